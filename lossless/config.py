@@ -1,0 +1,197 @@
+"""Settings: config.toml, with arguments laid over it."""
+
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo, available_timezones
+
+from lossless.errors import BadInput, did_you_mean, require_choice
+from lossless.files import read_bytes, replace_file
+
+DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+BUILT_IN_LANGUAGES = ("en", "ja", "zh")
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+class Config(NamedTuple):
+    timezone: str | None = None
+    languages: tuple[str, ...] = BUILT_IN_LANGUAGES
+    week_start: str = "monday"
+    date_order: str | None = None
+    user_name: str = "user"
+    assistant_name: str = "assistant"
+    sources: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    model: str = DEFAULT_MODEL
+    query_prefix: str | None = None
+    passage_prefix: str | None = None
+    interval: float = 600
+
+    @property
+    def zone(self) -> tzinfo:
+        return ZoneInfo(self.timezone) if self.timezone else _system_zone(os.environ.get("TZ"))
+
+    def actor_for(self, role: str) -> str:
+        return {"user": self.user_name, "assistant": self.assistant_name}.get(role, "system")
+
+    def default_session(self, ts: str) -> str:
+        """Lines that name no session make one conversation for each local day."""
+        return f"chat-{datetime.fromisoformat(ts).astimezone(self.zone).date()}"
+
+    def excludes(self, path: str) -> bool:
+        """Whether a project folder or a file is at or under an `exclude` entry."""
+        from fnmatch import fnmatch
+
+        def tidy(text: str) -> str:
+            return os.path.expanduser(text).replace("\\", "/").rstrip("/") + "/"
+
+        for entry in map(tidy, self.exclude):
+            anchored = entry.startswith(("/", "*")) or entry[1:2] == ":"
+            if tidy(path).startswith(entry) or fnmatch(
+                tidy(path), f"{entry}*" if anchored else f"*/{entry}*"
+            ):
+                return True
+        return False
+
+
+@cache
+def _system_zone(variable: str | None) -> tzinfo:
+    # The usual cases are read directly, because the hook has no time to import tzlocal.
+    name = variable or os.path.realpath("/etc/localtime")
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(name.lstrip(":").rpartition("zoneinfo/")[2])
+    from tzlocal import get_localzone
+
+    with suppress(KeyError, ValueError, OSError):
+        return get_localzone()
+    return UTC
+
+
+def _text(key: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise BadInput(f'{key} must be text in quotes, such as {key} = "…".')
+    return value
+
+
+def _texts(key: str, value: Any) -> tuple[str, ...]:
+    values = [value] if isinstance(value, str) else value
+    if not isinstance(values, list | tuple) or not all(isinstance(v, str) and v for v in values):
+        raise BadInput(f'{key} must be a list of text, such as {key} = ["…", "…"].')
+    return tuple(values)
+
+
+def _zone(key: str, value: Any) -> str:
+    name = _text(key, str(value) if isinstance(value, tzinfo) else value).strip()
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(name).key
+    for known in available_timezones():
+        if known.lower() == name.lower().replace(" ", "_"):
+            return known
+    hint = did_you_mean(name, available_timezones()) or ' Use a name such as "Asia/Tokyo".'
+    raise BadInput(f'"{name}" is not a time zone.{hint}')
+
+
+def _languages(key: str, value: Any) -> tuple[str, ...]:
+    codes = [
+        re.split("[-_]", code.lower())[0]
+        for item in _texts(key, value)
+        for code in item.replace(",", " ").split()
+    ]
+    for code in codes:
+        if code not in BUILT_IN_LANGUAGES:
+            from dateparser.data.languages_info import language_order
+
+            if code not in language_order:
+                raise BadInput(f'"{code}" is not a language code. Use one such as "de" or "ko".')
+    return tuple(dict.fromkeys(codes))
+
+
+def _one_of(*choices: str) -> Callable[[str, Any], str]:
+    def check(key: str, value: Any) -> str:
+        choice = _text(key, value).lower()
+        require_choice(key, choice, choices)
+        return choice
+
+    return check
+
+
+def _seconds(key: str, value: Any) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([smh])[a-z]*)?", str(value).strip().lower())
+    if not match or not float(match[1]):
+        raise BadInput(f'{key} must be a number of seconds, or text such as "10m".')
+    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
+
+
+_CHECKS: dict[str, Callable[[str, Any], Any]] = dict.fromkeys(Config._fields, _text) | {
+    "timezone": _zone,
+    "languages": _languages,
+    "week_start": _one_of(*WEEKDAYS),
+    "date_order": _one_of("mdy", "dmy"),
+    "sources": _texts,
+    "exclude": _texts,
+    "interval": _seconds,
+}
+
+
+def checked_setting(key: str, value: Any) -> Any:
+    if key not in _CHECKS:
+        hint = did_you_mean(key, _CHECKS) or f" The settings are {', '.join(_CHECKS)}."
+        raise BadInput(f'"{key}" is not a setting.{hint}')
+    return _CHECKS[key](key, value)
+
+
+def _setting_name(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
+def _read_text(path: Path) -> str:
+    content = read_bytes(path)
+    utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))
+    try:
+        return re.sub("\r\n?", "\n", content.decode("utf-16" if utf16 else "utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{path}, line {line}: This is not UTF-8. Save it as UTF-8.") from None
+
+
+def _parse(path: Path, text: str) -> dict[str, Any]:
+    if not text:
+        return {}
+    import tomllib
+
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(
+            f'{path}: {error}. Write each setting as key = "value", in straight quotes, '
+            "and Windows paths in 'single quotes'."
+        ) from None
+    settings = {}
+    for key, value in table.items():
+        try:
+            settings[_setting_name(key)] = checked_setting(_setting_name(key), value)
+        except BadInput as error:
+            found = re.search(rf"(?m)^[ \t\[\"']*{re.escape(key)}", text)
+            line = text.count("\n", 0, found.start() if found else 0) + 1
+            raise BadInput(f"{path}, line {line}: {error}") from None
+    return settings
+
+
+def load(path: Path, **overrides: Any) -> Config:
+    given = {key: checked_setting(key, v) for key, v in overrides.items() if v is not None}
+    return Config(**(_parse(path, _read_text(path)) | given))
+
+
+def save_sources(path: Path, sources: list[str]) -> None:
+    """Set `sources`, leaving the rest of the file and its comments as they are."""
+    import tomlkit
+
+    document = tomlkit.parse(_read_text(path))
+    key = next((key for key in document if _setting_name(key) == "sources"), "sources")
+    document[key] = sources
+    replace_file(path, tomlkit.dumps(document).encode())

@@ -1,0 +1,154 @@
+"""Private, durable file writes, and locks between processes."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from lossless.errors import Busy, LosslessError
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _take_lock(descriptor: int) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+
+    def sync_folder(folder: Path) -> None:
+        """Windows cannot open a folder, and journals its entries itself."""
+
+else:
+    import fcntl
+
+    def _take_lock(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+    def sync_folder(folder: Path) -> None:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def private(path: str | Path, flags: int) -> int:
+    """An opener for files that only their owner may read."""
+    return os.open(path, flags, 0o600)
+
+
+def _sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":
+        # There, fsync stops at the drive's cache. Network volumes refuse the stronger call.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+
+
+@contextmanager
+def locked(path: Path, wait: float = 600) -> Iterator[None]:
+    """Hold a lock that the system releases if the process dies."""
+    deadline = time.monotonic() + wait
+    with open(path, "ab", opener=private) as file:
+        while True:
+            try:
+                _take_lock(file.fileno())
+                break
+            except (BlockingIOError, PermissionError):
+                if time.monotonic() >= deadline:
+                    raise Busy(
+                        f"Another Lossless process holds {path}. Try again when it has finished."
+                    ) from None
+                time.sleep(0.01)
+        yield
+
+
+def cannot_write(path: Path, error: OSError) -> LosslessError:
+    return LosslessError(
+        f"Cannot write {path}: {error.strerror}. Nothing stored was lost. "
+        "Free some space or mend the permissions, then run the command again."
+    )
+
+
+def append_lines(path: Path, chunks: Iterable[bytes]) -> None:
+    """Add lines and put them on disk, or leave the file as it was. The caller holds a lock."""
+    try:
+        with open(path, "a+b", buffering=0, opener=private) as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(size - 1, 0))
+            torn = file.read(1) not in (b"", b"\n")
+            try:
+                if torn:
+                    file.write(b"\n")
+                for chunk in chunks:
+                    rest = memoryview(chunk)
+                    while rest:
+                        rest = rest[file.write(rest) :]
+                _sync(file.fileno())
+            except OSError:
+                file.truncate(size)
+                raise
+        if size == 0:
+            sync_folder(path.parent)
+    except OSError as error:
+        raise cannot_write(path, error) from error
+
+
+def replace_file(path: Path, content: bytes, *, durable: bool = True) -> None:
+    """Readers see the old content or the new, never a part."""
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.draft")
+    try:
+        with open(draft, "wb", opener=private) as file:
+            file.write(content)
+            file.flush()
+            if durable:
+                _sync(file.fileno())
+        os.replace(draft, path)
+        if durable:
+            sync_folder(path.parent)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise cannot_write(path, error) from error
+
+
+def read_bytes(path: Path) -> bytes:
+    """A file's content, or nothing if there is no such file."""
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+def read_objects(path: Path) -> list[dict[str, Any]]:
+    """The JSON objects of one of our own line files, passing over torn lines."""
+    objects = []
+    for line in read_bytes(path).split(b"\n"):
+        with suppress(ValueError, RecursionError):
+            if isinstance(value := json.loads(line), dict):
+                objects.append(value)
+    return objects
+
+
+def read_state(path: Path) -> dict[str, Any]:
+    """A disposable state file; a missing or damaged one is empty."""
+    return next(iter(read_objects(path)), {})
+
+
+def write_state(path: Path, state: dict[str, Any]) -> None:
+    replace_file(path, json.dumps(state).encode(), durable=False)
+
+
+def signature(stat: os.stat_result) -> str:
+    """Changes with the content. The change time exposes an edit that restores the mtime."""
+    return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}:{stat.st_ino}"
+
+
+def folder_size(folder: Path) -> int:
+    size = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                size += os.stat(os.path.join(parent, name)).st_size
+    return size

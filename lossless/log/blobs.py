@@ -1,0 +1,43 @@
+"""Binary parts, stored once under the hash of their content."""
+
+import re
+from hashlib import sha256
+
+from lossless.files import replace_file
+from lossless.home import Home
+from lossless.record import Record
+
+EXTENSIONS = {
+    "image/png": "png",
+    "image/jpeg": "jpg",
+    "image/gif": "gif",
+    "image/webp": "webp",
+    "application/pdf": "pdf",
+}
+NAME = r"[0-9a-f]{64}\.[a-z]{3,4}"
+
+
+def name_for(content: bytes, media_type: str) -> str:
+    return f"{sha256(content).hexdigest()}.{EXTENSIONS.get(media_type, 'bin')}"
+
+
+def reference(name: str) -> str:
+    return f"[blobs/{name}]"
+
+
+def named_by(record: Record) -> list[str]:
+    """A reference ends a line of a record that is not speech; people only talk about them."""
+    if record.type == "text" or "[blobs/" not in record.text:
+        return []
+    return re.findall(rf"(?m)\[blobs/({NAME})\]$", record.text)
+
+
+def store(home: Home, name: str, content: bytes) -> None:
+    if not is_sound(home, name):
+        home.blobs.mkdir(mode=0o700, exist_ok=True)
+        replace_file(home.blobs / name, content)
+
+
+def is_sound(home: Home, name: str) -> bool:
+    path = home.blobs / name
+    return path.is_file() and name.startswith(sha256(path.read_bytes()).hexdigest())

@@ -1,0 +1,146 @@
+"""The seven-field record, its line in a day file, and its id."""
+
+import json
+import re
+from datetime import UTC, date, datetime
+from typing import Any, NamedTuple
+
+from lossless.errors import BadInput, require_choice
+
+ROLES = ("user", "assistant", "system")
+TYPES = ("text", "action", "meta")
+LINE_BITS = 24
+LAST_LINE = (1 << LINE_BITS) - 1
+OWN_ACTOR = "lossless"
+# Wraps what Lossless hands to an assistant, so that it is known when it comes back.
+OWN_TAG = "lossless-memory"
+TOMBSTONE_PREFIX = "[forgotten "
+SESSION_FACTS_PREFIX = '{"about_session": '
+
+_EPOCH_ORDINAL = date(1970, 1, 1).toordinal()
+_is_timestamp = re.compile(r"\d{4}-\d\d-\d\dT([01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{6}Z").fullmatch
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+_decode = json.JSONDecoder().decode
+
+
+class Record(NamedTuple):
+    ts: str
+    actor: str
+    role: str
+    type: str
+    text: str
+    model: str | None
+    session: str
+
+    @property
+    def day(self) -> str:
+        return self.ts[:10]
+
+    @property
+    def is_tombstone(self) -> bool:
+        return self.actor == OWN_ACTOR and self.text.startswith(TOMBSTONE_PREFIX)
+
+    def checked(self) -> "Record":
+        ts, actor, role, kind, text, model, session = self
+        if not (type(ts) is type(actor) is type(text) is type(session) is str):
+            for name in ("ts", "actor", "text", "session"):
+                if not isinstance(value := getattr(self, name), str):
+                    raise BadInput(f"{name} must be text, not {value!r:.80}.")
+        if not (model is None or isinstance(model, str)):
+            raise BadInput(f"model must be text or null, not {model!r:.80}.")
+        if role not in ROLES or kind not in TYPES:
+            require_choice("role", role, ROLES)
+            require_choice("type", kind, TYPES)
+        if not _is_timestamp(ts):
+            raise BadInput(f"ts must look like 2026-07-21T09:00:00.000000Z, not {ts!r:.80}.")
+        return self
+
+    def to_line(self) -> bytes:
+        return json_line(self._asdict())
+
+    @classmethod
+    def from_line(cls, line: bytes) -> "Record":
+        try:
+            return cls(**_decode(line.decode().removeprefix("\ufeff"))).checked()
+        except BadInput:
+            raise
+        except TypeError:
+            raise BadInput("It does not have exactly the seven fields.") from None
+        except (ValueError, RecursionError):
+            raise BadInput("It is not complete JSON.") from None
+
+
+def json_line(value: Any) -> bytes:
+    line = _encode(value)
+    if not line.isascii():
+        # Some readers split lines at these three.
+        for separator in "\x85\u2028\u2029":
+            line = line.replace(separator, f"\\u{ord(separator):04x}")
+    # The escape that this writes for a lone surrogate is also its JSON escape.
+    return line.encode("utf-8", "backslashreplace") + b"\n"
+
+
+def exact_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def well_formed(text: str) -> str:
+    """Replace lone surrogates, which neither SQLite nor a UTF-8 stream accepts."""
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def format_ts(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="microseconds")[:-6] + "Z"
+
+
+def storable_ts(moment: datetime) -> str:
+    if not 0 <= moment.timestamp() < 32_503_680_000:
+        raise BadInput(f"The time {moment.isoformat()} is outside the years 1970 to 2999.")
+    return format_ts(moment)
+
+
+def aware(name: str, moment: datetime) -> datetime:
+    if not isinstance(moment, datetime) or moment.utcoffset() is None:
+        raise BadInput(f"{name} must be a datetime with a time zone, such as datetime.now(UTC).")
+    if not 1970 <= moment.year < 3000:
+        raise BadInput(f"{name} must lie in the years 1970 to 2999.")
+    return moment
+
+
+def parse_ts(ts: str) -> datetime:
+    return datetime.fromisoformat(ts)
+
+
+def just_after(ts: str) -> str:
+    """The exclusive end of a range that holds this instant."""
+    return format_ts(parse_ts(ts) + datetime.resolution)
+
+
+def now_ts() -> str:
+    return format_ts(datetime.now(UTC))
+
+
+def day_number(day: str) -> int:
+    return date.fromisoformat(day[:10]).toordinal() - _EPOCH_ORDINAL
+
+
+def make_id(day: str, line: int) -> int:
+    return day_number(day) << LINE_BITS | line
+
+
+def id_bounds(day: str) -> tuple[int, int]:
+    """The lowest and highest id that a day, or a timestamp's day, can hold."""
+    lowest = make_id(day, 0)
+    return lowest, lowest | LAST_LINE
+
+
+def split_id(record_id: int) -> tuple[str, int]:
+    """The day and the line number, counted from 1, that an id stands for."""
+    if not 0 < record_id < 1 << 44:
+        raise no_such_record(record_id)
+    day = date.fromordinal((record_id >> LINE_BITS) + _EPOCH_ORDINAL)
+    return day.isoformat(), record_id & LAST_LINE
+
+
+def no_such_record(record_id: int) -> BadInput:
+    return BadInput(f"No record has the id {record_id}. `lossless recall` prints each line's id.")

@@ -1,0 +1,57 @@
+"""The one place that chooses a SQLite driver.
+
+Datasette and sqlite-utils make the same choice. They must: two copies of SQLite in one process
+break each other's locks on a file.
+"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import sqlite3 as driver
+else:
+    try:
+        import pysqlite3 as driver
+    except ImportError:
+        import sqlite3 as driver
+
+Connection = driver.Connection
+DatabaseError = driver.DatabaseError
+OperationalError = driver.OperationalError
+
+_BUSY_SECONDS = 60
+_SIGNS_OF_DAMAGE = (
+    "malformed",
+    "not a database",
+    "corrupt",
+    "no such table",
+    "no such column",
+    "vtable constructor",
+    "file format",
+    "could not decode",
+)
+
+
+def connect(path: Path, *, read_only: bool = False) -> Connection:
+    """A connection that opens transactions only when told to."""
+    if read_only:
+        return driver.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+    if not path.exists():
+        # SQLite would make it readable by all. Its -wal and -shm files copy this mode.
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    return driver.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
+
+
+def in_memory() -> Connection:
+    return driver.connect(":memory:")
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether rebuilding the file would cure this error, as it would not a full disk."""
+    return any(sign in str(error).lower() for sign in _SIGNS_OF_DAMAGE)
+
+
+def delete_database(path: Path) -> None:
+    for suffix in ("-wal", "-shm", ""):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
