@@ -1,0 +1,1 @@
+"""The LLL: topic markers that the person writes and the model only reads."""

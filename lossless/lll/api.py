@@ -1,0 +1,46 @@
+"""`Memory.lll`."""
+
+from datetime import UTC, datetime
+
+from lossless.config import Config
+from lossless.errors import BadInput
+from lossless.lll import block, trail
+from lossless.lll.markers import Marker, Markers
+from lossless.log.days import Log
+from lossless.record import aware
+
+
+class LLL:
+    """Each change appends an event to lll.jsonl and returns the marker as it then stands."""
+
+    def __init__(self, log: Log, config: Config) -> None:
+        self._log = log
+        self._config = config
+        self._markers = Markers(log.home, log.lock_wait)
+
+    def add(self, text: str, priority: str = "normal", *, ts: datetime | None = None) -> Marker:
+        return self._markers.add(text, priority, aware("ts", ts) if ts else None)
+
+    def edit(self, id: int, text: str) -> Marker:
+        return self._markers.change(id, "edit", text=text)
+
+    def priority(self, id: int, priority: str) -> Marker:
+        return self._markers.change(id, "priority", priority=priority)
+
+    def done(self, id: int) -> Marker:
+        return self._markers.change(id, "done")
+
+    def reopen(self, id: int) -> Marker:
+        return self._markers.change(id, "reopen")
+
+    def list(self, *, all: bool = False) -> list[Marker]:
+        """The open markers, or with `all` the done ones too, in order of time."""
+        return [marker for marker in self._markers.all() if all or not marker.done]
+
+    def render(self, *, now: datetime | None = None, max_chars: int = block.DEFAULT_CHARS) -> str:
+        """The block that the model is shown. It needs neither the index nor the model."""
+        if max_chars < block.FEWEST_CHARS:
+            raise BadInput(f"The block needs at least {block.FEWEST_CHARS} characters.")
+        now = aware("now", now or datetime.now(UTC)).astimezone(self._config.zone)
+        turns = trail.recent_turns(self._log, now)
+        return block.render_block(self._markers.all(), turns, now, max_chars)
