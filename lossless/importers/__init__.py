@@ -1,0 +1,1 @@
+"""One module for each format, turning a source into records. See `formats` for the list."""

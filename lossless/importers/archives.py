@@ -1,0 +1,116 @@
+"""Zip and Zstandard files, opened as the sources that they hold."""
+
+import io
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import PurePosixPath
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+from lossless import limits
+from lossless.errors import BadInput
+from lossless.importers.source import Source
+
+_ZSTANDARD = b"\x28\xb5\x2f\xfd"
+_ZIP = b"PK\x03\x04"
+_TOO_LARGE = (
+    f"It expands to over {limits.EXPANSION_RATIO} times its size, which is the limit. "
+    "If you trust it, unpack it yourself and import the result."
+)
+
+
+def is_zip(source: Source) -> bool:
+    return source.raw_head.startswith(_ZIP)
+
+
+def _allowance(packed: int) -> int:
+    return max(limits.EXPANSION_FLOOR_BYTES, packed * limits.EXPANSION_RATIO)
+
+
+def _damaged(error: Exception) -> BadInput:
+    return BadInput(f"The archive cannot be unpacked: {error}. Download or copy it again.")
+
+
+def unpacked(source: Source, encoding: str | None) -> Source:
+    """The content of a Zstandard file; any other source as it is."""
+    if not source.raw_head.startswith(_ZSTANDARD):
+        return source
+    import zstandard
+
+    def open_raw() -> IO[bytes]:
+        file = source.open_raw()
+        allowance = _allowance(file.seek(0, io.SEEK_END))
+        file.seek(0)
+        stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+        return io.BufferedReader(_Unpacking(stream, allowance, zstandard.ZstdError))
+
+    return Source(source.name, open_raw, encoding=encoding)
+
+
+def members(source: Source, encoding: str | None, depth: int) -> Iterator[Source]:
+    if depth >= limits.ARCHIVE_DEPTH:
+        raise BadInput(f"Zips nest deeper than the limit of {limits.ARCHIVE_DEPTH}. Unpack them.")
+    with ExitStack() as stack:
+        file = stack.enter_context(source.open_raw())
+        if not file.seekable():
+            copy = stack.enter_context(TemporaryFile())
+            shutil.copyfileobj(file, copy)
+            file = copy
+        try:
+            archive = stack.enter_context(zipfile.ZipFile(file))
+        except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+            raise _damaged(error) from error
+        infos = [info for info in archive.infolist() if info.filename[-1:] not in "/"]
+        if sum(info.file_size for info in infos) > _allowance(file.seek(0, io.SEEK_END)):
+            raise BadInput(_TOO_LARGE)
+        by_name = {PurePosixPath(info.filename).name: info for info in infos}
+
+        def find_media(prefix: str) -> tuple[str, bytes] | None:
+            for name, info in by_name.items():
+                if name.startswith(prefix) and info.file_size <= limits.LINE_BYTES:
+                    with _open_member(archive, info) as member:
+                        return name, member.read()
+            return None
+
+        for info in sorted(infos, key=lambda info: info.filename):
+            opener = partial(_open_member, archive, info)
+            name = f"{source.name}/{info.filename}"
+            yield Source(name, opener, encoding=encoding, find_media=find_media)
+
+
+def _open_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
+    try:
+        member = archive.open(info)
+    except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
+        raise _damaged(error) from error
+    return io.BufferedReader(_Unpacking(member, info.file_size, zipfile.BadZipFile))
+
+
+class _Unpacking(io.RawIOBase):
+    """Stops at an allowance of bytes, and words a decompressor's errors as ours."""
+
+    def __init__(self, stream: Any, allowance: int, error: type[Exception]) -> None:
+        self._stream = stream
+        self._allowance = allowance
+        self._errors = (error, zlib.error, EOFError)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            size = int(self._stream.readinto(buffer))
+        except self._errors as error:
+            raise _damaged(error) from error
+        self._allowance -= size
+        if self._allowance < 0:
+            raise BadInput(_TOO_LARGE)
+        return size
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()

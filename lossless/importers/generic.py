@@ -1,0 +1,200 @@
+"""Anything with a time, a role and a text: JSON Lines, a JSON array or CSV."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, lru_cache, partial
+from typing import Any
+
+from lossless import limits
+from lossless.errors import BadInput
+from lossless.importers import json_stream
+from lossless.importers.sink import Sink
+from lossless.importers.source import TOO_LONG, Source, checked_text, raw_bytes
+from lossless.importers.timestamps import TimeReader, day_month_evidence
+from lossless.record import TYPES, Record
+
+# In order of preference, for a row that has several.
+_ALIASES = {
+    "ts": "ts timestamp datetime createdat createtime created sentat date time 日時 时间 時間",
+    "role": "role sender speaker author from who 役割 角色",
+    "text": "text content message body msg utterance 本文 内容 內容",
+    "actor": "actor name username",
+    "type": "type kind",
+    "model": "model modelname",
+    "session": "session sessionid conversationid conversation threadid thread chatid",
+}
+_ROLE_WORDS = {
+    "user": "user human me person you customer ユーザー 用户 用戶",
+    "assistant": "assistant ai bot model agent gpt chatgpt claude gemini アシスタント 助手",
+    "system": "system developer tool function",
+}
+_ROLES = {word: role for role, words in _ROLE_WORDS.items() for word in words.split()}
+_TYPES = {kind: kind for kind in TYPES} | {"message": "text", "thinking": "meta", "doc": "action"}
+
+# A line number, the input's own bytes, and its fields. The last two are made on demand.
+Row = tuple[int, Callable[[], bytes], Callable[[], dict[str, Any]]]
+
+
+@lru_cache(maxsize=64)
+def _columns(keys: tuple[str, ...]) -> dict[str, str]:
+    """Which key holds each field."""
+    named = {re.sub(r"[\W_]|\(.*\)", "", key).lower(): key for key in reversed(keys)}
+    columns = {}
+    for field, aliases in _ALIASES.items():
+        if alias := next((alias for alias in aliases.split() if alias in named), None):
+            columns[field] = field if field in keys else named[alias]
+    if "date" in named and "time" in named and columns["ts"] == named["date"]:
+        columns["clock"] = named["time"]
+    return columns
+
+
+def _is_turn(entry: dict[str, Any]) -> bool:
+    return len(_columns(tuple(entry)).keys() & {"ts", "role", "text"}) >= 2
+
+
+def _csv_header(source: Source) -> tuple[int, str] | None:
+    """The header's line number and delimiter. A title may stand above it."""
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", source.head, maxsplit=12)[:12], 1):
+        for delimiter in ",\t;|" if "{" not in line else "":
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            if _is_turn(dict.fromkeys(cells)):
+                return number, delimiter
+    return None
+
+
+def recognises(source: Source) -> bool:
+    if json_stream.holds_document(source):
+        return json_stream.starts_with(source, _is_turn)
+    if source.first_objects:
+        return any(map(_is_turn, source.first_objects))
+    return bool(_csv_header(source) or re.match(r'\s*\{.*"(ts|role|text)"', source.head))
+
+
+def _rows(source: Source) -> Iterator[Row]:
+    if json_stream.holds_document(source):
+        for element in json_stream.elements(source, _is_turn):
+            yield element.line, partial(raw_bytes, element.text), element.parse
+    elif not source.first_objects and (header := _csv_header(source)):
+        yield from _csv_rows(source, *header)
+    else:
+        for line in source.lines():
+            yield line.number, partial(bytes, line.raw), line.parse
+
+
+def _csv_rows(source: Source, header_line: int, delimiter: str) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        with source.open_text() as file:
+            for _ in range(header_line - 1):
+                file.readline()
+            while line := file.readline(limits.LINE_BYTES + 1):
+                if len(line) > limits.LINE_BYTES:
+                    raise BadInput(TOO_LONG)
+                taken.append(line)
+                yield line
+
+    stream = lines()
+    first = next(stream)
+    padded = f"{delimiter} " in first
+    header = next(csv.reader([first], delimiter=delimiter, skipinitialspace=True))
+    reader = csv.reader(stream, delimiter=delimiter, strict=True, skipinitialspace=padded)
+    while True:
+        taken.clear()
+        number, fault = header_line + reader.line_num + 1, ""
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            cells, fault = [], f"It is not valid CSV: {error}. Check the quotes."
+        if fault or (any(cell.strip() for cell in cells) and cells != header):
+            text = "".join(taken)
+            yield number, partial(raw_bytes, text), partial(_csv_fields, header, cells, text, fault)
+
+
+def _csv_fields(header: list[str], cells: list[str], text: str, fault: str) -> dict[str, Any]:
+    checked_text(text)
+    if fault:
+        raise BadInput(fault)
+    if any(cells[len(header) :]):
+        raise BadInput(
+            f"It has {len(cells)} cells under {len(header)} headings. "
+            "Put quotes around text that holds the delimiter."
+        )
+    return {key: cell for key, cell in zip(header, cells, strict=False) if key.strip()}
+
+
+def _fields(entry: dict[str, Any]) -> dict[str, Any]:
+    fields = {field: entry[key] for field, key in _columns(tuple(entry)).items()}
+    for field in ("ts", "role", "text"):
+        if fields.get(field) is None:
+            raise BadInput(f'It has no "{field}". Each line needs ts, role and text.')
+    if fields.get("clock"):
+        fields["ts"] = f"{fields['ts']} {fields['clock']}"
+    return fields
+
+
+def _date_order_shown(source: Source) -> str | None:
+    orders = set()
+    for _, _, parse in _rows(source):
+        with suppress(ValueError):
+            orders.add(day_month_evidence(_fields(parse())["ts"]))
+    orders.discard(None)
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _scalar(name: str, value: Any) -> str | None:
+    if isinstance(value, dict | list):
+        raise BadInput(f'"{name}" must be text, not a list or an object.')
+    return None if value in (None, "") else str(value)
+
+
+def _text(value: Any) -> str:
+    parts = value if isinstance(value, list) else [value]
+    texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
+    if not all(isinstance(t, str | int | float) and not isinstance(t, bool) for t in texts):
+        raise BadInput('"text" must be text, or a list of text blocks.')
+    return "\n".join(map(str, texts))
+
+
+def add_turn(entry: dict[str, Any], sink: Sink, times: TimeReader) -> None:
+    fields = _fields(entry)
+    ts, config = times.read(fields["ts"]), sink.config
+    speaker = str(fields["role"]).strip().lower()
+    by_name = {config.user_name.lower(): "user", config.assistant_name.lower(): "assistant"}
+    if not (role := _ROLES.get(speaker) or by_name.get(speaker)):
+        raise BadInput(
+            f"The role {fields['role']!r:.60} is not user, assistant or system. "
+            "Change it, or set user_name or assistant_name to it in config.toml."
+        )
+    default_type = "action" if speaker in ("tool", "function") else "text"
+    if not (kind := _TYPES.get(str(fields.get("type") or default_type).strip().lower())):
+        raise BadInput(f"The type {fields['type']!r:.60} is not text, action or meta. Change it.")
+    actor, model, session = (_scalar(key, fields.get(key)) for key in ("actor", "model", "session"))
+    record = Record(
+        ts,
+        actor or config.actor_for(role),
+        role,
+        kind,
+        _text(fields["text"]),
+        model,
+        session or config.default_session(ts),
+    )
+    sink.add_record(record, any_session=session is None)
+    if len(entry) > len(fields):
+        for key in sorted(entry.keys() - _columns(tuple(entry)).values()):
+            sink.note(f"The field {key!r:.60} has no place in a record and was left out.")
+
+
+def read(source: Source, sink: Sink) -> None:
+    config = sink.config
+    times = TimeReader(config.zone, cache(lambda: config.date_order or _date_order_shown(source)))
+    for number, raw, parse in _rows(source):
+        with sink.reading(number, raw):
+            add_turn(parse(), sink, times)
+    if times.assumed_zone:
+        sink.note(f"Times without a zone were read in {config.zone}.")

@@ -1,0 +1,147 @@
+"""The objects of a JSON array, one at a time, however large the file.
+
+The standard library's decoder parses each object out of a moving window. Event parsers such as
+yajl replace lone surrogates, cannot give back an object's own bytes, and end at the first error.
+"""
+
+import json
+import re
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
+from itertools import islice
+from typing import IO, Any, NamedTuple
+
+from lossless import limits
+from lossless.errors import BadInput
+from lossless.importers.source import TOO_DEEP, TOO_LONG, Source, checked_text, not_json
+
+Belongs = Callable[[dict[str, Any]], bool]
+
+_READ_CHARS = 1 << 20
+_decode = json.JSONDecoder(strict=False).raw_decode
+_SEPARATORS = re.compile(r"[\s,\[\]\ufeff]*")
+_SEPARATORS_INSIDE = re.compile(r"[\s,]*")
+_NEXT_OBJECT = re.compile(r'[,}\n]\s*(?=\{\s*")')
+_SCALAR_FIELD = r'"[^"]*"\s*:\s*(?:"(?:[^"\\]|\\.)*"|[\w.+-]+)\s*,\s*'
+_WRAPPER = re.compile(
+    rf'\s*\{{\s*(?:{_SCALAR_FIELD})*"(?:conversations|messages|records|rows|data|items)"\s*:\s*\[',
+    re.IGNORECASE,
+)
+
+
+class Element(NamedTuple):
+    line: int
+    text: str
+    value: Any = None
+    fault: str = ""
+
+    def parse(self) -> dict[str, Any]:
+        if self.fault:
+            raise BadInput(self.fault)
+        if not isinstance(self.value, dict):
+            raise BadInput("It is not a JSON object. Write each entry as {…}.")
+        checked_text(self.text)
+        return self.value
+
+
+def holds_document(source: Source) -> bool:
+    """An array, an object around one, or objects spread over lines; not JSON Lines."""
+    if re.match(r"\s*(\[\s*[{\]]|\{[ \t]*[\r\n])", source.head):
+        return True
+    one_per_line = re.search(r"\}\r?\n\{", source.head)
+    return bool(_WRAPPER.match(source.head)) and not one_per_line
+
+
+def starts_with(source: Source, belongs: Belongs) -> bool:
+    if not holds_document(source):
+        return False
+    with closing(elements(source, belongs)) as stream:
+        return any(isinstance(e.value, dict) and belongs(e.value) for e in islice(stream, 5))
+
+
+def elements(source: Source, belongs: Belongs) -> Generator[Element, None, None]:
+    """After a broken element, reading resumes at the next object that `belongs`."""
+    with source.open_text() as file:
+        window = _Window(file)
+        if wrapper := _WRAPPER.match(window.text):
+            window.take(wrapper.end())
+        while window.skip(_SEPARATORS_INSIDE if wrapper else _SEPARATORS):
+            line = window.line
+            if wrapper and window.text[window.at] == "]":
+                wrapper = None
+                with suppress(ValueError, RecursionError):
+                    window.take(_wrapper_end(window.text, window.at))
+                continue
+            try:
+                value, end = window.decode(0)
+            except BadInput as error:
+                yield Element(line, window.take_until(belongs), fault=str(error))
+            else:
+                yield Element(line, window.take(end), value)
+
+
+def _wrapper_end(text: str, bracket: int) -> int:
+    opening = '{"":['
+    return bracket + _decode(opening + text[bracket:])[1] - len(opening)
+
+
+class _Window:
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+        self.text = file.read(_READ_CHARS)
+        self.at = 0
+        self.line = 1
+
+    def _grow(self) -> bool:
+        unread = len(self.text) - self.at
+        if unread > limits.LINE_BYTES:
+            raise BadInput(TOO_LONG)
+        wanted = min(max(unread, _READ_CHARS), limits.LINE_BYTES + 1 - unread)
+        if more := self._file.read(wanted):
+            self.text, self.at = self.text[self.at :] + more, 0
+        return bool(more)
+
+    def take(self, end: int) -> str:
+        taken, self.at = self.text[self.at : end], end
+        self.line += taken.count("\n")
+        return taken
+
+    def skip(self, pattern: re.Pattern[str]) -> bool:
+        """Pass over separators. False at the end of the file."""
+        while True:
+            match = pattern.match(self.text, self.at)
+            self.take(match.end() if match else self.at)
+            if self.at < len(self.text):
+                return True
+            if not self._grow():
+                return False
+
+    def decode(self, ahead: int) -> tuple[Any, int]:
+        while True:
+            try:
+                return _decode(self.text, self.at + ahead)
+            except json.JSONDecodeError as error:
+                cut_short = error.pos > len(self.text) - 16 or "Unterminated" in error.msg
+                if not (cut_short and self._grow()):
+                    raise BadInput(not_json(error)) from None
+            except RecursionError:
+                raise BadInput(TOO_DEEP) from None
+            except ValueError as error:
+                raise BadInput(f"It is not usable JSON: {error}.") from None
+
+    def take_until(self, belongs: Belongs) -> str:
+        """Everything up to the next object that belongs, or as much as the window may hold."""
+        ahead = 0
+        while True:
+            if match := _NEXT_OBJECT.search(self.text, self.at + ahead):
+                ahead = match.end() - self.at
+                with suppress(BadInput):
+                    value, end = self.decode(ahead)
+                    if belongs(value):
+                        return self.take(self.at + ahead)
+                    ahead = end - self.at - 1
+                continue
+            with suppress(BadInput):
+                if self._grow():
+                    continue
+            return self.take(len(self.text))

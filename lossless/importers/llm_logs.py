@@ -1,0 +1,163 @@
+"""The `llm` tool's logs.db, in its current schema and its legacy one."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from lossless.errors import BadInput
+from lossless.importers.content import json_bytes, plain, tool_call
+from lossless.importers.sink import Sink
+from lossless.importers.source import Source
+from lossless.importers.timestamps import tool_ts
+from lossless.record import parse_ts
+from lossless.sqlite import DatabaseError, connect
+
+Row = dict[str, Any]
+# A role, a type and a text.
+Piece = tuple[str, str, str]
+
+
+def recognises(source: Source) -> bool:
+    if not (source.path and source.raw_head.startswith(b"SQLite format 3\0")):
+        return False
+    with closing(_Logs(source)) as logs:
+        return "_llm_migrations" in logs.tables
+
+
+def read(source: Source, sink: Sink) -> None:
+    with closing(_Logs(source)) as logs:
+        try:
+            _Reader(logs, sink).read()
+        except DatabaseError as error:
+            raise _damaged(error) from error
+
+
+def _damaged(error: Exception) -> BadInput:
+    return BadInput(f"SQLite cannot read it: {error}. Import a sound copy.")
+
+
+class _Logs:
+    def __init__(self, source: Source) -> None:
+        assert source.path
+        try:
+            self._db = connect(source.path, read_only=True)
+            self._db.text_factory = lambda raw: raw.decode("utf-8", "surrogateescape")
+            self.tables = {name for (name,) in self._db.execute("select name from sqlite_master")}
+        except (DatabaseError, ValueError) as error:
+            raise _damaged(error) from error
+
+    def close(self) -> None:
+        self._db.close()
+
+    def rows(self, table: str, clause: str, *values: Any) -> Iterator[Row]:
+        """Nothing, if this version of llm has no such table."""
+        if table in self.tables:
+            cursor = self._db.execute(f"select * from {table} {clause}", values)
+            names = [column[0] for column in cursor.description]
+            yield from (dict(zip(names, row, strict=True)) for row in cursor)
+
+    def get(self, table: str, key: str, value: Any) -> Row:
+        return next(self.rows(table, f"where {key} = ?", value), {})
+
+
+class _Reader:
+    def __init__(self, logs: _Logs, sink: Sink) -> None:
+        self._logs = logs
+        self._sink = sink
+        self._described: set[str] = set()
+        self._system_prompts: set[tuple[str, int]] = set()
+
+    def read(self) -> None:
+        for response in self._logs.rows("responses", "order by datetime_utc, id"):
+            if not self._logs.get("turns", "id", response["id"]):
+                session = response.get("conversation_id") or response["id"]
+                self._call(response, session, "conversations", self._legacy_pieces(response))
+        for turn in self._logs.rows("turns", "order by datetime_utc, id"):
+            self._call(turn, turn["thread_id"] or turn["id"], "threads", self._turn_pieces(turn))
+
+    def _call(self, row: Row, session: Any, table: str, pieces: Iterator[Piece]) -> None:
+        with self._sink.reading(None, partial(json_bytes, {k: str(v) for k, v in row.items()})):
+            session, asked = str(session), tool_ts(row["datetime_utc"])
+            answered = tool_ts(parse_ts(asked) + timedelta(milliseconds=row["duration_ms"] or 0))
+            if session not in self._described:
+                self._described.add(session)
+                title = self._logs.get(table, "id", session).get("name")
+                self._sink.describe(asked, session, source="llm", title=title)
+            for role, kind, text in pieces:
+                if role == "assistant":
+                    self._sink.add(answered, role, kind, text, session, model=row["model"])
+                elif kind != "meta" or (session, hash(text)) not in self._system_prompts:
+                    self._system_prompts.add((session, hash(text)))
+                    self._sink.add(asked, role, kind, text, session)
+
+    def _legacy_pieces(self, response: Row) -> Iterator[Piece]:
+        def related(table: str) -> Iterator[Row]:
+            return self._logs.rows(table, "where response_id = ?", response["id"])
+
+        yield "system", "meta", response.get("system") or ""
+        for link in related("system_fragments"):
+            yield "system", "meta", self._fragment(link["fragment_id"])
+        for link in related("prompt_fragments"):
+            yield "user", "action", self._fragment(link["fragment_id"])
+        for link in related("prompt_attachments"):
+            yield "user", "action", self._attachment(link["attachment_id"])
+        for result in related("tool_results"):
+            yield "system", "action", plain(result["output"])
+        yield "user", "text", response["prompt"] or ""
+        yield "assistant", "meta", response.get("reasoning") or ""
+        yield "assistant", "text", response["response"] or ""
+        for call in related("tool_calls"):
+            yield "assistant", "action", tool_call(call["name"], json.loads(call["arguments"]))
+
+    def _turn_pieces(self, turn: Row) -> Iterator[Piece]:
+        """The answer, and the input since the answer before it. Messages are shared by threads."""
+        parent, chain = turn["parent_message_hash"], {}
+        at, is_input = turn["tip_message_hash"], False
+        while at and at not in chain:
+            message = self._logs.get("messages", "hash", at)
+            is_input |= at == parent
+            if is_input and message["role"] == "assistant":
+                break
+            chain[at], at = message["role"], message["parent_hash"]
+        for message_hash, role in reversed(chain.items()):
+            clause = "where message_hash = ? order by position"
+            for part in self._logs.rows("parts", clause, message_hash):
+                yield from self._part(part, role if role in ("user", "assistant") else "system")
+
+    def _part(self, part: Row, role: str) -> Iterator[Piece]:
+        payload = json.loads(part["payload"] or "{}")
+        match part["type"]:
+            case "text" | "reasoning":
+                kind = "text" if part["type"] == "text" and role != "system" else "meta"
+                pieces = payload.get("text_ref") or []
+                for piece in pieces:
+                    if "fragment" in piece:
+                        fragment_kind = "action" if kind == "text" else kind
+                        yield role, fragment_kind, self._fragment(piece["fragment"])
+                literal = "".join(piece.get("literal", "") for piece in pieces)
+                # llm puts a line feed after each fragment.
+                joins = sum("fragment" in piece for piece in pieces)
+                typed = literal[:joins].lstrip("\n") + literal[joins:]
+                yield role, kind, part["text"] or payload.get("text") or typed
+            case "tool_call":
+                yield role, "action", tool_call(part["tool_name"], payload.get("arguments"))
+            case "tool_result":
+                yield "system", "action", plain(payload.get("output", payload))
+                for attachment in payload.get("attachments") or []:
+                    yield "system", "action", self._attachment(attachment["id"])
+            case "attachment":
+                yield role, "action", self._attachment(payload["attachment"]["id"])
+            case _:
+                yield role, "meta", plain(part)
+
+    def _fragment(self, fragment_id: Any) -> str:
+        return plain(self._logs.get("fragments", "id", fragment_id)["content"])
+
+    def _attachment(self, attachment_id: Any) -> str:
+        row = self._logs.get("attachments", "id", attachment_id)
+        if row["content"]:
+            return self._sink.blob(bytes(row["content"]), row["type"])
+        return f"attachment: {row['path'] or row['url']}"

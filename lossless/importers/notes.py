@@ -1,0 +1,73 @@
+"""Markdown and text notes, as chunks that words can find and time-only views leave out."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from lossless import limits
+from lossless.errors import BadInput
+from lossless.importers.sink import Sink
+from lossless.importers.source import TOO_LONG, Source, checked_text
+from lossless.importers.timestamps import tool_ts
+from lossless.log.days import Log
+from lossless.log.keys import key_of
+from lossless.record import Record
+
+SUFFIXES = (".md", ".markdown", ".txt", ".text")
+_CHUNK_CHARS = 1500
+
+
+class NoteReader:
+    def __init__(self, log: Log) -> None:
+        """A note's time moves with every edit, so its chunks are sought at its earlier times."""
+        self._log = log
+        self._times: dict[str, set[str]] = defaultdict(set)
+        for day in log.days():
+            for _, record in log.records(day, holding=b'"session": "note:'):
+                self._times[record.session].add(record.ts)
+
+    def read(self, source: Source, sink: Sink) -> None:
+        with source.open_text() as file:
+            text = checked_text(file.read(limits.LINE_BYTES + 1))
+        if len(text) > limits.LINE_BYTES:
+            raise BadInput(TOO_LONG)
+        session, ts = f"note:{source.name}", _written(source, text, sink)
+        with self._log.lock():
+            earlier = {time: self._log.keys(time[:10]) for time in sorted(self._times[session])}
+        first = next(iter(earlier), ts)
+        sink.describe(first, session, source="notes", title=Path(source.name).name)
+        for chunk in _chunks(text):
+            new = Record(ts, "note", "user", "action", chunk, None, session)
+            backdated = (new._replace(ts=time) for time in earlier)
+            sink.add_record(next((r for r in backdated if key_of(r) in earlier[r.ts]), new))
+
+
+def _written(source: Source, text: str, sink: Sink) -> str:
+    """The date in the front matter, else in the name, else when the file last changed."""
+    front_matter = text[3:2000].partition("\n---")[0] if text.startswith("---") else ""
+    stated = re.search(r"(?m)^(?:date|created): *[\"']?([^\"'\r\n]+)", front_matter)
+    named = re.search(r"(\d{4}-\d\d-\d\d)", Path(source.name).name)
+    for match in filter(None, (stated, named)):
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(match[1].strip())
+            return tool_ts(moment if moment.tzinfo else moment.replace(tzinfo=sink.config.zone))
+    if not source.path:
+        raise BadInput("This note has no date. Put one in its name, as in 2026-07-21.md.")
+    return tool_ts(os.path.getmtime(source.path))
+
+
+def _chunks(text: str) -> Iterator[str]:
+    """Cut at headings and, in a long section, between paragraphs. Joined, they are the text."""
+    chunk = ""
+    for paragraph in re.split(r"(?<=\n\n)(?=\S)|(?<=\n\r\n)(?=\S)|(?<=\n)(?=#+ )", text):
+        starts_section = paragraph.startswith("#") and "\n" in chunk.strip()
+        if chunk and (starts_section or len(chunk) + len(paragraph) > _CHUNK_CHARS):
+            yield chunk
+            chunk = ""
+        chunk += paragraph
+    if chunk:
+        yield chunk

@@ -1,0 +1,213 @@
+"""One file to import, wherever it lies and however it is encoded."""
+
+import codecs
+import io
+import json
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from lossless import limits
+from lossless.errors import BadInput
+
+HEAD_BYTES = 1 << 16
+_SAMPLED_LINES = 40
+TOO_LONG = f"It is longer than the limit of {limits.LINE_BYTES >> 20} MB. Split it at the source."
+TOO_DEEP = f"It is nested deeper than the limit of {limits.NESTING} levels. Flatten it."
+NOT_UTF8 = "It is not UTF-8. Name the encoding, as in --encoding cp932, gb18030 or cp1252."
+
+
+class Line(NamedTuple):
+    number: int
+    raw: bytes
+    end: int
+    too_long: bool = False
+
+    def parse(self) -> dict[str, Any]:
+        if self.too_long:
+            raise BadInput(TOO_LONG)
+        try:
+            value = json.loads(self.raw.decode("utf-8-sig"), strict=False)
+        except UnicodeDecodeError:
+            raise BadInput(NOT_UTF8) from None
+        except json.JSONDecodeError as error:
+            raise BadInput(not_json(error)) from None
+        except RecursionError:
+            raise BadInput(TOO_DEEP) from None
+        if not isinstance(value, dict):
+            raise BadInput("It is not a JSON object. Write one {…} on each line.")
+        return value
+
+
+def not_json(error: json.JSONDecodeError) -> str:
+    return f"It is not valid JSON: {error.msg.removesuffix(' at')}. Mend it and import again."
+
+
+class Source:
+    def __init__(
+        self,
+        name: str,
+        open_raw: Callable[[], IO[bytes]],
+        *,
+        path: Path | None = None,
+        encoding: str | None = None,
+        find_media: Callable[[str], tuple[str, bytes] | None] = lambda prefix: None,
+    ) -> None:
+        self.name = name
+        self.open_raw = open_raw
+        self.path = path  # set only for a plain file, which may still grow
+        self.find_media = find_media
+        self._stated_encoding = encoding
+
+    @classmethod
+    def of_file(
+        cls, path: Path, encoding: str | None = None, tell: Callable[[int], None] | None = None
+    ) -> "Source":
+        """`tell` hears each position that reading reaches."""
+
+        def open_raw() -> IO[bytes]:
+            return io.BufferedReader(_View(path.open("rb", buffering=0), tell), HEAD_BYTES)
+
+        def find_media(prefix: str) -> tuple[str, bytes] | None:
+            files = (p for p in sorted(path.parent.iterdir()) if p.name.startswith(prefix))
+            return next(((p.name, p.read_bytes()) for p in files if p.is_file()), None)
+
+        return cls(str(path), open_raw, path=path, encoding=encoding, find_media=find_media)
+
+    @classmethod
+    def of_open_file(cls, name: str, file: IO[bytes], encoding: str | None) -> "Source":
+        def open_raw() -> IO[bytes]:
+            shared = open(file.fileno(), "rb", buffering=0, closefd=False)  # noqa: SIM115
+            return io.BufferedReader(_View(shared, None), HEAD_BYTES)
+
+        return cls(name, open_raw, encoding=encoding)
+
+    @cached_property
+    def raw_head(self) -> bytes:
+        with self.open_raw() as file:
+            return file.read(HEAD_BYTES)
+
+    @cached_property
+    def encoding(self) -> str:
+        head = self.raw_head
+        if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+            return "utf-32"
+        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return "utf-16"
+        if self._stated_encoding and not head.startswith(codecs.BOM_UTF8):
+            return self._stated_encoding
+        nuls = [byte == 0 for byte in head[:4]]
+        if nuls in ([False, True, False, True], [True, False, True, False]):
+            return "utf-16-be" if nuls[0] else "utf-16-le"
+        return "utf-8"
+
+    @cached_property
+    def head(self) -> str:
+        return self.raw_head.decode(self.encoding, "replace").removeprefix("\ufeff")
+
+    def open(self) -> IO[bytes]:
+        """The content as UTF-8, with lines that end in a line feed."""
+        old_mac = "\r" in self.head and "\n" not in self.head and self.head.startswith("{")
+        if self.encoding == "utf-8" and not old_mac:
+            return self.open_raw()
+        return io.BufferedReader(_AsUtf8(self.open_text(newline=None if old_mac else "")))
+
+    def open_text(self, newline: str | None = "") -> IO[str]:
+        """Bytes that do not decode become lone surrogates, which `checked_text` finds."""
+        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        return io.TextIOWrapper(self.open_raw(), encoding, "surrogateescape", newline)
+
+    def lines(self, offset: int = 0, number: int = 0) -> Generator[Line, None, None]:
+        """The lines that are not blank, from a byte offset that follows `number` lines."""
+        with self.open() as file:
+            if offset:
+                file.seek(offset)
+            while raw := file.readline(limits.LINE_BYTES + 1):
+                offset += len(raw)
+                number += 1
+                if too_long := len(raw) > limits.LINE_BYTES:
+                    rest, raw = raw, raw[:HEAD_BYTES]
+                    while rest and not rest.endswith(b"\n"):
+                        rest = file.readline(HEAD_BYTES)
+                        offset += len(rest)
+                if raw.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n\x1a"):
+                    yield Line(number, raw, offset, too_long)
+
+    @cached_property
+    def first_objects(self) -> list[dict[str, Any]]:
+        """What the first lines hold, for telling formats apart."""
+        objects = []
+        if "{" in self.head:
+            with closing(self.lines()) as lines:
+                for line in islice(lines, _SAMPLED_LINES):
+                    with suppress(ValueError):
+                        objects.append(line.parse())
+        return objects
+
+
+def raw_bytes(text: str) -> bytes:
+    """The bytes behind what `open_text` gave."""
+    return text.encode("utf-8", "surrogateescape")
+
+
+def checked_text(text: str) -> str:
+    try:
+        text.isascii() or text.encode()
+    except UnicodeEncodeError:
+        raise BadInput(NOT_UTF8) from None
+    return text
+
+
+class _View(io.RawIOBase):
+    """Reads a file from a position of its own, so that several can share one descriptor."""
+
+    def __init__(self, file: io.FileIO, tell: Callable[[int], None] | None) -> None:
+        self._file = file
+        self._tell = tell
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._file.seek(self._position)
+        self._position = self._file.seek(offset, whence)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        self._file.seek(self._position)
+        size = self._file.readinto(buffer) or 0
+        # A zip is first read at its end, which is not progress.
+        if self._tell and size == HEAD_BYTES:
+            self._tell(self._position)
+        self._position += size
+        return size
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+
+class _AsUtf8(io.RawIOBase):
+    def __init__(self, text: IO[str]) -> None:
+        self._text = text
+        self._ready = b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._ready = self._ready or raw_bytes(self._text.read(2048))
+        size = min(len(buffer), len(self._ready))
+        buffer[:size], self._ready = self._ready[:size], self._ready[size:]
+        return size
+
+    def close(self) -> None:
+        self._text.close()
+        super().close()
