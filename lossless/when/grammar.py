@@ -1,0 +1,219 @@
+"""Joining a language's words into phrases: a moment, a span, or a moment with an open end."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from lossless.when import numeric
+from lossless.when.moment import NEVER, Clock, Language, Moment, Trust
+from lossless.when.text import MASK, Text
+
+# How far grammar words are sought around a moment. It keeps the time linear in the question.
+_REACH = 40
+_WORD_CHARS = frozenset("abcdefghijklmnopqrstuvwxyz0123456789_/\\")
+_CODE = r"`[^`]{1,200}`|(?<![a-z\d])['‘][^'‘]{1,200}'(?![a-z\d])"
+_QUOTE = rf"(?:\btopic: ?)?{MASK}+|\btopic:[^ {MASK}]+"
+
+
+class Phrase(NamedTuple):
+    start: int
+    end: int
+    moment: Moment
+    until: Moment | None = None  # a span's other end
+    edge: str | None = None  # since, after, before or until
+    shift: Moment | None = None
+
+
+def find_phrases(text: Text, languages: Sequence[Language]) -> list[Phrase]:
+    """Every phrase that may speak of time. Positions are in `text`, which this rewrites."""
+    languages = [language for language in languages if re.search(language.script, text.value)]
+    for pattern in (_CODE, *(language.idioms for language in languages)):
+        text.rewrite(pattern, lambda match: "·")
+    for language in languages:
+        for pattern, replacement in language.numbers:
+            text.rewrite(pattern, replacement)
+    if re.search(numeric.LANGUAGE.script, text.value):
+        languages.append(numeric.LANGUAGE)
+    parser = _Parser(text.value, languages)
+    return parser.phrases([*_quotes(text), *parser.words()])
+
+
+def _quotes(text: Text) -> Iterator[Phrase]:
+    for match in re.finditer(_QUOTE, text.value):
+        written = text.as_written(*match.span())
+        if match[0].startswith("topic:"):
+            name = written[len("topic:") :].strip()
+            yield Phrase(*match.span(), Moment(topic=name[1:-1] if MASK in match[0] else name))
+        else:
+            yield Phrase(*match.span(), Moment(quote=written[1:-1], trust=Trust.PART))
+
+
+class _Parser:
+    def __init__(self, text: str, languages: Sequence[Language]) -> None:
+        self._text = text
+        self._languages = languages
+
+    def words(self) -> Iterator[Phrase]:
+        text = self._text
+        for language in self._languages:
+            for word, moment in language.words.items():
+                at = text.find(word)
+                while at >= 0:
+                    end = at + len(word)
+                    if not (word.isascii() and _is_inside_word(text, at, end)):
+                        yield Phrase(at, end, moment)
+                    at = text.find(word, end)
+            for pattern, build in language.rules:
+                for match in re.finditer(pattern, text):
+                    if built := build(match):
+                        yield Phrase(*match.span(), built)
+
+    def phrases(self, words: list[Phrase]) -> list[Phrase]:
+        moments = self._joined(_without_overlaps(words))
+        phrases: list[Phrase] = []
+        at = 0
+        while at < len(moments):
+            span = self._span(*moments[at : at + 2]) if at + 1 < len(moments) else None
+            phrase = span or self._with_grammar_words(moments[at])
+            at += 2 if span else 1
+            if phrases and phrase.start < phrases[-1].end:
+                phrases.pop()  # "Friday" was the first word of "the Friday before …"
+            if phrases and (on_that_day := self._on_day(phrases[-1], phrase)):
+                phrases[-1] = on_that_day
+            else:
+                phrases.append(phrase)
+        return [phrase for phrase in phrases if phrase.moment.trust >= Trust.ALONE]
+
+    def _patterns(self, role: str) -> Iterator[str]:
+        return (p for language in self._languages if (p := getattr(language, role)) != NEVER)
+
+    def _fills(self, role: str, left: Phrase, right: Phrase) -> bool:
+        gap = self._text[left.end : right.start]
+        return len(gap) < _REACH and any(re.fullmatch(p, gap) for p in self._patterns(role))
+
+    def _before(self, patterns: Iterable[str], at: int) -> re.Match[str] | None:
+        start = max(at - _REACH, 0)
+        found = (re.compile(f"(?:{p})$").search(self._text, start, at) for p in patterns)
+        return min(filter(None, found), key=lambda match: match.start(), default=None)
+
+    def _after(self, patterns: Iterable[str], at: int) -> re.Match[str] | None:
+        found = (re.compile(pattern).match(self._text, at) for pattern in patterns)
+        return next(filter(None, found), None)
+
+    def _joined(self, words: list[Phrase]) -> list[Phrase]:
+        moments: list[Phrase] = []
+        for word in words:
+            while moments and self._fills("glue", moments[-1], word):
+                if not (both := moments[-1].moment.joined(word.moment)):
+                    break
+                word = Phrase(moments.pop().start, word.end, both)
+            moments.append(word)
+        return moments
+
+    def _span(self, left: Phrase, right: Phrase) -> Phrase | None:
+        if right.start - left.end > _REACH:
+            return None
+        joint = self._fills("span_joint", left, right)
+        if not (joint or self._fills("between_joint", left, right)):
+            return None
+        opening = self._before(self._patterns("span_opening"), left.start)
+        closing = self._after(self._patterns("span_closing"), right.end)
+        if not (joint or opening or closing):
+            return None
+        first, last = _like(left.moment, right.moment), _like(right.moment, left.moment)
+        if not (first and last) or _kind(first) != _kind(last):
+            return None
+        trust = max(left.moment.trust, right.moment.trust)
+        if (opening or closing) and (trust > Trust.PART or first.quote):
+            trust = Trust.SURE
+        start, end = (
+            opening.start() if opening else left.start,
+            closing.end() if closing else right.end,
+        )
+        return Phrase(start, end, first._replace(trust=trust), last)
+
+    def _with_grammar_words(self, phrase: Phrase) -> Phrase:
+        moment = phrase.moment
+        if moment.trust == Trust.PART and not moment.quote:
+            return phrase
+        sure = phrase._replace(moment=moment._replace(trust=Trust.SURE))
+        for language in self._languages:
+            for pattern, build in language.shifts if _kind(moment) == "time" else ():
+                if match := self._before([pattern], phrase.start):
+                    return sure._replace(start=match.start(), shift=build(match))
+            if edged := self._with_edge(sure, language.edges_before, language.edges_after):
+                return edged
+        if moment.trust > Trust.PART and (cue := self._before(self._patterns("cue"), phrase.start)):
+            # "In" is what makes "may" a month, but it is no part of "in July" worth naming.
+            return sure._replace(start=cue.start()) if moment.trust < Trust.SURE else sure
+        return phrase
+
+    def _with_edge(
+        self, phrase: Phrase, before: Mapping[str, str], after: Mapping[str, str]
+    ) -> Phrase | None:
+        options = [
+            phrase._replace(start=match.start(), edge=edge)
+            for edge, pattern in before.items()
+            if (match := self._before([pattern], phrase.start))
+        ] + [
+            phrase._replace(end=match.end(), edge=edge)
+            for edge, pattern in after.items()
+            if (match := self._after([pattern], phrase.end))
+        ]
+        return max(options, key=lambda option: option.end - option.start, default=None)
+
+    def _on_day(self, day: Phrase, hours: Phrase) -> Phrase | None:
+        """ "Yesterday" and "after 3pm", or "between 9 and 11", as one phrase."""
+        if day.until or day.edge or day.shift or not (hours.until or hours.edge):
+            return None
+        if not self._fills("glue", day, hours):
+            return None
+        first, last = hours.moment, hours.until
+        if first.number is not None and last and last.number is not None:
+            first, last = _as_clock(first.number), _as_clock(last.number)
+        if not (first.clock or first.daypart) or not (both := day.moment.joined(first)):
+            return None
+        return hours._replace(start=day.start, moment=both, until=last)
+
+
+def _is_inside_word(text: str, start: int, end: int) -> bool:
+    before, after = text[max(start - 2, 0) : start], text[end : end + 2]
+    if before[-1:] in _WORD_CHARS or after[:1] in _WORD_CHARS or after[:1] == "(":
+        return True
+    # As in date.today and yesterday.txt.
+    return (before[1:] == "." and before[0] in _WORD_CHARS) or (
+        after[:1] == "." and after[1:].isalpha()
+    )
+
+
+def _without_overlaps(words: list[Phrase]) -> list[Phrase]:
+    """The earliest and then the longest reading of each stretch; a sure one beats a doubtful."""
+    kept: list[Phrase] = []
+    for word in sorted(words, key=lambda word: (word.start, -word.end, -word.moment.trust)):
+        if not kept or word.start >= kept[-1].end:
+            kept.append(word)
+        elif word.end > kept[-1].end and word.moment.trust > kept[-1].moment.trust:
+            kept[-1] = word
+    return kept
+
+
+def _kind(moment: Moment) -> str:
+    named = (name for name in ("sessions", "quote", "topic") if getattr(moment, name) is not None)
+    return next(named, "time")
+
+
+def _as_clock(hour: int) -> Moment:
+    return Moment(clock=Clock(hour, 0, "24" if hour > 12 else None), trust=Trust.PART)
+
+
+def _like(moment: Moment, other: Moment) -> Moment | None:
+    """A bare number as the same kind of thing as a span's other end."""
+    if moment.portion and not moment.levels():
+        return moment if other.month or other.unit else None
+    if moment.number is None or other.number is not None:
+        return moment
+    if other.clock:
+        return _as_clock(moment.number) if moment.number <= 24 else None
+    if other.day or other.either_order:
+        return Moment(day=moment.number)
+    return Moment(month=moment.number) if other.month and 0 < moment.number <= 12 else None

@@ -1,0 +1,127 @@
+"""Japanese."""
+
+from lossless.when import cjk
+from lossless.when.cjk import day, part_of_day, portion, sessions
+from lossless.when.moment import SEASONS, Clock, Language, Moment, Trust, each
+
+# The year before each era's first.
+_ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925}
+_WEEKDAYS = "月火水木金土日"
+_PICKS = {"この前の": "last", "前の": "last", "この間の": "last", "この": "this", "次の": "next"}
+_UNITS = {"分": "minute", "分間": "minute", "時間": "hour", "日": "day", "日間": "day"}
+_UNITS |= {"週": "week", "週間": "week", "年": "year", "年間": "year"}
+_UNITS |= {f"{ka}月{kan}": "month" for ka in "ヶヵケかカ箇" for kan in ("", "間")}
+_TALK = "(?:セッション|会話|チャット)"
+
+_WORDS = each(
+    {
+        "今日|本日|きょう": day(0),
+        "昨日|きのう": day(-1),
+        "一昨日|おととい|おとつい": day(-2),
+        "一昨々日|さきおととい": day(-3),
+        "明日|あした": day(1),
+        "明後日|あさって": day(2),
+        "今朝|けさ": day(0, "morning"),
+        "今夜|今晩": day(0, "night"),
+        "昨夜|昨晩|ゆうべ|夕べ": day(-1, "night"),
+        "一昨夜|一昨晩": day(-2, "night"),
+        "さっき|先ほど|先程": Moment(unit="hour", offset=-3, rolling=True, trust=Trust.ALONE),
+        "最近|この前|この間|先日": Moment(unit="day", offset=-7, rolling=True, trust=Trust.ALONE),
+        "今週": Moment(unit="week"),
+        "先週": Moment(unit="week", offset=-1),
+        "先々週|先先週": Moment(unit="week", offset=-2),
+        "来週": Moment(unit="week", offset=1),
+        "再来週": Moment(unit="week", offset=2),
+        "今週末|この週末|今週の週末": Moment(unit="weekend"),
+        "週末": Moment(unit="weekend", trust=Trust.ALONE),
+        "先週末|先週の週末|この前の週末": Moment(unit="weekend", offset=-1),
+        "先々週末|先々週の週末": Moment(unit="weekend", offset=-2),
+        "今月": Moment(unit="month"),
+        "先月": Moment(unit="month", offset=-1),
+        "先々月|先先月": Moment(unit="month", offset=-2),
+        "来月": Moment(unit="month", offset=1),
+        "今四半期": Moment(unit="quarter"),
+        "前四半期|前の四半期": Moment(unit="quarter", offset=-1),
+        "今年|ことし|本年": Moment(unit="year"),
+        "去年|昨年": Moment(unit="year", offset=-1),
+        "一昨年|おととし": Moment(unit="year", offset=-2),
+        "来年": Moment(unit="year", offset=1),
+        "上半期": Moment(month=1, months=6, trust=Trust.ALONE),
+        "下半期": Moment(month=7, months=6, trust=Trust.ALONE),
+        "年末": Moment(month=12, trust=Trust.ALONE),
+        "年始|年初": Moment(month=1, trust=Trust.ALONE),
+        "元日|元旦": Moment(month=1, day=1, trust=Trust.ALONE),
+        "大晦日": Moment(month=12, day=31, trust=Trust.ALONE),
+        "上旬|初旬|初め|始め|はじめ|初頭|頭": portion("early"),
+        "中旬|半ば|中頃": portion("mid"),
+        "下旬|末|終わり|月末": portion("late"),
+        "前半": portion("first half"),
+        "後半": portion("second half"),
+        "最終週|最後の週": Moment(nth_week=-1, trust=Trust.PART),
+        "早朝|明け方|未明": part_of_day("dawn"),
+        "朝|午前|午前中": part_of_day("morning"),
+        "昼|お昼|昼頃|昼ごろ": part_of_day("midday"),
+        "昼間|日中": part_of_day("daytime"),
+        "午後": part_of_day("afternoon"),
+        "夕方": part_of_day("dusk"),
+        "夜|晩": part_of_day("night"),
+        "深夜|夜中|真夜中|夜遅く": part_of_day("late night"),
+        "正午": Moment(clock=Clock(12, 0, "24", rough=True), trust=Trust.ALONE),
+        "前回|前回の会話|前回のセッション|前の会話|前のセッション|最後の会話": sessions(-1),
+        "前々回|前前回|前々回の会話|前々回のセッション": sessions(-2),
+        "最初の会話|最初のセッション|最初のチャット|初回の会話|初回のセッション": sessions(1),
+    }
+) | {
+    word: Moment(month=SEASONS[season], months=3, trust=Trust.PART)
+    for word, season in zip("春夏秋冬", SEASONS, strict=True)
+}
+
+LANGUAGE = Language(
+    script=cjk.SCRIPT,
+    numbers=[("(?<=第)[一二三四](?=四半期)", cjk.digits), *cjk.NUMBERS],
+    idioms=(
+        "(?<![月年])三日(?:月|坊主)|五月(?:雨|病|蝿)|[四八廿]日市|十日町|一日(?:中|一)|十分[なにだで]"
+        "|明日香|今日的|今日は(?=[、。!]|$)|[毎隔]週の?[月火水木金土日]曜|毎(?:日|朝|晩)の?\\d\\d?時"
+        "|毎月の?\\d\\d?日|毎年の?\\d\\d?月|[朝昼晩夜](?:ご飯|ごはん|御飯|食|飯|寝|景|勤|会|礼)|末尾"
+        "|[春夏秋冬](?:休み|服|物|祭)"
+    ),
+    words=_WORDS,
+    rules=[
+        *cjk.RULES,
+        *cjk.relative_rules(
+            _UNITS,
+            ago="(?:ほど|くらい|ぐらい)?前(?!半|後)",
+            past="(?:過去|ここ|この|直近|最近)の?",
+            within="以内",
+        ),
+        (
+            r"(令和|平成|昭和) ?(\d\d?|元)年",
+            lambda m: Moment(year=_ERAS[m[1]] + (1 if m[2] == "元" else int(m[2]))),
+        ),
+        (
+            rf"(この前の|この間の|前の|この|次の)?([{_WEEKDAYS}])曜日?",
+            lambda m: Moment(weekday=_WEEKDAYS.index(m[2]), pick=_PICKS.get(m[1])),
+        ),
+        (
+            rf"\(([{_WEEKDAYS}])\)",
+            lambda m: Moment(weekday=_WEEKDAYS.index(m[1]), trust=Trust.PART),
+        ),
+        (
+            rf"(\d{{1,4}})(?:回前|つ前の{_TALK}|{_TALK}前)(?:の{_TALK})?",
+            lambda m: sessions(-int(m[1])),
+        ),
+        (rf"第?(\d{{1,4}})(?:回目|番目|回)の{_TALK}", lambda m: sessions(int(m[1]))),
+        (rf"{_TALK}(\d{{1,4}})", lambda m: sessions(int(m[1]))),
+        (rf"(?:直近|過去|最近)の?(\d{{1,4}})回の{_TALK}", lambda m: sessions(-int(m[1]), -1)),
+    ],
+    glue="[の、]?",
+    span_joint="から、?|より",
+    between_joint="と",
+    span_closing="まで(?:の間)?|の間|にかけて",
+    edges_after={
+        "since": "から|以降|以来|以後",
+        "after": "の[後あ]と?|より[後あ]と?",
+        "before": "の前|より前|以前",
+        "until": "まで",
+    },
+)

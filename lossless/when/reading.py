@@ -1,0 +1,121 @@
+"""Choosing the question's time phrase, and resolving it."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib import import_module
+from typing import NamedTuple
+
+from lossless.when import cjk, grammar
+from lossless.when.calendar import Calendar
+from lossless.when.grammar import Phrase
+from lossless.when.moment import Language, Moment, Trust
+from lossless.when.spans import BEGINNING, period_of
+from lossless.when.text import Text
+
+# Each is a module here. Its script is known beforehand, so that it loads only when needed.
+VOCABULARIES = {"en": "[a-z]", "ja": cjk.SCRIPT, "zh": cjk.SCRIPT}
+# What ties the phrase to the next word goes with it.
+_PARTICLE = "^(?:['’]s\\b|[にで]?[はも]|[のにで的])"
+_END_OF_TIME = datetime(3000, 1, 1, tzinfo=UTC)
+
+
+class Reading(NamedTuple):
+    """`start` and `end` are None for an impossible date, and where only the memory can tell."""
+
+    phrase: str
+    rest: str  # the question without the phrase
+    parsed: Phrase
+    start: datetime | None = None
+    end: datetime | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def is_tentative(self) -> bool:
+        """Such a reading counts only if the question asks nothing else."""
+        return self.parsed.moment.trust < Trust.SURE
+
+    @property
+    def has_soft_edges(self) -> bool:
+        """Where a morning ends, or "around three", is our convention and not the person's word."""
+        moment = self.parsed.moment
+        return bool(moment.daypart or moment.clock) and not (self.parsed.until or self.parsed.edge)
+
+    @property
+    def needs_memory(self) -> bool:
+        moment = self.parsed.moment
+        return bool(moment.sessions or moment.quote or moment.topic is not None)
+
+    @property
+    def is_relative(self) -> bool:
+        last = self.parsed.until or self.parsed.moment
+        return not (
+            last.year or (self.parsed.moment.year and not last.unit)
+        ) or self.parsed.edge in ("since", "after")
+
+
+def read_time(
+    question: str,
+    now: datetime,
+    languages: Sequence[str],
+    *,
+    week_start: int = 0,
+    day_first: bool = False,
+) -> Reading | None:
+    """`now` is in the person's zone."""
+    text = Text(question)
+    calendar = Calendar(now, week_start, day_first)
+    phrases = grammar.find_phrases(text, _vocabularies(languages, text.value))
+    located = [(*text.origin(phrase.start, phrase.end), phrase) for phrase in phrases]
+    if others := [code for code in languages if code not in VOCABULARIES]:
+        from lossless.when import other_languages
+
+        text = Text(question)
+        phrases = list(other_languages.find_phrases(text.value, others, calendar))
+        located += [(*text.origin(phrase.start, phrase.end), phrase) for phrase in phrases]
+    if not located:
+        return None
+    start, end, chosen = max(located, key=lambda item: (_explicitness(item[2]), item[1] - item[0]))
+    phrase = question[start:end]
+    reading = Reading(phrase, f"{question[:start]} {re.sub(_PARTICLE, '', question[end:])}", chosen)
+    rivals = [
+        question[left:right]
+        for left, right, rival in located
+        if (right <= start or left >= end) and rival.moment.trust == Trust.SURE
+    ]
+    notes = [f'"{phrase}" was read as the time, not "{rivals[0]}".'] if rivals else []
+    if reading.needs_memory:
+        return reading._replace(notes=tuple(notes))
+    try:
+        period = period_of(chosen, calendar)
+        first, last = (min(max(t.astimezone(UTC), BEGINNING), _END_OF_TIME) for t in period[:2])
+    except (ValueError, OverflowError):
+        notes.append(f'"{phrase}" is not a possible date or time, so it was left out.')
+        return reading._replace(notes=tuple(notes))
+    if reading.is_tentative and first > now:
+        return None
+    if reading.is_relative and first <= now:
+        last = min(last, now.astimezone(UTC))
+    return reading._replace(start=first, end=max(first, last), notes=(*notes, *calendar.doubts))
+
+
+def _vocabularies(codes: Sequence[str], text: str) -> list[Language]:
+    wanted = [
+        code for code in codes if code in VOCABULARIES and re.search(VOCABULARIES[code], text)
+    ]
+    return [import_module(f"lossless.when.{code}").LANGUAGE for code in wanted]
+
+
+def _explicitness(phrase: Phrase) -> tuple[bool, float]:
+    def weight(moment: Moment) -> float:
+        if moment.topic is not None or moment.quote:
+            return 10
+        dated = bool(moment.year) + 2 * bool(moment.month) + 2 * bool(moment.day)
+        dated += 4 * bool(moment.either_order) + 4 * bool(moment.sessions)
+        is_day = moment.unit in ("minute", "hour", "day") or moment.weekday is not None
+        relative = bool(moment.unit) + 1.5 * is_day + 0.2 * bool(moment.clock or moment.daypart)
+        # Nothing was said in the future, so such words are what the talk was about.
+        return dated + relative - 20 * (moment.offset > 0 or moment.pick == "next")
+
+    ends = [weight(moment) for moment in (phrase.moment, phrase.until) if moment]
+    return phrase.moment.trust == Trust.SURE, max(ends) + 0.1 * len(ends)

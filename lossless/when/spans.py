@@ -1,0 +1,101 @@
+"""From a phrase to its two instants: spans, open ends and shifts."""
+
+from datetime import UTC, datetime, timedelta
+
+from lossless.when.calendar import Calendar, Period, midnight
+from lossless.when.grammar import Phrase
+from lossless.when.moment import Moment
+
+BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def period_of(phrase: Phrase, calendar: Calendar) -> Period:
+    moment = calendar.in_order(phrase.moment)
+    if phrase.until:
+        return _span(moment, calendar.in_order(phrase.until), calendar)
+    period = calendar.resolve(moment)
+    if moment.day and moment.weekday not in (None, period.opening.weekday()):
+        calendar.doubts.append("The weekday does not fit the date; the date was used.")
+    if phrase.shift:
+        return calendar.shifted(period, phrase.shift)
+    if phrase.edge in ("before", "after") and moment.clock:
+        # "Yesterday after 3pm" ends with yesterday.
+        day = midnight(period.opening - timedelta.resolution)
+        if phrase.edge == "before":
+            return Period(day, period.opening)
+        return Period(period.opening, midnight(period.opening) + timedelta(days=1))
+    return with_edge(period, phrase.edge, calendar.now)
+
+
+def with_edge(period: Period, edge: str | None, now: datetime) -> Period:
+    match edge:
+        case "since":
+            return Period(period.opening, max(now, period.opening))
+        case "after":
+            return Period(period.closing, max(now, period.closing))
+        case "before":
+            return Period(BEGINNING, period.opening)
+        case "until":
+            return Period(BEGINNING, period.closing)
+    return period
+
+
+def _is_dated(moment: Moment) -> bool:
+    """Whether it says where it lies, and needs no help from the span's other end."""
+    return bool(moment.year or moment.unit or moment.pick)
+
+
+def _names_day(moment: Moment) -> bool:
+    return bool(moment.levels() - {"T"}) or moment.weekday is not None
+
+
+def _span(first: Moment, last: Moment, calendar: Calendar) -> Period:
+    first, last = _share_half_of_day(first, last)
+    if first.portion and not first.levels():
+        first = last._replace(portion=first.portion)
+    elif last.portion and not last.levels():
+        last = first._replace(portion=last.portion)
+    if not _names_day(first) and _names_day(last):
+        first = last._replace(clock=first.clock, daypart=first.daypart or last.daypart)
+    elif (
+        first.day
+        and not first.month
+        and not first.unit
+        and last.month
+        and first.day <= (last.day or 0)
+    ):
+        first = first._replace(month=last.month)
+    leans_back = first.day and not first.month and last.month
+    if (_is_dated(last) or leans_back) and not _is_dated(first) and last.unit != "day":
+        end = calendar.resolve(last)
+        start = calendar.seen_from(end.opening).resolve(first)
+    else:
+        start = calendar.resolve(first)
+        if _is_dated(last):
+            end = calendar.resolve(last)
+        else:
+            if (
+                last.clock
+                and first.daypart
+                and not (last.daypart or last.clock.half or _names_day(last))
+            ):
+                last = last._replace(daypart=first.daypart)
+            end = calendar.seen_from(start.opening).resolve(last, forwards=True)
+    if end.closing <= start.opening:
+        calendar.doubts.append("The span ran backwards, so its ends were swapped.")
+        start, end = end, start
+    return Period(start.opening, end.closing)
+
+
+def _share_half_of_day(first: Moment, last: Moment) -> tuple[Moment, Moment]:
+    """In "9 to 11am" the 9 is in the morning, and in "11 to 1pm" so is the 11."""
+    one, other = first.clock, last.clock
+    if not (one and other):
+        return first, last
+    flip = {"am": "pm", "pm": "am"}
+    same_half = one.hour % 12 <= other.hour % 12
+    if not one.half and other.half in flip:
+        one = one._replace(half=other.half if same_half else flip[other.half])
+    elif not other.half and one.half in flip:
+        other = other._replace(half=one.half if same_half else flip[one.half])
+    return first._replace(clock=one), last._replace(clock=other)

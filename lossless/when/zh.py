@@ -1,0 +1,126 @@
+"""Chinese, simplified and traditional."""
+
+import re
+
+from lossless.when import cjk
+from lossless.when.cjk import day, part_of_day, portion, sessions
+from lossless.when.moment import SEASONS, Language, Moment, Trust, each
+
+_WEEKDAYS = {char: n for n, char in enumerate("一二三四五六日")} | {"天": 6}
+_WEEKDAYS |= {str(n + 1): n for n in range(7)}
+_UNITS = {"分钟": "minute", "分鐘": "minute", "小时": "hour", "小時": "hour", "钟头": "hour"}
+_UNITS |= {"天": "day", "日": "day", "月": "month", "季度": "quarter", "年": "year"}
+_UNITS |= dict.fromkeys(("周", "週", "星期", "礼拜", "禮拜"), "week")
+_WEEK = "(?:周|週|星期|礼拜|禮拜)"
+_WHICH = "(上{1,3}|下{1,2}|这|這|本)1?[个個]?"
+_TALK = "(?:对话|對話|会话|會話|聊天|谈话|談話|讨论|討論)"
+# 一 begins many words, and 天 and 日 a few.
+_WEEKDAY = (
+    "([二三四五六]|[1-7](?![\\d点點])|一(?![共起直下些般定样樣切])"
+    "|天(?![气氣天])|日(?![本记記志誌程]))"
+)
+
+
+def _offset(which: str) -> int:
+    return which.count("下") - which.count("上")
+
+
+def _weekday(match: re.Match[str]) -> Moment:
+    week = Moment(unit="week", offset=_offset(match[1])) if match[1] else Moment()
+    return week._replace(weekday=_WEEKDAYS[match[2]])
+
+
+_WORDS = each(
+    {
+        "今天|今日|今儿": day(0),
+        "昨天|昨日|昨儿": day(-1),
+        "前天": day(-2),
+        "大前天": day(-3),
+        "明天": day(1),
+        "后天|後天": day(2),
+        "今早|今晨": day(0, "morning"),
+        "今晚|今夜": day(0, "night"),
+        "昨晚|昨夜": day(-1, "night"),
+        "前晚": day(-2, "night"),
+        "刚才|剛才|刚刚|剛剛": Moment(unit="hour", offset=-3, rolling=True, trust=Trust.ALONE),
+        "最近|近来|近來": Moment(unit="day", offset=-7, rolling=True, trust=Trust.ALONE),
+        "周末|週末": Moment(unit="weekend", trust=Trust.ALONE),
+        "今年|本年": Moment(unit="year"),
+        "去年": Moment(unit="year", offset=-1),
+        "前年": Moment(unit="year", offset=-2),
+        "大前年": Moment(unit="year", offset=-3),
+        "明年": Moment(unit="year", offset=1),
+        "上半年": Moment(month=1, months=6),
+        "下半年": Moment(month=7, months=6),
+        "年底|年末": Moment(month=12, trust=Trust.ALONE),
+        "年初": Moment(month=1, trust=Trust.ALONE),
+        "上旬|初|月初": portion("early"),
+        "中旬|月中": portion("mid"),
+        "下旬|底|末|月底|月末": portion("late"),
+        "上半月": portion("first half"),
+        "下半月": portion("second half"),
+        "最后1周|最後1週": Moment(nth_week=-1, trust=Trust.PART),
+        "凌晨|清晨": part_of_day("dawn"),
+        "早上|上午|早晨": part_of_day("morning"),
+        "中午": part_of_day("midday"),
+        "白天": part_of_day("daytime"),
+        "下午|午后": part_of_day("afternoon"),
+        "傍晚|黄昏|黃昏": part_of_day("dusk"),
+        "晚上|夜里|夜裡|夜晚|晚间|晚間|晚": part_of_day("night"),
+        "深夜|半夜|午夜": part_of_day("late night"),
+    }
+) | {
+    f"{word}{ending}": Moment(month=SEASONS[season], months=3, trust=Trust.PART)
+    for word, season in zip("春夏秋冬", SEASONS, strict=True)
+    for ending in "天季"
+}
+
+LANGUAGE = Language(
+    script=cjk.SCRIPT,
+    numbers=cjk.NUMBERS,
+    idioms=(
+        f"每[个個]?{_WEEK}[一二三四五六日天]|[以之目当當提从從]前(?=[天年])|[以之然最]后(?=天)"
+        "|[如至]今(?=[天年日])|[说說证證聪聰发發]明(?=[天年])|[马馬晚早网網线線加]上(?=[周週月次])"
+        "|[日成版基]本(?=[周週月年])|五月天|今日头条|底[层層下部]|初[步始级級中]|晚[饭飯餐会會点點]"
+        "|下午茶|[周週](?=[期围圍边邊])"
+    ),
+    words=_WORDS,
+    rules=[
+        *cjk.RULES,
+        *cjk.relative_rules(
+            _UNITS,
+            ago="(?:左右|多)?[以之]?前",
+            past="(?:过去|過去|最近|近|这|這|前)的?",
+            within="(?:[以之]?[内內]|以?[来來])",
+        ),
+        (rf"(?:{_WHICH})?{_WEEK}{_WEEKDAY}", _weekday),
+        (
+            rf"{_WHICH}(?:({_WEEK}末|[周週]的?[周週]末)|({_WEEK}|月|季度))",
+            lambda m: Moment(unit="weekend" if m[2] else _UNITS[m[3]], offset=_offset(m[1])),
+        ),
+        (r"民[国國](\d{2,3})年", lambda m: Moment(year=1911 + int(m[1]))),
+        (rf"(上{{1,3}})1?[次回](?:的?{_TALK})?", lambda m: sessions(-len(m[1]))),
+        (rf"第(\d{{1,4}})[次个個]{_TALK}", lambda m: sessions(int(m[1]))),
+        (
+            rf"第(\d{{1,4}})[次个個]?[到至]第?(\d{{1,4}})[次个個]{_TALK}",
+            lambda m: sessions(int(m[1]), int(m[2])),
+        ),
+        (rf"(\d{{1,4}})[次个個]{_TALK}[以之]?前", lambda m: sessions(-int(m[1]))),
+        (
+            rf"(?:最近|最[后後]|过去|過去)的?(\d{{1,4}})次{_TALK}",
+            lambda m: sessions(-int(m[1]), -1),
+        ),
+    ],
+    glue="的?",
+    span_opening="[从從自]",
+    span_joint=" ?(?:一?直?到|至) ?",
+    between_joint="[和与與跟]",
+    span_closing="之[间間]|期[间間]|[为為]止",
+    edges_before={"since": "自[从從]", "until": "截[至止]到?|直到"},
+    edges_after={
+        "since": "以[来來]|起|开始|開始|至今|到[现現]在",
+        "after": "[以之][后後]",
+        "before": "[以之]前",
+        "until": "[为為]止",
+    },
+)
