@@ -1,0 +1,1 @@
+"""Looking after a home: its status, its integrity, and forgetting."""

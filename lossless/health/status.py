@@ -1,0 +1,52 @@
+"""What a home holds, how large it is, and how fresh."""
+
+from typing import Any
+
+from lossless.config import Config
+from lossless.files import folder_size
+from lossless.health import failures
+from lossless.home import FORMAT_VERSION
+from lossless.index import embedding, passes, vectors
+from lossless.index.model import ModelSpec
+from lossless.index.store import Index
+from lossless.log.rejected import Rejected
+from lossless.record import TYPES
+from lossless.sqlite import Connection
+
+
+def _counts(db: Connection, notes: list[str]) -> dict[str, Any]:
+    by_type = dict.fromkeys(TYPES, 0)
+    by_type.update(db.execute("select type, sum(records) from activity group by type"))
+    figures = db.execute(
+        "select (select count(*) from days), count(*) filter (where speech), min(first_ts),"
+        " max(last_ts), (select count(*) from markers where not done),"
+        " (select cast(total(damaged) as integer) from files) from sessions"
+    ).fetchone()
+    names = ("days", "sessions", "first", "last", "open_markers", "damaged_lines")
+    counts = {"records": sum(by_type.values()), "by_type": by_type}
+    return counts | dict(zip(names, figures, strict=True)) | {"notes": notes}
+
+
+def status(index: Index, config: Config) -> dict[str, Any]:
+    home, spec = index.home, ModelSpec.of(config, index.home.root)
+    counts = index.read(_counts)
+    covered = 0
+    if vectors.path_for(home, spec).exists():
+        with index.explaining(), vectors.attached(home, spec) as db:
+            covered, _ = embedding.coverage(db)
+    return {
+        "home": str(home.root),
+        "format": FORMAT_VERSION,
+        "timezone": str(config.zone),
+        **counts,
+        "rejected": len(Rejected(home).entries()),
+        "bytes": {
+            "log": folder_size(home.log),
+            "blobs": folder_size(home.blobs),
+            "index": passes.database_bytes(home, "memory.db"),
+            "vectors": passes.database_bytes(home, "vectors-*.db"),
+        },
+        "vectors": {"model": spec.name, "covered": covered, "speech": counts["by_type"]["text"]},
+        "last_pass": next(reversed(passes.history(home)), None),
+        "failures": failures.latest(home),
+    }

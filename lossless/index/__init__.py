@@ -1,0 +1,1 @@
+"""index/: what can be rebuilt from the log, in SQLite."""

@@ -1,0 +1,35 @@
+"""The history of index and embedding passes. It lies outside memory.db, and survives a rebuild."""
+
+from contextlib import suppress
+from typing import Any
+
+from lossless.files import private, read_objects
+from lossless.home import Home
+from lossless.record import json_line, now_ts
+
+
+def database_bytes(home: Home, pattern: str) -> int:
+    size = 0
+    for path in home.index.glob(pattern):
+        with suppress(FileNotFoundError):
+            size += path.stat().st_size
+    return size
+
+
+def record(home: Home, kind: str, seconds: float, rows: int, records: int) -> None:
+    entry = {
+        "ts": now_ts(),
+        "kind": kind,
+        "seconds": round(seconds, 6),
+        "rows": rows,
+        "records": records,
+        "index_bytes": database_bytes(home, "memory.db"),
+        "vector_bytes": database_bytes(home, "vectors-*.db"),
+    }
+    # A pass does not fail for want of room to note it.
+    with suppress(OSError), open(home.cache("passes.jsonl"), "ab", opener=private) as file:
+        file.write(json_line(entry))
+
+
+def history(home: Home) -> list[dict[str, Any]]:
+    return read_objects(home.index / "passes.jsonl")

@@ -1,0 +1,73 @@
+"""The tables of memory.db. Raise VERSION with any change, here or in tokens: the index rebuilds."""
+
+from lossless.record import TYPES
+from lossless.sqlite import Connection
+
+VERSION = 1
+# One for each type, so that a search of speech never wades through tool output.
+FTS_TABLES = {kind: f"words_{kind}" for kind in TYPES}
+
+# The primary key, and the columns.
+_TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
+    # The text is last, so that reading the other columns never follows overflow pages.
+    "records": (
+        "id",
+        {"id": int}
+        | dict.fromkeys(("ts", "actor", "role", "type", "session", "model", "text"), str),
+    ),
+    "days": ("day", {"day": str, "records": int, "speech": int, "bytes": int}),
+    "sessions": (
+        "session",
+        dict.fromkeys(("session", "title", "source", "project", "first_ts", "last_ts"), str)
+        | {"records": int, "speech": int, "first_speech_ts": str, "last_speech_ts": str},
+    ),
+    "markers": (
+        "id",
+        {"id": int, "ts": str, "text": str, "priority": str, "done": int, "until": str},
+    ),
+    # A rollup from which sessions, days and speakers follow without reading the records.
+    "activity": (
+        ("day", "session", "actor", "role", "type"),
+        dict.fromkeys(("day", "session", "actor", "role", "type", "first_ts", "last_ts"), str)
+        | {"records": int, "bytes": int},
+    ),
+    "session_facts": ("id", {"id": int, "session": str, "ts": str, "facts": str}),
+    "speakers": (("actor", "role"), {"actor": str, "role": str}),
+    # What ranking needs of each line of speech: its neighbours' line numbers, and a few traits.
+    "turns": (
+        "id",
+        dict.fromkeys(
+            ("id", "before", "after", "length", "asks", "session", "actor", "digest"), int
+        ),
+    ),
+    # Whole log lines, for the records whose lone surrogates SQLite cannot hold.
+    "exact_lines": ("id", {"id": int, "line": bytes}),
+    "files": (
+        "name",
+        {"name": str, "signature": str, "bytes": int, "lines": int, "crc": int, "damaged": int},
+    ),
+}
+
+
+def recreate(db: Connection) -> None:
+    """Drop and create every table, inside the caller's transaction."""
+    from sqlite_utils import Database
+
+    database = Database(db, execute_plugins=False, recursive_triggers=False)
+    # Virtual tables first, since they take their shadow tables with them.
+    for kind in ("CREATE VIRTUAL TABLE%", "CREATE TABLE%"):
+        query = "select name from sqlite_master where sql like ? and name not like 'sqlite_%'"
+        for (name,) in db.execute(query, (kind,)).fetchall():
+            database.table(name).drop()
+    for name, (key, columns) in _TABLES.items():
+        database.table(name).create(columns, pk=key)
+    database.table("activity").create_index(["session"])
+    database.table("session_facts").create_index(["session"])
+    for table in FTS_TABLES.values():
+        options = "content='', columnsize=0, tokenize='porter ascii'"
+        database.execute(f"create virtual table {table} using fts5(text, {options})")
+    database.execute(f"pragma user_version = {VERSION}")
+
+
+def is_current(db: Connection) -> bool:
+    return bool(db.execute("pragma user_version").fetchone()[0] == VERSION)

@@ -1,0 +1,151 @@
+"""memory.db as a whole: opening it, keeping it current, and rebuilding it when it is unusable."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any, NamedTuple, TypeVar
+
+from lossless import sqlite
+from lossless.errors import LosslessError
+from lossless.files import locked
+from lossless.index import passes, schema, sync
+from lossless.log.days import Log
+from lossless.sqlite import Connection, DatabaseError
+
+T = TypeVar("T")
+# How long a reader may miss a day file that was edited in place by another program.
+_TRUST_SECONDS = 5
+
+
+class IndexReport(NamedTuple):
+    rebuilt: bool
+    days: int
+    added: int
+    removed: int
+    records: int
+    seconds: float
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._asdict()
+
+
+class Index:
+    def __init__(self, log: Log) -> None:
+        self.log = log
+        self.home = log.home
+        self._seen: tuple[object, float] = (None, 0.0)
+
+    def update(self, *, rebuild: bool = False, record_idle: bool = True) -> IndexReport:
+        started = time.perf_counter()
+        with locked(self.home.lock_file("index"), wait=3600), self.explaining():
+            try:
+                report = self._update(rebuild, "")
+            except DatabaseError as error:
+                if not sqlite.is_damage(error):
+                    raise
+                report = self._replace_damaged()
+        report = report._replace(seconds=time.perf_counter() - started)
+        if record_idle or report.days:
+            kind = "rebuild" if report.rebuilt else "incremental" if report.days else "idle"
+            passes.record(self.home, kind, report.seconds, report.added, report.records)
+        return report
+
+    def _replace_damaged(self) -> IndexReport:
+        # In place if SQLite allows it, so that a running Datasette keeps its file.
+        with suppress(DatabaseError):
+            return self._update(True, "damaged")
+        sqlite.delete_database(self.home.database)
+        return self._update(True, "damaged")
+
+    def _update(self, rebuild: bool, fault: str) -> IndexReport:
+        existed = self.home.database.exists()
+        with closing(sqlite.connect(self.home.cache("memory.db"))) as db:
+            if not (fault or schema.is_current(db)):
+                fault = "outdated" if existed else "missing"
+            if rebuild := rebuild or bool(fault):
+                db.execute("pragma journal_mode = wal")
+            db.execute("pragma synchronous = normal")
+            # One transaction: a reader sees the old index or the new, and a kill leaves the old.
+            db.execute("begin immediate")
+            if rebuild:
+                schema.recreate(db)
+            changes = sync.apply(db, self.log, sync.stale_files(db, self.log))
+            db.execute("commit")
+            records, damaged = db.execute(
+                "select (select total(records) from days), (select total(damaged) from files)"
+            ).fetchone()
+            if rebuild:
+                _compact(db)
+            if rebuild or changes.removed:
+                self._drop_orphan_vectors(db)
+        notes = (
+            [f"The index was {fault}, and was rebuilt from the log."] if fault and records else []
+        )
+        if damaged:
+            notes.append(
+                f"Unreadable lines in the log: {damaged:.0f}. `lossless verify` names them."
+            )
+        return IndexReport(rebuild, *changes, int(records), 0, notes)
+
+    def _drop_orphan_vectors(self, db: Connection) -> None:
+        if any(self.home.index.glob("vectors-*.db")):
+            from lossless.index import vectors
+
+            vectors.drop_orphans(self.home, db)
+
+    def read(self, reader: Callable[[Connection, list[str]], T]) -> T:
+        """Run `reader` on one snapshot of a current index, with notes on what that took."""
+        with self.explaining():
+            try:
+                return self._read(reader, [])
+            except DatabaseError as error:
+                if not sqlite.is_damage(error):
+                    raise
+            with locked(self.home.lock_file("index"), wait=3600):
+                notes = self._replace_damaged().notes
+            return self._read(reader, notes)
+
+    def _read(self, reader: Callable[[Connection, list[str]], T], notes: list[str]) -> T:
+        if not self.home.database.exists():
+            notes += self.update().notes
+        with closing(sqlite.connect(self.home.database)) as db:
+            state, now = self._log_state(), time.monotonic()
+            is_current = schema.is_current(db)
+            if not is_current or state != self._seen[0] or now - self._seen[1] > _TRUST_SECONDS:
+                if not is_current or sync.stale_files(db, self.log):
+                    report = self.update(record_idle=False)
+                    notes += report.notes if report.rebuilt else []
+                self._seen = state, now
+            db.execute("begin")
+            return reader(db, notes)
+
+    def _log_state(self) -> object:
+        """Costs the same however many days there are, which a look at each of them does not."""
+        times = []
+        for path in (self.home.log, self.home.markers):
+            with suppress(FileNotFoundError):
+                stat = os.stat(path)
+                times.append((stat.st_mtime_ns, stat.st_size))
+        return self.log.change_stamp(), times
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except DatabaseError as error:
+            raise LosslessError(
+                f"The index in {self.home.index} failed: {error}. The log is unharmed. "
+                "Check for free space, then run `lossless index`."
+            ) from error
+
+
+def _compact(db: Connection) -> None:
+    (free,), (pages,) = (
+        db.execute(f"pragma {p}").fetchone() for p in ("freelist_count", "page_count")
+    )
+    if free > pages / 10:
+        db.execute("vacuum")
+    db.execute("pragma busy_timeout = 1000")
+    db.execute("pragma wal_checkpoint(truncate)")

@@ -1,0 +1,55 @@
+"""How text becomes words, the same for the index and for questions.
+
+FTS5's `porter ascii` tokenizer splits and stems. What it cannot do is done here first: folding
+case, accents and width, and making each character of an unspaced script a word of its own. A
+word in those scripts is then a phrase query, which finds it at any length and needs no dictionary.
+"""
+
+import re
+import unicodedata
+from functools import cache
+
+HAN = "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
+HIRAGANA = "\u3041-\u309f"
+KATAKANA = "\u30a1-\u30fa\u30fc-\u30ff"
+HANGUL = "\uac00-\ud7a3"
+_THAI_LAO_KHMER = "\u0e00-\u0eff\u1780-\u17ff"
+UNSPACED = HAN + HIRAGANA + KATAKANA + HANGUL + _THAI_LAO_KHMER
+_ASCII_WORD = re.compile("[a-z0-9]+")
+
+
+@cache
+def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """Compiled late: wide character classes take milliseconds, and ASCII needs neither."""
+    accents = re.compile("[\u0300-\u036f\ufe00-\ufe0f\u00ad\u200b-\u200d]")
+    return accents, re.compile(rf"[^\W_{UNSPACED}]+|[^\W_]")
+
+
+def fold(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    bare = _patterns()[0].sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare).casefold().replace("’", "'")
+
+
+def words(text: str) -> list[str]:
+    return (_ASCII_WORD if text.isascii() else _patterns()[1]).findall(fold(text))
+
+
+def indexable(text: str) -> str:
+    if text.isascii():
+        return text.replace("\0", " ")
+    return " ".join(words(text))
+
+
+def phrase_query(text: str) -> str:
+    """An FTS5 query for these words in a row. Whatever the text, it is never a syntax error."""
+    return f'"{" ".join(words(text))}"'
+
+
+def literal_pattern(phrase: str) -> re.Pattern[str]:
+    """Finds the phrase in folded text, punctuation included, and not inside a longer word."""
+    folded = fold(phrase).strip()
+    body = r"\s+".join(map(re.escape, folded.split()))
+    start = "(?<![a-z0-9])" * bool(_ASCII_WORD.match(folded))
+    return re.compile(start + body + "(?![a-z0-9])" * bool(_ASCII_WORD.match(folded[-1:])))

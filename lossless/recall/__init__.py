@@ -1,0 +1,1 @@
+"""From a question to lines: by time, then by words, and only then by meaning."""
