@@ -1,0 +1,31 @@
+"""The `lossless` command."""
+
+import sys
+
+
+def _is_hook(arguments: list[str]) -> bool:
+    """Whether the subcommand is `hook`, even after options that make no sense."""
+    words = iter(arguments)
+    for word in words:
+        if word == "--home":
+            if next(words, None) == "hook" and len(arguments) == 2:
+                return True  # an unset variable swallowed the folder
+        elif not word.startswith("-"):
+            return word == "hook" and "--help" not in arguments
+    return False
+
+
+def main() -> None:
+    # The hook goes round Click, which is slow to import and exits with 2 on a usage error:
+    # Claude Code would then reject the person's prompt.
+    if _is_hook(sys.argv[1:]):
+        from lossless.assistant import hook
+
+        sys.exit(hook.main(sys.argv[1:]))
+    from lossless.cli import cli
+
+    cli(prog_name="lossless")
+
+
+if __name__ == "__main__":
+    main()

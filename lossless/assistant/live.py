@@ -1,0 +1,37 @@
+"""What the hook knows of conversations in progress, kept for itself and for the MCP server."""
+
+import time
+from contextlib import suppress
+from hashlib import sha256
+from typing import Any
+
+from lossless.files import read_state, write_state
+from lossless.home import Home
+from lossless.record import exact_bytes
+
+# A session that was killed never says that it ended.
+_IN_PROGRESS_SECONDS = 6 * 3600
+_KEPT_SECONDS = 30 * 86400
+
+
+class LiveSession:
+    def __init__(self, home: Home, session: str) -> None:
+        self._path = home.cache("live", sha256(exact_bytes(session)).hexdigest()[:32])
+        self.state = read_state(self._path) | {"session": session}
+
+    def save(self) -> None:
+        write_state(self._path, self.state)
+
+    def end(self) -> None:
+        self._path.unlink(missing_ok=True)
+        for other in self._path.parent.iterdir():
+            with suppress(FileNotFoundError):
+                if time.time() - other.stat().st_mtime > _KEPT_SECONDS:
+                    other.unlink()
+
+
+def in_progress(home: Home, folder: str) -> dict[str, Any]:
+    """The session that was prompted last, preferring one that works in this folder."""
+    states = (read_state(path) for path in home.index.glob("live/[!.]*"))
+    recent = [state for state in states if time.time() - state.get("at", 0) < _IN_PROGRESS_SECONDS]
+    return max(recent, key=lambda state: (state.get("cwd") == folder, state["at"]), default={})

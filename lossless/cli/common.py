@@ -1,0 +1,46 @@
+"""What the commands share: the memory, and ways to print."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import click
+
+from lossless.display import visible
+from lossless.memory import Memory
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def open_memory() -> Memory:
+    return Memory(click.get_current_context().obj)
+
+
+def say(text: str, *, err: bool = False, **style: Any) -> None:
+    """Anything may hold remembered text or a file's name, so everything is made harmless."""
+    click.secho(visible(text), err=err, **style)
+
+
+def print_json(value: Any) -> None:
+    # ASCII only: it survives every console, and keeps lone surrogates and control codes inert.
+    click.echo(json.dumps(value, indent=2))
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Drawn on standard error, and only for a terminal."""
+    with ExitStack() as stack:
+        bar: Any = None
+
+        def advance(done: int, total: int) -> None:
+            nonlocal bar
+            if bar is None:
+                hidden = not sys.stderr.isatty()
+                bar = stack.enter_context(
+                    click.progressbar(length=total, label=label, file=sys.stderr, hidden=hidden)
+                )
+            bar.update(max(done - bar.pos, 0))
+
+        yield advance

@@ -1,0 +1,88 @@
+"""status, verify and forget."""
+
+import sys
+
+import click
+
+from lossless.cli.common import json_option, open_memory, print_json, say
+from lossless.cli.reading import print_line
+from lossless.display import byte_size, counted
+from lossless.recall.text import local_time
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Print counts, span, sizes, freshness and recent failures."""
+    memory = open_memory()
+    facts, zone = memory.status(), memory._config.zone
+    if as_json:
+        return print_json(facts)
+    types = ", ".join(f"{count:,} {kind}" for kind, count in facts["by_type"].items())
+    rows = {
+        "Home": facts["home"],
+        "Records": f"{facts['records']:,} ({types})",
+        "Span": "nothing yet; start with `lossless setup` or `lossless import`",
+        "Size": ", ".join(f"{part} {byte_size(size)}" for part, size in facts["bytes"].items()),
+        "Vectors": "{covered:,} of {speech:,} lines of speech".format(**facts["vectors"]),
+        "Markers": f"{facts['open_markers']} open",
+    }
+    if facts["records"]:
+        rows["Span"] = (
+            f"{local_time(facts['first'], zone)} to {local_time(facts['last'], zone)} ({zone}), "
+            f"{counted(facts['days'], 'day')}, {counted(facts['sessions'], 'session')}"
+        )
+    if last := facts["last_pass"]:
+        rows["Last pass"] = (
+            f"{local_time(last['ts'], zone)}, {last['kind']}, {last['seconds']:.2f} s"
+        )
+    if facts["rejected"]:
+        rows["Rejected"] = f"{counted(facts['rejected'], 'line')}, in {memory._home.rejected}"
+    if facts["damaged_lines"]:
+        rows["Damaged"] = f"{counted(facts['damaged_lines'], 'line')}; run `lossless verify`"
+    for label, value in rows.items():
+        say(f"{label:<10} {value}")
+    for note in facts["notes"]:
+        say(f"{'Note':<10} {note}")
+    for failure in facts["failures"]:
+        time = local_time(failure["ts"], zone)
+        say(f"{'Failure':<10} {time}, {failure['origin']}: {failure['message']}", fg="red")
+
+
+@click.command()
+@click.option("--repair", is_flag=True, help="Mend the index and set torn bytes aside.")
+@json_option
+def verify(repair: bool, as_json: bool) -> None:
+    """Check the log, blobs and index. Exits with 1 if they differ."""
+    report = open_memory().verify(repair=repair)
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        for problem in report.repaired:
+            say(f"Repaired: {problem.partition(' `lossless')[0]}")
+        for problem in report.problems:
+            say(problem, fg="red")
+        outcome = counted(len(report.problems), "problem")
+        say(f"{counted(report.records, 'record')} checked, {outcome}.")
+    sys.exit(0 if report.ok else 1)
+
+
+@click.command()
+@click.argument("ids", nargs=-1, required=True, type=int)
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@json_option
+def forget(ids: tuple[int, ...], yes: bool, as_json: bool) -> None:
+    """Remove records for good, such as a pasted secret."""
+    memory = open_memory()
+    lines = [memory.show(record_id)[0] for record_id in dict.fromkeys(ids)]
+    if not yes:
+        for line in lines:
+            print_line(line, memory._config.zone, width=2000)
+        question = f"Forget {counted(len(lines), 'record')}? This cannot be undone."
+        click.confirm(question, abort=True, err=True)
+    report = memory.forget(ids)
+    if as_json:
+        return print_json(report.to_dict())
+    say(f"Forgot {counted(report.forgotten, 'record')}.")
+    for note in report.notes:
+        say(note)

@@ -1,0 +1,92 @@
+"""lll and its subcommands."""
+
+import click
+
+from lossless.cli.common import json_option, open_memory, print_json, say
+from lossless.display import one_line, visible
+from lossless.limits import MARKER_CHARS
+from lossless.lll.block import DEFAULT_CHARS
+from lossless.lll.markers import COLOURS, PRIORITIES, Marker, by_priority
+
+_PRIORITY = click.Choice(PRIORITIES, case_sensitive=False)
+
+
+def _print(marker: Marker, as_json: bool) -> None:
+    if as_json:
+        return print_json(marker.to_dict())
+    priority = click.style(f"{marker.priority:<8}", fg=COLOURS[marker.priority])
+    text = visible(one_line(marker.text, MARKER_CHARS))
+    click.echo(f"{marker.id:>3}  {priority}  {text}{'  (done)' * marker.done}")
+
+
+@click.group()
+def lll() -> None:
+    """Write the topic markers that the model reads."""
+
+
+@lll.command()
+@click.argument("text", nargs=-1, required=True)
+@click.option("--priority", type=_PRIORITY, default="normal", help="Default: normal.")
+@json_option
+def add(text: tuple[str, ...], priority: str, as_json: bool) -> None:
+    """Mark the start of a topic."""
+    _print(open_memory().lll.add(" ".join(text), priority), as_json)
+
+
+@lll.command("list")
+@click.option("--all", "with_done", is_flag=True, help="Include markers that are done.")
+@json_option
+def list_(with_done: bool, as_json: bool) -> None:
+    """List the open markers by priority."""
+    markers = by_priority(open_memory().lll.list(all=with_done))
+    if as_json:
+        return print_json([marker.to_dict() for marker in markers])
+    for marker in markers:
+        _print(marker, False)
+    if not markers:
+        say("No open markers. Add one with `lossless lll add TEXT`.")
+
+
+@lll.command()
+@click.argument("id", type=int)
+@click.argument("priority", type=_PRIORITY)
+@json_option
+def priority(id: int, priority: str, as_json: bool) -> None:
+    """Set a marker's priority."""
+    _print(open_memory().lll.priority(id, priority), as_json)
+
+
+@lll.command()
+@click.argument("id", type=int)
+@json_option
+def done(id: int, as_json: bool) -> None:
+    """Mark a topic as done."""
+    _print(open_memory().lll.done(id), as_json)
+
+
+@lll.command()
+@click.argument("id", type=int)
+@json_option
+def reopen(id: int, as_json: bool) -> None:
+    """Open a marker again."""
+    _print(open_memory().lll.reopen(id), as_json)
+
+
+@lll.command()
+@click.argument("id", type=int)
+@click.argument("text", nargs=-1, required=True)
+@json_option
+def edit(id: int, text: tuple[str, ...], as_json: bool) -> None:
+    """Change a marker's text."""
+    _print(open_memory().lll.edit(id, " ".join(text)), as_json)
+
+
+@lll.command()
+@click.option("--max-chars", type=int, default=DEFAULT_CHARS, help=f"Default: {DEFAULT_CHARS}.")
+@json_option
+def render(max_chars: int, as_json: bool) -> None:
+    """Print the block that the model is shown."""
+    block = open_memory().lll.render(max_chars=max_chars)
+    if as_json:
+        return print_json({"block": block})
+    say(block)
