@@ -1,0 +1,121 @@
+"""ASGI wrappers: who may read the memory, and what a response may do in a browser."""
+
+import asyncio
+import re
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlencode
+
+from datasette_plugins.served import Served
+from datasette_plugins.spreadsheets import without_formulas
+from lossless import LosslessError
+
+Message = dict[str, Any]
+Send = Callable[[Message], Awaitable[None]]
+App = Callable[[Message, Any, Send], Awaitable[None]]
+
+_HEADERS = [
+    # Datasette's own pages use inline scripts and styles. Nothing may load from elsewhere.
+    (
+        b"content-security-policy",
+        b"default-src 'self' 'unsafe-inline'; img-src 'self' data:; object-src 'none'; "
+        b"base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    ),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),
+    (b"cache-control", b"no-store"),
+]
+
+
+def _headers(scope: Message) -> dict[str, str]:
+    return {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+
+
+async def _reply(send: Send, status: int, text: str, *headers: tuple[bytes, bytes]) -> None:
+    plain = (b"content-type", b"text/plain; charset=utf-8")
+    await send(
+        {"type": "http.response.start", "status": status, "headers": [plain, *_HEADERS, *headers]}
+    )
+    await send({"type": "http.response.body", "body": text.encode()})
+
+
+def _is_from_another_site(headers: dict[str, str]) -> bool:
+    """Another port on this machine counts as another site, though cookies do not think so."""
+    origin = headers.get("origin")
+    if origin is not None and origin.partition("://")[2] != headers.get("host"):
+        return True
+    return headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
+
+
+def careful(app: App, served: Served) -> App:
+    """For any Datasette that serves a memory: current tables, and responses that stay inert."""
+
+    async def wrapped(scope: Message, receive: Any, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"].startswith("/-/static"):
+            return await app(scope, receive, send)
+        if scope["method"] not in ("GET", "HEAD") and _is_from_another_site(_headers(scope)):
+            return await _reply(send, 403, "Changes are not accepted from another site.")
+        with suppress(LosslessError):
+            await asyncio.to_thread(served.memory._index.read, lambda db, notes: None)
+        is_csv = False
+
+        async def send_carefully(message: Message) -> None:
+            nonlocal is_csv
+            if message["type"] == "http.response.start":
+                replaced = dict(_HEADERS)
+                kept = [(k, v) for k, v in message.get("headers", ()) if k.lower() not in replaced]
+                is_csv = message["status"] == 200 and _asks_for_csv(scope)
+                message = message | {"headers": [*kept, *_HEADERS]}
+            elif is_csv and message.get("body"):
+                message = message | {"body": without_formulas(message["body"])}
+            await send(message)
+
+        await app(scope, receive, send_carefully)
+
+    return wrapped
+
+
+def _asks_for_csv(scope: Message) -> bool:
+    parameters = parse_qsl(scope["query_string"].decode("latin-1"))
+    return bool(scope["path"].endswith(".csv")) or ("_format", "csv") in parameters
+
+
+def private(app: App, token: str, port: int) -> App:
+    """Only the holder of the launch token gets in, and only by a loopback name."""
+    hosts = {name + f":{port}" * (port != 80) for name in ("127.0.0.1", "localhost")}
+    # Cookies ignore ports, so each server's has a name of its own.
+    cookie_name = f"lossless_{port}"
+    cookie = (b"set-cookie", f"{cookie_name}={token}; Path=/; HttpOnly; SameSite=Strict".encode())
+
+    def is_token(*offered: str) -> bool:
+        return any(secrets.compare_digest(text.encode(), token.encode()) for text in offered)
+
+    async def wrapped(scope: Message, receive: Any, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await app(scope, receive, send)
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close"})
+        headers = _headers(scope)
+        if headers.get("host", "").lower() not in hosts:
+            return await _reply(send, 403, "Lossless answers only at 127.0.0.1 and localhost.")
+        parameters = parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)
+        if is_token(*(value for name, value in parameters if name == "token")):
+            query = urlencode([(name, value) for name, value in parameters if name != "token"])
+            if "text/html" in headers.get("accept", ""):
+                # Takes the token out of the address bar, and out of links copied from it.
+                location = "/" + quote(scope["path"].lstrip("/")) + "?" * bool(query) + query
+                return await _reply(send, 302, "", cookie, (b"location", location.encode()))
+
+            async def send_with_cookie(message: Message) -> None:
+                if message["type"] == "http.response.start":
+                    message = message | {"headers": [*message.get("headers", ()), cookie]}
+                await send(message)
+
+            return await app(scope | {"query_string": query.encode()}, receive, send_with_cookie)
+        if not is_token(*re.findall(rf"(?:^|; *){cookie_name}=([^;]*)", headers.get("cookie", ""))):
+            return await _reply(send, 403, "Open the address that `lossless serve` printed.")
+        await app(scope, receive, send)
+
+    return wrapped

@@ -1,0 +1,87 @@
+"""Starting Datasette on a memory, for this person alone."""
+
+import secrets
+import signal
+import socket
+import sys
+import threading
+import webbrowser
+from typing import Any
+
+from datasette_plugins import guard
+from lossless import LosslessError, Memory
+from lossless.bundled import bundled
+from lossless.display import visible
+from lossless.errors import Busy
+from lossless.watch import Pass, Watcher
+
+_USUAL_PORT = 8001
+_SETTINGS = {"sql_time_limit_ms": 10_000, "suggest_facets": False, "allow_download": False}
+
+
+def _listen(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", _USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return _listen(0)
+        raise LosslessError(
+            f"Port {port} cannot be used: {error.strerror}. Try another --port."
+        ) from error
+
+
+def _keep_current(watcher: Watcher) -> None:
+    def report(done: Pass) -> None:
+        for problem in done.problems[:20]:
+            print(visible(problem), file=sys.stderr)
+
+    while not watcher.stop.is_set():
+        try:
+            watcher.run(report)
+        except Busy:
+            watcher.stop.wait(60)  # a `lossless watch` is doing this work; take over if it ends
+
+
+def launch(memory: Memory, port: int | None, *, open_browser: bool, watch: bool) -> None:
+    import uvicorn
+    from datasette import app as datasette_app
+    from datasette.utils import parse_metadata
+
+    _silence_rich()
+    listener = _listen(port)
+    port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
+    for note in memory.index().notes:
+        print(note, file=sys.stderr)
+    metadata = parse_metadata(bundled("metadata.yml").read_text("utf-8"))
+    datasette = datasette_app.Datasette(
+        [str(memory._home.database)], metadata=metadata, settings=_SETTINGS
+    )
+    app: Any = guard.private(datasette.app(), token, port)
+    # No access log: its lines would hold the token, and what the person searched for.
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, lifespan="on", timeout_graceful_shutdown=3
+    )
+    watcher = Watcher(memory)
+    background = threading.Thread(target=_keep_current, args=(watcher,), daemon=True)
+    if watch:
+        background.start()
+    # Uvicorn raises the signal again once it has stopped; this lets the callers clean up.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit(0))
+    url = f"http://127.0.0.1:{port}/?token={token}"
+    print(url, flush=True)
+    if open_browser:
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    try:
+        uvicorn.Server(config).run(sockets=[listener])
+    finally:
+        watcher.stop.set()
+        if watch:
+            background.join(5)
+
+
+def _silence_rich() -> None:
+    """With rich, Datasette prints tracebacks with local variables, which hold private text."""
+    from datasette import handle_exception
+
+    handle_exception.rich = None

@@ -1,0 +1,31 @@
+"""The workbench's pages. Each has a JSON twin, and keeps all its state in its URL."""
+
+from typing import Any
+
+from datasette_plugins.pages import conversation, home, markers, recall
+from datasette_plugins.pages.page import as_view
+from lossless.log.blobs import NAME
+
+_JSON = r"(?P<json>\.json)?$"
+
+
+def routes(datasette: Any) -> list[tuple[str, Any]]:
+    table = [
+        (rf"^/-/home{_JSON}", home.page),
+        (rf"^/-/recall{_JSON}", recall.page),
+        (rf"^/-/lll{_JSON}", markers.page),
+        (rf"^/-/day/(?P<day>\d{{4}}-\d\d-\d\d){_JSON}", conversation.day),
+        (rf"^/-/conversation{_JSON}", conversation.session),
+        (rf"^/-/line/(?P<id>\d{{1,18}}){_JSON}", conversation.line),
+        (r"^/-/line/(?P<id>\d{1,18})\.txt$", conversation.exact_text),
+        (rf"^/-/blob/(?P<name>{NAME})$", conversation.blob),
+    ]
+    # Beside other databases, Datasette's own front page is the one that is needed.
+    if sum(bool(database.path) for database in datasette.databases.values()) == 1:
+        table.append((r"^/$", home.page))
+    return [(pattern, as_view(page)) for pattern, page in table]
+
+
+def menu(datasette: Any) -> list[dict[str, str]]:
+    pages = {"Home": "/-/home", "Recall": "/-/recall", "LLL": "/-/lll"}
+    return [{"label": label, "href": datasette.urls.path(path)} for label, path in pages.items()]

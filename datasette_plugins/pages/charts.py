@@ -1,0 +1,70 @@
+"""The calendar heat map and the histogram, as data for their templates."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from datetime import date, datetime, timedelta
+from math import ceil, sqrt
+from typing import Any
+
+from lossless.record import format_ts
+from lossless.when.calendar import add_months, midnight
+
+WEEKS = 53
+_MOST_BARS = 60
+
+
+def heat_map(counts: Mapping[date, int], first: date, last: date) -> list[dict[str, Any]]:
+    """Columns of seven days from `first`, each day with a level from 0 to 4."""
+    busiest = max(counts.values(), default=1)
+    weeks = []
+    for start in (first + timedelta(weeks=n) for n in range(WEEKS)):
+        days = [day for day in (start + timedelta(days=n) for n in range(7)) if day <= last]
+        cells = [
+            {
+                "day": day,
+                "count": counts.get(day, 0),
+                "level": ceil(4 * sqrt(counts.get(day, 0) / busiest)),
+            }
+            for day in days
+        ]
+        weeks.append(
+            {"month": next((f"{day:%b}" for day in days if day.day == 1), ""), "days": cells}
+        )
+    return weeks
+
+
+# For each width of bar: its rough length in hours, where it starts, the next, and its label.
+_Step = Callable[[datetime], datetime]
+_BARS: list[tuple[int, _Step, _Step, str]] = [
+    (1, lambda t: t.replace(minute=0), lambda t: t + timedelta(hours=1), "%a %H:00"),
+    (24, midnight, lambda t: t + timedelta(days=1), "%a %d %b %Y"),
+    (
+        168,
+        lambda t: midnight(t) - timedelta(days=t.weekday()),
+        lambda t: t + timedelta(weeks=1),
+        "week of %d %b %Y",
+    ),
+    (730, lambda t: midnight(t).replace(day=1), lambda t: add_months(t, 1), "%b %Y"),
+    (8766, lambda t: midnight(t).replace(month=1, day=1), lambda t: add_months(t, 12), "%Y"),
+]
+
+
+def histogram(counts: Mapping[datetime, int]) -> list[dict[str, Any]]:
+    """Nothing if a single bar would hold it all."""
+    if not counts:
+        return []
+    hours = (max(counts) - min(counts)) / timedelta(hours=1)
+    _, start_of, after, label = next(
+        (bar for bar in _BARS if hours / bar[0] <= _MOST_BARS), _BARS[-1]
+    )
+    totals: Counter[datetime] = Counter()
+    for moment, count in counts.items():
+        totals[start_of(moment)] += count
+    bars, start, tallest = [], min(totals), max(totals.values())
+    while len(totals) > 1 and start <= max(totals):
+        bar = {"start": format_ts(start), "end": format_ts(after(start)), "count": totals[start]}
+        bars.append(
+            bar | {"label": start.strftime(label), "height": round(100 * totals[start] / tallest)}
+        )
+        start = after(start)
+    return bars

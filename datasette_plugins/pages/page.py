@@ -1,0 +1,73 @@
+"""What all pages share. A page is a plain function, run in a thread, from a Visit to a Page."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from datasette.utils.asgi import Response
+
+from datasette_plugins import rendering
+from datasette_plugins.served import Served, served_by
+from lossless import LosslessError
+from lossless.errors import BadInput
+from lossless.record import well_formed
+
+
+class Missing(LosslessError):
+    pass
+
+
+class Visit(NamedTuple):
+    served: Served
+    parameters: dict[str, str]  # from the query string and the path
+    form: dict[str, str] | None
+    wants_json: bool
+
+    def number(self, name: str, default: int) -> int:
+        value = self.parameters.get(name) or str(default)
+        if not value.isdecimal() or len(value) > 18:
+            raise BadInput(f"{name} must be a whole number, not {value!r:.40}.")
+        return int(value)
+
+
+class Page(NamedTuple):
+    template: str
+    data: dict[str, Any]  # the JSON twin
+    context: dict[str, Any]  # what only the HTML needs
+    status: int = 200
+
+
+def as_view(page: Callable[[Visit], Any]) -> Callable[..., Any]:
+    async def view(request: Any, datasette: Any) -> Any:
+        served = served_by(datasette)
+        assert served
+        await datasette.ensure_permissions(
+            request.actor, [("view-database", served.database), "view-instance"]
+        )
+        parameters = {key: request.args[key] for key in request.args} | request.url_vars
+        form = await request.post_vars() if request.method == "POST" else None
+        visit = Visit(served, parameters, form, bool(request.url_vars.get("json")))
+        try:
+            result = await asyncio.to_thread(page, visit)
+        except LosslessError as error:
+            status = (
+                404 if isinstance(error, Missing) else 400 if isinstance(error, BadInput) else 500
+            )
+            result = Page("lossless_error.html", {"error": str(error)}, {}, status)
+        if not isinstance(result, Page):
+            return result
+        if visit.wants_json:
+            return Response(json.dumps(result.data), result.status, content_type="application/json")
+        twin = "/-/home" if request.path == "/" else request.path
+        context = {
+            "served": served,
+            "local": lambda ts, *form: rendering.local(ts, served.zone, *form),
+            "alternate_url_json": f"{twin}.json?{request.query_string}".removesuffix("?"),
+        }
+        html = await datasette.render_template(
+            result.template, result.data | result.context | context, request=request
+        )
+        return Response.html(well_formed(html), result.status)
+
+    return view

@@ -1,0 +1,51 @@
+"""Which memory a Datasette is serving, and the addresses of its pages."""
+
+from datetime import date, tzinfo
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+from weakref import WeakKeyDictionary
+
+from lossless import Memory
+from lossless.home import FORMAT_FILE
+from lossless.record import well_formed
+
+
+class Served:
+    def __init__(self, memory: Memory, database: str, base_url: str) -> None:
+        self.memory = memory
+        self.database = database
+        self.zone: tzinfo = memory._config.zone
+        self._base = base_url
+
+    def url(self, path: str, **parameters: Any) -> str:
+        given = {k: well_formed(str(v)) for k, v in parameters.items() if v not in (None, "")}
+        return f"{self._base}{path}{'?' * bool(given)}{urlencode(given)}"
+
+    def day_url(self, day: date | str, offset: int = 0) -> str:
+        return self.url(f"-/day/{day}", offset=offset or None)
+
+    def conversation_url(self, session: str, offset: int = 0) -> str:
+        return self.url("-/conversation", session=session, offset=offset or None)
+
+    def line_url(self, record_id: int, suffix: str = "") -> str:
+        return self.url(f"-/line/{record_id}{suffix}")
+
+
+_served: WeakKeyDictionary[Any, Served | None] = WeakKeyDictionary()
+
+
+def served_by(datasette: Any) -> Served | None:
+    """A database is a memory if it is the index/memory.db of a home."""
+    if datasette not in _served:
+        found = None
+        for name, database in datasette.databases.items():
+            path = Path(database.path or "").resolve()
+            if (
+                path.parts[-2:] == ("index", "memory.db")
+                and (path.parents[1] / FORMAT_FILE).exists()
+            ):
+                found = Served(Memory(path.parents[1]), name, datasette.setting("base_url"))
+                break
+        _served[datasette] = found
+    return _served[datasette]
