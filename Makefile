@@ -8,6 +8,7 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[all,dev]"
+	$(BIN)/python -m compileall -q lossless datasette_plugins
 	touch $@
 
 demo: setup

@@ -58,7 +58,7 @@ def careful(app: App, served: Served) -> App:
         if scope["method"] not in ("GET", "HEAD") and _is_from_another_site(_headers(scope)):
             return await _reply(send, 403, "Changes are not accepted from another site.")
         with suppress(LosslessError):
-            await asyncio.to_thread(served.memory._index.read, lambda db, notes: None)
+            await asyncio.to_thread(served.memory._index.read, lambda db: None)
         is_csv = False
 
         async def send_carefully(message: Message) -> None:

@@ -1,5 +1,6 @@
 """The `lossless` command."""
 
+import gc
 import sys
 
 
@@ -16,6 +17,8 @@ def _is_hook(arguments: list[str]) -> bool:
 
 
 def main() -> None:
+    # Starting up makes many objects and little garbage, so frequent collection only slows it.
+    gc.set_threshold(50_000)
     # The hook goes round Click, which is slow to import and exits with 2 on a usage error:
     # Claude Code would then reject the person's prompt.
     if _is_hook(sys.argv[1:]):

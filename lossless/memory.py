@@ -131,9 +131,7 @@ class Memory:
         from lossless.recall.answer import Answer
 
         asked = question.checked()
-        return self._index.read(
-            lambda db, notes: Answer(self._home, self._config, asked, db, notes).result()
-        )
+        return self._index.read(lambda db: Answer(self._home, self._config, asked, db).result())
 
     def show(self, id: int, around: int = 0) -> list[Line]:
         """A record, with up to `around` lines of its session on each side."""
@@ -141,7 +139,7 @@ class Memory:
 
         if not 0 <= around < 1 << 62:
             raise BadInput(f"around must be 0 or more, not {around}.")
-        return self._index.read(lambda db, _: context.around(db, id, around))
+        return self._index.read(lambda db: context.around(db, id, around))
 
     def status(self) -> dict[str, Any]:
         """Counts, span, sizes, freshness, vector coverage and recent failures."""

@@ -18,9 +18,9 @@ TOMBSTONE_PREFIX = "[forgotten "
 SESSION_FACTS_PREFIX = '{"about_session": '
 
 _EPOCH_ORDINAL = date(1970, 1, 1).toordinal()
-_is_timestamp = re.compile(r"\d{4}-\d\d-\d\dT([01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{6}Z").fullmatch
+is_timestamp = re.compile(r"\d{4}-\d\d-\d\dT([01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{6}Z").fullmatch
 _encode = json.JSONEncoder(ensure_ascii=False).encode
-_decode = json.JSONDecoder().decode
+_decode = json.JSONDecoder().raw_decode
 
 
 class Record(NamedTuple):
@@ -51,7 +51,7 @@ class Record(NamedTuple):
         if role not in ROLES or kind not in TYPES:
             require_choice("role", role, ROLES)
             require_choice("type", kind, TYPES)
-        if not _is_timestamp(ts):
+        if not is_timestamp(ts):
             raise BadInput(f"ts must look like 2026-07-21T09:00:00.000000Z, not {ts!r:.80}.")
         return self
 
@@ -61,13 +61,23 @@ class Record(NamedTuple):
     @classmethod
     def from_line(cls, line: bytes) -> "Record":
         try:
-            return cls(**_decode(line.decode().removeprefix("\ufeff"))).checked()
+            text = line.decode().strip(" \t\r\n\ufeff")
+            fields, end = _decode(text)
+            if end < len(text):
+                raise ValueError
+            return cls(**fields).checked()
         except BadInput:
             raise
         except TypeError:
             raise BadInput("It does not have exactly the seven fields.") from None
         except (ValueError, RecursionError):
             raise BadInput("It is not complete JSON.") from None
+
+
+def session_facts(ts: str, session: str, facts: dict[str, Any]) -> Record:
+    """The record that states a session's `source`, `project` or `title`."""
+    text = f"{SESSION_FACTS_PREFIX}{_encode(facts)}}}"
+    return Record(ts, OWN_ACTOR, "system", "meta", text, None, session)
 
 
 def json_line(value: Any) -> bytes:

@@ -5,6 +5,7 @@ break each other's locks on a file.
 """
 
 import os
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,11 +37,16 @@ _SIGNS_OF_DAMAGE = (
 def connect(path: Path, *, read_only: bool = False) -> Connection:
     """A connection that opens transactions only when told to."""
     if read_only:
-        return driver.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+        return driver.connect(_read_only_uri(path), _BUSY_SECONDS, isolation_level=None, uri=True)
     if not path.exists():
         # SQLite would make it readable by all. Its -wal and -shm files copy this mode.
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     return driver.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
+
+
+@lru_cache(maxsize=8)
+def _read_only_uri(path: Path) -> str:
+    return f"{path.as_uri()}?mode=ro"
 
 
 def in_memory() -> Connection:

@@ -69,9 +69,7 @@ def _runs(lines: list[Line], markers: list[Marker]) -> list[dict[str, Any]]:
 def _transcript(visit: Visit, scope: Scope, data: dict[str, Any], context: dict[str, Any]) -> Page:
     memory, offset = visit.served.memory, visit.number("offset", 0)
     # One line more, so that a marker between two pages stands on the first of them.
-    lines, total = memory._index.read(
-        lambda db, _: browsing.page(db, scope, offset, PAGE_RECORDS + 1)
-    )
+    lines, total = memory._index.read(lambda db: browsing.page(db, scope, offset, PAGE_RECORDS + 1))
     start = lines[0].ts if offset and lines else scope.start
     end = lines.pop().ts if len(lines) > PAGE_RECORDS else scope.end
     markers = [marker for marker in memory.lll.list(all=True) if start <= marker.ts < end]
@@ -80,7 +78,7 @@ def _transcript(visit: Visit, scope: Scope, data: dict[str, Any], context: dict[
     page_url = context["page_url"]
     context |= {
         "runs": [] if visit.wants_json else _runs(lines, markers),
-        "titles": memory._index.read(lambda db, _: browsing.titles(db, {x.session for x in lines})),
+        "titles": memory._index.read(lambda db: browsing.titles(db, {x.session for x in lines})),
         "previous_url": offset and page_url(max(offset - PAGE_RECORDS, 0)),
         "next_url": offset + PAGE_RECORDS < total and page_url(offset + PAGE_RECORDS),
         "target": visit.number("line", 0),
@@ -97,7 +95,7 @@ def day(visit: Visit) -> Page:
         )
     except (ValueError, OverflowError):
         raise Missing(f"There is no such day as {visit.parameters['day']}.") from None
-    neighbours = served.memory._index.read(lambda db, _: browsing.times_beside(db, start, end))
+    neighbours = served.memory._index.read(lambda db: browsing.times_beside(db, start, end))
     days = [ts and rendering.local(ts, served.zone, "%Y-%m-%d") for ts in neighbours]
     context = {
         "heading": f"{which:%A} {which.day} {which:%B %Y}",
@@ -110,12 +108,13 @@ def day(visit: Visit) -> Page:
 
 def session(visit: Visit) -> Page:
     served, name = visit.served, visit.parameters.get("session", "")
-    facts = served.memory._index.read(lambda db, _: browsing.session(db, name))
+    facts = served.memory._index.read(lambda db: browsing.session(db, name))
     if not facts:
         raise Missing(f'There is no conversation called "{name}".')
-    labels = {"previous": "Previous conversation", "next": "Next conversation"}
+    titles = served.memory._index.read(lambda db: browsing.titles(db, [name]))
+    labels = {"previous": "Previous", "next": "Next"}
     context = {
-        "heading": facts["title"] or name,
+        "heading": titles.get(name, name),
         "page_url": lambda offset: served.conversation_url(name, offset),
         "siblings": [
             facts[side] is not None and (labels[side], served.conversation_url(facts[side]))
@@ -138,7 +137,7 @@ def line(visit: Visit) -> Any:
     served, found = visit.served, _line(visit)
     if visit.wants_json:
         return Page("", found.to_dict(), {})
-    position = served.memory._index.read(lambda db, _: browsing.position_in_session(db, found))
+    position = served.memory._index.read(lambda db: browsing.position_in_session(db, found))
     offset = position // PAGE_RECORDS * PAGE_RECORDS
     url = served.url("-/conversation", session=found.session, offset=offset or None, line=found.id)
     return Response.redirect(f"{url}#L{found.id}")

@@ -10,6 +10,7 @@ from lossless.display import byte_size, counted
 from lossless.errors import BadInput
 from lossless.lll.markers import current_topic
 from lossless.recall import browsing
+from lossless.recall.scope import Scope
 from lossless.record import format_ts, parse_ts
 
 _EXAMPLES = (
@@ -42,11 +43,12 @@ def page(visit: Visit) -> Page:
     )
     days: Counter[date] = Counter()
     for moment, count in memory._index.read(
-        lambda db, _: browsing.speech_over_time(db, start, end)
+        lambda db: browsing.speech_over_time(db, Scope(start, end))
     ).items():
         days[moment.astimezone(zone).date()] += count
     topic = current_topic(memory.lll.list())
-    sessions = memory._index.read(lambda db, _: browsing.latest_sessions(db, 6))
+    sessions = memory._index.read(lambda db: browsing.latest_sessions(db, 6))
+    names = [session["session"] for session in sessions]
     data = {
         "status": status,
         "topic": topic.to_dict() if topic else None,
@@ -55,6 +57,7 @@ def page(visit: Visit) -> Page:
     }
     context = {
         "examples": _EXAMPLES,
+        "titles": memory._index.read(lambda db: browsing.titles(db, names)),
         "weeks": charts.heat_map(days, first, last),
         "years": range(max(span[0].year, 1971), span[1].year + 1) if span else [],
         "size": byte_size(sum(status["bytes"].values())),

@@ -98,8 +98,8 @@ def page(visit: Visit) -> Page:
     def link(**changes: Any) -> str:
         return served.url("-/recall", **(state | changes))
 
-    def surroundings(db: Connection, notes: list[str]) -> dict[str, Any]:
-        found, _ = Answer(memory._home, memory._config, question, db, notes).find(0, None)
+    def surroundings(db: Connection) -> dict[str, Any]:
+        found, _ = Answer(memory._home, memory._config, question, db).find(0, None)
         times = browsing.lines_over_time(db, (line.id for line in found if line.match != "context"))
         return {
             "bars": charts.histogram({t.astimezone(served.zone): n for t, n in times.items()}),

@@ -42,8 +42,6 @@ def status(as_json: bool) -> None:
         rows["Damaged"] = f"{counted(facts['damaged_lines'], 'line')}; run `lossless verify`"
     for label, value in rows.items():
         say(f"{label:<10} {value}")
-    for note in facts["notes"]:
-        say(f"{'Note':<10} {note}")
     for failure in facts["failures"]:
         time = local_time(failure["ts"], zone)
         say(f"{'Failure':<10} {time}, {failure['origin']}: {failure['message']}", fg="red")

@@ -1,12 +1,11 @@
 """A sample memory: an invented potter's last five weeks, dated so that today is its end."""
 
-import json
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from pathlib import Path
 
 from lossless.memory import Memory
-from lossless.record import OWN_ACTOR, SESSION_FACTS_PREFIX, Record, format_ts
+from lossless.record import format_ts, session_facts
 
 _SPEAKERS = {
     "you": ("user", "user", "text"),
@@ -40,11 +39,8 @@ def build(folder: Path) -> Memory:
     now = datetime.now(memory._config.zone)
     for number, ((when, clock, project, title), turns) in enumerate(_conversations(), 1):
         at, session = _start(when, clock, now), f"demo-{number:02}"
-        facts = json.dumps(
-            {"source": "demo", "project": project, "title": title}, ensure_ascii=False
-        )
-        about = f"{SESSION_FACTS_PREFIX}{facts}}}"
-        memory._log.append(Record(format_ts(at), OWN_ACTOR, "system", "meta", about, None, session))
+        facts = {"source": "demo", "project": project, "title": title}
+        memory._log.append(session_facts(format_ts(at), session, facts))
         for speaker, text in turns:
             at += timedelta(seconds=15 + len(text) // 2 if speaker == "you" else 20)
             if speaker == "lll":

@@ -14,7 +14,7 @@ from lossless.record import TYPES
 from lossless.sqlite import Connection
 
 
-def _counts(db: Connection, notes: list[str]) -> dict[str, Any]:
+def _counts(db: Connection) -> dict[str, Any]:
     by_type = dict.fromkeys(TYPES, 0)
     by_type.update(db.execute("select type, sum(records) from activity group by type"))
     figures = db.execute(
@@ -24,7 +24,7 @@ def _counts(db: Connection, notes: list[str]) -> dict[str, Any]:
     ).fetchone()
     names = ("days", "sessions", "first", "last", "open_markers", "damaged_lines")
     counts = {"records": sum(by_type.values()), "by_type": by_type}
-    return counts | dict(zip(names, figures, strict=True)) | {"notes": notes}
+    return counts | dict(zip(names, figures, strict=True))
 
 
 def status(index: Index, config: Config) -> dict[str, Any]:

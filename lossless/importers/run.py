@@ -87,6 +87,7 @@ class Importer:
             raise BadInput(f"{path} does not exist. Check the path; nothing was imported.")
         if not path.is_dir():
             yield _File(path, named=True)
+            return
         for parent, folders, names in os.walk(path, onerror=self._unreadable_folder):
             folder = Path(parent)
             layout = next((m for m in (other_home, aru_labs) if m.recognises(folder)), None)

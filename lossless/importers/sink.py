@@ -1,7 +1,6 @@
 """Where an importer puts what it finds in one source."""
 
 import binascii
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,7 +13,7 @@ from lossless.log import blobs
 from lossless.log.batch import Batch
 from lossless.log.days import Log
 from lossless.log.rejected import Problem, Rejected
-from lossless.record import OWN_ACTOR, OWN_TAG, SESSION_FACTS_PREFIX, Record
+from lossless.record import OWN_TAG, Record, session_facts
 
 # What reading JSON of an unexpected shape raises.
 _WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -67,8 +66,7 @@ class Sink:
         if isinstance(project := facts.get("project"), str) and self.config.excludes(project):
             raise Excluded(project)
         if facts := {key: value for key, value in facts.items() if value}:
-            text = f"{SESSION_FACTS_PREFIX}{json.dumps(facts, ensure_ascii=False)}}}"
-            self.add_record(Record(ts, OWN_ACTOR, "system", "meta", text, None, session))
+            self.add_record(session_facts(ts, session, facts))
 
     def blob(self, content: bytes, media_type: str) -> str:
         """Returns the words by which a record refers to it."""

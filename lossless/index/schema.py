@@ -6,6 +6,7 @@ from lossless.sqlite import Connection
 VERSION = 1
 # One for each type, so that a search of speech never wades through tool output.
 FTS_TABLES = {kind: f"words_{kind}" for kind in TYPES}
+FTS_OPTIONS = "content='', columnsize=0, tokenize='porter ascii'"
 
 # The primary key, and the columns.
 _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
@@ -64,9 +65,15 @@ def recreate(db: Connection) -> None:
     database.table("activity").create_index(["session"])
     database.table("session_facts").create_index(["session"])
     for table in FTS_TABLES.values():
-        options = "content='', columnsize=0, tokenize='porter ascii'"
-        database.execute(f"create virtual table {table} using fts5(text, {options})")
+        database.execute(f"create virtual table {table} using fts5(text, {FTS_OPTIONS})")
+        # Gathering more before each write makes fewer segments to merge, and to search.
+        database.execute(f"insert into {table} ({table}, rank) values ('hashsize', {8 << 20})")
     database.execute(f"pragma user_version = {VERSION}")
+
+
+def optimize(db: Connection) -> None:
+    for table in FTS_TABLES.values():
+        db.execute(f"insert into {table} ({table}) values ('optimize')")
 
 
 def is_current(db: Connection) -> bool:

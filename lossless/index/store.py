@@ -39,9 +39,10 @@ class Index:
 
     def update(self, *, rebuild: bool = False, record_idle: bool = True) -> IndexReport:
         started = time.perf_counter()
+        is_first = not self.home.lock_file("index").exists()
         with locked(self.home.lock_file("index"), wait=3600), self.explaining():
             try:
-                report = self._update(rebuild, "")
+                report = self._update(rebuild, "", is_first=is_first)
             except DatabaseError as error:
                 if not sqlite.is_damage(error):
                     raise
@@ -59,12 +60,13 @@ class Index:
         sqlite.delete_database(self.home.database)
         return self._update(True, "damaged")
 
-    def _update(self, rebuild: bool, fault: str) -> IndexReport:
+    def _update(self, rebuild: bool, fault: str, *, is_first: bool = False) -> IndexReport:
         existed = self.home.database.exists()
         with closing(sqlite.connect(self.home.cache("memory.db"))) as db:
             if not (fault or schema.is_current(db)):
                 fault = "outdated" if existed else "missing"
             if rebuild := rebuild or bool(fault):
+                db.execute("pragma page_size = 8192")
                 db.execute("pragma journal_mode = wal")
             db.execute("pragma synchronous = normal")
             # One transaction: a reader sees the old index or the new, and a kill leaves the old.
@@ -72,6 +74,8 @@ class Index:
             if rebuild:
                 schema.recreate(db)
             changes = sync.apply(db, self.log, sync.stale_files(db, self.log))
+            if rebuild:
+                schema.optimize(db)
             db.execute("commit")
             records, damaged = db.execute(
                 "select (select total(records) from days), (select total(damaged) from files)"
@@ -81,7 +85,9 @@ class Index:
             if rebuild or changes.removed:
                 self._drop_orphan_vectors(db)
         notes = (
-            [f"The index was {fault}, and was rebuilt from the log."] if fault and records else []
+            [f"The index was {fault}, and was rebuilt from the log."]
+            if fault and not is_first
+            else []
         )
         if damaged:
             notes.append(
@@ -95,31 +101,35 @@ class Index:
 
             vectors.drop_orphans(self.home, db)
 
-    def read(self, reader: Callable[[Connection, list[str]], T]) -> T:
-        """Run `reader` on one snapshot of a current index, with notes on what that took."""
+    def read(self, reader: Callable[[Connection], T]) -> T:
+        """Run `reader` on one snapshot of a current index."""
         with self.explaining():
             try:
-                return self._read(reader, [])
+                return self._read(reader)
             except DatabaseError as error:
                 if not sqlite.is_damage(error):
                     raise
             with locked(self.home.lock_file("index"), wait=3600):
-                notes = self._replace_damaged().notes
-            return self._read(reader, notes)
+                _announce(self._replace_damaged())
+            return self._read(reader)
 
-    def _read(self, reader: Callable[[Connection, list[str]], T], notes: list[str]) -> T:
+    def _read(self, reader: Callable[[Connection], T]) -> T:
         if not self.home.database.exists():
-            notes += self.update().notes
-        with closing(sqlite.connect(self.home.database)) as db:
+            _announce(self.update())
+        # A connection for each call. One kept open would lose its locks as soon as the program
+        # read the file with the standard library's SQLite, which notebooks are apt to do.
+        with closing(sqlite.connect(self.home.database, read_only=True)) as db:
             state, now = self._log_state(), time.monotonic()
+            db.execute("begin")
             is_current = schema.is_current(db)
             if not is_current or state != self._seen[0] or now - self._seen[1] > _TRUST_SECONDS:
-                if not is_current or sync.stale_files(db, self.log):
-                    report = self.update(record_idle=False)
-                    notes += report.notes if report.rebuilt else []
+                is_stale = not is_current or sync.stale_files(db, self.log)
+                db.execute("commit")
+                if is_stale:
+                    _announce(self.update(record_idle=False))
                 self._seen = state, now
-            db.execute("begin")
-            return reader(db, notes)
+                db.execute("begin")
+            return reader(db)
 
     def _log_state(self) -> object:
         """Costs the same however many days there are, which a look at each of them does not."""
@@ -139,6 +149,14 @@ class Index:
                 f"The index in {self.home.index} failed: {error}. The log is unharmed. "
                 "Check for free space, then run `lossless index`."
             ) from error
+
+
+def _announce(report: IndexReport) -> None:
+    """On standard error, not in an answer, which must not depend on the state of the index."""
+    if report.rebuilt and report.notes:
+        import logging
+
+        logging.getLogger("lossless").warning(" ".join(report.notes))
 
 
 def _compact(db: Connection) -> None:

@@ -3,14 +3,14 @@
 import os
 import time
 import zlib
+from collections.abc import Iterator
 from typing import IO, NamedTuple
 
-from lossless.errors import BadInput
 from lossless.files import signature
-from lossless.index import loading
+from lossless.index import loading, rollups
 from lossless.lll.markers import Markers
-from lossless.log.days import Log, record_on
-from lossless.record import Record, make_id, well_formed
+from lossless.log.days import Log
+from lossless.record import id_bounds, make_id, well_formed
 from lossless.sqlite import Connection
 
 _CHUNK_BYTES = 2 << 20
@@ -31,6 +31,13 @@ class Changes(NamedTuple):
     days: int = 0
     added: int = 0
     removed: int = 0
+
+
+class _DayChange(NamedTuple):
+    added: int
+    removed: int
+    new_ids: tuple[int, int]
+    sessions: set[str]
 
 
 def _settled_signature(stat: os.stat_result) -> str:
@@ -57,19 +64,14 @@ def stale_files(db: Connection, log: Log) -> list[str]:
 
 def apply(db: Connection, log: Log, names: list[str]) -> Changes:
     """The caller holds the index's lock and an open transaction."""
-    days = added = removed = 0
-    sessions: set[str] = set()
-    for name in names:
-        if name == _MARKERS:
-            _load_markers(db, log)
-            continue
-        day_added, day_removed = _load_day(db, log, name)
-        if day_added or day_removed:
-            days, added, removed = days + 1, added + day_added, removed + day_removed
-            sessions |= loading.summarise_day(db, name)
-    if sessions:
-        loading.summarise_sessions(db, sessions)
-    return Changes(days, added, removed)
+    loading.prepare(db)
+    if _MARKERS in names:
+        _load_markers(db, log)
+    days = [_load_day(db, log, name) for name in names if name != _MARKERS]
+    if days := [day for day in days if day.added or day.removed]:
+        loading.add_words(db, [day.new_ids for day in days if day.added])
+        rollups.summarise_sessions(db, set().union(*(day.sessions for day in days)))
+    return Changes(len(days), sum(day.added for day in days), sum(day.removed for day in days))
 
 
 def _remember(db: Connection, name: str, state: FileState | None) -> None:
@@ -86,22 +88,28 @@ def _load_markers(db: Connection, log: Log) -> None:
     db.executemany("insert into markers values (?, ?, ?, ?, ?, ?)", markers)
 
 
-def _load_day(db: Connection, log: Log, day: str) -> tuple[int, int]:
+def _load_day(db: Connection, log: Log, day: str) -> _DayChange:
     row = db.execute("select * from files where name = ?", (day,)).fetchone()
-    state, removed = FileState(*row[1:]) if row else FileState(), 0
+    old, added, removed, all_rows = FileState(*row[1:]) if row else FileState(), 0, 0, None
     try:
         file = log.path(day).open("rb")
     except FileNotFoundError:
         _remember(db, day, None)
-        return 0, loading.remove_day(db, day)
-    with file:
-        current = _settled_signature(os.fstat(file.fileno()))
-        if not _only_grew(file, state):
-            state, removed = FileState(), loading.remove_day(db, day)
-            file.seek(0)
-        state, added = _load_lines(db, day, file, state)
-    _remember(db, day, state._replace(signature=current))
-    return added, removed
+        removed = loading.remove_day(db, day)
+    else:
+        with file:
+            current = _settled_signature(os.fstat(file.fileno()))
+            if not _only_grew(file, old):
+                old, removed = FileState(), loading.remove_day(db, day)
+                file.seek(0)
+            new = old
+            for state, rows in _load_lines(db, day, file, old):
+                new = state
+                all_rows = rows if not (old.lines or added) else None
+                added += len(rows)
+        _remember(db, day, new._replace(signature=current))
+    sessions = rollups.summarise_day(db, day, all_rows) if added or removed else set()
+    return _DayChange(added, removed, (make_id(day, old.lines + 1), id_bounds(day)[1]), sessions)
 
 
 def _only_grew(file: IO[bytes], state: FileState) -> bool:
@@ -114,20 +122,14 @@ def _only_grew(file: IO[bytes], state: FileState) -> bool:
 
 def _load_lines(
     db: Connection, day: str, file: IO[bytes], state: FileState
-) -> tuple[FileState, int]:
+) -> Iterator[tuple[FileState, list[loading.Row]]]:
+    """A chunk at a time, so that memory is bounded however long the day."""
     _, size, number, crc, damaged = state
-    midnight, added = make_id(day, 0), 0
     while lines := file.readlines(_CHUNK_BYTES):
-        sound: list[tuple[int, Record, bytes]] = []
-        for line in lines:
-            number += 1
-            try:
-                sound.append((midnight | number, record_on(day, line), line))
-            except BadInput:
-                damaged += bool(line.strip())
-        loading.insert(db, sound)
+        rows, unsound = loading.insert(db, day, make_id(day, number + 1), lines)
         chunk = b"".join(lines)
-        size, crc, added = size + len(chunk), zlib.crc32(chunk, crc), added + len(sound)
+        size, number, damaged = size + len(chunk), number + len(lines), damaged + unsound
+        crc = zlib.crc32(chunk, crc)
+        yield FileState("", size, number, crc, damaged), rows
         if not chunk.endswith(b"\n"):
-            break  # a writer is in the middle of this line
-    return FileState("", size, number, crc, damaged), added
+            return  # a writer is in the middle of this line

@@ -7,7 +7,7 @@ word in those scripts is then a phrase query, which finds it at any length and n
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 HAN = "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
 HIRAGANA = "\u3041-\u309f"
@@ -47,6 +47,7 @@ def phrase_query(text: str) -> str:
     return f'"{" ".join(words(text))}"'
 
 
+@lru_cache(maxsize=64)
 def literal_pattern(phrase: str) -> re.Pattern[str]:
     """Finds the phrase in folded text, punctuation included, and not inside a longer word."""
     folded = fold(phrase).strip()

@@ -28,6 +28,7 @@ class Log:
     def __init__(self, home: Home, lock_wait: float = 600) -> None:
         self.home = home
         self.lock_wait = lock_wait
+        self._stamp = home.lock_file("stamp")
 
     def path(self, day: str) -> Path:
         return self.home.log / f"{day}.jsonl"
@@ -86,7 +87,7 @@ class Log:
 
     def change_stamp(self) -> bytes:
         """Differs after any write, so a reader can see in one call that nothing is new."""
-        return read_bytes(self.home.lock_file("stamp"))
+        return read_bytes(self._stamp)
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
@@ -98,7 +99,7 @@ class Log:
     def _renew_stamp(self) -> None:
         # Overwritten in place, which works on a full disk and spares a file system flush.
         with suppress(OSError):
-            descriptor = private(self.home.lock_file("stamp"), os.O_WRONLY | os.O_CREAT)
+            descriptor = private(self._stamp, os.O_WRONLY | os.O_CREAT)
             with open(descriptor, "wb") as file:
                 file.write(os.urandom(8).hex().encode())
 

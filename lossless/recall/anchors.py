@@ -101,11 +101,12 @@ class Anchors:
         wanted = wanted if wanted.shown else terms.as_written(words)
         for kind in ("text", "action"):
             found = Matcher(self._db, Scope(end=self._now, hidden=self._hidden), kind).match(wanted)
-            if found.scores:
+            if found.ids:
                 break
         else:
             raise Unanchored(f'No line matches "{words}", so it marks no time.')
-        best = max(found.scores, key=lambda i: (i in found.literal, found.scores[i], -i))
+        scores = found.scores(found.ids)
+        best = max(scores, key=lambda i: (i in found.literal, scores[i], -i))
         line = fetch(self._db, [best])[best]
         self.notes.append(
             f'"{words}" was taken to be line {line.id}, of '

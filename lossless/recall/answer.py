@@ -61,15 +61,13 @@ class Question(NamedTuple):
 
 
 class Answer:
-    def __init__(
-        self, home: Home, config: Config, question: Question, db: Connection, notes: list[str]
-    ) -> None:
+    def __init__(self, home: Home, config: Config, question: Question, db: Connection) -> None:
         assert question.now
         self._home = home
         self._config = config
         self._question = question
         self._db = db
-        self._notes = list(notes)
+        self._notes: list[str] = []
         self._now = question.now.astimezone(config.zone)
         self._speakers = dict(db.execute("select actor, role from speakers"))
         self._filters = Scope(
@@ -186,7 +184,7 @@ class Answer:
         self.terms = terms.parse(query, self._speakers)
         if not self.terms.shown:
             named = terms.parse(query, {})
-            self.terms = named if named.shown or self.terms.is_question else terms.as_written(query)
+            self.terms = named if named.shown or named.is_about_talk else terms.as_written(query)
         return None
 
     def _scopes(self, reading: Reading | None) -> tuple[Scope, Scope | None]:

@@ -5,11 +5,14 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
+from lossless.display import one_line, visible
 from lossless.recall import listing
 from lossless.recall.result import Line
 from lossless.recall.scope import IN_LIST, Scope, fetch, id_list
 from lossless.record import id_bounds, parse_ts, well_formed
 from lossless.sqlite import Connection
+
+_TITLE_CHARS = 60
 
 
 def page(db: Connection, scope: Scope, offset: int, limit: int) -> tuple[list[Line], int]:
@@ -60,8 +63,18 @@ def latest_sessions(db: Connection, count: int) -> list[dict[str, Any]]:
 
 
 def titles(db: Connection, sessions: Iterable[str]) -> dict[str, str]:
-    query = f"select session, title from sessions where title is not null and session {IN_LIST}"
-    return dict(db.execute(query, (json.dumps(list(map(well_formed, sessions))),)))
+    """Each session's title or, failing that, the words with which it opens."""
+    found = {}
+    query = f"select session, title, first_speech_ts from sessions where session {IN_LIST}"
+    for name, title, ts in db.execute(query, (json.dumps(list(map(well_formed, sessions))),)):
+        if not title and ts:
+            (title,) = db.execute(
+                "select substr(text, 1, 1000) from records where id between ? and ?"
+                " and ts = ? and session = ? and type = 'text'",
+                (*id_bounds(ts), ts, name),
+            ).fetchone()
+        found[name] = visible(one_line(title or "", _TITLE_CHARS)) or name
+    return found
 
 
 def _by_ten_minutes(db: Connection, where: str, values: Iterable[Any]) -> dict[datetime, int]:
@@ -70,9 +83,12 @@ def _by_ten_minutes(db: Connection, where: str, values: Iterable[Any]) -> dict[d
     return {parse_ts(f"{start}0Z"): count for start, count in db.execute(query, tuple(values))}
 
 
-def speech_over_time(db: Connection, start: str, end: str) -> dict[datetime, int]:
-    where = "id between ? and ? and type = 'text' and ts >= ? and ts < ?"
-    return _by_ten_minutes(db, where, (id_bounds(start)[0], id_bounds(end)[1], start, end))
+def speech_over_time(db: Connection, scope: Scope) -> dict[datetime, int]:
+    condition, values = scope.on_records()
+    bounds = id_bounds(scope.start)[0], id_bounds(scope.end)[1]
+    return _by_ten_minutes(
+        db, f"id between ? and ? and type = 'text' and {condition}", (*bounds, *values)
+    )
 
 
 def lines_over_time(db: Connection, ids: Iterable[int]) -> dict[datetime, int]:

@@ -6,11 +6,10 @@ and a little more if its session does anywhere. docs/benchmarks.md says how the 
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from heapq import nlargest
 from math import log1p
 from typing import NamedTuple
 
-from lossless.index.loading import name_key
+from lossless.index.rollups import name_key
 from lossless.recall.matching import Matches
 from lossless.recall.scope import Scope, id_list
 from lossless.recall.terms import Terms
@@ -56,24 +55,11 @@ class _Turn(NamedTuple):
     actor: int
 
 
-def _best(matches: Matches, count: int | None, nearness: Nearness | None) -> list[int]:
-    """By words alone: literal matches first, and of equals the newer."""
-    scores = matches.scores
-    if nearness:
-        scores = {record_id: score * nearness(record_id) for record_id, score in scores.items()}
-    best: list[int] = []
-    for tier in (matches.literal, scores.keys() - matches.literal if matches.literal else scores):
-        room = len(tier) if count is None else count - len(best)
-        # Both sorts are stable, so ties stay in order of id.
-        best += nlargest(room, sorted(tier, reverse=True), key=scores.__getitem__)
-    return best
-
-
 def plainly(
     matches: Matches, need: int | None, nearness: Nearness | None = None
 ) -> tuple[list[Found], int]:
     """The first `need` lines, and how many there are."""
-    return [Found(i, "exact") for i in _best(matches, need, nearness)], len(matches.scores)
+    return [Found(i, "exact") for i in matches.best(need, nearness)], len(matches.ids)
 
 
 def in_context(
@@ -88,7 +74,7 @@ def in_context(
 ) -> tuple[list[Found], int]:
     """Like `plainly`, for speech: lines beside a match, and close in meaning, take part too."""
     close = {line.id: line for line in similar if line.strength >= RELEVANT}
-    pool = {*_best(matches, _POOL, nearness), *close}
+    pool = {*matches.best(_POOL, nearness), *close}
     # Neighbours would crowd out lines that answer in full, or break a quotation's promise.
     alone = bool(terms.quoted) or len(matches.complete) > _POOL
     turns = _turns_around(db, scope, pool, steps=0 if alone else 2)
@@ -101,12 +87,12 @@ def in_context(
             * (nearness(record_id) if nearness else 1)
         )
     order = sorted(scores, key=lambda i: (i in matches.literal, scores[i], i), reverse=True)
-    total = len(matches.scores) + len(scores.keys() - matches.scores.keys())
+    total = len(matches.ids) + sum(i not in matches.ids for i in scores)
     if len(order) < min(total, total if need is None else need):
-        order += (i for i in _best(matches, need, nearness) if i not in scores)
+        order += (i for i in matches.best(need, nearness) if i not in scores)
 
     def found(record_id: int) -> Found:
-        if record_id in matches.scores:
+        if record_id in matches.ids:
             return Found(record_id, "exact")
         if record_id in close:
             return Found(record_id, "semantic", True, close[record_id].similarity)
@@ -150,11 +136,11 @@ def _scores(
 ) -> dict[int, float]:
     scores: dict[int, float] = defaultdict(float)
     sessions: dict[int, float] = defaultdict(float)
-    reach = {i: list(_reach(turns, i)) for i in turns if i in matches.scores}
+    reach = {i: list(_reach(turns, i)) for i in turns if i in matches.ids}
 
-    for weight, holders in matches.holders:
+    for weight, holders, _ in matches.holders:
         shares: dict[int, float] = {}
-        held = reach.keys() & holders
+        held = holders.intersection(reach)
         for holder in held:
             for record_id, share in reach[holder]:
                 if share > shares.get(record_id, 0):

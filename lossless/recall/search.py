@@ -22,7 +22,7 @@ _HALF_WEIGHT_DAYS = 7
 
 def _is_enough(matches: Matches) -> bool:
     """Independent of the limit, so that every page belongs to the same answer."""
-    return matches.coverage > 0.5 or len(matches.scores) >= _PLENTY
+    return matches.coverage > 0.5 or len(matches.ids) >= _PLENTY
 
 
 class Search:
@@ -97,7 +97,7 @@ class Search:
 
     def _add_actions(self, scope: Scope, speech: Matches) -> bool:
         actions = self._match(scope, "action")
-        if actions.scores:
+        if actions.ids:
             self._notes.append("Speech had too few matches, so actions were searched too.")
             ahead = 0 if speech.literal else len(actions.literal)
             self._add(*ranking.plainly(actions, self._need), first=ahead)
@@ -156,7 +156,7 @@ class Search:
             else:
                 found, _ = ranking.plainly(matches, 500, nearness)
             # With lines of the range in hand, only a line that answers better is worth adding.
-            wanted = matches.most_terms if matched else matches.scores if self.total else None
+            wanted = matches.most_terms if matched else matches.ids if self.total else None
             where, values = scope.on_records()
             query = f"select id from records where id {IN_LIST} and {where}"
             inside = {

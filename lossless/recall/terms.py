@@ -19,7 +19,6 @@ _OWN_SPEECH = (
     r"\b(i|you) (?:\w+ )?(?:say|said|ask|tell|told|mention|suggest|recommend|propose|write|wrote)"
 )
 PART_WEIGHT = 0.5
-PAIR_WEIGHT = 0.3
 CHARACTER_WEIGHT = 0.25
 
 
@@ -40,8 +39,10 @@ class Terms(NamedTuple):
     characters: list[str]  # queries for single Han characters, most of which make a match too
     speakers: list[str]
     sentence: str  # what a search by meaning looks for
+    pairs: tuple[str, ...] = ()  # terms that stand side by side in the question
     asks_when: bool = False
     is_question: bool = False
+    is_about_talk: bool = False
     is_broad: bool = False  # beside a time, it asks for all of that time
     names_speaker: bool = False
     left_out: int = 0
@@ -86,16 +87,18 @@ def parse(question: str, speakers: Mapping[str, str]) -> Terms:
         speakers=named,
         asks_when=asks_when,
         is_question=is_question,
+        is_about_talk=content != subject,
         is_broad=is_broad,
         names_speaker=names_speaker,
     )
 
 
 def as_written(question: str) -> Terms:
-    """For a question that is all filler, such as "to be or not to be": every word counts."""
-    chunks = question.split()
-    found = [_Word(fold(c), c, at, False) for at, c in enumerate(chunks) if words(c)]
-    return _build(found, [] if found else [question.strip()] * bool(chunks), chunks)
+    """For a question that is all filler, such as "to be or not to be": the phrase as a whole."""
+    phrase = " ".join(question.split())
+    if not words(phrase):
+        return _build([], [phrase] * bool(phrase), [])
+    return Terms([phrase], [Piece(phrase_query(phrase), term=0)], [], [phrase], [], [], phrase)
 
 
 def _words_of(chunks: list[str]) -> Iterator[_Word]:
@@ -177,7 +180,6 @@ def _build(found: list[_Word], quoted: list[str], chunks: list[str]) -> Terms:
             literals += [word.text] * bool(_LOOKS_LIKE_CODE.search(word.written))
         pieces += (Piece(phrase_query(part), PART_WEIGHT) for part in parts)
     pieces += (Piece(query, CHARACTER_WEIGHT, counts=False) for query in characters)
-    pieces += (Piece(phrase_query(" ".join(pair)), PAIR_WEIGHT, False) for pair in neighbours)
     core = " ".join(chunks[found[0].place : found[-1].place + 1]) if found else ""
     whole = " ".join(chunks).strip(_EDGE_PUNCTUATION)
     for message in dict.fromkeys((core.strip(_EDGE_PUNCTUATION), whole)):
@@ -186,5 +188,13 @@ def _build(found: list[_Word], quoted: list[str], chunks: list[str]) -> Terms:
     distinct = list({piece.query: piece for piece in reversed(pieces)}.values())[::-1]
     characters = list(dict.fromkeys(characters))
     return Terms(
-        shown, distinct, quoted, literals, characters, [], core, left_out=len(unique) - len(kept)
+        shown,
+        distinct,
+        quoted,
+        literals,
+        characters,
+        [],
+        core,
+        pairs=tuple(map(" ".join, neighbours)),
+        left_out=len(unique) - len(kept),
     )

@@ -2,7 +2,7 @@
 
 import re
 
-from lossless.when.moment import SEASONS, Clock, Language, Moment, Trust, each
+from lossless.when.moment import SEASONS, Clock, Language, Moment, Rule, Trust, each
 from lossless.when.numeric import MEASURE
 
 _SMALL = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen
@@ -225,9 +225,116 @@ _WORDS = each(
 )
 
 
-def _rule(pattern: str) -> str:
-    return f"{_START}(?:{pattern}){_END}"
-
+_RULES: dict[str, list[Rule]] = {
+    "ago|back|from now": [
+        (rf"{_COUNT}( and a half)? ?{_UNIT}( and a half)? (ago|back|from now)", _ago),
+    ],
+    "last|past|previous|prior|this|current|next|coming": [
+        (
+            rf"(?:the |these |this )?(last|past|previous|next|coming) {_COUNT} ?{_UNIT}",
+            _rolling,
+        ),
+        (
+            rf"(the )?{_PICK} (hour|weekend|week|fortnight|month|quarter|year)(?! of\b)",
+            _picked_unit,
+        ),
+        (r"(?:the )?past day", lambda m: Moment(unit="hour", offset=-24, rolling=True)),
+        (r"(?:the )?(weekend|week|month|year) before last", lambda m: _relative(-2, m[1])),
+    ],
+    "week|month|year|quarter": [
+        (
+            r"(?<=of )the (week|month|year)",
+            lambda m: _relative(0, m[1])._replace(trust=Trust.ALONE),
+        ),
+        (r"(?:the )?year ((?:19|20)\d\d)", lambda m: Moment(year=int(m[1]))),
+        (
+            r"(?:the )?([1-4])th quarter",
+            lambda m: Moment(month=int(m[1]) * 3 - 2, months=3, trust=Trust.ALONE),
+        ),
+        (
+            r"(?:the )?(?:([1-5])th|last|final) week(?= of| in)",
+            lambda m: Moment(nth_week=int(m[1] or -1), trust=Trust.PART),
+        ),
+    ],
+    "|".join(_MONTHS): [
+        (rf"(?:{_PICK} |the month of )?{_MONTH}", _month),
+        (
+            rf"{_MONTH}(?:\.? |-)?(?:the )?(\d\d?)(?:th)?(?![:.]\d| ?[ap]m\b)",
+            lambda m: _date(m[1], m[2], m),
+        ),
+        (
+            rf"(?:the )?(\d\d?)(?:th)?(?: day)?(?: of |[ -]?){_MONTH}",
+            lambda m: _date(m[2], m[1], m),
+        ),
+        (
+            r"(?<=[a-z]-)(?:19|20)\d\d|'(\d\d)",
+            lambda m: Moment(year=int(m[0].replace("'", "20")), trust=Trust.PART),
+        ),
+    ],
+    "1th|2th|3th|4th|5th|6th|7th|8th|9th|0th": [
+        (r"(?:the )?(\d\d?)th", _day_of_month),
+    ],
+    "|".join(_WEEKDAYS): [
+        (rf"(?:{_PICK} )?{_WEEKDAY}(?: (last){_ENDS_CLAUSE})?", _weekday),
+    ],
+    "spring|summer|autumn|fall|winter": [
+        (rf"(?:{_PICK} |the )?(spring|summer|autumn|fall|winter)", _season),
+    ],
+    "morning|afternoon|evening|night": [
+        (
+            r"(?:earlier )?(?:(this|in the) )?(morning|afternoon|evening|night)",
+            _daypart,
+        ),
+    ],
+    "at |around |about |past |quarter to|am|pm|a.m|p.m|clock": [
+        (
+            r"(?:(?:at )?(at|around|about) )?(?:(?:a )?(half past|quarter past|quarter to) )?"
+            r"(\d\d?)(?:[:.]([0-5]\d))?(?: ?([ap]\.?m\b\.?|o'?clock))?",
+            _clock,
+        ),
+    ],
+    "session|conversation|chat|discussion|talk|time|before": [
+        (
+            rf"(?:(?:our|the|my) )?(?:very )?(\d{{1,4}})th {_TALK}s?",
+            lambda m: _sessions(int(m[1])),
+        ),
+        (rf"(?:the )?1th time{_WE_TALKED}", lambda m: _sessions(1)),
+        (
+            rf"{_NUMBERED} (?:number |#)?(\d{{1,4}})(?!{MEASURE}| {_TALK})",
+            lambda m: _sessions(int(m[1])),
+        ),
+        (
+            rf"{_NUMBERED}s? (\d{{1,4}}) ?(?:through|thru|to|and|[-–]) ?"
+            rf"(?:{_TALK} )?(\d{{1,4}})",
+            lambda m: _sessions(int(m[1]), int(m[2])),
+        ),
+        (
+            rf"(?:our |the )?(\d{{1,4}})th (?:through|thru|to|and) "
+            rf"(?:our |the )?(\d{{1,4}})th {_TALK}s?",
+            lambda m: _sessions(int(m[1]), int(m[2])),
+        ),
+        (rf"{_COUNT} {_TALK}s? (?:ago|back)", lambda m: _sessions(-int(_count(m[1])[0]))),
+        (
+            rf"(?:our |the )?(?:(1th)|last|past|previous) {_COUNT} {_TALK}s",
+            lambda m: (
+                _sessions(1, int(_count(m[2])[0])) if m[1] else _sessions(-int(_count(m[2])[0]), -1)
+            ),
+        ),
+        (
+            rf"(?:our |the |my )?(?:last|previous|latest|most recent) {_TALK}"
+            rf"|(?<!the )last time(?! (?:i|we|you|he|she|they|it)\b)"
+            rf"|(?:the )?last time(?:{_WE_TALKED}|{_ENDS_CLAUSE})",
+            lambda m: _sessions(-1),
+        ),
+        (
+            rf"(?:not (?:the |our )?last (?:{_TALK}|time|1),? but )"
+            rf"(?:the )?(?:{_TALK}|time|1) before(?: that| it)?"
+            rf"|(?:the )?(?:{_TALK}|time|1) before (?:the )?last(?: 1)?"
+            rf"|(?:our |the )?(?:2th[ -](?:to[ -])?last|penultimate) {_TALK}",
+            lambda m: _sessions(-2),
+        ),
+    ],
+}
 
 LANGUAGE = Language(
     script="[a-z]",
@@ -242,101 +349,10 @@ LANGUAGE = Language(
         r"|spring (?:boot|framework)|last (?:will|name)s?|friday the 13th(?= movie| film))\b"
     ),
     words=_WORDS,
-    rules=[
-        (_rule(pattern), build)
-        for pattern, build in [
-            (rf"{_COUNT}( and a half)? ?{_UNIT}( and a half)? (ago|back|from now)", _ago),
-            (
-                rf"(?:the |these |this )?(last|past|previous|next|coming) {_COUNT} ?{_UNIT}",
-                _rolling,
-            ),
-            (
-                rf"(the )?{_PICK} (hour|weekend|week|fortnight|month|quarter|year)(?! of\b)",
-                _picked_unit,
-            ),
-            (r"(?:the )?past day", lambda m: Moment(unit="hour", offset=-24, rolling=True)),
-            (r"(?:the )?(weekend|week|month|year) before last", lambda m: _relative(-2, m[1])),
-            (
-                r"(?<=of )the (week|month|year)",
-                lambda m: _relative(0, m[1])._replace(trust=Trust.ALONE),
-            ),
-            (rf"(?:{_PICK} |the month of )?{_MONTH}", _month),
-            (
-                rf"{_MONTH}(?:\.? |-)?(?:the )?(\d\d?)(?:th)?(?![:.]\d| ?[ap]m\b)",
-                lambda m: _date(m[1], m[2], m),
-            ),
-            (
-                rf"(?:the )?(\d\d?)(?:th)?(?: day)?(?: of |[ -]?){_MONTH}",
-                lambda m: _date(m[2], m[1], m),
-            ),
-            (
-                r"(?<=[a-z]-)(?:19|20)\d\d|'(\d\d)",
-                lambda m: Moment(year=int(m[0].replace("'", "20")), trust=Trust.PART),
-            ),
-            (r"(?:the )?year ((?:19|20)\d\d)", lambda m: Moment(year=int(m[1]))),
-            (r"(?:the )?(\d\d?)th", _day_of_month),
-            (rf"(?:{_PICK} )?{_WEEKDAY}(?: (last){_ENDS_CLAUSE})?", _weekday),
-            (rf"(?:{_PICK} |the )?(spring|summer|autumn|fall|winter)", _season),
-            (
-                r"(?:the )?([1-4])th quarter",
-                lambda m: Moment(month=int(m[1]) * 3 - 2, months=3, trust=Trust.ALONE),
-            ),
-            (
-                r"(?:the )?(?:([1-5])th|last|final) week(?= of| in)",
-                lambda m: Moment(nth_week=int(m[1] or -1), trust=Trust.PART),
-            ),
-            (
-                r"(?:earlier )?(?:(this|in the) )?(morning|afternoon|evening|night)",
-                _daypart,
-            ),
-            (
-                r"(?:(?:at )?(at|around|about) )?(?:(?:a )?(half past|quarter past|quarter to) )?"
-                r"(\d\d?)(?:[:.]([0-5]\d))?(?: ?([ap]\.?m\b\.?|o'?clock))?",
-                _clock,
-            ),
-            (
-                rf"(?:(?:our|the|my) )?(?:very )?(\d{{1,4}})th {_TALK}s?",
-                lambda m: _sessions(int(m[1])),
-            ),
-            (rf"(?:the )?1th time{_WE_TALKED}", lambda m: _sessions(1)),
-            (
-                rf"{_NUMBERED} (?:number |#)?(\d{{1,4}})(?!{MEASURE}| {_TALK})",
-                lambda m: _sessions(int(m[1])),
-            ),
-            (
-                rf"{_NUMBERED}s? (\d{{1,4}}) ?(?:through|thru|to|and|[-–]) ?"
-                rf"(?:{_TALK} )?(\d{{1,4}})",
-                lambda m: _sessions(int(m[1]), int(m[2])),
-            ),
-            (
-                rf"(?:our |the )?(\d{{1,4}})th (?:through|thru|to|and) "
-                rf"(?:our |the )?(\d{{1,4}})th {_TALK}s?",
-                lambda m: _sessions(int(m[1]), int(m[2])),
-            ),
-            (rf"{_COUNT} {_TALK}s? (?:ago|back)", lambda m: _sessions(-int(_count(m[1])[0]))),
-            (
-                rf"(?:our |the )?(?:(1th)|last|past|previous) {_COUNT} {_TALK}s",
-                lambda m: (
-                    _sessions(1, int(_count(m[2])[0]))
-                    if m[1]
-                    else _sessions(-int(_count(m[2])[0]), -1)
-                ),
-            ),
-            (
-                rf"(?:our |the |my )?(?:last|previous|latest|most recent) {_TALK}"
-                rf"|(?<!the )last time(?! (?:i|we|you|he|she|they|it)\b)"
-                rf"|(?:the )?last time(?:{_WE_TALKED}|{_ENDS_CLAUSE})",
-                lambda m: _sessions(-1),
-            ),
-            (
-                rf"(?:not (?:the |our )?last (?:{_TALK}|time|1),? but )"
-                rf"(?:the )?(?:{_TALK}|time|1) before(?: that| it)?"
-                rf"|(?:the )?(?:{_TALK}|time|1) before (?:the )?last(?: 1)?"
-                rf"|(?:our |the )?(?:2th[ -](?:to[ -])?last|penultimate) {_TALK}",
-                lambda m: _sessions(-2),
-            ),
-        ]
-    ],
+    rules={
+        clues: [(f"{_START}(?:{p}){_END}", build) for p, build in rules]
+        for clues, rules in _RULES.items()
+    },
     glue=r"(?:'s|\.)?,? (?:(?:on|at|in|of|around|about) )?(?:the )?|[,-]",
     cue=r"\b(?:(?:back )?in|on|during|throughout|around|from|as of|dated) ",
     span_opening=r"\b(?:between|from) ",
@@ -352,13 +368,15 @@ LANGUAGE = Language(
         "since": r" (?:onwards?|(?:to|until|till) now|or later)\b",
         "until": r" or earlier\b",
     },
-    shifts=[
-        (rf"\b(?:the |{_COUNT} ){_UNIT} (before|after|prior to) ", _shift),
-        (
-            rf"\b(?:the )?{_WEEKDAY} (before|after) ",
-            lambda m: Moment(
-                weekday=_WEEKDAYS[m[1][:3]], pick="next" if m[2] == "after" else "last"
+    shifts={
+        "before|after|prior to": [
+            (rf"\b(?:the |{_COUNT} ){_UNIT} (before|after|prior to) ", _shift),
+            (
+                rf"\b(?:the )?{_WEEKDAY} (before|after) ",
+                lambda m: Moment(
+                    weekday=_WEEKDAYS[m[1][:3]], pick="next" if m[2] == "after" else "last"
+                ),
             ),
-        ),
-    ],
+        ]
+    },
 )

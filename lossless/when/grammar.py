@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from lossless.when import numeric
-from lossless.when.moment import NEVER, Clock, Language, Moment, Trust
+from lossless.when.moment import NEVER, Clock, Language, Moment, Trust, worth_trying
 from lossless.when.text import MASK, Text
 
 # How far grammar words are sought around a moment. It keeps the time linear in the question.
@@ -63,7 +63,7 @@ class _Parser:
                     if not (word.isascii() and _is_inside_word(text, at, end)):
                         yield Phrase(at, end, moment)
                     at = text.find(word, end)
-            for pattern, build in language.rules:
+            for pattern, build in worth_trying(language.rules, text):
                 for match in re.finditer(pattern, text):
                     if built := build(match):
                         yield Phrase(*match.span(), built)
@@ -137,8 +137,11 @@ class _Parser:
         if moment.trust == Trust.PART and not moment.quote:
             return phrase
         sure = phrase._replace(moment=moment._replace(trust=Trust.SURE))
+        near = self._text[max(phrase.start - _REACH, 0) : phrase.start]
         for language in self._languages:
-            for pattern, build in language.shifts if _kind(moment) == "time" else ():
+            for pattern, build in worth_trying(
+                language.shifts, near if _kind(moment) == "time" else ""
+            ):
                 if match := self._before([pattern], phrase.start):
                     return sure._replace(start=match.start(), shift=build(match))
             if edged := self._with_edge(sure, language.edges_before, language.edges_after):

@@ -2,7 +2,7 @@
 
 from lossless.when import cjk
 from lossless.when.cjk import day, part_of_day, portion, sessions
-from lossless.when.moment import SEASONS, Clock, Language, Moment, Trust, each
+from lossless.when.moment import SEASONS, Clock, Language, Moment, Rule, Trust, each
 
 # The year before each era's first.
 _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925}
@@ -76,6 +76,35 @@ _WORDS = each(
     for word, season in zip("春夏秋冬", SEASONS, strict=True)
 }
 
+_RULES: list[Rule] = [
+    *cjk.RULES,
+    *cjk.relative_rules(
+        _UNITS,
+        ago="(?:ほど|くらい|ぐらい)?前(?!半|後)",
+        past="(?:過去|ここ|この|直近|最近)の?",
+        within="以内",
+    ),
+    (
+        r"(令和|平成|昭和) ?(\d\d?|元)年",
+        lambda m: Moment(year=_ERAS[m[1]] + (1 if m[2] == "元" else int(m[2]))),
+    ),
+    (
+        rf"(この前の|この間の|前の|この|次の)?([{_WEEKDAYS}])曜日?",
+        lambda m: Moment(weekday=_WEEKDAYS.index(m[2]), pick=_PICKS.get(m[1])),
+    ),
+    (
+        rf"\(([{_WEEKDAYS}])\)",
+        lambda m: Moment(weekday=_WEEKDAYS.index(m[1]), trust=Trust.PART),
+    ),
+    (
+        rf"(\d{{1,4}})(?:回前|つ前の{_TALK}|{_TALK}前)(?:の{_TALK})?",
+        lambda m: sessions(-int(m[1])),
+    ),
+    (rf"第?(\d{{1,4}})(?:回目|番目|回)の{_TALK}", lambda m: sessions(int(m[1]))),
+    (rf"{_TALK}(\d{{1,4}})", lambda m: sessions(int(m[1]))),
+    (rf"(?:直近|過去|最近)の?(\d{{1,4}})回の{_TALK}", lambda m: sessions(-int(m[1]), -1)),
+]
+
 LANGUAGE = Language(
     script=cjk.SCRIPT,
     numbers=[("(?<=第)[一二三四](?=四半期)", cjk.digits), *cjk.NUMBERS],
@@ -86,34 +115,7 @@ LANGUAGE = Language(
         "|[春夏秋冬](?:休み|服|物|祭)"
     ),
     words=_WORDS,
-    rules=[
-        *cjk.RULES,
-        *cjk.relative_rules(
-            _UNITS,
-            ago="(?:ほど|くらい|ぐらい)?前(?!半|後)",
-            past="(?:過去|ここ|この|直近|最近)の?",
-            within="以内",
-        ),
-        (
-            r"(令和|平成|昭和) ?(\d\d?|元)年",
-            lambda m: Moment(year=_ERAS[m[1]] + (1 if m[2] == "元" else int(m[2]))),
-        ),
-        (
-            rf"(この前の|この間の|前の|この|次の)?([{_WEEKDAYS}])曜日?",
-            lambda m: Moment(weekday=_WEEKDAYS.index(m[2]), pick=_PICKS.get(m[1])),
-        ),
-        (
-            rf"\(([{_WEEKDAYS}])\)",
-            lambda m: Moment(weekday=_WEEKDAYS.index(m[1]), trust=Trust.PART),
-        ),
-        (
-            rf"(\d{{1,4}})(?:回前|つ前の{_TALK}|{_TALK}前)(?:の{_TALK})?",
-            lambda m: sessions(-int(m[1])),
-        ),
-        (rf"第?(\d{{1,4}})(?:回目|番目|回)の{_TALK}", lambda m: sessions(int(m[1]))),
-        (rf"{_TALK}(\d{{1,4}})", lambda m: sessions(int(m[1]))),
-        (rf"(?:直近|過去|最近)の?(\d{{1,4}})回の{_TALK}", lambda m: sessions(-int(m[1]), -1)),
-    ],
+    rules={"": _RULES},
     glue="[の、]?",
     span_joint="から、?|より",
     between_joint="と",

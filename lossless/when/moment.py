@@ -1,7 +1,7 @@
 """What a language can say about time, before a calendar is consulted."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -117,7 +117,8 @@ class Language(NamedTuple):
     """Patterns match lower-case text with single spaces, after `numbers` has made digits."""
 
     script: str  # the language is skipped unless the question matches this
-    rules: Sequence[Rule]
+    # Under clues divided by bars: a group is compiled and tried only if the text holds one.
+    rules: Mapping[str, Sequence[Rule]]
     words: Mapping[str, Moment] = {}  # rules that are plain words
     numbers: Sequence[tuple[str, Callable[[re.Match[str]], str]]] = ()
     idioms: str = NEVER  # looks like time, and is not
@@ -130,7 +131,13 @@ class Language(NamedTuple):
     edges_before: Mapping[str, str] = {}  # since, after, before and until, ahead of the moment
     edges_after: Mapping[str, str] = {}
     # Ahead of a moment: "two days before". Gives a Moment with a unit and offset, or a weekday.
-    shifts: Sequence[Rule] = ()
+    shifts: Mapping[str, Sequence[Rule]] = {}
+
+
+def worth_trying(groups: Mapping[str, Sequence[Rule]], text: str) -> Iterator[Rule]:
+    for clues, rules in groups.items():
+        if any(map(text.__contains__, clues.split("|"))):
+            yield from rules
 
 
 def any_of(words: Mapping[str, object] | Sequence[str]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from lossless.when.moment import Clock, Language, Moment, Trust
+from lossless.when.moment import Clock, Language, Moment, Rule, Trust
 
 # Not inside a version, a path, an address or a longer number.
 _START = r"(?<![a-z\d_/:#$=-])(?<![a-z\d]\.)"
@@ -65,9 +65,8 @@ def _clock(match: re.Match[str]) -> Moment | None:
     return Moment(clock=Clock(hour, int(match[2]), half), trust=Trust.CUED) if hour < 30 else None
 
 
-LANGUAGE = Language(
-    script=r"\d",
-    rules=[
+_RULES: dict[str, list[Rule]] = {
+    "19|20": [
         (
             rf"(?:{_START}|(?<=\d-))({_YEAR})([-/.])(\d\d?)\2(\d\d?)"
             rf"(?:t(\d\d):(\d\d)(?::\d\d(?:\.\d+)?)?)?(?:{_END}|(?=[-/]{_YEAR}))",
@@ -85,22 +84,37 @@ LANGUAGE = Language(
             rf"{_START}({_YEAR})(0[1-9]|1[0-2])([0-3]\d){_END}",
             lambda m: Moment(year=int(m[1]), month=int(m[2]), day=int(m[3]), trust=Trust.ALONE),
         ),
+        (rf"(?:{_START}|(?<=\d{{4}}-)){_YEAR}(?:{_END}|(?=-{_YEAR}\b))", _year),
+    ],
+    "/|.|-": [
         (rf"{_START}(\d\d?)([-/.])(\d\d?)\2({_YEAR}|(?<=/)\d\d){_END}", _day_and_month),
+    ],
+    "/": [
         (
             rf"(?:{_START}|(?<=/\d-)|(?<=/\d\d-))(\d\d?)/(\d\d?)(?:{_END}|(?=-\d\d?/))",
             _without_year,
         ),
-        (rf"(?:{_START}|(?<=\d{{4}}-)){_YEAR}(?:{_END}|(?=-{_YEAR}\b))", _year),
+    ],
+    "q|h1|h2": [
         (
             rf"{_START}(?:(?P<year>{_YEAR})[ -]?)?(?P<kind>q|h(?=[12]))(?P<number>[1-4]){_END}",
             _quarter,
         ),
+    ],
+    ":": [
         (r"(?<![a-z\d_:.])(\d\d?):([0-5]\d)(?::[0-5]\d)?(?![a-z\d:])", _clock),
+    ],
+    "": [
         (
             r"(?<![a-z\d_:./])\d\d?(?![a-z\d_%]|[.:/]\d)",
             lambda m: Moment(number=int(m[0]), trust=Trust.PART),
         ),
     ],
+}
+
+LANGUAGE = Language(
+    script=r"\d",
+    rules=_RULES,
     glue=r" ?",
     span_joint=r" ?(?:\.\.\.?|[-–—~〜]) ?|/",
 )

@@ -11,9 +11,12 @@ MASK = "\0"  # stands for each character of a quotation
 class Text:
     def __init__(self, original: str) -> None:
         self.original = original
-        pieces = [
-            unicodedata.normalize("NFKC", char).lower() for char in original.replace(MASK, " ")
-        ]
+        plain = original.replace(MASK, " ")
+        pieces = (
+            list(plain.lower())
+            if plain.isascii()
+            else [unicodedata.normalize("NFKC", c).lower() for c in plain]
+        )
         for quote in QUOTED.finditer(original):
             pieces[slice(*quote.span())] = [MASK] * len(quote[0])
         self.value = "".join(pieces).replace("’", "'")
@@ -29,8 +32,9 @@ class Text:
                 spans += self._spans[done : match.start()]
                 spans += [self.origin(*match.span())] * len(new)
                 done = match.end()
-        self.value = "".join(parts) + self.value[done:]
-        self._spans = spans + self._spans[done:]
+        if parts:
+            self.value = "".join(parts) + self.value[done:]
+            self._spans = spans + self._spans[done:]
 
     def origin(self, start: int, end: int) -> tuple[int, int]:
         return self._spans[start][0], self._spans[end - 1][1]

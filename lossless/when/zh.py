@@ -4,7 +4,7 @@ import re
 
 from lossless.when import cjk
 from lossless.when.cjk import day, part_of_day, portion, sessions
-from lossless.when.moment import SEASONS, Language, Moment, Trust, each
+from lossless.when.moment import SEASONS, Language, Moment, Rule, Trust, each
 
 _WEEKDAYS = {char: n for n, char in enumerate("一二三四五六日")} | {"天": 6}
 _WEEKDAYS |= {str(n + 1): n for n in range(7)}
@@ -75,6 +75,33 @@ _WORDS = each(
     for ending in "天季"
 }
 
+_RULES: list[Rule] = [
+    *cjk.RULES,
+    *cjk.relative_rules(
+        _UNITS,
+        ago="(?:左右|多)?[以之]?前",
+        past="(?:过去|過去|最近|近|这|這|前)的?",
+        within="(?:[以之]?[内內]|以?[来來])",
+    ),
+    (rf"(?:{_WHICH})?{_WEEK}{_WEEKDAY}", _weekday),
+    (
+        rf"{_WHICH}(?:({_WEEK}末|[周週]的?[周週]末)|({_WEEK}|月|季度))",
+        lambda m: Moment(unit="weekend" if m[2] else _UNITS[m[3]], offset=_offset(m[1])),
+    ),
+    (r"民[国國](\d{2,3})年", lambda m: Moment(year=1911 + int(m[1]))),
+    (rf"(上{{1,3}})1?[次回](?:的?{_TALK})?", lambda m: sessions(-len(m[1]))),
+    (rf"第(\d{{1,4}})[次个個]{_TALK}", lambda m: sessions(int(m[1]))),
+    (
+        rf"第(\d{{1,4}})[次个個]?[到至]第?(\d{{1,4}})[次个個]{_TALK}",
+        lambda m: sessions(int(m[1]), int(m[2])),
+    ),
+    (rf"(\d{{1,4}})[次个個]{_TALK}[以之]?前", lambda m: sessions(-int(m[1]))),
+    (
+        rf"(?:最近|最[后後]|过去|過去)的?(\d{{1,4}})次{_TALK}",
+        lambda m: sessions(-int(m[1]), -1),
+    ),
+]
+
 LANGUAGE = Language(
     script=cjk.SCRIPT,
     numbers=cjk.NUMBERS,
@@ -85,32 +112,7 @@ LANGUAGE = Language(
         "|下午茶|[周週](?=[期围圍边邊])"
     ),
     words=_WORDS,
-    rules=[
-        *cjk.RULES,
-        *cjk.relative_rules(
-            _UNITS,
-            ago="(?:左右|多)?[以之]?前",
-            past="(?:过去|過去|最近|近|这|這|前)的?",
-            within="(?:[以之]?[内內]|以?[来來])",
-        ),
-        (rf"(?:{_WHICH})?{_WEEK}{_WEEKDAY}", _weekday),
-        (
-            rf"{_WHICH}(?:({_WEEK}末|[周週]的?[周週]末)|({_WEEK}|月|季度))",
-            lambda m: Moment(unit="weekend" if m[2] else _UNITS[m[3]], offset=_offset(m[1])),
-        ),
-        (r"民[国國](\d{2,3})年", lambda m: Moment(year=1911 + int(m[1]))),
-        (rf"(上{{1,3}})1?[次回](?:的?{_TALK})?", lambda m: sessions(-len(m[1]))),
-        (rf"第(\d{{1,4}})[次个個]{_TALK}", lambda m: sessions(int(m[1]))),
-        (
-            rf"第(\d{{1,4}})[次个個]?[到至]第?(\d{{1,4}})[次个個]{_TALK}",
-            lambda m: sessions(int(m[1]), int(m[2])),
-        ),
-        (rf"(\d{{1,4}})[次个個]{_TALK}[以之]?前", lambda m: sessions(-int(m[1]))),
-        (
-            rf"(?:最近|最[后後]|过去|過去)的?(\d{{1,4}})次{_TALK}",
-            lambda m: sessions(-int(m[1]), -1),
-        ),
-    ],
+    rules={"": _RULES},
     glue="的?",
     span_opening="[从從自]",
     span_joint=" ?(?:一?直?到|至) ?",

@@ -1,0 +1,1 @@
+"""What the notebooks and the benchmarks measure. Internal, like every submodule."""

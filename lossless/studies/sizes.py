@@ -1,0 +1,96 @@
+"""What each part of an index costs on disk, measured by building it alone or taking it away."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from typing import Any
+
+import pandas as pd
+
+from lossless import sqlite
+from lossless.index import schema, tokens
+from lossless.memory import Memory
+from lossless.sqlite import Connection
+
+
+def _used_bytes(db: Connection) -> int:
+    size, pages, free = (
+        db.execute(f"pragma {name}").fetchone()[0]
+        for name in ("page_size", "page_count", "freelist_count")
+    )
+    return int(size * (pages - free))
+
+
+def bytes_by_table(copy: Memory) -> pd.Series:
+    """Each table is dropped in a transaction that is rolled back; not every SQLite has dbstat."""
+    copy.index()
+    named = ["records", "turns", *schema.FTS_TABLES.values()]
+    sizes = {}
+    with closing(sqlite.connect(copy._home.database)) as db:
+        db.execute("begin")
+        for table in named:
+            before = _used_bytes(db)
+            db.execute(f"drop table {table}")
+            sizes[table] = before - _used_bytes(db)
+        sizes["all others"] = _used_bytes(db)
+        db.execute("rollback")
+    return pd.Series(sizes)
+
+
+def _cost(create: str, rows: Iterable[Any]) -> int:
+    with closing(sqlite.in_memory()) as db:
+        db.execute("pragma page_size = 4096")
+        db.execute(create)
+        before = _used_bytes(db)
+        db.executemany("insert into t (rowid, value) values (?, ?)", enumerate(rows))
+        db.commit()
+        return _used_bytes(db) - before
+
+
+def word_index_costs(copy: Memory) -> pd.DataFrame:
+    """Bytes of text and of FTS5 index, for each kind of text that the memory holds."""
+    kinds: dict[str, list[str]] = {}
+    for day in copy._log.days():
+        for _, record in copy._log.records(day):
+            kind = {"action": "tool output", "meta": "thinking and context"}.get(record.type)
+            unspaced = any("\u3040" <= char <= "\ud7a3" for char in record.text[:200])
+            kinds.setdefault(kind or ("CJK speech" if unspaced else "other speech"), []).append(
+                record.text
+            )
+    create = f"create virtual table t using fts5(value, {schema.FTS_OPTIONS})"
+    return pd.DataFrame.from_dict(
+        {
+            kind: {
+                "text bytes": sum(len(text.encode("utf-8", "replace")) for text in texts),
+                "index bytes": _cost(create, map(tokens.indexable, texts)),
+            }
+            for kind, texts in kinds.items()
+        },
+        orient="index",
+    )
+
+
+def vector_costs(dimensions: int = 384, count: int = 5000) -> pd.Series:
+    """Bytes on disk for one vector in each encoding, before its key's index."""
+    widths = {"float32": 4 * dimensions, "int8": dimensions, "bit": dimensions // 8}
+    create = "create table t (value blob)"
+    return pd.Series(
+        {name: _cost(create, [bytes(w)] * count) / count for name, w in widths.items()}
+    )
+
+
+def compaction(copy: Memory) -> pd.Series:
+    """The index's size as half of the days go, and after a rebuild. Changes `copy`."""
+
+    def size() -> int:
+        with closing(sqlite.connect(copy._home.database)) as db:
+            db.execute("pragma wal_checkpoint(truncate)")
+        return copy._home.database.stat().st_size
+
+    copy.index()
+    sizes = {"whole": size()}
+    for day in copy._log.days()[1::2]:
+        copy._log.path(day).unlink()
+    copy.index()
+    sizes["half the days deleted"] = size()
+    copy.index(rebuild=True)
+    return pd.Series(sizes | {"then rebuilt": size()})

@@ -1,0 +1,55 @@
+"""The memory that a notebook studies, and copies of it to experiment on."""
+
+import os
+import shutil
+from datetime import date, timedelta
+from tempfile import TemporaryDirectory
+
+from lossless.home import Home, locate
+from lossless.log.days import Log
+from lossless.memory import Memory
+from lossless.studies import generate
+
+_MOST_COPIED_BYTES = 150_000_000
+# Each lives until the kernel ends.
+_folders: list[TemporaryDirectory[str]] = []
+
+
+def scratch() -> Memory:
+    """An empty memory in a private temporary folder."""
+    _folders.append(TemporaryDirectory(prefix="lossless-study-"))
+    return Memory(_folders[-1].name)
+
+
+def open_subject() -> Memory:
+    """The person's own memory, or a generated one if that is empty. Prints which."""
+    own = Home(locate())
+    if own.log.is_dir() and Log(own).days() and Memory(own.root).status()["by_type"]["text"]:
+        print(f"This is your own memory, in {own.root}.")
+        return Memory(own.root)
+    memory, days = scratch(), int(os.environ.get("LOSSLESS_STUDY_DAYS", 365))
+    for back in range(1, days + 1):
+        generate.write_day(memory, generate.day_of_work(date.today() - timedelta(back), 4))
+    memory.index()
+    print(f"Your memory is empty, so this is a generated one: {days} days, from a fixed seed.")
+    return memory
+
+
+def latest_days(memory: Memory) -> list[str]:
+    """As many as an experiment can copy and index in a minute or so, oldest first."""
+    chosen: list[str] = []
+    size = 0
+    for day in reversed(memory._log.days()):
+        size += memory._log.path(day).stat().st_size
+        if chosen and size > _MOST_COPIED_BYTES:
+            print(f"The experiment uses the latest {len(chosen)} days.")
+            break
+        chosen.append(day)
+    return chosen[::-1]
+
+
+def copy_days(memory: Memory, days: list[str], into: Memory | None = None) -> Memory:
+    copy = into or scratch()
+    for day in days:
+        shutil.copyfile(memory._log.path(day), copy._log.path(day))
+    return copy
