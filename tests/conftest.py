@@ -1,0 +1,96 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import MODEL_CACHE, Server, unavailable
+from hypothesis import HealthCheck, settings
+
+import lossless
+from lossless import demo
+from lossless.config import DEFAULT_MODEL
+from lossless.index import model
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+_FOLDERS = """HOME USERPROFILE APPDATA LOCALAPPDATA XDG_CONFIG_HOME XDG_DATA_HOME CLAUDE_CONFIG_DIR
+    CODEX_HOME GEMINI_CLI_HOME LLM_USER_PATH LOSSLESS_HOME SENTENCE_TRANSFORMERS_HOME"""
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """No test can reach real settings, transcripts, a real `claude`, or by chance the model."""
+    for name in _FOLDERS.split():
+        monkeypatch.setenv(name, str(tmp_path / name.lower()))
+    for name in ("home", "bin"):
+        (tmp_path / name).mkdir()
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
+    monkeypatch.setattr(model, "_loaded", {})
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def home():
+    return Path(os.environ["LOSSLESS_HOME"])
+
+
+@pytest.fixture
+def memory(home):
+    return lossless.Memory(home)
+
+
+@pytest.fixture
+def sample(home):
+    return demo.build(home)
+
+
+@pytest.fixture
+def serve():
+    """Starts real server processes, and stops them afterwards."""
+    servers = []
+
+    def start(*arguments, **options):
+        servers.append(Server(*arguments, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture(scope="session")
+def loaded_model():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SENTENCE_TRANSFORMERS_HOME", MODEL_CACHE)
+        spec = model.ModelSpec(DEFAULT_MODEL, "", "")
+        try:
+            return {spec: model.load(spec, download=True)}
+        except lossless.LosslessError as error:
+            unavailable(str(error))
+
+
+@pytest.fixture
+def real_model(loaded_model, monkeypatch):
+    monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", MODEL_CACHE)
+    monkeypatch.setattr(model, "_loaded", dict(loaded_model))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        unavailable("no Chromium is on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)

@@ -1,0 +1,139 @@
+import json
+import os
+import subprocess
+import sys
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+import httpx
+import pytest
+from click.testing import CliRunner
+
+from lossless import sqlite
+from lossless.cli import cli
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(__file__).parent / "data"
+TRANSCRIPTS = DATA / "transcripts"
+LOSSLESS = [sys.executable, "-m", "lossless"]
+NOW = datetime(2026, 7, 23, 15, tzinfo=UTC)  # a Thursday
+# Read before any test redirects HOME, so that the model is downloaded once.
+MODEL_CACHE = os.path.join(os.environ.get("HF_HOME") or Path.home() / ".cache/huggingface", "hub")
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("LOSSLESS_REQUIRE_ALL_TESTS") else pytest.skip)(reason)
+
+
+def run(*arguments, input=None, status=0):
+    result = CliRunner().invoke(cli, list(map(str, arguments)), input=input, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def run_json(*arguments, **options):
+    return json.loads(run(*arguments, "--json", **options).stdout)
+
+
+def logged(memory):
+    days = sorted((memory.home / "log").glob("*.jsonl"))
+    return [json.loads(line) for day in days for line in day.read_bytes().splitlines() if line]
+
+
+def said(memory, kind="text"):
+    return [record["text"] for record in logged(memory) if record["type"] == kind]
+
+
+def texts(result, match=None):
+    return [hit.text for hit in result if match in (None, hit.match)]
+
+
+def rows(memory, query):
+    with closing(sqlite.connect(memory.home / "index/memory.db")) as db:
+        return db.execute(query).fetchall()
+
+
+def jsonl(entries):
+    return "".join(json.dumps(entry) + "\n" for entry in entries)
+
+
+def write(path, content):
+    path = Path(path).absolute()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    content = content if isinstance(content, str | bytes) else jsonl(content)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def configure(home, text):
+    write(Path(home) / "config.toml", text)
+
+
+def turns(count, day="2026-07-20", prefix="line", **fields):
+    stamps = (f"{day}T{n // 3600:02}:{n // 60 % 60:02}:{n % 60:02}Z" for n in range(count))
+    return [
+        {"ts": ts, "role": "user", "text": f"{prefix} {n}"} | fields for n, ts in enumerate(stamps)
+    ]
+
+
+def files_holding(folder, text):
+    return [p for p in Path(folder).rglob("*") if p.is_file() and text.encode() in p.read_bytes()]
+
+
+class Transcript:
+    """A Claude Code transcript that grows line by line."""
+
+    def __init__(self, path, session="s1", cwd="/projects/kiln", version="2.1.230"):
+        self.path = write(path, "")
+        self.envelope = {"sessionId": session, "cwd": cwd, "version": version, "parentUuid": None}
+        self.count = 0
+
+    def add(self, kind, **fields):
+        self.count += 1
+        ts = datetime.now(UTC).isoformat()
+        line = self.envelope | {
+            "type": kind,
+            "uuid": f"{self.path.name}{self.count}",
+            "timestamp": ts,
+        }
+        with self.path.open("a") as file:
+            file.write(jsonl([line | fields]))
+
+    def user(self, content, **fields):
+        self.add("user", message={"role": "user", "content": content}, **fields)
+
+    def assistant(self, *blocks):
+        content = [{"type": "text", "text": b} if isinstance(b, str) else b for b in blocks]
+        self.add("assistant", message={"role": "assistant", "model": "m", "content": content})
+
+    def tool(self, name, arguments, result):
+        call_id = f"call{self.count}"
+        self.assistant({"type": "tool_use", "id": call_id, "name": name, "input": arguments})
+        self.user([{"type": "tool_result", "tool_use_id": call_id, "content": result}])
+
+    def queue(self, operation, content=None):
+        self.add("queue-operation", operation=operation, content=content, uuid=None)
+
+
+class Server:
+    def __init__(self, *arguments, command=LOSSLESS, **options):
+        words = [*command, *(arguments or ["serve", "--no-watch"]), "--port", "0", "--no-open"]
+        self.process = subprocess.Popen(words, stdout=subprocess.PIPE, text=True, **options)
+        self.launch_url = self.process.stdout.readline().strip()
+        self.url = self.launch_url.partition("/?")[0]
+        self.client = httpx.Client(base_url=self.url, trust_env=False, timeout=180)
+        assert self.client.get(self.launch_url).status_code == 200
+
+    def get(self, path, status=200, **parameters):
+        response = self.client.get(path, params=parameters or None, follow_redirects=True)
+        assert response.status_code == status, response.text[:2000]
+        return response
+
+    def sql(self, query, **parameters):
+        return self.get("/memory.json", sql=query, **parameters).json()["rows"]
+
+    def stop(self):
+        self.client.close()
+        self.process.terminate()
+        self.process.communicate(timeout=60)

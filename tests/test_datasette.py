@@ -1,0 +1,157 @@
+"""SQL functions, the guard and the pages, in a real Datasette."""
+
+import csv
+import io
+import json
+import re
+import subprocess
+import sys
+
+import httpx
+import pytest
+import yaml
+from helpers import ROOT, TRANSCRIPTS, run, run_json, turns, write
+
+
+@pytest.fixture
+def server(sample, serve):
+    return serve()
+
+
+def test_the_sql_functions(server, sample):
+    expected = sample.recall("budget last week").to_dict()
+    (row,) = server.sql(
+        "select recall(:q), recall_explain(:q), json_array_length(recall(:q, 2))",
+        q="budget last week",
+    )
+    assert (json.loads(row[1]) | {"hits": json.loads(row[0])}, row[2]) == (expected, 2)
+    between = "type = 'text' and ts >= time_start('yesterday') and ts < time_end('yesterday')"
+    assert server.sql(f"select count(*) from records where {between}") == [
+        [sample.recall("yesterday").total]
+    ]
+    assert server.sql("select time_start('kiln'), recall(null), local_time(3)") == [
+        [None, "[]", None]
+    ]
+    assert "limit must be" in server.sql("select recall('kiln', -1)")[0][0]
+    assert (
+        server.get("/-/recall.json", q="budget last week").json()
+        == expected
+        == run_json("recall", "budget last week")
+    )
+
+
+def test_every_canned_query_answers(server):
+    for name in yaml.safe_load((ROOT / "metadata.yml").read_text())["databases"]["memory"][
+        "queries"
+    ]:
+        assert server.get(f"/memory/{name}.json", q="kiln", day="yesterday").json()["rows"], name
+    listed = re.findall(r'<h3><a href="/memory/(\w+)"', server.get("/memory").text)
+    assert listed == ["days", "markers", "records", "sessions"]
+
+
+def test_plain_datasette_has_the_functions_and_leaves_other_databases_alone(sample):
+    def get(*arguments):
+        return subprocess.check_output([sys.executable, "-m", "datasette", *arguments], text=True)
+
+    path = "/memory.json?_shape=arrayfirst&sql=select+json_array_length(recall('yesterday'))"
+    database = sample.home / "index/memory.db"
+    assert json.loads(get(database, "-m", ROOT / "metadata.yml", "--get", path))[0] >= 7
+    assert "lossless-workbench" not in get("--memory", "--get", "/")
+
+
+def test_a_rebuild_and_new_lines_under_a_running_server(server, sample):
+    ((before,),) = server.sql("select count(*) from records")
+    run("index", "--rebuild")
+    sample.append("new")
+    assert server.sql("select count(*) from records") == [[before + 1]]
+
+
+def test_nothing_is_readable_without_the_token(server):
+    assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?token=[\w-]{40,}", server.launch_url)
+    paths = [
+        "/",
+        "/memory.json",
+        "/memory.db",
+        "/memory/records.csv",
+        "/-/recall?q=kiln",
+        "/-/lll",
+        "/-/static/app.css",
+        "/nowhere",
+        "/?token=wrong",
+        "/?token=é",
+    ]
+    with httpx.Client(base_url=server.url, trust_env=False) as stranger:
+        assert {stranger.get(path).status_code for path in paths} == {403}
+        assert (
+            stranger.get(server.launch_url, headers={"host": "rebound.example"}).status_code == 403
+        )
+        entry = stranger.get(server.launch_url, headers={"accept": "text/html"})
+    assert (entry.status_code, entry.headers["location"]) == (302, "/")
+    assert "HttpOnly; SameSite=Strict" in entry.headers["set-cookie"]
+    server.get("/nowhere/at/all/here", status=404)
+
+
+def test_writes_from_another_site_are_refused(server, sample):
+    token = re.search(r'name="csrftoken" value="([^"]+)"', server.get("/-/lll").text)[1]
+    form = {"action": "add", "text": "planted"}
+    for headers in ({"origin": "http://127.0.0.1:1"}, {"sec-fetch-site": "cross-site"}):
+        assert (
+            server.client.post(
+                "/-/lll", data=form | {"csrftoken": token}, headers=headers
+            ).status_code
+            == 403
+        )
+    assert server.client.post("/-/lll", data=form).status_code == 403
+    assert "planted" not in sample.lll.render()
+    assert server.client.post("/-/lll", data=form | {"csrftoken": token}).status_code == 303
+
+
+@pytest.mark.parametrize(
+    ("search", "count"),
+    [("釉薬の予算", 1), ("青花料", 1), ("cracking bowl", 2), ("NOT NULL (", 2), ("=", 2)],
+)
+def test_the_search_box_uses_our_tokenizer(server, search, count):
+    found = server.get("/memory/records.json", _search=search, actor__not="lossless").json()
+    assert len(found["rows"]) == count
+
+
+def test_no_cell_of_a_csv_export_is_a_formula(memory, serve):
+    hostile = ["=1+1", '+cmd|"x"', "@SUM(A1),\n=2", "-2+3", "\t=1", "safe,=1", "-5"]
+    for text in hostile:
+        memory.append(text)
+    server = serve()
+    expected = [f"'{text}" for text in hostile[:5]] + hostile[5:]
+    for path, options in [
+        ("/memory.csv", {"sql": "select text from records"}),
+        ("/memory/records.csv", {"_stream": "on", "_sort": "id"}),
+    ]:
+        exported = csv.DictReader(io.StringIO(server.get(path, **options).text, newline=""))
+        assert [row["text"] for row in exported] == expected
+
+
+def test_long_sessions_are_paged_and_a_permalink_finds_its_page(memory, serve):
+    memory.import_paths(write("in.jsonl", turns(20_000, session="long")))
+    big = memory.append("x" * 5_000_000, session="long", type="action", ts="2026-07-20T04:00:00Z")
+    server = serve()
+    page = server.get(f"/-/line/{big}")
+    assert (f'id="L{big}"' in page.text, "Cut from 5,000,000" in page.text) == (True, True)
+    assert len(page.text) < 200_000
+    assert len(server.get(f"/-/line/{big}.txt").text) == 5_000_000
+    twin = server.get("/-/day/2026-07-20.json", offset=150).json()
+    assert (twin["total"], twin["lines"][0]["text"]) == (20_001, "line 150")
+
+
+def test_awkward_content_and_addresses(memory, serve):
+    server = serve()
+    assert "This memory is empty" in server.get("/").text
+    memory.import_paths(TRANSCRIPTS / "claude-code.jsonl")
+    page = server.get("/-/day/2026-08-03").text
+    assert (
+        server.get(re.search(r'<img src="([^"]+)"', page)[1]).headers["content-type"] == "image/png"
+    )
+    assert "legacy" in server.get("/-/recall", q="legacy comment").text
+    assert server.get("/-/home.json").json()["status"]["records"] == 35
+    for path in ("/-/day/2026-02-30", "/-/line/5", "/-/conversation?session=none"):
+        server.get(path, status=404)
+    for query in ("limit=x", "role=x", "now=x", "from=0001-01-01&to=x"):
+        server.get(f"/-/recall?q=x&{query}", status=400)

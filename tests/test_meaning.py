@@ -1,0 +1,173 @@
+"""Search by meaning, with the real model, and the loop that keeps a memory current."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import pytest
+from helpers import (
+    LOSSLESS,
+    MODEL_CACHE,
+    NOW,
+    Transcript,
+    configure,
+    run,
+    run_json,
+    said,
+    texts,
+    turns,
+    write,
+)
+
+import lossless
+from lossless import sqlite
+from lossless.index import model
+
+CHINESE = "我的猫生病了，今天带它去看兽医。"
+PARAPHRASE = "took my sick kitten to the vet"
+
+
+@pytest.fixture
+def pets(memory):
+    for number, text in enumerate([CHINESE, "The invoice is overdue.", "週末は京都へ行きます。"]):
+        memory.append(text, session=str(number), ts=f"2026-07-2{number}T10:00Z")
+    return memory
+
+
+def stored_vectors(memory):
+    counts = []
+    for path in (memory.home / "index").glob("vectors-*.db"):
+        with closing(sqlite.connect(path)) as db:
+            counts += db.execute("select count(*) from vectors").fetchone()
+    return counts
+
+
+@pytest.mark.parametrize("with_extension", [True, False])
+def test_a_paraphrase_finds_a_chinese_line(real_model, pets, monkeypatch, with_extension):
+    if not with_extension:
+        monkeypatch.setitem(sys.modules, "sqlite_vec", None)
+    assert run_json("embed")["device"] in ("cpu", "cuda:0", "mps:0")
+    result = pets.recall(PARAPHRASE)
+    assert [(hit.text, hit.match) for hit in result] == [(CHINESE, "semantic")]
+    assert result.to_dict()["hits"][0]["similarity"] > 0.6
+    assert "meaning was searched" in result.notes[0]
+    assert pets.recall("quantum chromodynamics lecture").hits == []
+    assert texts(pets.recall(f"{PARAPHRASE} on Tuesday", now=NOW), "semantic") == []
+
+
+def test_the_same_through_sql_while_the_model_loads(real_model, pets, serve):
+    server = serve()
+    query = (
+        "with recursive n(i) as (select 1 union all select i + 1 from n where i < 50000)"
+        " select value->>'text', (select count(*) from n where value is not null)"
+        " from json_each(recall(:q))"
+    )
+    assert server.sql(query, q=PARAPHRASE, _timelimit=1000) == [[CHINESE, 50000]]
+    assert "meaning was searched" in server.sql("select recall_explain(:q)", q=PARAPHRASE)[0][0]
+
+
+def test_exact_hits_stay_ahead_and_always_fuses(real_model, pets):
+    pets.append("The vet's car park was full", session="x")
+    for mode in ("auto", "always"):
+        assert [hit.match for hit in pets.recall(PARAPHRASE, semantic=mode)] == [
+            "exact",
+            "semantic",
+        ]
+    assert [hit.match for hit in pets.recall(PARAPHRASE, semantic="off")] == ["exact"]
+
+
+def test_words_that_answer_never_load_the_model(pets, monkeypatch):
+    monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", MODEL_CACHE)
+    pets.index(rebuild=True)
+    assert (pets.recall("overdue invoice").notes, model._loaded) == ([], {})
+
+
+def test_the_end_of_a_long_turn_is_found(real_model, memory):
+    text = "The quarterly accounts are in order. " * 60 + CHINESE * 8
+    memory.append(text)
+    assert texts(memory.recall(PARAPHRASE)) == [text]
+
+
+def test_vectors_follow_the_text(real_model, pets):
+    pets.append(CHINESE, ts="2026-07-20T11:00Z")
+    pets.append("tool output", type="action")
+    assert (pets.embed().embedded, stored_vectors(pets)) == (3, [3])
+    pets.index(rebuild=True)
+    assert pets.embed().embedded == 0
+    (pets.home / "log/2026-07-21.jsonl").unlink()
+    pets.index()
+    assert stored_vectors(pets) == [2]
+    pets.forget([pets.recall("京都").hits[0].id])
+    assert (stored_vectors(pets), pets.verify().ok) == ([1], True)
+    configure(pets.home, 'passage_prefix = "passage: "')
+    assert lossless.Memory(pets.home).status()["vectors"]["covered"] == 0
+
+
+def test_embedding_goes_newest_first_survives_a_kill_and_says_its_coverage(real_model, memory):
+    memory.import_paths(
+        write("in.jsonl", turns(1500, "2026-07-01") + turns(20, "2026-07-22", "newer"))
+    )
+    assert "no vectors yet" in memory.recall(PARAPHRASE).notes[0]
+    process = subprocess.Popen([*LOSSLESS, "embed"])
+    while process.poll() is None and not memory.status()["vectors"]["covered"]:
+        time.sleep(0.02)
+    memory.append("a writer is not held up", type="meta")
+    process.kill()
+    process.wait()
+    covered = memory.status()["vectors"]["covered"]
+    assert 0 < covered < 1200
+    assert f"covered {covered} of 1,520" in memory.recall(PARAPHRASE).notes[0]
+    memory.recall(f"{PARAPHRASE} yesterday", now=NOW)
+    assert stored_vectors(memory) == [covered]
+    assert (memory.embed().embedded, stored_vectors(memory)) == (1520 - covered, [1520])
+    assert memory.status()["bytes"]["vectors"] / 1520 <= 450
+
+
+def test_without_the_model_or_the_extra_the_note_says_what_to_do(pets, monkeypatch):
+    assert "`lossless embed`" in pets.recall(PARAPHRASE).notes[0]
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    assert "semantic extra" in pets.recall(PARAPHRASE).notes[0]
+    assert "semantic extra" in run("embed", status=1).output
+    assert pets.recall("invoice").total == 1
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_a_watched_line_appears_in_a_running_server(real_model, memory, serve):
+    transcript = Transcript("watched/s1.jsonl")
+    configure(memory.home, f"sources = [{json.dumps(str(transcript.path.parent))}]\ninterval = 0.1")
+    server = serve("serve")
+    transcript.user("a new line")
+    eventually(
+        lambda: server.sql("select text from records where type = 'text'") == [["a new line"]]
+    )
+    eventually(lambda: memory.status()["vectors"]["covered"] == 1)
+    assert "already running" in run("watch", "--once", status=1).output
+
+
+def test_a_failed_source_does_not_stop_the_others(memory):
+    write(memory.home / "inbox/a.jsonl", turns(2))
+    configure(memory.home, 'sources = ["gone", "inbox"]')
+    assert "gone does not exist" in run("watch", "--once", "--no-embed", status=1).output
+    assert len(said(memory)) == 2
+    assert memory.status()["failures"][0]["origin"] == "watch"
+    shutil.rmtree(memory.home / "index")
+    assert run_json("watch", "--once", "--no-embed", status=1)["added"] == 0
+
+
+def test_the_watcher_stops_cleanly_on_a_signal(memory):
+    process = subprocess.Popen(
+        [*LOSSLESS, "watch", "--no-embed"], stdout=subprocess.PIPE, text=True
+    )
+    assert "0 added" in process.stdout.readline()
+    process.terminate()
+    process.communicate(timeout=60)
+    assert process.returncode == 0
