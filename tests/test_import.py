@@ -269,3 +269,13 @@ def test_damaged_bytes_never_raise(memory, form, name, where, length, noise):
     at = int(where * len(content))
     report = memory.import_paths(write("damaged", content[:at] + noise + content[at + length :]))
     assert report.files + report.rejected + len(report.notes)
+
+
+def test_other_data_in_a_folder_is_not_taken_for_a_conversation(memory):
+    write("folder/logs.json", json.dumps([{"timestamp": "2026-07-20T10:00Z", "message": "x"}]))
+    write("folder/table.md", "| time | role | text |\n|---|---|---|\n")
+    write(
+        "folder/chat.json", json.dumps([e | {"conversation_id": "c", "title": "t"} for e in CLEAN])
+    )
+    report = memory.import_paths("folder", notes=True)
+    assert (report.problems, len(said(memory)), len(said(memory, "action"))) == ([], 2, 1)

@@ -159,6 +159,7 @@ def four_sessions(memory):
         ("上次我们聊了什么", "d7"),
         ("第二次对话", "b2 b4"),
         ("session 9", ""),
+        ("session 404 d7", "d7"),
         ('after "c3"', "b4 c5 d7"),
         ('before "c3"', "a1 b2"),
         ('between "b2" and "b4"', "b2 c3 b4"),

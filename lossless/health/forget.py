@@ -12,6 +12,7 @@ from lossless.health import failures
 from lossless.index.store import Index
 from lossless.lll.markers import Markers, marker_in
 from lossless.log import forget as log_forget
+from lossless.record import Record
 
 SOURCES_NOTE = (
     "The source transcript, and any backup, still has the text. If it was a secret, change it."
@@ -29,11 +30,17 @@ class ForgetReport(NamedTuple):
 
 def forget(index: Index, ids: Iterable[int]) -> ForgetReport:
     log, home = index.log, index.home
-    records = log_forget.forget(log, ids)
-    secrets = {secret for record in records for secret in log_forget.secrets_in(record.text)}
+    secrets: set[str] = set()
+
+    def blank_out_markers(records: list[Record]) -> None:
+        secrets.update(
+            secret for record in records for secret in log_forget.secrets_in(record.text)
+        )
+        markers = filter(None, (marker_in(record.text) for record in records))
+        Markers(home).blank_out(secrets | {text for text, _ in markers})
+
+    records = log_forget.forget(log, ids, blank_out_markers)
     notes = [SOURCES_NOTE]
-    markers = filter(None, (marker_in(record.text) for record in records))
-    Markers(home).blank_out(secrets | {text for text, _ in markers})
     # These hold prompts: the one in progress, and those waiting in a queue.
     for folder in ("cursors", "live"):
         shutil.rmtree(home.index / folder, ignore_errors=True)

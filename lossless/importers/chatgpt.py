@@ -17,7 +17,8 @@ _REASONING = ("thoughts", "reasoning_recap")
 
 
 def _is_conversation(entry: dict[str, Any]) -> bool:
-    return "mapping" in entry or {"conversation_id", "title"} <= entry.keys()
+    is_stub = {"conversation_id", "title"} <= entry.keys() and "role" not in entry
+    return "mapping" in entry or (is_stub and not entry.keys() & {"text", "content", "message"})
 
 
 def recognises(source: Source) -> bool:

@@ -26,7 +26,7 @@ _REPLAY_BURST = timedelta(seconds=1)
 def recognises(source: Source) -> bool:
     return any(
         (entry.get("type") in _ENVELOPES and "payload" in entry)
-        or "record_type" in entry
+        or entry == {"record_type": "state"}
         or {"id", "timestamp", "instructions"} <= entry.keys()
         for entry in source.first_objects
     )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache, partial
+from itertools import islice
 from typing import Any
 
 from lossless import limits
@@ -70,6 +71,14 @@ def recognises(source: Source) -> bool:
     if source.first_objects:
         return any(map(_is_turn, source.first_objects))
     return bool(_csv_header(source) or re.match(r'\s*\{.*"(ts|role|text)"', source.head))
+
+
+def is_complete(source: Source) -> bool:
+    """Whether an early row has all three fields. Folders hold other data with two of them."""
+    for _, _, parse in islice(_rows(source), 40):
+        with suppress(ValueError):
+            return bool(_fields(parse()))
+    return False
 
 
 def _rows(source: Source) -> Iterator[Row]:

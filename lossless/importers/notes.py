@@ -17,7 +17,8 @@ from lossless.log.days import Log
 from lossless.log.keys import key_of
 from lossless.record import Record
 
-SUFFIXES = (".md", ".markdown", ".txt", ".text")
+MARKDOWN = (".md", ".markdown")
+SUFFIXES = (*MARKDOWN, ".txt", ".text")
 _CHUNK_CHARS = 1500
 
 

@@ -15,7 +15,7 @@ from typing import IO, NamedTuple
 from lossless.config import Config
 from lossless.errors import BadInput
 from lossless.home import StrPath
-from lossless.importers import archives, aru_labs, claude_code, formats, notes, other_home
+from lossless.importers import archives, aru_labs, claude_code, formats, generic, notes, other_home
 from lossless.importers.cursors import Cursor
 from lossless.importers.report import ImportReport
 from lossless.importers.sink import Excluded, Sink
@@ -161,7 +161,9 @@ class Importer:
         if archives.is_zip(source):
             return self._import_zip(source, named=named, depth=depth)
         is_note = source.name.lower().endswith(notes.SUFFIXES)
-        if known := formats.detect(source):
+        # A table in Markdown would pass for CSV.
+        known = None if source.name.lower().endswith(notes.MARKDOWN) else formats.detect(source)
+        if known and (named or known is not generic or generic.is_complete(source)):
             return self._store(source, known.read, copies=known is claude_code)
         if is_note and self._with_notes:
             return self._store(source, self._notes.read)

@@ -68,12 +68,20 @@ def recreate(db: Connection) -> None:
         database.execute(f"create virtual table {table} using fts5(text, {FTS_OPTIONS})")
         # Gathering more before each write makes fewer segments to merge, and to search.
         database.execute(f"insert into {table} ({table}, rank) values ('hashsize', {8 << 20})")
+        database.execute(f"insert into {table} ({table}, rank) values ('crisismerge', 200)")
+        _set_automerge(db, table, 0)  # until `optimize`, which merges everything once
     database.execute(f"pragma user_version = {VERSION}")
 
 
 def optimize(db: Connection) -> None:
+    """The last step of a rebuild."""
     for table in FTS_TABLES.values():
         db.execute(f"insert into {table} ({table}) values ('optimize')")
+        _set_automerge(db, table, 4)
+
+
+def _set_automerge(db: Connection, table: str, segments: int) -> None:
+    db.execute(f"insert into {table} ({table}, rank) values ('automerge', {segments})")
 
 
 def is_current(db: Connection) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from lossless.errors import BadInput
 from lossless.log import blobs
@@ -40,8 +40,8 @@ def secrets_in(text: str) -> set[str]:
     return {secret for secret in {text, *keys} if len(secret) >= _SHORTEST_SECRET}
 
 
-def forget(log: Log, ids: Iterable[int]) -> list[Record]:
-    """Replace records with tombstones and remove their traces. Returns what they were."""
+def forget(log: Log, ids: Iterable[int], first: Callable[[list[Record]], None]) -> list[Record]:
+    """Replace records with tombstones, after `first` has seen them. Returns what they were."""
     wanted: dict[str, set[int]] = defaultdict(set)
     for record_id in ids:
         wanted[split_id(record_id)[0]].add(record_id)
@@ -51,6 +51,7 @@ def forget(log: Log, ids: Iterable[int]) -> list[Record]:
             raise no_such_record(min(missing))
         doomed = {i: record for i, record in found.items() if not record.is_tombstone}
         # The tombstones come last: until then, a second run still knows what to look for.
+        first(list(doomed.values()))
         for day in wanted:
             set_damage_aside(log, day)
         Rejected(log.home).blank_out(s for r in doomed.values() for s in secrets_in(r.text))

@@ -112,7 +112,10 @@ class Answer:
             scope, wider = self._scopes(reading)
         except Unanchored as error:
             self._notes.append(str(error))
-            return [], 0
+            if not self.terms.shown:
+                return [], 0
+            self._notes.append("The other words were sought in all of history.")
+            scope, wider = self._scopes(None)
         if self.terms.left_out:
             self._notes.append(
                 f"The query is long, so its last {self.terms.left_out} words were left out."

@@ -61,7 +61,7 @@ class Scope(NamedTuple):
 
 
 def id_list(ids: Iterable[int]) -> str:
-    return json.dumps(sorted(ids))
+    return str(sorted(ids))
 
 
 def fetch(db: Connection, ids: Iterable[int]) -> dict[int, Line]:
