@@ -70,7 +70,7 @@ SAVED_AS = {
     "no last line feed": jsonl(CLEAN).strip(),
     "aliases": jsonl(
         {"Timestamp": e["ts"], "ROLE": role, "Content": e["text"]}
-        for e, role in zip(CLEAN, ["Human", "AI"], strict=True)
+        for e, role in zip(CLEAN, ["Human:", "ＡＩ"], strict=True)
     ),
     "epochs": jsonl(
         e | {"ts": ts} for e, ts in zip(CLEAN, [1784453400, "1783090800000"], strict=True)
@@ -110,7 +110,7 @@ def test_a_time_without_a_zone_is_local_and_the_report_says_so(home):
         (b'{"ts": "2026-11-01 01:30", "role": "user", "text": "x"}', "daylight saving"),
         (b'{"ts": "July 3 2026 9:00 CST", "role": "user", "text": "x"}', "no single meaning"),
         (b'{"ts": "July 3", "role": "user", "text": "x"}', "not a full date"),
-        (b'{"ts": 45000, "role": "user", "text": "x"}', "not a full date"),
+        (b'{"ts": 45000, "role": "user", "text": "x"}', "spreadsheet"),
         (b'{"ts": "2026-07-20", "role": "Ada", "text": "x"}', "user_name"),
         (b'{"ts": "2026-07-20", "role": "user", "text": "caf\xe9"}', "--encoding"),
         (b"[1, 2]", "not a JSON object"),

@@ -118,6 +118,11 @@ def test_the_answer_beside_a_match_is_context(memory):
     ]
 
 
+def test_a_broad_word_does_not_make_an_answer_too_thin(memory):
+    talk(memory, "2026-07-22", "The budget is capped")
+    assert memory.recall("what did we decide about the budget yesterday?", now=NOW).notes == []
+
+
 def test_a_named_speaker_is_not_a_term(memory):
     for actor in ("Ana", "Bo"):
         memory.append(

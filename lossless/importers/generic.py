@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import Any
+from unicodedata import normalize
 
 from lossless import limits
 from lossless.errors import BadInput
@@ -41,7 +42,9 @@ Row = tuple[int, Callable[[], bytes], Callable[[], dict[str, Any]]]
 @lru_cache(maxsize=64)
 def _columns(keys: tuple[str, ...]) -> dict[str, str]:
     """Which key holds each field."""
-    named = {re.sub(r"[\W_]|\(.*\)", "", key).lower(): key for key in reversed(keys)}
+    named = {
+        re.sub(r"[\W_]|\(.*\)", "", normalize("NFKC", key)).lower(): key for key in reversed(keys)
+    }
     columns = {}
     for field, aliases in _ALIASES.items():
         if alias := next((alias for alias in aliases.split() if alias in named), None):
@@ -173,7 +176,7 @@ def _text(value: Any) -> str:
 def add_turn(entry: dict[str, Any], sink: Sink, times: TimeReader) -> None:
     fields = _fields(entry)
     ts, config = times.read(fields["ts"]), sink.config
-    speaker = str(fields["role"]).strip().lower()
+    speaker = normalize("NFKC", str(fields["role"])).strip(" .:").lower()
     by_name = {config.user_name.lower(): "user", config.assistant_name.lower(): "assistant"}
     if not (role := _ROLES.get(speaker) or by_name.get(speaker)):
         raise BadInput(

@@ -69,7 +69,11 @@ class TimeReader:
         if moment is None and isinstance(value, str):
             moment = self._spelled(value)
         if moment is None:
-            raise BadInput(f"{value!r:.80} is not a full date and time. {_USE_ISO}")
+            is_serial = re.fullmatch(r"[3-6]\d{4}([.,]\d+)?", str(value))
+            advice = "If it is a spreadsheet's day number, format the column as a date."
+            raise BadInput(
+                f"{value!r:.80} is not a full date and time. {advice if is_serial else _USE_ISO}"
+            )
         if moment.tzinfo is None:
             self.assumed_zone = True
             moment = moment.replace(tzinfo=self._zone)

@@ -154,7 +154,10 @@ def _build(found: list[_Word], quoted: list[str], chunks: list[str]) -> Terms:
         if re.fullmatch("[a-z]+", compound := "".join(pair).replace("-", "")):
             for text in pair:
                 joined[text].append(compound)
-    for number, word in enumerate(kept):
+    # "Decide" in "what did we decide about the budget" helps to rank, but no answer needs it.
+    needed = [word for word in kept if word.text not in vocabulary.BROAD_WORDS] or kept
+    for word in kept:
+        number = needed.index(word) if word in needed else None
         forms = [*vocabulary.WORD_FORMS.get(word.text, [word.text]), *joined.get(word.text, ())]
         query = " OR ".join(map(phrase_query, forms))
         if word.unspaced:
