@@ -29,7 +29,12 @@ def examples(language):
 
 
 def test_the_readmes_questions_answer_on_the_demo():
-    lines = [x for block in examples("sh") for x in block.splitlines() if re.match("lossless .*sample", x)]
+    lines = [
+        x
+        for block in examples("sh")
+        for x in block.splitlines()
+        if re.match("lossless .*sample", x)
+    ]
     outputs = [run(*shlex.split(line, comments=True)[1:]).output for line in lines]
     assert len(outputs) >= 4
     for output in outputs[1:]:

@@ -66,8 +66,12 @@ def relative_rules(units: Mapping[str, str], *, ago: str, past: str, within: str
         moment = counted(match)
         return moment._replace(rolling=True, offset=moment.offset - bool(moment.slack), slack=0)
 
+    def past_point(match: re.Match[str]) -> Moment | None:
+        # 六个月之前 is six months ago; without the counter, 六月之前 is before June.
+        return None if re.match(r"\d+ ?月", match[0]) else counted(match)._replace(ago=True)
+
     return [
-        (rf"(?<![\d月]){amount}{ago}", lambda m: counted(m)._replace(ago=True)),
+        (rf"(?<![\d月]){amount}{ago}", past_point),
         (rf"{past} ?{amount}", rolling),
         (rf"(?<![\d月]){amount}{within}", lambda m: rolling(m)._replace(trust=Trust.ALONE)),
     ]
