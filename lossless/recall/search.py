@@ -85,8 +85,6 @@ class Search:
             self._notes.append(
                 f"Matches by meaning at a similarity of {max(weak):.2f} or less are weak."
             )
-        if len(weak) < len(strengths):
-            self._coverage = 1
         return enough or len(weak) < len(strengths)
 
     def _literal_only_in_actions(self, scope: Scope, speech: Matches) -> bool:
@@ -104,19 +102,23 @@ class Search:
         return _is_enough(actions)
 
     def _add_meaning(self, similar: list[Similar]) -> None:
-        """After every line that holds a term, and ahead of the lines that only stand near one."""
-        exact = [found for found in self.found if found.match == "exact"]
-        taken = {found.id for found in exact}
-        close = [
-            Found(line.id, "semantic", True, line.similarity)
-            for line in similar
-            if line.strength >= RELEVANT and line.id not in taken
-        ][:_MOST_BY_MEANING]
-        if close:
-            taken.update(found.id for found in close)
-            reordered = exact + close + [found for found in self.found if found.id not in taken]
-            self.total += len(reordered) - len(self.found)
-            self.found = reordered
+        """Behind every line that holds a term, and never displacing the best that words found."""
+        exact_end = max(
+            (at + 1 for at, f in enumerate(self.found) if f.match == "exact"), default=0
+        )
+        settled = {found.id for found in self.found[:exact_end]}
+        relevant = [
+            line for line in similar if line.strength >= RELEVANT and line.id not in settled
+        ]
+        close = {
+            line.id: Found(line.id, "semantic", True, line.similarity)
+            for line in relevant[:_MOST_BY_MEANING]
+        }
+        # A line that was context, and is close in meaning too, keeps its place.
+        merged = {found.id: found for found in self.found[: max(exact_end, _PLENTY)]} | close
+        merged |= {found.id: found for found in self.found if found.id not in merged}
+        self.total += len(merged) - len(self.found)
+        self.found = list(merged.values())
         outcome = counted(len(close), "line") if close else "nothing close"
         self._notes.append(f"Words found too little, so meaning was searched: {outcome}.")
 
