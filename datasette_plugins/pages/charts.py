@@ -7,7 +7,7 @@ from math import ceil, sqrt
 from typing import Any
 
 from lossless.record import format_ts
-from lossless.when.calendar import add_months, midnight
+from lossless.when.periods import add_months, midnight
 
 WEEKS = 53
 _MOST_BARS = 60

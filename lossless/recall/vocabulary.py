@@ -33,6 +33,7 @@ BROAD_WORDS = _words("""
     decide decided decision decisions details find get give go going got know last left line lines
     list log logs made main make message messages session sessions show subject subjects summary
     time topic topics transcript type types want went work worked working write wrote
+    day far later 中 内 內 いっぱい
     決 決定 決ま 作業 内容 結論 話題 决定 结论 話題 话题 內容 做 干 幹
 """)
 TIME_WORDS = _words("""

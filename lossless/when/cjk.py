@@ -3,20 +3,27 @@
 import re
 from collections.abc import Mapping
 
-from lossless.when.moment import Clock, Moment, Rule, Trust, any_of
+from lossless.when.moment import Clock, Moment, Rule, Trust, any_of, between, nth, plus
 
 SCRIPT = "[\u3040-\u30ff\u4e00-\u9fff]"
+LATELY = Moment(unit="day", offset=-7, rolling=True, trust=Trust.ALONE)
 _DIGITS = {char: n for n, char in enumerate("〇一二三四五六七八九")} | {"零": 0, "两": 2, "兩": 2}
 _TENS = {"十": 10, "百": 100, "千": 1000}
-_NUMERAL = "[〇零一二三四五六七八九十百千两兩]"
+_NUMERAL = "[〇零一二三四五六七八九十百千两兩廿卅]"
+# A count, and how far off it may be.
+_VAGUE: dict[str, tuple[float, int]] = dict.fromkeys("数數几幾", (3, 2))
+_VAGUE |= {"半": (0.5, 0), "十": (15, 4)}
 _COUNTER = "[年月日号號天周週時时点點分个個ヶヵケかカ回次小星礼禮季晚晩]"
 
 
 def digits(match: re.Match[str]) -> str:
-    text = match[0]
+    text = match[0].replace("廿", "二十").replace("卅", "三十")
     if not set(text) & _TENS.keys():
+        values = [_DIGITS[char] for char in text]
         # 两三天 is "two or three days", but 二〇二六 is a year.
-        return "".join(str(_DIGITS[char]) for char in (text[-1] if len(text) == 2 else text))
+        is_rough = len(values) == 2 and values[0] and values[1] == values[0] + 1
+        is_year = re.match("年.{1,2}月", match.string[match.end() : match.end() + 4])
+        return ("~" if is_rough and not is_year else "").join(map(str, values))
     total = digit = 0
     for char in text:
         if char in _TENS:
@@ -30,7 +37,7 @@ def digits(match: re.Match[str]) -> str:
 NUMBERS = [
     (
         rf"(?<![周週期拜])(?!(?<![午晨上の後前夜])一[点點時时](?![半钟鐘整頃ご左\d]))"
-        rf"{_NUMERAL}{{1,7}}(?={_COUNTER}|[到至]{_NUMERAL}{{1,3}}{_COUNTER})",
+        rf"{_NUMERAL}{{1,7}}(?={_COUNTER}|[到至、~〜]{_NUMERAL}{{1,3}}{_COUNTER})",
         digits,
     )
 ]
@@ -54,26 +61,35 @@ def sessions(first: int, last: int | None = None) -> Moment:
 
 def relative_rules(units: Mapping[str, str], *, ago: str, past: str, within: str) -> list[Rule]:
     """Rules for "3 days ago", "the past 3 days" and "within 3 days", in a language's words."""
-    amount = rf"(\d{{1,4}}|半|[数數几幾])(?:[个個](半)?)? ?({any_of(units)})(半)?"
+    unit = any_of(units)
+    amount = (
+        rf"(?:(?P<least>\d\d?)[、~〜到至-])?(?P<count>\d{{1,3}}|半|十?[数數几幾])"
+        rf"(?:[个個](?P<half>半)?)? ?(?P<unit>{unit})(?P<more>半)?"
+    )
+    # 六个月之前 is six months ago; without the counter, 六月之前 is before June.
+    unnamed = r"(?<![\d月])(?!(?:\d\d?[、~〜到至-])?\d\d? ?月)"
 
     def counted(match: re.Match[str]) -> Moment:
-        vague = match[1] in "数數几幾"
-        count = 3 if vague else 0.5 if match[1] == "半" else int(match[1])
-        count += 0.5 * bool(match[2] or match[4])
-        return Moment(unit=units[match[3]], offset=-count, slack=2 * vague)
+        count, slack = _VAGUE.get(match["count"][:1]) or (int(match["count"]), 0)
+        count += 0.5 * bool(match["half"] or match["more"])
+        return Moment(unit=units[match["unit"]], offset=-count, slack=slack)
 
     def rolling(match: re.Match[str]) -> Moment:
         moment = counted(match)
         return moment._replace(rolling=True, offset=moment.offset - bool(moment.slack), slack=0)
 
-    def past_point(match: re.Match[str]) -> Moment | None:
-        # 六个月之前 is six months ago; without the counter, 六月之前 is before June.
-        return None if re.match(r"\d+ ?月", match[0]) else counted(match)._replace(ago=True)
+    def past_point(match: re.Match[str]) -> Moment:
+        moment = counted(match)._replace(ago=True, or_earlier="以上" in match[0])
+        return between(int(match["least"]), moment) if match["least"] else moment
 
     return [
-        (rf"(?<![\d月]){amount}{ago}", past_point),
+        (rf"{unnamed}{amount}{ago}", past_point),
+        (
+            rf"{unnamed}(\d\d?)[个個]?({unit})[と又]?(?!\d\d?月){amount}{ago}",
+            lambda m: plus(int(m[1]), units[m[2]], past_point(m)),
+        ),
         (rf"{past} ?{amount}", rolling),
-        (rf"(?<![\d月]){amount}{within}", lambda m: rolling(m)._replace(trust=Trust.ALONE)),
+        (rf"{unnamed}{amount}{within}", lambda m: rolling(m)._replace(trust=Trust.ALONE)),
     ]
 
 
@@ -92,7 +108,7 @@ def _clock(match: re.Match[str]) -> Moment | None:
 
 
 RULES: list[Rule] = [
-    (r"(?<![\d.])((?:19|20)\d\d) ?年(?![前間间代])", lambda m: Moment(year=int(m[1]))),
+    (r"(?<![\d.])((?:19|20)\d\d) ?年(?!代)", lambda m: Moment(year=int(m[1]))),
     (r"(?<![\d.])(\d\d)年(?=\d\d?月)", lambda m: Moment(year=2000 + int(m[1]))),
     (r"(?<![\d.])(\d\d?) ?月份?(?!曜)", lambda m: Moment(month=int(m[1]))),
     (
@@ -109,5 +125,5 @@ RULES: list[Rule] = [
         r"第?([1-4])(?:四半期|[个個]?季度)",
         lambda m: Moment(month=int(m[1]) * 3 - 2, months=3),
     ),
-    (r"第([1-5])[周週]", lambda m: Moment(nth_week=int(m[1]), trust=Trust.PART)),
+    (r"第(\d\d?)[个個]?[周週](末)?", lambda m: nth("weekend" if m[2] else "week", int(m[1]))),
 ]

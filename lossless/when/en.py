@@ -2,18 +2,22 @@
 
 import re
 
-from lossless.when.moment import SEASONS, Clock, Language, Moment, Rule, Trust, each
+from lossless.when.en_numbers import NUMBERS
+from lossless.when.moment import (
+    SEASONS,
+    Clock,
+    Language,
+    Moment,
+    Rule,
+    Trust,
+    any_of,
+    between,
+    each,
+    nth,
+    outer,
+    plus,
+)
 from lossless.when.numeric import MEASURE
-
-_SMALL = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen
-    fifteen sixteen seventeen eighteen nineteen"""
-_SMALL_ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh
-    twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth"""
-_TENS_WORDS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_TENS = {word: 10 * n for n, word in enumerate(_TENS_WORDS.split(), 2)}
-_CARDINALS = {word: n for n, word in enumerate(_SMALL.split(), 1)} | _TENS
-_ORDINALS = {word: n for n, word in enumerate(_SMALL_ORDINALS.split(), 1)}
-_ORDINALS |= {word[:-1] + "ieth": n for word, n in _TENS.items()}
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -22,9 +26,30 @@ _MONTHS = {name[:3]: number for number, name in enumerate(_MONTH_NAMES.split(), 
 _WEEKDAYS = {name: n for n, name in enumerate(["mon", "tue", "wed", "thu", "fri", "sat", "sun"])}
 # These are also verbs and people.
 _DOUBTFUL_MONTHS = ("march", "april", "may", "june", "august")
-_UNITS = {"min": "minute", "hou": "hour", "hr": "hour", "hrs": "hour", "day": "day", "wee": "week"}
-_UNITS |= {"wk": "week", "wks": "week", "mon": "month", "qua": "quarter", "yea": "year"}
-_UNITS |= {"yr": "year", "yrs": "year", "nig": "day"}
+_UNITS = each(
+    {
+        "m|min|minute": Moment(unit="minute", offset=1),
+        "h|hr|hour": Moment(unit="hour", offset=1),
+        "d|day|night": Moment(unit="day", offset=1),
+        "w|wk|week": Moment(unit="week", offset=1),
+        "fortnight": Moment(unit="week", offset=2),
+        "weekend": Moment(unit="weekend", offset=1),
+        "mo|month": Moment(unit="month", offset=1),
+        "quarter": Moment(unit="quarter", offset=1),
+        "y|yr|year": Moment(unit="year", offset=1),
+    }
+)
+_JUST_NOW = Moment(unit="minute", offset=-30, rolling=True)
+_HOLIDAYS = each(
+    {
+        "christmas|christmas day": Moment(month=12, day=25),
+        "christmas eve": Moment(month=12, day=24),
+        "new year's eve": Moment(month=12, day=31),
+        "new year's day": Moment(month=1, day=1),
+        "valentine's day": Moment(month=2, day=14),
+        "halloween": Moment(month=10, day=31),
+    }
+)
 _PICKS = dict.fromkeys(("last", "past", "previous", "prior"), "last")
 _PICKS |= dict.fromkeys(("this past", "this last", "this previous"), "last")
 _PICKS |= dict.fromkeys(("this", "current"), "this")
@@ -47,25 +72,23 @@ _WEEKDAY = (
 _PICK = (
     r"(this (?:past|last|previous)|this coming|last|past|previous|prior|this|current|next|coming)"
 )
-_UNIT = r"(min(?:ute)?|hour|hr|day|night|weekend|week|wk|fortnight|month|quarter|year|yr)s?"
+_UNIT = (
+    r"(min(?:ute)?|hour|hr|day|night|weekend|week|wk|fortnight|month|mo|quarter|year|yr"
+    r"|(?<=\d)[mhdwy])s?"
+)
+_DAY_NAME = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+_SEASON = "spring|summer|autumn|fall|winter"
+_OF_A_PERIOD = (
+    rf" (?:of(?= (?:the|this|last) (?:week|month|quarter|year)\b)|(?:of|in)"
+    rf"(?= (?:the |this |last )?(?:(?:{_MONTH[1:]}|{_SEASON}|q\d|(?:19|20)\d\d)\b))"
+)
 _COUNT = r"(\d{1,4}(?:\.\d)?|half an?|(?:a )?(?:couple|few)(?: of)?|several|an?)"
-_NTH = r"(?:st|nd|rd|th)"
 _TALK = r"(?:session|conversation|chat|discussion|talk)"
 _NUMBERED = r"(?:session|conversation|discussion|(?<!we )chat)"
 _WE_TALKED = r"(?: (?:that )?we(?:'ve)? (?:talked|spoke|chatted|met)(?! about| of))"
 _VERB_FOLLOWS = r" (?:be|not|have|also|need|or may|says?|said|tell|told|think|asks?|mention)\b"
+_CLAUSE_GOES_ON = r"$|[^ ]| (?:\W|(?:about|at|in|on|and|to|when|what|we|i|you|did|was|regarding)\b)"
 _ENDS_CLAUSE = r"(?= ?(?:$|[?.,!;]))"
-
-
-def _digits(match: re.Match[str]) -> str:
-    tens, word = _TENS.get(match[1], 0), match[2]
-    value = _CARDINALS.get(word) or _ORDINALS.get(word)
-    if not value:
-        return f"{tens}{match[0][len(match[1]) :]}" if tens else match[0]
-    ending = "th" * (word in _ORDINALS)
-    if tens and value > 9:
-        return f"{tens}{value}" if tens == 20 and not ending else f"{tens} {value}{ending}"
-    return f"{tens + value}{ending}"
 
 
 def _count(text: str) -> tuple[float, int]:
@@ -75,20 +98,62 @@ def _count(text: str) -> tuple[float, int]:
 
 
 def _relative(count: float, unit: str, slack: int = 0) -> Moment:
-    if unit == "fortnight":
-        count, unit = count * 2, "week"
-    unit = unit if unit == "weekend" else _UNITS[unit[:3]]
-    return Moment(unit=unit, offset=count, slack=slack)
+    return _UNITS[unit]._replace(offset=count * _UNITS[unit].offset, slack=slack)
 
 
 def _ago(match: re.Match[str]) -> Moment:
-    count, slack = _count(match[1])
-    count += 0.5 * bool(match[2] or match[4])
-    moment = _relative(count if "from" in match[5] else -count, match[3], slack)
-    return moment._replace(ago=True, daypart="night" if match[3] == "night" else None)
+    bound, least, amount, half, unit, other_half, way, day = match.groups()
+    count, slack = _count(amount)
+    count += 0.5 * bool(half or other_half)
+    moment = _relative(count if "from" in way else -count, unit, slack)
+    if least:
+        moment = between(int(least), moment)
+    if bound in ("less than", "under"):
+        return moment._replace(rolling=True, slack=0)
+    if day == "yesterday" and moment.unit == "week":
+        return Moment(unit="day", offset=7 * moment.offset - 1)
+    return moment._replace(
+        ago=True,
+        or_earlier=bool(bound),
+        daypart="night" if unit == "night" else None,
+        portion="same day" if day == "today" and moment.unit != "day" else None,
+    )
 
 
-def _rolling(match: re.Match[str]) -> Moment:
+def _two_units_ago(match: re.Match[str]) -> Moment | None:
+    rest = _relative(-_count(match[3])[0], match[4])._replace(ago=True)
+    return plus(_count(match[1])[0], _UNITS[match[2]].unit or "", rest)
+
+
+def _ordinal_part(match: re.Match[str]) -> Moment:
+    from_end, place, count, unit = match.groups()
+    if count:
+        return outer(unit, int(_count(count)[0]), at_end=place != "1th")
+    number = int(place[:-2]) if place.endswith("th") else -int(from_end or 1)
+    if unit in _UNITS:
+        return nth(unit, number)
+    return nth("week", number, weekday=_WEEKDAYS[unit[:3]])
+
+
+def _counted_back(name: str, count: int) -> Moment:
+    """ "Two Fridays ago", "the summer before last"."""
+    moment = Moment(pick="last", passed_over=max(count - 1, 0))
+    if name[:3] in _WEEKDAYS:
+        return moment._replace(weekday=_WEEKDAYS[name[:3]])
+    return moment._replace(month=SEASONS.get(name, SEASONS["autumn"]), months=3)
+
+
+def _holiday(match: re.Match[str]) -> Moment | None:
+    # "Thoughts on Christmas presents" names no day.
+    follows = rf"{_CLAUSE_GOES_ON}| (?:\d{{4}}|last|morning|evening|night)\b"
+    trust = Trust.SURE if match[1] else Trust.CUED
+    moment = _HOLIDAYS[match[2]]._replace(pick=_PICKS.get(match[1]), trust=trust)
+    return moment if re.match(follows, _after(match)) else None
+
+
+def _rolling(match: re.Match[str]) -> Moment | None:
+    if re.search(r" (?:[1-4]d|\d+[mwy])$", match[0]):  # "my last 3D print", "the last 100m"
+        return None
     count, slack = _count(match[2] or "a")
     sign = 1 if match[1] in ("next", "coming") else -1
     return _relative(sign * (count + (slack > 1)), match[3])._replace(rolling=True)
@@ -130,8 +195,7 @@ def _date(month: str, day: str, match: re.Match[str]) -> Moment | None:
 
 def _day_of_month(match: re.Match[str]) -> Moment:
     # "On the 3rd" is a date; "on the 3rd floor" is not.
-    follows = r"$|[^ ]| (?:\W|(?:about|at|in|on|and|to|when|what|we|i|you|did|was|regarding)\b)"
-    trust = Trust.ALONE if re.match(follows, _after(match)) else Trust.PART
+    trust = Trust.ALONE if re.match(_CLAUSE_GOES_ON, _after(match)) else Trust.PART
     return Moment(day=int(match[1]), trust=trust)
 
 
@@ -146,17 +210,18 @@ def _weekday(match: re.Match[str]) -> Moment:
 
 
 def _clock(match: re.Match[str]) -> Moment | None:
-    lead, fraction, hour, minute, mark = match.groups()
+    lead, fraction, way, hour, minute, mark = match.groups()
     if not (lead or fraction or mark) or (not mark and re.match(MEASURE, _after(match))):
         return None
     half = f"{mark[0]}m" if mark and mark[0] in "ap" else None
     if not half and (int(hour) > 12 or hour[0] == "0" or (minute and len(hour) == 2)):
         half = "24"
-    minutes = int(minute or 0) + {"half past": 30, "quarter past": 15, "quarter to": -15}.get(
-        fraction, 0
-    )
-    clock = Clock(int(hour), minutes, half, rough=lead not in (None, "at"))
-    sure = mark or (minute and lead and ":" in match[0])
+    minutes = int(minute or 0)
+    if fraction:
+        past = {"half": 30, "quarter": 15}.get(fraction) or int(fraction.split()[0])
+        minutes += past if way == "past" else -past
+    clock = Clock(int(hour), minutes, half, rough=lead not in (None, "at") or mark == "ish")
+    sure = (mark and mark != "ish") or (minute and lead and ":" in match[0])
     return Moment(clock=clock, trust=Trust.SURE if sure else Trust.PART) if int(hour) < 25 else None
 
 
@@ -164,6 +229,8 @@ def _season(match: re.Match[str]) -> Moment:
     month = SEASONS.get(match[2], SEASONS["autumn"])
     before = match.string[max(match.start() - 7, 0) : match.start()]
     cued = before.endswith((" in ", "during ", "since ")) or before == "in "
+    if before.endswith("over ") and match[0].startswith("the "):
+        return Moment(month=month, months=3, trust=Trust.ALONE)
     trust = Trust.SURE if match[1] else Trust.CUED if cued else Trust.PART
     return Moment(month=month, months=3, pick=_PICKS.get(match[1]), trust=trust)
 
@@ -196,38 +263,75 @@ def _part(**fields: str) -> Moment:
 _WORDS = each(
     {
         "today|earlier today|so far today": _day(0),
-        "yesterday|earlier yesterday|the previous day": _day(-1),
+        "yesterday|yday|earlier yesterday|the previous day": _day(-1),
         "the day before yesterday|day before yesterday": _day(-2),
         "tomorrow": _day(1),
         "the day after tomorrow|day after tomorrow": _day(2),
-        "last night|overnight last night": _day(-1, "night"),
+        "last night|last nite|overnight last night": _day(-1, "night"),
         "last evening": _day(-1, "evening"),
         "the night before last": _day(-2, "night"),
         "tonight|earlier tonight": _day(0, "night"),
-        "just now|a moment ago|moments ago": Moment(unit="minute", offset=-30, rolling=True),
+        "just now|a moment ago|moments ago|a 2th ago": _JUST_NOW,
         "recently|lately|the other day": Moment(
             unit="day", offset=-7, rolling=True, trust=Trust.ALONE
         ),
-        "year to date|ytd": Moment(unit="year"),
+        "year to date|ytd|earlier in the year": Moment(unit="year"),
+        "month to date|earlier in the month": Moment(unit="month"),
+        "earlier in the week": Moment(unit="week"),
         "on the weekend|over the weekend|at the weekend": Moment(unit="weekend", trust=Trust.ALONE),
         "noon|midday": Moment(clock=Clock(12, 0, "24", rough=True), trust=Trust.CUED),
         "midnight": Moment(clock=Clock(24, 0, "24", rough=True), trust=Trust.CUED),
         "lunchtime|at lunch": _part(daypart="midday"),
+        "before lunch": _part(daypart="morning"),
+        "after lunch": _part(daypart="afternoon"),
+        "end of day|the end of the day": _part(daypart="evening"),
+        "after dinner": _part(daypart="night"),
         "dawn|the small hours": _part(daypart="dawn"),
         "late at night": _part(daypart="late night"),
         "during the day": _part(daypart="daytime"),
-        "early|beginning|start": _part(portion="early"),
-        "mid|middle": _part(portion="mid"),
-        "late|end": _part(portion="late"),
-        "1th half": _part(portion="first half"),
-        "2th half": _part(portion="second half"),
+        "early|beginning|start|the beginning|the start": _part(portion="early"),
+        "mid|middle|the middle": _part(portion="mid"),
+        "late|end|the end": _part(portion="late"),
+        "1th half|the 1th half": _part(portion="first half"),
+        "2th half|the 2th half|latter half|the latter half": _part(portion="second half"),
+        "this day|same day|the same day": _part(portion="same day"),
+        "this time|same time|the same time": _part(portion="same time"),
     }
 )
 
 
 _RULES: dict[str, list[Rule]] = {
     "ago|back|from now": [
-        (rf"{_COUNT}( and a half)? ?{_UNIT}( and a half)? (ago|back|from now)", _ago),
+        (
+            r"(?:(more than|at least|less than|under) )?"
+            r"(?:(?:between |(?!\d+ and))(\d\d?)(?: or | to | and |[-–]))?"
+            rf"{_COUNT}( and a half)? ?{_UNIT}( and a half)? (ago|back|from now)"
+            r"(?: (today|yesterday))?",
+            _ago,
+        ),
+        (rf"{_COUNT} ?{_UNIT},? (?:and )?{_COUNT} ?{_UNIT} ago", _two_units_ago),
+        (rf"{_COUNT} ?sec(?:ond)?s? ago", lambda m: _JUST_NOW),
+    ],
+    "days ago|days back|ngs ago|ers ago|mns ago|lls ago|before last": [
+        (
+            rf"(\d\d?) ({_DAY_NAME}|{_SEASON})s (?:ago|back)",
+            lambda m: _counted_back(m[2], int(m[1])),
+        ),
+        (
+            rf"(?:the )?({_DAY_NAME}|{_SEASON}) before last(?! (?:{_UNIT}|{_DAY_NAME}))",
+            lambda m: _counted_back(m[1], 2),
+        ),
+    ],
+    " of | in ": [
+        (
+            r"(?:the )?(?:([2-5])th[ -](?:to[ -])?(?=last))?(\d\d?th|last|final) "
+            r"(?:(\d\d?|few|couple)(?: of)? )?"
+            rf"(day|weekend|week|month|(?<!th )quarter|{_DAY_NAME})s?{_OF_A_PERIOD}",
+            _ordinal_part,
+        ),
+    ],
+    "christmas|new year|valentine|halloween": [
+        (rf"(?:(last) )?({any_of(_HOLIDAYS)})", _holiday),
     ],
     "last|past|previous|prior|this|current|next|coming": [
         (
@@ -235,15 +339,18 @@ _RULES: dict[str, list[Rule]] = {
             _rolling,
         ),
         (
-            rf"(the )?{_PICK} (hour|weekend|week|fortnight|month|quarter|year)(?! of\b)",
+            rf"(the )?{_PICK} (hour|weekend|week|wk|fortnight|month|quarter|year|yr)(?! of\b)",
             _picked_unit,
         ),
-        (r"(?:the )?past day", lambda m: Moment(unit="hour", offset=-24, rolling=True)),
+        (
+            r"(?:the )?past day|(?<=in )the last day(?! of\b)",
+            lambda m: Moment(unit="hour", offset=-24, rolling=True),
+        ),
         (r"(?:the )?(weekend|week|month|year) before last", lambda m: _relative(-2, m[1])),
     ],
     "week|month|year|quarter": [
         (
-            r"(?<=of )the (week|month|year)",
+            r"(?<=of )the (week|month|quarter|year)",
             lambda m: _relative(0, m[1])._replace(trust=Trust.ALONE),
         ),
         (r"(?:the )?year ((?:19|20)\d\d)", lambda m: Moment(year=int(m[1]))),
@@ -251,10 +358,10 @@ _RULES: dict[str, list[Rule]] = {
             r"(?:the )?([1-4])th quarter",
             lambda m: Moment(month=int(m[1]) * 3 - 2, months=3, trust=Trust.ALONE),
         ),
-        (
-            r"(?:the )?(?:([1-5])th|last|final) week(?= of| in)",
-            lambda m: Moment(nth_week=int(m[1] or -1), trust=Trust.PART),
-        ),
+        (r"week (\d\d?)(?=,? (?:of |in |this |last |\d{4}))", lambda m: nth("week", int(m[1]))),
+    ],
+    "'": [
+        (r"'(\d\d)", lambda m: Moment(year=2000 + int(m[1]), trust=Trust.PART)),
     ],
     "|".join(_MONTHS): [
         (rf"(?:{_PICK} |the month of )?{_MONTH}", _month),
@@ -266,10 +373,7 @@ _RULES: dict[str, list[Rule]] = {
             rf"(?:the )?(\d\d?)(?:th)?(?: day)?(?: of |[ -]?){_MONTH}",
             lambda m: _date(m[2], m[1], m),
         ),
-        (
-            r"(?<=[a-z]-)(?:19|20)\d\d|'(\d\d)",
-            lambda m: Moment(year=int(m[0].replace("'", "20")), trust=Trust.PART),
-        ),
+        (r"(?<=[a-z]-)(?:19|20)\d\d", lambda m: Moment(year=int(m[0]), trust=Trust.PART)),
     ],
     "1th|2th|3th|4th|5th|6th|7th|8th|9th|0th": [
         (r"(?:the )?(\d\d?)th", _day_of_month),
@@ -277,19 +381,20 @@ _RULES: dict[str, list[Rule]] = {
     "|".join(_WEEKDAYS): [
         (rf"(?:{_PICK} )?{_WEEKDAY}(?: (last){_ENDS_CLAUSE})?", _weekday),
     ],
-    "spring|summer|autumn|fall|winter": [
-        (rf"(?:{_PICK} |the )?(spring|summer|autumn|fall|winter)", _season),
+    _SEASON: [
+        (rf"(?:{_PICK} |the )?({_SEASON})", _season),
     ],
     "morning|afternoon|evening|night": [
         (
-            r"(?:earlier )?(?:(this|in the) )?(morning|afternoon|evening|night)",
+            r"(?:earlier )?(?:(this|in the) |the )?(morning|afternoon|evening|night)",
             _daypart,
         ),
     ],
-    "at |around |about |past |quarter to|am|pm|a.m|p.m|clock": [
+    "at |around |about |past |quarter to|minutes to|am|pm|a.m|p.m|clock|ish": [
         (
-            r"(?:(?:at )?(at|around|about) )?(?:(?:a )?(half past|quarter past|quarter to) )?"
-            r"(\d\d?)(?:[:.]([0-5]\d))?(?: ?([ap]\.?m\b\.?|o'?clock))?",
+            r"(?:(?:at )?(at|around|about) )?"
+            r"(?:(?:a )?(half|quarter|\d\d? minutes|\d\d?(?= past)) (past|to) )?"
+            r"(\d\d?)(?:[:.]([0-5]\d))?(?: ?([ap]\.?m\b\.?|o'?clock|ish))?",
             _clock,
         ),
     ],
@@ -338,12 +443,7 @@ _RULES: dict[str, list[Rule]] = {
 
 LANGUAGE = Language(
     script="[a-z]",
-    numbers=[
-        (rf"\b(?:({'|'.join(_TENS)})[ -])?([efnost][a-z]{{2,10}})\b", _digits),
-        (r"\b2 thousand (?:and )?(\d\d?)\b", lambda m: str(2000 + int(m[1]))),
-        # Every ordinal is spelt with "th", as in "1th", so that rules need one form.
-        (rf"(?<=\d){_NTH}\b", lambda m: "th"),
-    ],
+    numbers=NUMBERS,
     idioms=(
         r"\b(?:(?:every|each|black|good|cyber|taco) [a-z]+day|may one|usa today|last.minute"
         r"|spring (?:boot|framework)|last (?:will|name)s?|friday the 13th(?= movie| film))\b"
@@ -356,7 +456,7 @@ LANGUAGE = Language(
     glue=r"(?:'s|\.)?,? (?:(?:on|at|in|of|around|about) )?(?:the )?|[,-]",
     cue=r"\b(?:(?:back )?in|on|during|throughout|around|from|as of|dated) ",
     span_opening=r"\b(?:between|from) ",
-    span_joint=r",? (?:to|through|thru|until|till|til|up to) ",
+    span_joint=r",? (?:to|through|thru|until|till|til|up to) |[-–]",
     between_joint=r" and ",
     edges_before={
         "since": r"\b(?:(?:ever )?since|starting(?: from| on| in)?|on or after) ",
@@ -368,7 +468,9 @@ LANGUAGE = Language(
         "since": r" (?:onwards?|(?:to|until|till) now|or later)\b",
         "until": r" or earlier\b",
     },
-    shifts={
+    shifts_after={" weekend": [(r" weekend\b", lambda m: Moment(unit="weekend"))]},
+    shifts_before={
+        "week of|weekend of": [(r"\b(?:the )?(week|weekend) of ", lambda m: Moment(unit=m[1]))],
         "before|after|prior to": [
             (rf"\b(?:the |{_COUNT} ){_UNIT} (before|after|prior to) ", _shift),
             (
@@ -377,6 +479,6 @@ LANGUAGE = Language(
                     weekday=_WEEKDAYS[m[1][:3]], pick="next" if m[2] == "after" else "last"
                 ),
             ),
-        ]
+        ],
     },
 )

@@ -73,9 +73,11 @@ class _Parser:
         phrases: list[Phrase] = []
         at = 0
         while at < len(moments):
-            span = self._span(*moments[at : at + 2]) if at + 1 < len(moments) else None
+            span = self._span(*moments[at : at + 3]) if at + 1 < len(moments) else None
             phrase = span or self._with_grammar_words(moments[at])
-            at += 2 if span else 1
+            at += 1
+            while at < len(moments) and moments[at].end <= phrase.end:
+                at += 1
             if phrases and phrase.start < phrases[-1].end:
                 phrases.pop()  # "Friday" was the first word of "the Friday before …"
             if phrases and (on_that_day := self._on_day(phrases[-1], phrase)):
@@ -110,9 +112,15 @@ class _Parser:
             moments.append(word)
         return moments
 
-    def _span(self, left: Phrase, right: Phrase) -> Phrase | None:
+    def _span(self, left: Phrase, right: Phrase, beyond: Phrase | None = None) -> Phrase | None:
         if right.start - left.end > _REACH:
             return None
+        # In "July 4-6, 2025" the 6 is a day, and only as one can it take the year.
+        is_day = left.moment.day and right.moment.number
+        if is_day and beyond and beyond.moment.year and self._fills("glue", right, beyond):
+            day = Moment(day=right.moment.number, month=left.moment.month)
+            if dated := day.joined(beyond.moment):
+                right = Phrase(right.start, beyond.end, dated)
         joint = self._fills("span_joint", left, right)
         if not (joint or self._fills("between_joint", left, right)):
             return None
@@ -124,6 +132,8 @@ class _Parser:
         if not (first and last) or _kind(first) != _kind(last):
             return None
         trust = max(left.moment.trust, right.moment.trust)
+        if min(left.moment.trust, right.moment.trust) >= Trust.CUED:
+            trust = max(trust, Trust.ALONE)
         if (opening or closing) and (trust > Trust.PART or first.quote):
             trust = Trust.SURE
         start, end = (
@@ -137,19 +147,27 @@ class _Parser:
         if moment.trust == Trust.PART and not moment.quote:
             return phrase
         sure = phrase._replace(moment=moment._replace(trust=Trust.SURE))
-        near = self._text[max(phrase.start - _REACH, 0) : phrase.start]
         for language in self._languages:
-            for pattern, build in worth_trying(
-                language.shifts, near if _kind(moment) == "time" else ""
-            ):
-                if match := self._before([pattern], phrase.start):
-                    return sure._replace(start=match.start(), shift=build(match))
+            if _kind(moment) == "time" and (shifted := self._with_shift(sure, language)):
+                return shifted
             if edged := self._with_edge(sure, language.edges_before, language.edges_after):
                 return edged
         if moment.trust > Trust.PART and (cue := self._before(self._patterns("cue"), phrase.start)):
             # "In" is what makes "may" a month, but it is no part of "in July" worth naming.
             return sure._replace(start=cue.start()) if moment.trust < Trust.SURE else sure
         return phrase
+
+    def _with_shift(self, phrase: Phrase, language: Language) -> Phrase | None:
+        before = self._text[max(phrase.start - _REACH, 0) : phrase.start]
+        for pattern, build in worth_trying(language.shifts_before, before):
+            if match := self._before([pattern], phrase.start):
+                return phrase._replace(start=match.start(), shift=build(match))
+        # Only a day has a day after it, or a week of its own.
+        after = self._text[phrase.end : phrase.end + _REACH] * ("D" in phrase.moment.levels())
+        for pattern, build in worth_trying(language.shifts_after, after):
+            if match := self._after([pattern], phrase.end):
+                return phrase._replace(end=match.end(), shift=build(match))
+        return None
 
     def _with_edge(
         self, phrase: Phrase, before: Mapping[str, str], after: Mapping[str, str]

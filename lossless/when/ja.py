@@ -1,8 +1,10 @@
 """Japanese."""
 
+import re
+
 from lossless.when import cjk
 from lossless.when.cjk import day, part_of_day, portion, sessions
-from lossless.when.moment import SEASONS, Clock, Language, Moment, Rule, Trust, each
+from lossless.when.moment import SEASONS, Clock, Language, Moment, Rule, Trust, each, nth, outer
 
 # The year before each era's first.
 _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925}
@@ -11,6 +13,8 @@ _PICKS = {"この前の": "last", "前の": "last", "この間の": "last", "こ
 _UNITS = {"分": "minute", "分間": "minute", "時間": "hour", "日": "day", "日間": "day"}
 _UNITS |= {"週": "week", "週間": "week", "年": "year", "年間": "year"}
 _UNITS |= {f"{ka}月{kan}": "month" for ka in "ヶヵケかカ箇" for kan in ("", "間")}
+_FISCAL_YEAR = Moment(month=4, months=12)
+_WORD_ENDS = "(?![\u4e00-\u9fff])"
 _TALK = "(?:セッション|会話|チャット)"
 
 _WORDS = each(
@@ -26,7 +30,7 @@ _WORDS = each(
         "昨夜|昨晩|ゆうべ|夕べ": day(-1, "night"),
         "一昨夜|一昨晩": day(-2, "night"),
         "さっき|先ほど|先程": Moment(unit="hour", offset=-3, rolling=True, trust=Trust.ALONE),
-        "最近|この前|この間|先日": Moment(unit="day", offset=-7, rolling=True, trust=Trust.ALONE),
+        "最近|この前|この間|こないだ|先日": cjk.LATELY,
         "今週": Moment(unit="week"),
         "先週": Moment(unit="week", offset=-1),
         "先々週|先先週": Moment(unit="week", offset=-2),
@@ -57,12 +61,19 @@ _WORDS = each(
         "下旬|末|終わり|月末": portion("late"),
         "前半": portion("first half"),
         "後半": portion("second half"),
-        "最終週|最後の週": Moment(nth_week=-1, trust=Trust.PART),
+        "今頃|今ごろ|同じ頃|同じ時期": portion("same time"),
+        "同じ日": portion("same day"),
+        "最終週|最後の週": nth("week", -1),
+        "最初の週": nth("week", 1),
+        "最終日|最後の日|末日": nth("day", -1),
+        "初日|最初の日": nth("day", 1),
+        "最後の週末": nth("weekend", -1),
+        "最初の週末": nth("weekend", 1),
         "早朝|明け方|未明": part_of_day("dawn"),
         "朝|午前|午前中": part_of_day("morning"),
-        "昼|お昼|昼頃|昼ごろ": part_of_day("midday"),
+        "昼|お昼|昼頃|昼ごろ|昼休み|お昼休み": part_of_day("midday"),
         "昼間|日中": part_of_day("daytime"),
-        "午後": part_of_day("afternoon"),
+        "午後|昼過ぎ|お昼過ぎ|昼下がり": part_of_day("afternoon"),
         "夕方": part_of_day("dusk"),
         "夜|晩": part_of_day("night"),
         "深夜|夜中|真夜中|夜遅く": part_of_day("late night"),
@@ -76,17 +87,39 @@ _WORDS = each(
     for word, season in zip("春夏秋冬", SEASONS, strict=True)
 }
 
+
+def _era_year(match: re.Match[str]) -> Moment:
+    year = _ERAS[match[1]] + (1 if match[2] == "元" else int(match[2]))
+    return (_FISCAL_YEAR if match[3] else Moment())._replace(year=year)
+
+
+def _fiscal_year(match: re.Match[str]) -> Moment:
+    is_past = match[0][0] in "昨前"
+    # In Chinese, which has no kana, 年度 is the calendar year.
+    if not (is_past or re.search("[ぁ-ヺ]", match.string)):
+        return Moment(year=int(match[1])) if match[1] else Moment(unit="year")
+    year = int(match[1]) if match[1] else None
+    return _FISCAL_YEAR._replace(year=year, pick="last" if is_past else None)
+
+
 _RULES: list[Rule] = [
     *cjk.RULES,
     *cjk.relative_rules(
         _UNITS,
-        ago="(?:ほど|くらい|ぐらい)?前(?!半|後)",
+        ago="(?:ほど|くらい|ぐらい|以上)?前(?!半|後)",
         past="(?:過去|ここ|この|直近|最近)の?",
         within="以内",
     ),
+    (r"(令和|平成|昭和) ?(\d\d?|元)年(度)?", _era_year),
+    (r"(?:((?:19|20)\d\d)|[今本昨前])年度", _fiscal_year),
+    (r"(?<=[年月週前])の今日", lambda m: portion("same day")),
     (
-        r"(令和|平成|昭和) ?(\d\d?|元)年",
-        lambda m: Moment(year=_ERAS[m[1]] + (1 if m[2] == "元" else int(m[2]))),
+        rf"(?:第([1-5])|(最初の)|最終|最後の)([{_WEEKDAYS}])曜日?",
+        lambda m: nth("week", int(m[1] or (1 if m[2] else -1)), weekday=_WEEKDAYS.index(m[3])),
+    ),
+    (
+        r"最([初後])の(\d\d?)(日|週)間?",
+        lambda m: outer(_UNITS[m[3]], int(m[2]), at_end=m[1] == "後"),
     ),
     (
         rf"(この前の|この間の|前の|この|次の)?([{_WEEKDAYS}])曜日?",
@@ -107,7 +140,7 @@ _RULES: list[Rule] = [
 
 LANGUAGE = Language(
     script=cjk.SCRIPT,
-    numbers=[("(?<=第)[一二三四](?=四半期)", cjk.digits), *cjk.NUMBERS],
+    numbers=[("(?<=第)[一二三四五](?=四半期|.曜)", cjk.digits), *cjk.NUMBERS],
     idioms=(
         "(?<![月年])三日(?:月|坊主)|五月(?:雨|病|蝿)|[四八廿]日市|十日町|一日(?:中|一)|十分[なにだで]"
         "|明日香|今日的|今日は(?=[、。!]|$)|[毎隔]週の?[月火水木金土日]曜|毎(?:日|朝|晩)の?\\d\\d?時"
@@ -121,9 +154,19 @@ LANGUAGE = Language(
     between_joint="と",
     span_closing="まで(?:の間)?|の間|にかけて",
     edges_after={
-        "since": "から|以降|以来|以後",
+        "since": "から|以降|以来|以後|に入って(?:から)?",
         "after": "の[後あ]と?|より[後あ]と?",
         "before": "の前|より前|以前",
         "until": "まで",
+    },
+    shifts_after={
+        "の": [
+            (rf"の(?:(前)の?日|翌日|次の日){_WORD_ENDS}", lambda m: day(-1 if m[1] else 1)),
+            (
+                r"の(\d\d?)(日|週間)([前後])",
+                lambda m: Moment(unit=_UNITS[m[2]], offset=int(m[1]) * (-1 if m[3] == "前" else 1)),
+            ),
+            (rf"の週(末)?{_WORD_ENDS}", lambda m: Moment(unit="weekend" if m[1] else "week")),
+        ]
     },
 )

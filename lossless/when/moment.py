@@ -35,6 +35,15 @@ class Clock(NamedTuple):
     minute: int = 0
     half: str | None = None  # "am", "pm", or "24" where the hour is certain as it stands
     rough: bool = False
+    minutes_east: int | None = None  # of UTC, where the phrase states its own zone
+
+
+class Nth(NamedTuple):
+    """Some units of a longer period: 1 is its first, and -1 its last."""
+
+    unit: str  # day, week, weekend, month or quarter
+    first: int
+    last: int
 
 
 class Moment(NamedTuple):
@@ -45,13 +54,16 @@ class Moment(NamedTuple):
     either_order: tuple[int, int] | None = None  # 3/4
     unit: str | None = None  # minute, hour, day, week, weekend, month, quarter or year
     offset: float = 0  # in units from now
-    slack: int = 0  # units on either side, for "a few days ago"
+    slack: float = 0  # units on either side, for "a few days ago"
     ago: bool = False
+    or_earlier: bool = False  # "more than a week ago"
     rolling: bool = False  # from the offset until now
     weekday: int | None = None  # Monday is 0
     pick: str | None = None  # last, this or next
-    portion: str | None = None  # early, mid, late, first half or second half
-    nth_week: int | None = None  # of a month; -1 is the last
+    passed_over: int = 0  # 1 for the Monday before last
+    # Early, mid, late, first half or second half; or today's place in it: same day, same time.
+    portion: str | None = None
+    nth: Nth | None = None
     daypart: str | None = None
     clock: Clock | None = None
     number: int | None = None  # takes its meaning from a span's other end
@@ -69,7 +81,7 @@ class Moment(NamedTuple):
         fixed = by_unit.get(self.unit, "YMWDT")
         fixed += "Y" * (self.year is not None) + "M" * (self.month is not None)
         fixed += "WD" * (self.day is not None) + "MWD" * bool(self.either_order)
-        fixed += "W" * (self.months > 1 or self.nth_week is not None)
+        fixed += "W" * (self.months > 1)
         return set(fixed + "T" * bool(self.clock))
 
     def overlaid(self, other: "Moment") -> "Moment":
@@ -81,28 +93,32 @@ class Moment(NamedTuple):
         """The two as one, as in "Tuesday" and "last week"; None if they clash."""
         if self.levels() & other.levels():
             return None
-        for field in ("weekday", "daypart", "portion", "pick"):
+        for field in ("weekday", "daypart", "portion", "pick", "nth"):
             if getattr(self, field) is not None and getattr(other, field) is not None:
                 return None
         both = self.overlaid(other)
         levels = both.levels()
         if levels == set("YMWDT") and not both.clock:
             return None
-        if ("Y" in levels and "M" not in levels and levels & set("WD")) or (
-            both.weekday is not None
-            and levels & set("YM")
-            and not ("D" in levels or both.unit in ("week", "weekend") or both.nth_week)
-        ):
+        if "Y" in levels and "M" not in levels and levels & set("WD"):
             return None
-        has_day = "D" in levels or both.weekday is not None
+        if both.nth and ("D" in levels or not levels & set("YM")):
+            return None
+        in_a_week = "D" in levels or both.unit in ("week", "weekend") or both.nth
+        if both.weekday is not None and levels & set("YM") and not in_a_week:
+            return None
+        has_day = "D" in levels or both.weekday is not None or both.portion == "same day"
+        has_day |= bool(both.nth and both.nth.unit == "day")
         if (both.clock or both.daypart) and levels & set("YMW") and not has_day:
             return None
-        if both.portion and has_day and not both.daypart:
+        if both.portion and has_day and not both.daypart and both.portion != "same day":
             return None
-        if both.portion and (both.month or both.year):
-            return both._replace(trust=Trust.SURE)
-        if (both.month and (both.year or both.day or both.nth_week)) or (
-            both.clock and both.daypart
+        # Two doubtful words that fit together leave no doubt.
+        if (
+            (both.portion and (both.month or both.year))
+            or (both.month and (both.year or both.day))
+            or (both.daypart and (both.clock or both.day))
+            or both.nth
         ):
             return both._replace(trust=Trust.SURE)
         return both
@@ -111,6 +127,8 @@ class Moment(NamedTuple):
 _BLANK = Moment()
 Rule = tuple[str, Callable[[re.Match[str]], Moment | None]]
 NEVER = "(?!)"
+_HOLDS = {("year", "month"): 12, ("month", "week"): 4, ("month", "day"): 30}
+_HOLDS |= {("week", "day"): 7, ("day", "hour"): 24, ("hour", "minute"): 60}
 
 
 class Language(NamedTuple):
@@ -131,13 +149,34 @@ class Language(NamedTuple):
     edges_before: Mapping[str, str] = {}  # since, after, before and until, ahead of the moment
     edges_after: Mapping[str, str] = {}
     # Ahead of a moment: "two days before". Gives a Moment with a unit and offset, or a weekday.
-    shifts: Mapping[str, Sequence[Rule]] = {}
+    shifts_before: Mapping[str, Sequence[Rule]] = {}
+    shifts_after: Mapping[str, Sequence[Rule]] = {}
 
 
 def worth_trying(groups: Mapping[str, Sequence[Rule]], text: str) -> Iterator[Rule]:
     for clues, rules in groups.items():
         if any(map(text.__contains__, clues.split("|"))):
             yield from rules
+
+
+def nth(unit: str, first: int, last: int | None = None, weekday: int | None = None) -> Moment:
+    return Moment(nth=Nth(unit, first, last or first), weekday=weekday, trust=Trust.PART)
+
+
+def outer(unit: str, count: int, *, at_end: bool) -> Moment:
+    """The first or the last `count` units of a period."""
+    return nth(unit, -count, -1) if at_end else nth(unit, 1, count)
+
+
+def between(one: float, other: Moment) -> Moment:
+    """ "Two or three days ago", from the two and "three days ago"."""
+    return other._replace(offset=(other.offset - one) / 2, slack=abs(other.offset + one) / 2)
+
+
+def plus(count: float, unit: str, rest: Moment) -> Moment | None:
+    """ "Two years and three months ago", from the two years and "three months ago"."""
+    holds = _HOLDS.get((unit, rest.unit or ""))
+    return rest._replace(offset=rest.offset - count * holds) if holds else None
 
 
 def any_of(words: Mapping[str, object] | Sequence[str]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from lossless.when.moment import Clock, Language, Moment, Rule, Trust
+from lossless.when.moment import Clock, Language, Moment, Rule, Trust, nth
 
 # Not inside a version, a path, an address or a longer number.
 _START = r"(?<![a-z\d_/:#$=-])(?<![a-z\d]\.)"
@@ -18,6 +18,9 @@ MEASURE = (
 
 def _stamp(match: re.Match[str]) -> Moment:
     clock = Clock(int(match[5]), int(match[6]), "24") if match[5] else None
+    if clock and (zone := match[7]):
+        east = 0 if zone == "z" else int(zone[1:3]) * 60 + int(zone[-2:])
+        clock = clock._replace(minutes_east=-east if zone[0] == "-" else east)
     return Moment(year=int(match[1]), month=int(match[3]), day=int(match[4]), clock=clock)
 
 
@@ -52,10 +55,10 @@ def _year(match: re.Match[str]) -> Moment | None:
 
 
 def _quarter(match: re.Match[str]) -> Moment:
-    months = 3 if match["kind"] == "q" else 6
+    months = 3 if "q" in match["name"] else 6
     year = int(match["year"]) if match["year"] else None
     trust = Trust.SURE if year else Trust.ALONE if months == 3 else Trust.PART
-    first_month = (int(match["number"]) - 1) * months + 1
+    first_month = (int(match["name"].strip("qh")) - 1) * months + 1
     return Moment(year=year, month=first_month, months=months, trust=trust)
 
 
@@ -69,7 +72,8 @@ _RULES: dict[str, list[Rule]] = {
     "19|20": [
         (
             rf"(?:{_START}|(?<=\d-))({_YEAR})([-/.])(\d\d?)\2(\d\d?)"
-            rf"(?:t(\d\d):(\d\d)(?::\d\d(?:\.\d+)?)?)?(?:{_END}|(?=[-/]{_YEAR}))",
+            r"(?:t(\d\d):(\d\d)(?::\d\d(?:\.\d+)?)?(z|[+-](?:0\d|1[0-4]):?[0-5]\d)?)?"
+            rf"(?:{_END}|(?=[-/]{_YEAR}))",
             _stamp,
         ),
         (
@@ -86,6 +90,12 @@ _RULES: dict[str, list[Rule]] = {
         ),
         (rf"(?:{_START}|(?<=\d{{4}}-)){_YEAR}(?:{_END}|(?=-{_YEAR}\b))", _year),
     ],
+    "-w": [
+        (
+            rf"{_START}({_YEAR})-w(\d\d){_END}",
+            lambda m: nth("week", int(m[2]))._replace(year=int(m[1]), trust=Trust.SURE),
+        ),
+    ],
     "/|.|-": [
         (rf"{_START}(\d\d?)([-/.])(\d\d?)\2({_YEAR}|(?<=/)\d\d){_END}", _day_and_month),
     ],
@@ -97,7 +107,8 @@ _RULES: dict[str, list[Rule]] = {
     ],
     "q|h1|h2": [
         (
-            rf"{_START}(?:(?P<year>{_YEAR})[ -]?)?(?P<kind>q|h(?=[12]))(?P<number>[1-4]){_END}",
+            rf"(?:{_START}|(?<=q\d-))(?:(?P<year>{_YEAR})[ -]?)?"
+            rf"(?P<name>q[1-4]|[1-4]q|h[12])(?:{_END}|(?=-q\d))",
             _quarter,
         ),
     ],

@@ -9,9 +9,10 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-from lossless.when.calendar import Calendar, add_months, midnight
+from lossless.when.calendar import Calendar
 from lossless.when.grammar import Phrase
 from lossless.when.moment import Clock, Moment
+from lossless.when.periods import add_months, midnight
 
 _LONGEST_SPAN = 6
 _MOST_WORDS = 60

@@ -2,11 +2,17 @@
 
 from datetime import UTC, datetime, timedelta
 
-from lossless.when.calendar import Calendar, Period, midnight
+from lossless.when.calendar import Calendar
 from lossless.when.grammar import Phrase
 from lossless.when.moment import Moment
+from lossless.when.periods import Period, midnight
 
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
+# "Before the end of May" takes in May's last days.
+_EDGE_AT_AN_END: dict[tuple[str | None, str | None], str] = {
+    ("before", "late"): "until",
+    ("after", "early"): "since",
+}
 
 
 def period_of(phrase: Phrase, calendar: Calendar) -> Period:
@@ -24,7 +30,8 @@ def period_of(phrase: Phrase, calendar: Calendar) -> Period:
         if phrase.edge == "before":
             return Period(day, period.opening)
         return Period(period.opening, midnight(period.opening) + timedelta(days=1))
-    return with_edge(period, phrase.edge, calendar.now)
+    edge = _EDGE_AT_AN_END.get((phrase.edge, moment.portion), phrase.edge)
+    return with_edge(period, "until" if moment.or_earlier else edge, calendar.now)
 
 
 def with_edge(period: Period, edge: str | None, now: datetime) -> Period:
@@ -74,17 +81,20 @@ def _span(first: Moment, last: Moment, calendar: Calendar) -> Period:
         if _is_dated(last):
             end = calendar.resolve(last)
         else:
-            if (
-                last.clock
-                and first.daypart
-                and not (last.daypart or last.clock.half or _names_day(last))
-            ):
-                last = last._replace(daypart=first.daypart)
-            end = calendar.seen_from(start.opening).resolve(last, forwards=True)
+            seen = calendar.seen_from(start.opening)
+            ends = (seen.resolve(each, forwards=True) for each in _either_half_of_day(last))
+            end = min(ends, key=lambda period: period.closing)
     if end.closing <= start.opening:
         calendar.doubts.append("The span ran backwards, so its ends were swapped.")
         start, end = end, start
     return Period(start.opening, end.closing)
+
+
+def _either_half_of_day(moment: Moment) -> list[Moment]:
+    clock = moment.clock
+    if not clock or clock.half or moment.daypart or _names_day(moment):
+        return [moment]
+    return [moment._replace(clock=clock._replace(half=half)) for half in ("am", "pm")]
 
 
 def _share_half_of_day(first: Moment, last: Moment) -> tuple[Moment, Moment]:

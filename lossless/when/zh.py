@@ -4,7 +4,7 @@ import re
 
 from lossless.when import cjk
 from lossless.when.cjk import day, part_of_day, portion, sessions
-from lossless.when.moment import SEASONS, Language, Moment, Rule, Trust, each
+from lossless.when.moment import SEASONS, Language, Moment, Rule, Trust, each, nth, outer
 
 _WEEKDAYS = {char: n for n, char in enumerate("一二三四五六日")} | {"天": 6}
 _WEEKDAYS |= {str(n + 1): n for n in range(7)}
@@ -43,7 +43,7 @@ _WORDS = each(
         "昨晚|昨夜": day(-1, "night"),
         "前晚": day(-2, "night"),
         "刚才|剛才|刚刚|剛剛": Moment(unit="hour", offset=-3, rolling=True, trust=Trust.ALONE),
-        "最近|近来|近來": Moment(unit="day", offset=-7, rolling=True, trust=Trust.ALONE),
+        "最近|近来|近來": cjk.LATELY,
         "周末|週末": Moment(unit="weekend", trust=Trust.ALONE),
         "今年|本年": Moment(unit="year"),
         "去年": Moment(unit="year", offset=-1),
@@ -55,11 +55,12 @@ _WORDS = each(
         "年底|年末": Moment(month=12, trust=Trust.ALONE),
         "年初": Moment(month=1, trust=Trust.ALONE),
         "上旬|初|月初": portion("early"),
-        "中旬|月中": portion("mid"),
+        "中旬|月中|年中": portion("mid"),
         "下旬|底|末|月底|月末": portion("late"),
         "上半月": portion("first half"),
         "下半月": portion("second half"),
-        "最后1周|最後1週": Moment(nth_week=-1, trust=Trust.PART),
+        "这个时候|這個時候|这时候|這時候|同期": portion("same time"),
+        "同1天": portion("same day"),
         "凌晨|清晨": part_of_day("dawn"),
         "早上|上午|早晨": part_of_day("morning"),
         "中午": part_of_day("midday"),
@@ -87,6 +88,15 @@ _RULES: list[Rule] = [
     (
         rf"{_WHICH}(?:({_WEEK}末|[周週]的?[周週]末)|({_WEEK}|月|季度))",
         lambda m: Moment(unit="weekend" if m[2] else _UNITS[m[3]], offset=_offset(m[1])),
+    ),
+    (r"(?<=[年月周週前])的?今天", lambda m: portion("same day")),
+    (
+        rf"(?:第([1-5])|最[后後]1)[个個]{_WEEK}{_WEEKDAY}",
+        lambda m: nth("week", int(m[1] or -1), weekday=_WEEKDAYS[m[2]]),
+    ),
+    (
+        rf"(?:(最[后後])|(?<=[年月])的[前头頭]|第(?=1天))(\d\d?)[个個]?(天|月|{_WEEK})(末)?",
+        lambda m: outer("weekend" if m[4] else _UNITS[m[3]], int(m[2]), at_end=bool(m[1])),
     ),
     (r"民[国國](\d{2,3})年", lambda m: Moment(year=1911 + int(m[1]))),
     (rf"(上{{1,3}})1?[次回](?:的?{_TALK})?", lambda m: sessions(-len(m[1]))),
@@ -122,7 +132,16 @@ LANGUAGE = Language(
     edges_after={
         "since": "以[来來]|起|开始|開始|至今|到[现現]在",
         "after": "[以之][后後]",
-        "before": "[以之]前",
+        "before": r"[以之]前|(?<=\d[年号號])前(?![半后後])",
         "until": "[为為]止",
+    },
+    shifts_after={
+        "前|后|後|那": [
+            (r"的?([前后後])(\d\d?)天", lambda m: day(int(m[2]) * (-1 if m[1] == "前" else 1))),
+            (
+                rf"的?那1?[个個]?{_WEEK}(末)?(?![报報会會记記])",
+                lambda m: Moment(unit="weekend" if m[1] else "week"),
+            ),
+        ]
     },
 )
