@@ -22,6 +22,8 @@ LINES = [
     "a => b 🌊",
     "to be or not to be",
     "a roadtrip north",
+    "capped at 4,700",
+    "it sold 125000 copies",
 ]
 
 
@@ -48,6 +50,7 @@ def words(tmp_path_factory):
         ],
         *[("src/tide_table.py", 9), ("tide_table", 9), ("NOT NULL", 10), ('"=>"', 11), ("🌊", 11)],
         *[("to be or not to be", 12), ("road trip", 13), ("「北京开会」", 3)],
+        *[("4700", 14), ("125,000", 15)],
     ],
 )
 def test_words_find_their_line_alone(words, query, line):
@@ -121,6 +124,25 @@ def test_the_answer_beside_a_match_is_context(memory):
 def test_a_broad_word_does_not_make_an_answer_too_thin(memory):
     talk(memory, "2026-07-22", "The budget is capped")
     assert memory.recall("what did we decide about the budget yesterday?", now=NOW).notes == []
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "where did we leave off yesterday?",
+        "pull up yesterday's conversation",
+        "what’s new since Wednesday",
+        "I'd like to see everything from yesterday",
+        "all day yesterday",
+        "昨日のログ",
+        "总结一下昨天的聊天记录",
+    ],
+)
+def test_ways_of_asking_for_all_of_a_time(memory, query):
+    talk(memory, "2026-07-10", "Leave it, and pull the new log")
+    talk(memory, "2026-07-22", "I see", "The budget is capped")
+    result = memory.recall(query, now=NOW)
+    assert (result.terms, texts(result)) == ([], ["I see", "The budget is capped"])
 
 
 def test_a_named_speaker_is_not_a_term(memory):

@@ -70,8 +70,8 @@ PIECES = """last next this the of on in at since before after until between and 
     march 30 31 0 99 9999 2026 1970 13 1st twenty ninety second half a few day weeks month year
     hour weekend quarter night morning noon midnight early late friday session time "x" topic:
     3pm 25:61 7/19 2026-02-30 .. - q4 summer 先週 の 夜 から まで 年 月 日 時 前 十 千 〇 令和 元
-    上 周 天 点 半 到 以前 次 末 ayer vor 3 Tagen fifth weekends fridays summers christmas today same
-    2026-w53 2026-07-19t99:99+14:00 第 最後の 最后 週 年度 今頃 翌日 那周 几 ~"""
+    上 周 天 点 半 到 以前 次 末 ayer vor 3 Tagen fifth weekends fridays summers christmas today
+    same 2026-w53 2026-07-19t99:99+14:00 第 最後の 最后 週 年度 今頃 翌日 那周 几 ~"""
 QUERIES = st.lists(st.sampled_from(PIECES.split()), max_size=7).flatmap(
     lambda words: st.sampled_from([" ".join(words), "".join(words)])
 )

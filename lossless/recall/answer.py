@@ -171,7 +171,7 @@ class Answer:
         query = well_formed(self._question.query)
         reading = read(query, self._now, self._config)
         if reading:
-            self.terms = terms.parse(reading.rest, self._speakers)
+            self.terms = terms.beside_a_time(reading.rest, self._speakers)
             if reading.start and reading.start > self._now and reading.is_relative:
                 # Nobody has spoken there yet, but they may have spoken of it.
                 self._notes.append(

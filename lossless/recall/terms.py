@@ -93,6 +93,13 @@ def parse(question: str, speakers: Mapping[str, str]) -> Terms:
     )
 
 
+def beside_a_time(rest: str, speakers: Mapping[str, str]) -> Terms:
+    """`rest` is a question without its time phrase."""
+    if not QUOTED.search(rest):
+        rest = re.sub(vocabulary.ASKING_PHRASES, "what", rest.replace("’", "'"), flags=re.I)
+    return parse(rest, speakers)
+
+
 def as_written(question: str) -> Terms:
     """For a question that is all filler, such as "to be or not to be": the phrase as a whole."""
     phrase = " ".join(question.split())
@@ -141,6 +148,14 @@ def _take_speakers(
     return named, [word for word in found if word.text not in names]
 
 
+def _forms_of(word: str) -> list[str]:
+    """Go and went, or 4700 and 4,700."""
+    if re.fullmatch(r"[1-9][0-9]{3,8}|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,2}", word):
+        number = int(word.replace(",", ""))
+        return [str(number), f"{number:,}"]
+    return vocabulary.WORD_FORMS.get(word, [word])
+
+
 def _build(found: list[_Word], quoted: list[str], chunks: list[str]) -> Terms:
     unique = list({word.text: word for word in found}.values())
     kept = unique[:_MOST_TERMS]
@@ -158,7 +173,7 @@ def _build(found: list[_Word], quoted: list[str], chunks: list[str]) -> Terms:
     needed = [word for word in kept if word.text not in vocabulary.BROAD_WORDS] or kept
     for word in kept:
         number = needed.index(word) if word in needed else None
-        forms = [*vocabulary.WORD_FORMS.get(word.text, [word.text]), *joined.get(word.text, ())]
+        forms = [*_forms_of(word.text), *joined.get(word.text, ())]
         query = " OR ".join(map(phrase_query, forms))
         if word.unspaced:
             from lossless.recall.unspaced_terms import pieces_of

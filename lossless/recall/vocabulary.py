@@ -33,9 +33,15 @@ BROAD_WORDS = _words("""
     decide decided decision decisions details find get give go going got know last left line lines
     list log logs made main make message messages session sessions show subject subjects summary
     time topic topics transcript type types want went work worked working write wrote
-    day far later 中 内 內 いっぱい
+    continue day far later overview rundown
+    中 内 內 いっぱい ログ 履歴 記録 進 続 回忆 回憶 回顾 回顧 总结 總結 记录 記錄
     決 決定 決ま 作業 内容 結論 話題 决定 结论 話題 话题 內容 做 干 幹
 """)
+# Beside a time these only ask, though each of their words could be a subject.
+ASKING_PHRASES = (
+    r"\b(?:(?:leave|left) off|(?:pull|look) up|(?:read|look|play) back|pick up where|what'?s new"
+    r"|(?:like|want|need) to (?:see|read|know)|fill me in|(?:walk|take) me through)\b"
+)
 TIME_WORDS = _words("""
     yesterday today tonight tomorrow ago last next week weekend month year recently
     monday tuesday wednesday thursday friday saturday sunday

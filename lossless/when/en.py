@@ -144,7 +144,9 @@ def _counted_back(name: str, count: int) -> Moment:
 
 
 def _holiday(match: re.Match[str]) -> Moment | None:
-    # "Thoughts on Christmas presents" names no day.
+    # Neither "thoughts on Christmas presents" nor "customs during Halloween" names a day.
+    if match.string.endswith(("during ", "around ", "throughout "), 0, match.start(2)):
+        return None
     follows = rf"{_CLAUSE_GOES_ON}| (?:\d{{4}}|last|morning|evening|night)\b"
     trust = Trust.SURE if match[1] else Trust.CUED
     moment = _HOLIDAYS[match[2]]._replace(pick=_PICKS.get(match[1]), trust=trust)
