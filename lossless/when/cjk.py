@@ -43,6 +43,10 @@ NUMBERS = [
 ]
 
 
+def is_japanese(text: str) -> bool:
+    return bool(re.search("[ぁ-ヺ]", text))
+
+
 def day(offset: int, daypart: str | None = None) -> Moment:
     return Moment(unit="day", offset=offset, daypart=daypart)
 
@@ -102,7 +106,9 @@ def _clock(match: re.Match[str]) -> Moment | None:
     hour, mark, minute, fraction, rough = match.groups()
     minutes = int(minute or 0) + {"半": 30, "一刻": 15, "三刻": 45}.get(fraction, 0)
     clock = Clock(int(hour), minutes, "24" if not 0 < int(hour) <= 12 else None, bool(rough))
-    # 点 also counts points and items.
+    # 点 also counts points and items, and in Japanese does nothing else.
+    if mark == "点" and is_japanese(match.string):
+        return None
     sure = mark not in "点點" or minute or fraction or rough
     return Moment(clock=clock, trust=Trust.SURE if sure else Trust.PART) if int(hour) < 30 else None
 

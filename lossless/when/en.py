@@ -281,8 +281,8 @@ _WORDS = each(
         "month to date|earlier in the month": Moment(unit="month"),
         "earlier in the week": Moment(unit="week"),
         "on the weekend|over the weekend|at the weekend": Moment(unit="weekend", trust=Trust.ALONE),
-        "noon|midday": Moment(clock=Clock(12, 0, "24", rough=True), trust=Trust.CUED),
-        "midnight": Moment(clock=Clock(24, 0, "24", rough=True), trust=Trust.CUED),
+        "noon|midday|about noon": Moment(clock=Clock(12, 0, "24", rough=True), trust=Trust.CUED),
+        "midnight|about midnight": Moment(clock=Clock(24, 0, "24", rough=True), trust=Trust.CUED),
         "lunchtime|at lunch": _part(daypart="midday"),
         "before lunch": _part(daypart="morning"),
         "after lunch": _part(daypart="afternoon"),
@@ -448,14 +448,16 @@ LANGUAGE = Language(
     numbers=NUMBERS,
     idioms=(
         r"\b(?:(?:every|each|black|good|cyber|taco) [a-z]+day|may one|usa today|last.minute"
-        r"|spring (?:boot|framework)|last (?:will|name)s?|friday the 13th(?= movie| film))\b"
+        r"|spring (?:boot|framework)|last (?:will|name)s?|friday the 13th(?= movie| film)"
+        r"|(?:was|were|been|get|got|getting)(?: (?![a-z]+day)[a-z]+)? up to"
+        r"|look(?:ed|ing)? after)\b"
     ),
     words=_WORDS,
     rules={
         clues: [(f"{_START}(?:{p}){_END}", build) for p, build in rules]
         for clues, rules in _RULES.items()
     },
-    glue=r"(?:'s|\.)?,? (?:(?:on|at|in|of|around|about) )?(?:the )?|[,-]",
+    glue=r"(?:'s|\.)?,? (?:(?:on|at|in|of|around) )?(?:the )?|[,-]",
     cue=r"\b(?:(?:back )?in|on|during|throughout|around|from|as of|dated) ",
     span_opening=r"\b(?:between|from) ",
     span_joint=r",? (?:to|through|thru|until|till|til|up to) |[-–]",

@@ -96,7 +96,7 @@ def _era_year(match: re.Match[str]) -> Moment:
 def _fiscal_year(match: re.Match[str]) -> Moment:
     is_past = match[0][0] in "昨前"
     # In Chinese, which has no kana, 年度 is the calendar year.
-    if not (is_past or re.search("[ぁ-ヺ]", match.string)):
+    if not (is_past or cjk.is_japanese(match.string)):
         return Moment(year=int(match[1])) if match[1] else Moment(unit="year")
     year = int(match[1]) if match[1] else None
     return _FISCAL_YEAR._replace(year=year, pick="last" if is_past else None)
