@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from lossless.when.moment import Clock, Moment, Rule, Trust, any_of, between, nth, plus
 
@@ -43,6 +44,7 @@ NUMBERS = [
 ]
 
 
+@lru_cache(maxsize=1)  # asked at every match, and the time must stay linear
 def is_japanese(text: str) -> bool:
     return bool(re.search("[ぁ-ヺ]", text))
 
