@@ -7,7 +7,6 @@ from functools import lru_cache
 from lossless.when.moment import Clock, Moment, Rule, Trust, any_of, between, nth, plus
 
 SCRIPT = "[\u3040-\u30ff\u4e00-\u9fff]"
-LATELY = Moment(unit="day", offset=-7, rolling=True, trust=Trust.ALONE)
 _DIGITS = {char: n for n, char in enumerate("〇一二三四五六七八九")} | {"零": 0, "两": 2, "兩": 2}
 _TENS = {"十": 10, "百": 100, "千": 1000}
 _NUMERAL = "[〇零一二三四五六七八九十百千两兩廿卅]"
@@ -49,20 +48,8 @@ def is_japanese(text: str) -> bool:
     return bool(re.search("[ぁ-ヺ]", text))
 
 
-def day(offset: int, daypart: str | None = None) -> Moment:
-    return Moment(unit="day", offset=offset, daypart=daypart)
-
-
 def part_of_day(name: str) -> Moment:
     return Moment(daypart=name, trust=Trust.ALONE)
-
-
-def portion(name: str) -> Moment:
-    return Moment(portion=name, trust=Trust.PART)
-
-
-def sessions(first: int, last: int | None = None) -> Moment:
-    return Moment(sessions=(first, first if last is None else last))
 
 
 def relative_rules(units: Mapping[str, str], *, ago: str, past: str, within: str) -> list[Rule]:

@@ -4,6 +4,7 @@ import re
 
 from lossless.when.en_numbers import NUMBERS
 from lossless.when.moment import (
+    LATELY,
     SEASONS,
     Clock,
     Language,
@@ -12,10 +13,13 @@ from lossless.when.moment import (
     Trust,
     any_of,
     between,
+    day,
     each,
     nth,
     outer,
     plus,
+    portion,
+    sessions,
 )
 from lossless.when.numeric import MEASURE
 
@@ -102,7 +106,7 @@ def _relative(count: float, unit: str, slack: int = 0) -> Moment:
 
 
 def _ago(match: re.Match[str]) -> Moment:
-    bound, least, amount, half, unit, other_half, way, day = match.groups()
+    bound, least, amount, half, unit, other_half, way, since = match.groups()
     count, slack = _count(amount)
     count += 0.5 * bool(half or other_half)
     moment = _relative(count if "from" in way else -count, unit, slack)
@@ -110,13 +114,13 @@ def _ago(match: re.Match[str]) -> Moment:
         moment = between(int(least), moment)
     if bound in ("less than", "under"):
         return moment._replace(rolling=True, slack=0)
-    if day == "yesterday" and moment.unit == "week":
+    if since == "yesterday" and moment.unit == "week":
         return Moment(unit="day", offset=7 * moment.offset - 1)
     return moment._replace(
         ago=True,
         or_earlier=bool(bound),
         daypart="night" if unit == "night" else None,
-        portion="same day" if day == "today" and moment.unit != "day" else None,
+        portion="same day" if since == "today" and moment.unit != "day" else None,
     )
 
 
@@ -188,11 +192,11 @@ def _after(match: re.Match[str]) -> str:
     return match.string[match.end() : match.end() + 20]
 
 
-def _date(month: str, day: str, match: re.Match[str]) -> Moment | None:
+def _date(month: str, number: str, match: re.Match[str]) -> Moment | None:
     is_verb = month == "may" and re.match(_VERB_FOLLOWS, _after(match))
     if is_verb or (match[0][-1].isdigit() and re.match(MEASURE, _after(match))):
         return None
-    return Moment(month=_MONTHS[month[:3]], day=int(day))
+    return Moment(month=_MONTHS[month[:3]], day=int(number))
 
 
 def _day_of_month(match: re.Match[str]) -> Moment:
@@ -237,10 +241,6 @@ def _season(match: re.Match[str]) -> Moment:
     return Moment(month=month, months=3, pick=_PICKS.get(match[1]), trust=trust)
 
 
-def _sessions(first: int, last: int | None = None) -> Moment:
-    return Moment(sessions=(first, first if last is None else last))
-
-
 def _shift(match: re.Match[str]) -> Moment:
     count, slack = _count(match[1] or "a")
     moment = _relative(count if match[3] == "after" else -count, match[2], slack)
@@ -248,56 +248,50 @@ def _shift(match: re.Match[str]) -> Moment:
     return moment._replace(rolling=not match[1] and moment.unit != "day", daypart=daypart)
 
 
-def _day(offset: int, daypart: str | None = None) -> Moment:
-    return Moment(unit="day", offset=offset, daypart=daypart)
-
-
 def _daypart(match: re.Match[str]) -> Moment:
     lead, name = match.groups()
     moment = Moment(daypart=name, trust=Trust.ALONE if lead else Trust.PART)
-    return _day(0, name) if lead == "this" else moment
+    return day(0, name) if lead == "this" else moment
 
 
-def _part(**fields: str) -> Moment:
-    return Moment(trust=Trust.PART)._replace(**fields)  # type: ignore[arg-type]
+def _on_a_named_day(daypart: str) -> Moment:
+    return Moment(daypart=daypart, trust=Trust.PART)
 
 
 _WORDS = each(
     {
-        "today|earlier today|so far today": _day(0),
-        "yesterday|yday|earlier yesterday|the previous day": _day(-1),
-        "the day before yesterday|day before yesterday": _day(-2),
-        "tomorrow": _day(1),
-        "the day after tomorrow|day after tomorrow": _day(2),
-        "last night|last nite|overnight last night": _day(-1, "night"),
-        "last evening": _day(-1, "evening"),
-        "the night before last": _day(-2, "night"),
-        "tonight|earlier tonight": _day(0, "night"),
+        "today|earlier today|so far today": day(0),
+        "yesterday|yday|earlier yesterday|the previous day": day(-1),
+        "the day before yesterday|day before yesterday": day(-2),
+        "tomorrow": day(1),
+        "the day after tomorrow|day after tomorrow": day(2),
+        "last night|last nite|overnight last night": day(-1, "night"),
+        "last evening": day(-1, "evening"),
+        "the night before last": day(-2, "night"),
+        "tonight|earlier tonight": day(0, "night"),
         "just now|a moment ago|moments ago|a 2th ago": _JUST_NOW,
-        "recently|lately|the other day": Moment(
-            unit="day", offset=-7, rolling=True, trust=Trust.ALONE
-        ),
+        "recently|lately|the other day": LATELY,
         "year to date|ytd|earlier in the year": Moment(unit="year"),
         "month to date|earlier in the month": Moment(unit="month"),
         "earlier in the week": Moment(unit="week"),
         "on the weekend|over the weekend|at the weekend": Moment(unit="weekend", trust=Trust.ALONE),
         "noon|midday|about noon": Moment(clock=Clock(12, 0, "24", rough=True), trust=Trust.CUED),
         "midnight|about midnight": Moment(clock=Clock(24, 0, "24", rough=True), trust=Trust.CUED),
-        "lunchtime|at lunch": _part(daypart="midday"),
-        "before lunch": _part(daypart="morning"),
-        "after lunch": _part(daypart="afternoon"),
-        "end of day|the end of the day": _part(daypart="evening"),
-        "after dinner": _part(daypart="night"),
-        "dawn|the small hours": _part(daypart="dawn"),
-        "late at night": _part(daypart="late night"),
-        "during the day": _part(daypart="daytime"),
-        "early|beginning|start|the beginning|the start": _part(portion="early"),
-        "mid|middle|the middle": _part(portion="mid"),
-        "late|end|the end": _part(portion="late"),
-        "1th half|the 1th half": _part(portion="first half"),
-        "2th half|the 2th half|latter half|the latter half": _part(portion="second half"),
-        "this day|same day|the same day": _part(portion="same day"),
-        "this time|same time|the same time": _part(portion="same time"),
+        "lunchtime|at lunch": _on_a_named_day("midday"),
+        "before lunch": _on_a_named_day("morning"),
+        "after lunch": _on_a_named_day("afternoon"),
+        "end of day|the end of the day": _on_a_named_day("evening"),
+        "after dinner": _on_a_named_day("night"),
+        "dawn|the small hours": _on_a_named_day("dawn"),
+        "late at night": _on_a_named_day("late night"),
+        "during the day": _on_a_named_day("daytime"),
+        "early|beginning|start|the beginning|the start": portion("early"),
+        "mid|middle|the middle": portion("mid"),
+        "late|end|the end": portion("late"),
+        "1th half|the 1th half": portion("first half"),
+        "2th half|the 2th half|latter half|the latter half": portion("second half"),
+        "this day|same day|the same day": portion("same day"),
+        "this time|same time|the same time": portion("same time"),
     }
 )
 
@@ -403,42 +397,42 @@ _RULES: dict[str, list[Rule]] = {
     "session|conversation|chat|discussion|talk|time|before": [
         (
             rf"(?:(?:our|the|my) )?(?:very )?(\d{{1,4}})th {_TALK}s?",
-            lambda m: _sessions(int(m[1])),
+            lambda m: sessions(int(m[1])),
         ),
-        (rf"(?:the )?1th time{_WE_TALKED}", lambda m: _sessions(1)),
+        (rf"(?:the )?1th time{_WE_TALKED}", lambda m: sessions(1)),
         (
             rf"{_NUMBERED} (?:number |#)?(\d{{1,4}})(?!{MEASURE}| {_TALK})",
-            lambda m: _sessions(int(m[1])),
+            lambda m: sessions(int(m[1])),
         ),
         (
             rf"{_NUMBERED}s? (\d{{1,4}}) ?(?:through|thru|to|and|[-–]) ?"
             rf"(?:{_TALK} )?(\d{{1,4}})",
-            lambda m: _sessions(int(m[1]), int(m[2])),
+            lambda m: sessions(int(m[1]), int(m[2])),
         ),
         (
             rf"(?:our |the )?(\d{{1,4}})th (?:through|thru|to|and) "
             rf"(?:our |the )?(\d{{1,4}})th {_TALK}s?",
-            lambda m: _sessions(int(m[1]), int(m[2])),
+            lambda m: sessions(int(m[1]), int(m[2])),
         ),
-        (rf"{_COUNT} {_TALK}s? (?:ago|back)", lambda m: _sessions(-int(_count(m[1])[0]))),
+        (rf"{_COUNT} {_TALK}s? (?:ago|back)", lambda m: sessions(-int(_count(m[1])[0]))),
         (
             rf"(?:our |the )?(?:(1th)|last|past|previous) {_COUNT} {_TALK}s",
             lambda m: (
-                _sessions(1, int(_count(m[2])[0])) if m[1] else _sessions(-int(_count(m[2])[0]), -1)
+                sessions(1, int(_count(m[2])[0])) if m[1] else sessions(-int(_count(m[2])[0]), -1)
             ),
         ),
         (
             rf"(?:our |the |my )?(?:last|previous|latest|most recent) {_TALK}"
             rf"|(?<!the )last time(?! (?:i|we|you|he|she|they|it)\b)"
             rf"|(?:the )?last time(?:{_WE_TALKED}|{_ENDS_CLAUSE})",
-            lambda m: _sessions(-1),
+            lambda m: sessions(-1),
         ),
         (
             rf"(?:not (?:the |our )?last (?:{_TALK}|time|1),? but )"
             rf"(?:the )?(?:{_TALK}|time|1) before(?: that| it)?"
             rf"|(?:the )?(?:{_TALK}|time|1) before (?:the )?last(?: 1)?"
             rf"|(?:our |the )?(?:2th[ -](?:to[ -])?last|penultimate) {_TALK}",
-            lambda m: _sessions(-2),
+            lambda m: sessions(-2),
         ),
     ],
 }

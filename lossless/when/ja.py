@@ -3,8 +3,22 @@
 import re
 
 from lossless.when import cjk
-from lossless.when.cjk import day, part_of_day, portion, sessions
-from lossless.when.moment import SEASONS, Clock, Language, Moment, Rule, Trust, each, nth, outer
+from lossless.when.cjk import part_of_day
+from lossless.when.moment import (
+    LATELY,
+    SEASONS,
+    Clock,
+    Language,
+    Moment,
+    Rule,
+    Trust,
+    day,
+    each,
+    nth,
+    outer,
+    portion,
+    sessions,
+)
 
 # The year before each era's first.
 _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925}
@@ -30,7 +44,7 @@ _WORDS = each(
         "昨夜|昨晩|ゆうべ|夕べ": day(-1, "night"),
         "一昨夜|一昨晩": day(-2, "night"),
         "さっき|先ほど|先程": Moment(unit="hour", offset=-3, rolling=True, trust=Trust.ALONE),
-        "最近|この前|この間|こないだ|先日": cjk.LATELY,
+        "最近|この前|この間|こないだ|先日": LATELY,
         "今週": Moment(unit="week"),
         "先週": Moment(unit="week", offset=-1),
         "先々週|先先週": Moment(unit="week", offset=-2),

@@ -125,6 +125,7 @@ class Moment(NamedTuple):
 
 
 _BLANK = Moment()
+LATELY = Moment(unit="day", offset=-7, rolling=True, trust=Trust.ALONE)
 Rule = tuple[str, Callable[[re.Match[str]], Moment | None]]
 NEVER = "(?!)"
 _HOLDS = {("year", "month"): 12, ("month", "week"): 4, ("month", "day"): 30}
@@ -157,6 +158,18 @@ def worth_trying(groups: Mapping[str, Sequence[Rule]], text: str) -> Iterator[Ru
     for clues, rules in groups.items():
         if any(map(text.__contains__, clues.split("|"))):
             yield from rules
+
+
+def day(offset: int, daypart: str | None = None) -> Moment:
+    return Moment(unit="day", offset=offset, daypart=daypart)
+
+
+def portion(name: str) -> Moment:
+    return Moment(portion=name, trust=Trust.PART)
+
+
+def sessions(first: int, last: int | None = None) -> Moment:
+    return Moment(sessions=(first, first if last is None else last))
 
 
 def nth(unit: str, first: int, last: int | None = None, weekday: int | None = None) -> Moment:

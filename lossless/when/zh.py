@@ -3,8 +3,21 @@
 import re
 
 from lossless.when import cjk
-from lossless.when.cjk import day, part_of_day, portion, sessions
-from lossless.when.moment import SEASONS, Language, Moment, Rule, Trust, each, nth, outer
+from lossless.when.cjk import part_of_day
+from lossless.when.moment import (
+    LATELY,
+    SEASONS,
+    Language,
+    Moment,
+    Rule,
+    Trust,
+    day,
+    each,
+    nth,
+    outer,
+    portion,
+    sessions,
+)
 
 _WEEKDAYS = {char: n for n, char in enumerate("一二三四五六日")} | {"天": 6}
 _WEEKDAYS |= {str(n + 1): n for n in range(7)}
@@ -43,7 +56,7 @@ _WORDS = each(
         "昨晚|昨夜": day(-1, "night"),
         "前晚": day(-2, "night"),
         "刚才|剛才|刚刚|剛剛": Moment(unit="hour", offset=-3, rolling=True, trust=Trust.ALONE),
-        "最近|近来|近來": cjk.LATELY,
+        "最近|近来|近來": LATELY,
         "周末|週末": Moment(unit="weekend", trust=Trust.ALONE),
         "今年|本年": Moment(unit="year"),
         "去年": Moment(unit="year", offset=-1),
