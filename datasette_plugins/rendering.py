@@ -1,13 +1,10 @@
 """Remembered text as HTML. Every character of it is escaped."""
 
-from datetime import tzinfo
-
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
 from lossless.display import visible
 from lossless.recall.highlight import Highlighter
-from lossless.record import parse_ts
 
 # Without images: a remote one would tell its server what is being read, and when.
 _markdown = MarkdownIt("commonmark", {"html": False, "breaks": True})
@@ -24,7 +21,3 @@ def highlighted(text: str, highlighter: Highlighter, width: int) -> Markup:
         Markup("<mark>{}</mark>").format(visible(part)) if is_match else escape(visible(part))
         for part, is_match in parts
     )
-
-
-def local(ts: str, zone: tzinfo, form: str = "%a %Y-%m-%d %H:%M") -> str:
-    return parse_ts(ts).astimezone(zone).strftime(form)

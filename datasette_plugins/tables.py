@@ -6,12 +6,12 @@ from typing import Any
 
 from markupsafe import Markup
 
-from datasette_plugins.rendering import local
 from datasette_plugins.served import Served
 from lossless import limits
 from lossless.display import one_line, visible
 from lossless.index.schema import FTS_TABLES
 from lossless.index.tokens import phrase_query, words
+from lossless.recall.text import local_time
 from lossless.record import LAST_LINE
 from lossless.when.text import QUOTED
 
@@ -48,15 +48,14 @@ def cell(row: Any, value: Any, column: str, served: Served) -> Markup | None:
         return _LINK.format(served.day_url(value), value)
     if column == "ts" and "id" in row.keys() and _is_record_id(row["id"]):  # noqa: SIM118
         return _LINK.format(served.line_url(row["id"]), value)
-    if value.startswith(('[{"id":', '{"id":')):
+    # A remembered text may look like a result, and must then stay as it is.
+    if column != "text" and value.startswith(('[{"id":', '{"id":')):
         with suppress(
             ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError
         ):
             hits = json.loads(value)
             items = (_hit(hit, served) for hit in (hits if isinstance(hits, list) else [hits]))
-            # A remembered text may look like a result, and must then stay as it is.
-            if column != "text":
-                return Markup('<ol class="cell-hits">{}</ol>').format(Markup("").join(items))
+            return Markup('<ol class="cell-hits">{}</ol>').format(Markup("").join(items))
     return None
 
 
@@ -65,7 +64,7 @@ def _is_record_id(value: Any) -> bool:
 
 
 def _hit(hit: dict[str, Any], served: Served) -> Markup:
-    link = _LINK.format(served.line_url(int(hit["id"])), local(hit["ts"], served.zone))
+    link = _LINK.format(served.line_url(int(hit["id"])), local_time(hit["ts"], served.zone))
     label = hit["match"] if hit["in_range"] else f"{hit['match']}, outside the range"
     return Markup('<li>{} <strong>{}</strong> <span class="tag">{}</span><br>{}</li>').format(
         link, visible(hit["actor"]), label, visible(one_line(hit["text"], _CELL_CHARS))

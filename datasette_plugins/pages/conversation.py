@@ -15,6 +15,7 @@ from lossless.log import blobs
 from lossless.recall import browsing
 from lossless.recall.result import Line
 from lossless.recall.scope import Scope
+from lossless.recall.text import local_time
 from lossless.record import (
     OWN_ACTOR,
     SESSION_FACTS_PREFIX,
@@ -96,7 +97,7 @@ def day(visit: Visit) -> Page:
     except (ValueError, OverflowError):
         raise Missing(f"There is no such day as {visit.parameters['day']}.") from None
     neighbours = served.memory._index.read(lambda db: browsing.times_beside(db, start, end))
-    days = [ts and rendering.local(ts, served.zone, "%Y-%m-%d") for ts in neighbours]
+    days = [ts and local_time(ts, served.zone, "%Y-%m-%d") for ts in neighbours]
     context = {
         "heading": f"{which:%A} {which.day} {which:%B %Y}",
         "page_url": lambda offset: served.day_url(which, offset),

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from datasette.utils.asgi import Response
 
-from datasette_plugins import rendering
 from datasette_plugins.served import Served, served_by
 from lossless import LosslessError
 from lossless.errors import BadInput
+from lossless.recall.text import local_time
 from lossless.record import well_formed
 
 
@@ -62,7 +62,7 @@ def as_view(page: Callable[[Visit], Any]) -> Callable[..., Any]:
         twin = "/-/home" if request.path == "/" else request.path
         context = {
             "served": served,
-            "local": lambda ts, *form: rendering.local(ts, served.zone, *form),
+            "local": lambda ts, *form: local_time(ts, served.zone, *form),
             "alternate_url_json": f"{twin}.json?{request.query_string}".removesuffix("?"),
         }
         html = await datasette.render_template(

@@ -12,7 +12,7 @@ from lossless.recall import browsing
 from lossless.recall.answer import Answer, Question
 from lossless.recall.highlight import Highlighter
 from lossless.recall.result import Range, Result
-from lossless.recall.text import labels, local_range
+from lossless.recall.text import labels, local_range, local_time
 from lossless.record import ROLES, TYPES, aware, format_ts
 from lossless.sqlite import Connection
 
@@ -55,7 +55,7 @@ def _groups(result: Result, zone: tzinfo) -> list[dict[str, Any]]:
     highlighter = Highlighter(result.terms)
 
     def key(hit: Any) -> tuple[str, str]:
-        return rendering.local(hit.ts, zone, "%Y-%m-%d"), hit.session
+        return local_time(hit.ts, zone, "%Y-%m-%d"), hit.session
 
     places = {place: at for at, place in enumerate(dict.fromkeys(map(key, result.hits)))}
     ordered = sorted(result.hits, key=lambda hit: (places[key(hit)], hit.ts, hit.id))

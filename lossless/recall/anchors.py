@@ -9,7 +9,8 @@ from lossless.index.tokens import fold
 from lossless.recall import terms
 from lossless.recall.matching import Matcher
 from lossless.recall.scope import FIRST_TS, Scope, fetch
-from lossless.record import format_ts, just_after, parse_ts
+from lossless.recall.text import local_time
+from lossless.record import format_ts, just_after
 from lossless.sqlite import Connection
 from lossless.when.grammar import Phrase
 from lossless.when.moment import Moment
@@ -108,8 +109,8 @@ class Anchors:
         scores = found.scores(found.ids)
         best = max(scores, key=lambda i: (i in found.literal, scores[i], -i))
         line = fetch(self._db, [best])[best]
+        time = local_time(line.ts, self._zone, "%Y-%m-%d %H:%M")
         self.notes.append(
-            f'"{words}" was taken to be line {line.id}, of '
-            f"{parse_ts(line.ts).astimezone(self._zone):%Y-%m-%d %H:%M}: {one_line(line.text, 100)}"
+            f'"{words}" was taken to be line {line.id}, of {time}: {one_line(line.text, 100)}'
         )
         return Stretch(line.ts, just_after(line.ts))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, tzinfo
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from lossless.record import parse_ts, well_formed
+from lossless.record import well_formed
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -104,7 +104,7 @@ class Result:
     def _repr_html_(self) -> str:
         from html import escape
 
-        from lossless.recall.text import how_it_was_read
+        from lossless.recall.text import how_it_was_read, local_time
 
         def row(*cells: object, tag: str = "td") -> str:
             style = "text-align:left;vertical-align:top;white-space:pre-wrap"
@@ -114,7 +114,7 @@ class Result:
 
         rows = [row("time", "speaker", "text", "match", "id", tag="th")]
         for hit in self.hits:
-            time = f"{parse_ts(hit.ts).astimezone(self._zone):%Y-%m-%d %H:%M}"
+            time = local_time(hit.ts, self._zone, "%Y-%m-%d %H:%M")
             match = hit.match if hit.in_range else f"{hit.match}, outside the range"
             rows.append(row(time, hit.actor, hit.text, match, hit.id))
         reading = "<br>".join(map(escape, how_it_was_read(self, self._zone)))

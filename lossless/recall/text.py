@@ -7,8 +7,8 @@ from lossless.recall.scope import FIRST_TS
 from lossless.record import parse_ts
 
 
-def local_time(ts: str, zone: tzinfo) -> str:
-    return f"{parse_ts(ts).astimezone(zone):%a %Y-%m-%d %H:%M}"
+def local_time(ts: str, zone: tzinfo, form: str = "%a %Y-%m-%d %H:%M") -> str:
+    return parse_ts(ts).astimezone(zone).strftime(form)
 
 
 def local_range(span: Range, zone: tzinfo) -> str:
