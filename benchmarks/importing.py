@@ -4,14 +4,17 @@ import json
 import random
 import sys
 import tempfile
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from itertools import count
 from pathlib import Path
+from statistics import median
 
-from measuring import LOSSLESS, process_ms, row, seconds_and_megabytes
+from measuring import LOSSLESS, process_ms, row, seconds, seconds_and_megabytes
 
 from lossless import Memory
-from lossless.studies.generate import sentence
+from lossless.assistant import connections
+from lossless.home import Home
+from lossless.studies.generate import day_of_speech, sentence, write_day
 
 _IMPORT = """
 import lossless, sys
@@ -60,8 +63,12 @@ def measure_export(megabytes: int, folder: Path) -> None:
 
 
 def measure_hook(folder: Path) -> None:
-    """The whole transcript is from today, which is the worst case for one day's file."""
-    chance, transcript, numbers = random.Random(0), folder / "session.jsonl", count()
+    """The whole transcript is from today, which is the worst case for one day's file.
+
+    Three hundred other transcripts lie beside it, as a month of heavy use leaves.
+    """
+    chance, transcript, numbers = random.Random(0), folder / "projects/p0/session.jsonl", count()
+    others = [folder / f"projects/p{number % 20}/{number}.jsonl" for number in range(300)]
 
     def line(role: str, words: int) -> str:
         entry = {"type": role, "uuid": str(next(numbers)), "parentUuid": None, "sessionId": "s"}
@@ -71,11 +78,15 @@ def measure_hook(folder: Path) -> None:
             + "\n"
         )
 
+    for path in others:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(line("user", 20))
     with transcript.open("w") as file:
         while file.tell() < 100e6:
             file.write(line("user", 20) + line("assistant", 800))
-    (folder / "config.toml").write_text(f"sources = [{json.dumps(str(transcript))}]")
+    (folder / "config.toml").write_text(f"sources = [{json.dumps(str(folder / 'projects'))}]")
     Memory(folder).lll.add("a topic")
+    connections.save(Home(folder), connections.Connection(folder / "projects", since=1))
     seconds_and_megabytes([LOSSLESS, "--home", str(folder), "watch", "--once", "--no-embed"])
     for event in ("UserPromptSubmit", "SessionStart"):
 
@@ -95,6 +106,45 @@ def measure_hook(folder: Path) -> None:
     assert not Memory(folder).status()["failures"]
 
 
+def measure_many_files(folder: Path, *, with_bad_line: bool) -> None:
+    """Small files of one day. Ten times as many should take ten times as long."""
+    times = []
+    for files in (150, 1500):
+        (folder / f"in{files}").mkdir()
+        for number in range(files):
+            lines = [
+                json.dumps({"ts": "2026-07-01T10:00Z", "role": "user", "text": f"{number} {turn}"})
+                for turn in range(32)
+            ]
+            if with_bad_line:
+                lines.append(f"{{bad line {number}")
+            (folder / f"in{files}/{number}.jsonl").write_text("\n".join(lines) + "\n")
+        times.append(seconds(Memory(folder / f"home{files}").import_paths, folder / f"in{files}"))
+    name = "1,500 files of one day" + (", each with a bad line" if with_bad_line else "")
+    row(name, f"{times[1]:.1f} s", f"150: {times[0]:.2f} s", f"{times[1] / times[0]:.1f} times")
+
+
+def measure_one_new_line(folder: Path) -> None:
+    """Indexing it should not depend on how much was said earlier that day."""
+    times = []
+    for lines in (1000, 100_000):
+        memory = Memory(folder / str(lines))
+        write_day(memory, day_of_speech(date(2026, 7, 1), lines))
+        memory.index()
+        passes = []
+        for _ in range(9):
+            memory.append("one more line", session="s", ts="2026-07-01T23:59:59Z")
+            passes.append(1000 * seconds(memory.index))
+        times.append(median(passes))
+    name = "Indexing one line of a day of 100,000"
+    row(
+        name,
+        f"{times[1]:.1f} ms",
+        f"of 1,000: {times[0]:.1f} ms",
+        f"{times[1] / times[0]:.1f} times",
+    )
+
+
 if __name__ == "__main__":
     row("Export", "Time", "Messages a second", "Peak memory")
     for size in map(int, sys.argv[1:] or (250, 500, 1000)):
@@ -102,3 +152,8 @@ if __name__ == "__main__":
             measure_export(size, Path(folder))
     with tempfile.TemporaryDirectory() as folder:
         measure_hook(Path(folder))
+    for with_bad_line in (False, True):
+        with tempfile.TemporaryDirectory() as folder:
+            measure_many_files(Path(folder), with_bad_line=with_bad_line)
+    with tempfile.TemporaryDirectory() as folder:
+        measure_one_new_line(Path(folder))

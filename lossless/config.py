@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from lossless.errors import BadInput, did_you_mean, require_choice
 from lossless.files import read_bytes, replace_file
+from lossless.record import default_session
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 BUILT_IN_LANGUAGES = ("en", "ja", "zh")
@@ -40,23 +41,16 @@ class Config(NamedTuple):
         return {"user": self.user_name, "assistant": self.assistant_name}.get(role, "system")
 
     def default_session(self, ts: str) -> str:
-        """Lines that name no session make one conversation for each local day."""
-        return f"chat-{datetime.fromisoformat(ts).astimezone(self.zone).date()}"
+        """The session of a line of this time that names none."""
+        return default_session(datetime.fromisoformat(ts).astimezone(self.zone).date())
 
     def excludes(self, path: str) -> bool:
         """Whether a project folder or a file is at or under an `exclude` entry."""
-        from fnmatch import fnmatch
+        if not self.exclude:
+            return False
+        from lossless.exclusion import covers
 
-        def tidy(text: str) -> str:
-            return os.path.expanduser(text).replace("\\", "/").rstrip("/") + "/"
-
-        for entry in map(tidy, self.exclude):
-            anchored = entry.startswith(("/", "*")) or entry[1:2] == ":"
-            if tidy(path).startswith(entry) or fnmatch(
-                tidy(path), f"{entry}*" if anchored else f"*/{entry}*"
-            ):
-                return True
-        return False
+        return covers(self.exclude, path)
 
 
 @cache
@@ -182,9 +176,10 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
     return settings
 
 
-def load(path: Path, **overrides: Any) -> Config:
+def load(path: Path | None, **overrides: Any) -> Config:
     given = {key: checked_setting(key, v) for key, v in overrides.items() if v is not None}
-    return Config(**(_parse(path, _read_text(path)) | given))
+    stored = _parse(path, _read_text(path)) if path else {}
+    return Config(**(stored | given))
 
 
 def save_sources(path: Path, sources: list[str]) -> None:

@@ -1,6 +1,7 @@
 """Showing remembered text without letting it act."""
 
 import re
+from collections.abc import Sequence
 
 from lossless.record import OWN_TAG, well_formed
 
@@ -28,7 +29,16 @@ def one_line(text: str, width: int) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """Such as "1 line" or "2,000 lines"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def some_of(items: Sequence[object], most: int = 20, separator: str = " ") -> str:
+    """The first items, and an ellipsis if there are more."""
+    shown = [str(item) for item in items[:most]]
+    if len(items) > most:
+        shown.append("…")
+    return separator.join(shown)
 
 
 def byte_size(size: float) -> str:

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -117,27 +118,73 @@ def read_bytes(path: Path) -> bytes:
     """A file's content, or nothing if there is no such file."""
     try:
         return path.read_bytes()
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+
+
+def read_cache(path: Path) -> bytes:
+    """A disposable file's content, or nothing if it cannot be read."""
+    try:
+        return path.read_bytes()
+    except OSError:
         return b""
 
 
 def read_objects(path: Path) -> list[dict[str, Any]]:
     """The JSON objects of one of our own line files, passing over torn lines."""
+    return objects_in(read_bytes(path))
+
+
+def objects_in(content: bytes) -> list[dict[str, Any]]:
     objects = []
-    for line in read_bytes(path).split(b"\n"):
+    for line in content.split(b"\n"):
         with suppress(ValueError, RecursionError):
-            if isinstance(value := json.loads(line), dict):
+            value = json.loads(line)
+            if isinstance(value, dict):
                 objects.append(value)
     return objects
 
 
+def sealed(state: dict[str, Any]) -> bytes:
+    """A line of JSON behind its checksum, for a disposable file."""
+    content = json.dumps(state).encode()
+    return b"%08x %s\n" % (zlib.crc32(content), content)
+
+
+def unsealed(line: bytes) -> dict[str, Any]:
+    """What `sealed` was given, or nothing if the line is damaged."""
+    checksum, _, content = line.rstrip(b"\r\n").partition(b" ")
+    if not content or checksum != b"%08x" % zlib.crc32(content):
+        return {}
+    state: dict[str, Any] = json.loads(content)
+    return state
+
+
 def read_state(path: Path) -> dict[str, Any]:
     """A disposable state file; a missing or damaged one is empty."""
-    return next(iter(read_objects(path)), {})
+    return unsealed(read_cache(path))
 
 
 def write_state(path: Path, state: dict[str, Any]) -> None:
-    replace_file(path, json.dumps(state).encode(), durable=False)
+    replace_file(path, sealed(state), durable=False)
+
+
+def remove(path: Path) -> None:
+    """Delete whatever is at this path, be it a folder."""
+    if path.is_dir() and not path.is_symlink():
+        import shutil
+
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def signature_of(path: str | Path) -> str:
+    """A file's signature, or nothing if there is no such file."""
+    try:
+        return signature(os.stat(path))
+    except FileNotFoundError:
+        return ""
 
 
 def signature(stat: os.stat_result) -> str:

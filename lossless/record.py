@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
 
@@ -16,9 +17,16 @@ OWN_ACTOR = "lossless"
 OWN_TAG = "lossless-memory"
 TOMBSTONE_PREFIX = "[forgotten "
 SESSION_FACTS_PREFIX = '{"about_session": '
+SESSION_FACTS_ON_LINE = b'"text": "{\\"about_session\\": '
+# A prompt that waited in an assistant's queue. The second, with the same words, corrects the first.
+UNSENT_PREFIX = "Queued, not sent:\n"
+SENT_PREFIX = "Queued, then sent:\n"
+QUEUED_ON_LINE = b'"text": "Queued, '
 
 _EPOCH_ORDINAL = date(1970, 1, 1).toordinal()
-is_timestamp = re.compile(r"\d{4}-\d\d-\d\dT([01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{6}Z").fullmatch
+is_timestamp = re.compile(
+    r"\d{4}-\d\d-\d\dT([01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{6}Z", re.ASCII
+).fullmatch
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 _decode = json.JSONDecoder().raw_decode
 
@@ -39,6 +47,10 @@ class Record(NamedTuple):
     @property
     def is_tombstone(self) -> bool:
         return self.actor == OWN_ACTOR and self.text.startswith(TOMBSTONE_PREFIX)
+
+    @property
+    def is_session_facts(self) -> bool:
+        return self.actor == OWN_ACTOR and self.text.startswith(SESSION_FACTS_PREFIX)
 
     def checked(self) -> "Record":
         ts, actor, role, kind, text, model, session = self
@@ -73,11 +85,66 @@ class Record(NamedTuple):
         except (ValueError, RecursionError):
             raise BadInput("It is not complete JSON.") from None
 
+    @classmethod
+    def on_day(cls, day: str, line: bytes) -> "Record":
+        """The record on a line of this day's file."""
+        record = cls.from_line(line)
+        if not record.ts.startswith(day):
+            raise BadInput(f"Its time, {record.ts}, belongs to another day's file.")
+        return record
+
+
+class Line(NamedTuple):
+    """A record with its id."""
+
+    id: int
+    ts: str
+    actor: str
+    role: str
+    type: str
+    text: str
+    model: str | None
+    session: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._asdict()
+
+
+def superseded(records: Iterable[tuple[int, Record]]) -> set[int]:
+    """The ids of those among one day's records that call a prompt unsent which was sent later."""
+    unsent: dict[tuple[str, str], list[int]] = {}
+    sent = []
+    for record_id, record in records:
+        if record.type == "meta" and record.text.startswith(UNSENT_PREFIX):
+            prompt = record.ts, record.text.removeprefix(UNSENT_PREFIX)
+            unsent.setdefault(prompt, []).append(record_id)
+        elif record.type == "meta" and record.text.startswith(SENT_PREFIX):
+            sent.append((record.ts, record.text.removeprefix(SENT_PREFIX)))
+    return {unsent[prompt].pop(0) for prompt in sent if unsent.get(prompt)}
+
 
 def session_facts(ts: str, session: str, facts: dict[str, Any]) -> Record:
     """The record that states a session's `source`, `project` or `title`."""
     text = f"{SESSION_FACTS_PREFIX}{_encode(facts)}}}"
     return Record(ts, OWN_ACTOR, "system", "meta", text, None, session)
+
+
+def default_session(day: date) -> str:
+    """Lines that name no session make one conversation for each local day."""
+    return f"chat-{day}"
+
+
+def is_default_session(session: str) -> bool:
+    return bool(re.fullmatch(r"chat-\d{4}-\d\d-\d\d", session))
+
+
+def facts_in(text: str) -> dict[str, str]:
+    """What the text of a `session_facts` record states. Nothing, if it cannot be read."""
+    try:
+        stated = json.loads(text)["about_session"].items()
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return {}
+    return {key: value for key, value in stated if isinstance(value, str)}
 
 
 def json_line(value: Any) -> bytes:
@@ -119,6 +186,14 @@ def aware(name: str, moment: datetime) -> datetime:
 
 def parse_ts(ts: str) -> datetime:
     return datetime.fromisoformat(ts)
+
+
+def is_real_timestamp(value: object) -> bool:
+    """For a value from a file that may be damaged."""
+    try:
+        return isinstance(value, str) and storable_ts(parse_ts(value)) == value
+    except (ValueError, OverflowError):
+        return False
 
 
 def just_after(ts: str) -> str:

@@ -9,6 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lossless.files import remove
+
 if TYPE_CHECKING:
     import sqlite3 as driver
 else:
@@ -31,7 +33,14 @@ _SIGNS_OF_DAMAGE = (
     "vtable constructor",
     "file format",
     "could not decode",
+    "can't decode",
+    "no such module",
+    "no such tokenizer",
+    "unrecognized option",
+    "parse error in",
 )
+_PASSING_TROUBLE = ("disk is full", "disk i/o error", "locked", "busy", "interrupted")
+_FORBIDDEN = ("readonly", "unable to open")
 
 
 def connect(path: Path, *, read_only: bool = False) -> Connection:
@@ -50,7 +59,7 @@ def _read_only_uri(path: Path) -> str:
 
 
 def in_memory() -> Connection:
-    return driver.connect(":memory:")
+    return driver.connect(":memory:", isolation_level=None)
 
 
 def is_damage(error: Exception) -> bool:
@@ -58,6 +67,15 @@ def is_damage(error: Exception) -> bool:
     return any(sign in str(error).lower() for sign in _SIGNS_OF_DAMAGE)
 
 
+def is_passing(error: Exception, path: Path) -> bool:
+    """Whether an error in writing this file is the fault of its surroundings."""
+    message = str(error).lower()
+    if any(sign in message for sign in _FORBIDDEN):
+        # A damaged header also makes a file read-only.
+        return not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK))
+    return any(sign in message for sign in _PASSING_TROUBLE)
+
+
 def delete_database(path: Path) -> None:
     for suffix in ("-wal", "-shm", ""):
-        Path(f"{path}{suffix}").unlink(missing_ok=True)
+        remove(Path(f"{path}{suffix}"))

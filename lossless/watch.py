@@ -8,12 +8,16 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from lossless import config as settings
+from lossless.assistant import waiting_markers
+from lossless.assistant.catch_up import CatchUp
 from lossless.errors import Busy, LosslessError
 from lossless.files import locked
 from lossless.health import failures
+from lossless.importers import cursors
 from lossless.importers.run import Importer
 from lossless.index import model
 from lossless.index.embedding import embed
+from lossless.lll.markers import Markers
 from lossless.memory import Memory
 
 
@@ -64,8 +68,13 @@ class Watcher:
                 problems.append(str(error) if isinstance(error, LosslessError) else repr(error))
                 return 0
 
-        attempt(self._reload_config)
-        added = sum(attempt(partial(self._import, s, problems)) for s in self._config.sources)
+        has_settings = attempt(self._reload_config)
+        attempt(self._finish_forgetting)
+        added = 0
+        # With unreadable settings, the old `exclude` may let in what the person has just barred.
+        if has_settings:
+            added += sum(attempt(partial(self._import, s, problems)) for s in self._config.sources)
+            added += attempt(partial(self._catch_up, problems))
         attempt(lambda: index.update().added)
         embedded = attempt(partial(self._embed, due)) if self._embeds else 0
         for problem in problems[:20]:
@@ -74,14 +83,28 @@ class Watcher:
 
     def _reload_config(self) -> int:
         self._config = settings.load(self._memory._home.config)
+        return 1
+
+    def _finish_forgetting(self) -> int:
+        self._memory._finish_forgetting(must=True)
         return 0
+
+    def _catch_up(self, problems: list[str]) -> int:
+        """Save what the hooks could not."""
+        log = self._memory._log
+        catch_up = CatchUp(log, self._config)
+        catch_up.save_the_rest(thorough=True)
+        waiting_markers.set_all(log.home, self._config, Markers(log.home), catch_up.model_prompts)
+        cursors.drop_useless(log, check_log=False)
+        problems += map(str, catch_up.report.problems)
+        return catch_up.report.added
 
     def _import(self, source: str, problems: list[str]) -> int:
         def check_for_stop(done: int, total: int) -> None:
             if self.stop.is_set():
                 raise _Stopped
 
-        importer = Importer(self._memory._log, self._config, only_new=True)
+        importer = Importer(self._memory._log, self._config, follows=True)
         report = importer.run([self._memory.home / os.path.expanduser(source)], check_for_stop)
         problems += map(str, report.problems)
         return report.added

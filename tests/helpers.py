@@ -3,7 +3,7 @@ import os
 import subprocess
 import sys
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import httpx
@@ -79,6 +79,52 @@ def turns(count, day="2026-07-20", prefix="line", **fields):
 
 def files_holding(folder, text):
     return [p for p in Path(folder).rglob("*") if p.is_file() and text.encode() in p.read_bytes()]
+
+
+def claude_line(number, content, session="s", role="user", **more):
+    """One line of a Claude Code transcript, so many seconds after ten on 1 July."""
+    ts = f"2026-07-01T10:{number // 60:02}:{number % 60:02}.000Z"
+    fields = {"parentUuid": None, "type": role, "uuid": f"u{number}", "timestamp": ts}
+    fields |= {"sessionId": session, "cwd": "/p", "message": {"role": role, "content": content}}
+    return fields | more
+
+
+def queue_line(number, operation, content=None):
+    line = {"type": "queue-operation", "operation": operation, "content": content, "sessionId": "s"}
+    return line | {"timestamp": claude_line(number, "")["timestamp"]}
+
+
+def ids_of(memory, part):
+    """The ids of the log's records whose text holds this part."""
+    ids = []
+    for day in sorted(memory.home.glob("log/????-??-??.jsonl")):
+        midnight = (date.fromisoformat(day.stem) - date(1970, 1, 1)).days << 24
+        for number, line in enumerate(day.read_bytes().split(b"\n"), 1):
+            if line.strip().endswith(b"}") and part in json.loads(line)["text"]:
+                ids.append(midnight | number)
+    return ids
+
+
+def process(*arguments, input="", room=None):
+    """Run the command for real. With `room`, every write past that size fails."""
+
+    def fill_disk():
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    command = [*LOSSLESS, *map(str, arguments)]
+    options = {"preexec_fn": None if room is None else fill_disk, "start_new_session": True}
+    return subprocess.run(command, input=input, capture_output=True, text=True, **options)
+
+
+def fire(event, transcript, room=None, **fields):
+    """Run the hook for this transcript, and return its output."""
+    payload = {"hook_event_name": event, "session_id": transcript.stem, "cwd": "/p"}
+    payload |= {"transcript_path": str(transcript)} | fields
+    done = process("hook", input=json.dumps(payload), room=room)
+    assert done.returncode == 0
+    return json.loads(done.stdout or "{}")
 
 
 class Transcript:

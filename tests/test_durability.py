@@ -1,4 +1,4 @@
-"""Kills, crowds and full disks, with real processes; verify; forget."""
+"""Kills, crowds and full disks, with real processes; and verify."""
 
 import os
 import subprocess
@@ -8,10 +8,7 @@ from collections import Counter
 import pytest
 from helpers import (
     LOSSLESS,
-    TRANSCRIPTS,
-    Transcript,
-    files_holding,
-    jsonl,
+    ROOT,
     logged,
     rows,
     run,
@@ -21,8 +18,6 @@ from helpers import (
     turns,
     write,
 )
-
-import lossless
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals and limits")
 
@@ -166,52 +161,7 @@ def test_repair_sets_torn_bytes_aside_and_keeps_ids(memory):
     assert (said(memory), memory.show(last)[0].text) == (["one", "two"], "two")
 
 
-SECRET = "zq7x9secretkey42abc"
-
-
-def test_forget_leaves_no_trace_and_nothing_brings_it_back(memory, serve):
-    lines = turns(3)
-    lines[1]["text"] = f"my key is {SECRET}"
-    source = write("in.jsonl", jsonl(lines) + f'{{"text": "cut {SECRET}\n')
-    backup = lossless.Memory("backup")
-    for each in (memory, backup):
-        each.import_paths(source)
-        each.lll.add(f"rotate {SECRET}")
-    server = serve()
-    before = memory.recall("2026-07-20").hits
-    assert server.sql(f"select count(*) from records where text like '%{SECRET}%'") == [[1]]
-
-    assert SECRET in run("forget", before[1].id, input="n\n", status=1).output
-    assert SECRET in said(memory)[1]
-    assert "source transcript" in run("forget", before[1].id, input="y\n").output
-    assert files_holding(memory.home, SECRET[3:]) == []
-    assert memory.recall("2026-07-20").hits == [before[0], before[2]]
-
-    memory.import_paths(source)
-    (backup.home / "lll.jsonl").unlink()  # a marker of its own, which was never forgotten
-    memory.import_paths(backup.home)
-    memory.index()
-    assert files_holding(memory.home, SECRET[3:]) == []
-    restored = lossless.Memory("restored")
-    restored.import_paths([memory.home, backup.home])
-    assert said(restored) == ["line 0", "line 2"]
-    assert memory.verify().ok
-
-
-def test_a_forgotten_image_stays_gone(memory):
-    memory.import_paths(TRANSCRIPTS / "claude-code.jsonl")
-    memory.forget([memory.recall("blobs png", type="action").hits[0].id])
-    memory.import_paths(TRANSCRIPTS / "claude-code.jsonl")
-    assert list((memory.home / "blobs").iterdir()) == []
-
-
-def test_forget_names_other_records_with_the_same_key(memory):
-    transcript = Transcript("t.jsonl")
-    transcript.user(f"use {SECRET} please")
-    transcript.tool("Bash", {"command": f"curl -u {SECRET}"}, "ok")
-    memory.import_paths(transcript.path)
-    report = memory.forget([memory.recall("please use").hits[0].id])
-    assert [memory.show(other)[0].type for other in report.also_in] == ["action"]
-    with pytest.raises(lossless.LosslessError, match="No record"):
-        memory.forget([*report.also_in, report.also_in[0] + 99])
-    assert len(files_holding(memory.home / "log", SECRET)) == 1
+def test_a_seeded_mix_of_faults_loses_and_doubles_nothing():
+    script = ROOT / "benchmarks/faults.py"
+    done = subprocess.run([sys.executable, script, "150", "1"], capture_output=True, text=True)
+    assert "Survived 150 faults" in done.stdout, done.stderr

@@ -4,6 +4,8 @@ import io
 import json
 import os
 import shutil
+import subprocess
+import sys
 import zipfile
 from collections import Counter
 
@@ -279,3 +281,18 @@ def test_other_data_in_a_folder_is_not_taken_for_a_conversation(memory):
     )
     report = memory.import_paths("folder", notes=True)
     assert (report.problems, len(said(memory)), len(said(memory, "action"))) == ([], 2, 1)
+
+
+def test_many_small_files_read_the_log_and_the_rejected_input_once(memory):
+    """Counts files opened rather than seconds, which `benchmarks/importing.py` does."""
+    for number in range(60):
+        write(f"in/{number}.jsonl", jsonl(turns(2, prefix=str(number))) + f"{{bad {number}\n")
+    script = (
+        "import lossless, sys\n"
+        "def note(event, details):\n"
+        "    if event == 'open' and details[1] in ('r', 'rb'): print(details[0])\n"
+        "sys.addaudithook(note); lossless.Memory().import_paths('in')"
+    )
+    opened = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    assert len(said(memory)) == 120
+    assert len([name for name in opened if "2026-07-20" in name or "/rejected/" in name]) <= 4

@@ -13,12 +13,12 @@ from lossless.errors import BadInput
 from lossless.lll.markers import Marker
 from lossless.log import blobs
 from lossless.recall import browsing
-from lossless.recall.result import Line
 from lossless.recall.scope import Scope
 from lossless.recall.text import local_time
 from lossless.record import (
     OWN_ACTOR,
     SESSION_FACTS_PREFIX,
+    Line,
     Record,
     exact_bytes,
     format_ts,

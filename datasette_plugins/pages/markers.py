@@ -7,7 +7,8 @@ from datasette.utils.asgi import Response
 from datasette_plugins.pages.page import Page, Visit
 from lossless import Memory
 from lossless.errors import BadInput, require_choice
-from lossless.lll.markers import PRIORITIES, Marker, by_priority, current_topic
+from lossless.lll.events import PRIORITIES
+from lossless.lll.markers import Marker, by_priority, current_topic
 from lossless.record import now_ts
 
 

@@ -14,42 +14,59 @@ from pathlib import Path
 from typing import Any
 
 from lossless import config as settings
+from lossless.assistant import connections, waiting_markers
+from lossless.assistant.catch_up import CatchUp
+from lossless.assistant.connections import Connection
 from lossless.assistant.live import LiveSession
+from lossless.config import Config
+from lossless.display import visible
 from lossless.errors import BadInput, LosslessError
-from lossless.files import read_bytes
+from lossless.files import read_bytes, remove
 from lossless.health import failures
 from lossless.home import Home, locate
-from lossless.importers.claude_code import prompt_digest
-from lossless.importers.cursors import Cursor
-from lossless.importers.report import ImportReport
+from lossless.importers import cursors
 from lossless.lll import block, trail
-from lossless.lll.markers import Markers, marker_in
+from lossless.lll.markers import Markers, marker_in, prompt_digest
 from lossless.log.days import Log
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
+# At these the person is waiting for the model, which is waiting for the hook.
+_HURRIED_EVENTS = ("SessionStart", "UserPromptSubmit")
 _LOCK_SECONDS = 0.25
 # For a backlog. What is left over is saved at the next event.
-_SAVE_SECONDS = {"SessionStart": 0.5, "UserPromptSubmit": 0.5}
-_SAVE_SECONDS_OTHERWISE = 20
+_SAVE_SECONDS_IN_A_HURRY = 0.5
+_SAVE_SECONDS = 20
 
 
 def main(arguments: list[str]) -> int:
-    home = None
+    home, payload = None, {}
     try:
-        home = Home.open(_home_argument(arguments))
-        payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape"))
-        if not isinstance(payload, dict):
-            raise BadInput("The hook's input is not a JSON object.")
-        if context := _Hook(home, payload).run():
-            output = {"hookEventName": payload["hook_event_name"], "additionalContext": context}
-            print(json.dumps({"hookSpecificOutput": output}), flush=True)
+        home = Home(locate(_home_argument(arguments)))
+        try:
+            payload = _read_payload()
+        finally:
+            home.create()  # in which to record a failure
+        output = _Hook(home, payload).run()
     except Exception as error:
+        output = {}
+        if payload.get("hook_event_name") == "SessionStart":
+            # There may be no home in which to note that this was said.
+            output["systemMessage"] = visible(f"Lossless cannot save. {_described(error)}")
         with suppress(Exception):
             print(f"lossless hook: {_described(error)}", file=sys.stderr)
-            failures.record(
-                home or Home(locate(_home_argument(arguments))), "hook", _described(error)
-            )
+        if home:
+            failures.record(home, "hook", _described(error))
+    if output:
+        with suppress(OSError):
+            print(json.dumps(output), flush=True)
     return 0
+
+
+def _read_payload() -> dict[str, Any]:
+    payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape"))
+    if not isinstance(payload, dict):
+        raise BadInput("The hook's input is not a JSON object.")
+    return payload
 
 
 def _home_argument(arguments: list[str]) -> str | None:
@@ -57,9 +74,9 @@ def _home_argument(arguments: list[str]) -> str | None:
         if word.startswith("--home="):
             return word.removeprefix("--home=")
         if word == "--home":
-            if arguments.count("hook") <= (arguments[at + 1 : at + 2] == ["hook"]) or at + 1 == len(
-                arguments
-            ):
+            # An unset variable leaves `--home hook`, where "hook" is the command.
+            others = arguments[:at] + arguments[at + 2 :]
+            if at + 1 == len(arguments) or "hook" not in others:
                 raise BadInput("--home needs a folder. Run `lossless setup claude-code` again.")
             return arguments[at + 1]
     return None
@@ -76,79 +93,151 @@ class _Hook:
         self._home = home
         self._payload = payload
         self._event = str(payload.get("hook_event_name"))
-        self._config = settings.load(home.config)
+        self._session = str(payload.get("session_id"))
+        named = payload.get("transcript_path")
+        self._transcript = Path(named).expanduser().absolute() if named else None
+        self._folders = [
+            str(payload[key]) for key in ("cwd", "transcript_path") if payload.get(key)
+        ]
         self._log = Log(home, _LOCK_SECONDS)
         self._markers = Markers(home, _LOCK_SECONDS)
-        self._live = LiveSession(home, str(payload.get("session_id")))
-        self._model_prompts: list[str] = list(self._live.state.get("scheduled", ()))
+        self._model_prompts: set[str] = set()
+        self._why_unsaved: str | None = None
 
-    def run(self) -> str | None:
-        """The context to add, if this event takes any."""
-        payload, context = self._payload, None
-        if any(self._config.excludes(str(payload.get(key))) for key in ("cwd", "transcript_path")):
-            return None
-        with self._step():
-            self._save_transcripts()
-        if payload.get("agent_id"):
-            return None
-        if self._event == "UserPromptSubmit":
+    def run(self) -> dict[str, Any]:
+        """The hook's output: context for the model, and a message for the person."""
+        output: dict[str, Any] = {}
+        connection = self._note_connection()
+        config = None
+        with self._step(saves=True):
+            config = settings.load(self._home.config)
+        if config is None:
+            # Without `exclude`, nothing may be saved or told. A later hook catches up.
             with self._step():
-                self._set_marker(str(payload.get("prompt") or ""))
-        if self._event in ("SessionStart", "UserPromptSubmit"):
-            context = self._context()
-        with self._step():
-            self._note_session()
-        return context
+                self._postpone_marker()
+        else:
+            is_excluded = any(map(config.excludes, self._folders))
+            self._save(config, connection, own_transcript=not is_excluded)
+            if not (is_excluded or self._payload.get("agent_id")):
+                output = self._converse(config)
+        if message := self._message_for_the_person():
+            output["systemMessage"] = message
+        return output
 
     @contextmanager
-    def _step(self) -> Iterator[None]:
+    def _step(self, *, saves: bool = False) -> Iterator[None]:
         """A failure to save must not cost the model its topic, nor the other way round."""
         try:
             yield
         except Exception as error:
             failures.record(self._home, f"hook {self._event}", _described(error))
+            if saves:
+                self._why_unsaved = _described(error)
 
-    def _save_transcripts(self) -> None:
-        if not (named := self._payload.get("transcript_path")):
+    def _note_connection(self) -> Connection | None:
+        """Returns a new connection if it could not be written down."""
+        connection = None
+        with self._step():
+            connection = self._transcript and connections.shown_by(self._home, self._transcript)
+            if connection:
+                connections.save(self._home, connection)
+            return None
+        return connection
+
+    def _save(self, config: Config, connection: Connection | None, *, own_transcript: bool) -> None:
+        is_hurried = self._event in _HURRIED_EVENTS
+        seconds = _SAVE_SECONDS_IN_A_HURRY if is_hurried else _SAVE_SECONDS
+        catch_up = CatchUp(self._log, config, time.monotonic() + seconds)
+        with self._step():
+            self._finish_forgetting(with_index=not is_hurried)
+        with self._step(saves=True):
+            if self._transcript and own_transcript:
+                catch_up.save_session(self._transcript, is_over=self._event == "SessionEnd")
+            thorough = self._event in ("SessionStart", "SessionEnd")
+            catch_up.save_the_rest(thorough=thorough, unsaved=connection)
+            if self._event == "SessionEnd":
+                cursors.drop_useless(self._log, check_log=False)
+            if catch_up.has_backlog:
+                self._why_unsaved = "There is a backlog."
+        self._model_prompts |= catch_up.model_prompts
+        with self._step():
+            if catch_up.report.problems:
+                problem = catch_up.report.problems[0]
+                kept = f" It was kept in {self._home.rejected}." if problem.line else ""
+                raise BadInput(f"{problem}{kept}")
+            expected = self._transcript if self._event in ("Stop", "PreCompact") else None
+            if expected and own_transcript and not expected.exists():
+                raise BadInput(f"The transcript {expected} does not exist, so nothing was saved.")
+
+    def _finish_forgetting(self, *, with_index: bool) -> None:
+        if not self._home.unfinished_forget.exists():
             return
-        main = Path(named).expanduser().absolute()
-        deadline = time.monotonic() + _SAVE_SECONDS.get(self._event, _SAVE_SECONDS_OTHERWISE)
-        report = ImportReport()
-        # A new session has no transcript until its first line.
-        paths = [main] * main.is_file() + sorted(main.with_suffix("").glob("subagents/**/*.jsonl"))
-        if not paths and self._event in ("Stop", "PreCompact"):
-            raise BadInput(f"The transcript {main} does not exist, so nothing was saved.")
-        for path in paths:
-            cursor = Cursor(self._log, path)
+        from lossless.forgetting.run import finish
+        from lossless.index.store import Index
+
+        finish(self._log, Index(self._log) if with_index else None)
+
+    def _converse(self, config: Config) -> dict[str, Any]:
+        output = {}
+        live = LiveSession(self._home, self._session)
+        self._model_prompts.update(live.state.get("scheduled", ()))
+        with self._step():
+            waiting_markers.set_all(self._home, config, self._markers, self._model_prompts)
+        with self._step():
+            self._set_marker()
+        if self._event in ("SessionStart", "UserPromptSubmit"):
+            with self._step():
+                context = self._context(config, live)
+                output["hookSpecificOutput"] = {
+                    "hookEventName": self._event,
+                    "additionalContext": context,
+                }
+        with self._step():
+            self._note_session(live)
+        return output
+
+    def _marker_prompt(self) -> str | None:
+        """The prompt, if it is the person's own and sets a marker."""
+        prompt = str(self._payload.get("prompt") or "")
+        if self._event != "UserPromptSubmit" or self._payload.get("agent_id"):
+            return None
+        if not marker_in(prompt) or prompt_digest(prompt) in self._model_prompts:
+            return None
+        return prompt
+
+    def _set_marker(self) -> None:
+        marker = marker_in(self._marker_prompt() or "")
+        if marker:
             try:
-                if not cursor.is_current and time.monotonic() < deadline:
-                    live = self._event != "SessionEnd"
-                    cursor.follow_claude_code(self._config, report, live=live, deadline=deadline)
-            finally:
-                self._model_prompts += cursor.reader_state.get("model_prompts", ())
-        if report.problems:
-            raise BadInput(f"{report.problems[0]} It was kept in {self._home.rejected}.")
+                self._markers.add(*marker)
+            except LosslessError:
+                self._postpone_marker()
+                raise
 
-    def _set_marker(self, prompt: str) -> None:
-        if (marker := marker_in(prompt)) and prompt_digest(prompt) not in self._model_prompts:
-            self._markers.add(*marker)
+    def _postpone_marker(self) -> None:
+        self._model_prompts.update(
+            LiveSession(self._home, self._session).state.get("scheduled", ())
+        )
+        if prompt := self._marker_prompt():
+            waiting_markers.add(self._home, prompt, self._session, self._folders)
 
-    def _context(self) -> str:
+    def _context(self, config: Config, live: LiveSession) -> str:
         """Always added after what the model has seen, and never a rewrite of it."""
-        now = datetime.now(UTC).astimezone(self._config.zone)
+        now = datetime.now(UTC).astimezone(config.zone)
         version = sha256(read_bytes(self._home.markers)).hexdigest()[:16]
         markers = self._markers.all()
-        unchanged = self._live.state.get("markers", version * (not markers)) == version
-        self._live.state["markers"] = version
+        seen = live.state.get("markers")
+        unchanged = seen == version if seen else not markers
+        live.state["markers"] = version
         if self._event == "UserPromptSubmit" and unchanged:
             return block.render_line(markers, now)
         turns = trail.recent_turns(self._log, now)
         return block.render_block(markers, turns, now, block.DEFAULT_CHARS)
 
-    def _note_session(self) -> None:
+    def _note_session(self, live: LiveSession) -> None:
         if self._event == "SessionEnd":
-            return self._live.end()
-        payload, state = self._payload, self._live.state
+            return live.end()
+        payload, state = self._payload, live.state
         if self._event in ("SessionStart", "UserPromptSubmit"):
             state |= {"at": time.time(), "cwd": payload.get("cwd")}
         if self._event in ("UserPromptSubmit", "Stop"):
@@ -156,4 +245,21 @@ class _Hook:
         crons = [cron for cron in payload.get("session_crons") or () if isinstance(cron, dict)]
         scheduled = {prompt_digest(str(cron.get("prompt"))) for cron in crons}
         state["scheduled"] = sorted(scheduled.union(state.get("scheduled", ())))
-        self._live.save()
+        live.save()
+
+    def _message_for_the_person(self) -> str | None:
+        """Once for each stretch in which something is unsaved."""
+        told = self._home.index / "told"
+        if self._why_unsaved is None:
+            with suppress(OSError):
+                remove(told)
+            return None
+        # Nothing is shown at a session's end, nor from a subagent.
+        if told.exists() or self._event == "SessionEnd" or self._payload.get("agent_id"):
+            return None
+        with suppress(OSError):
+            self._home.cache("told").touch(0o600)  # empty, so a full disk allows it
+        return visible(
+            f"Lossless has not saved everything yet. {self._why_unsaved} "
+            "It tries again at each turn, and `lossless status` shows what is waiting."
+        )

@@ -5,9 +5,9 @@ from datetime import tzinfo
 
 from lossless.display import inert, one_line
 from lossless.recall.highlight import Highlighter
-from lossless.recall.result import Hit, Line, Result
+from lossless.recall.result import Hit, Result
 from lossless.recall.text import how_it_was_read, labels, local_time
-from lossless.record import OWN_TAG
+from lossless.record import OWN_TAG, Line
 
 # Claude Code warns above 10,000 tokens, and Japanese or Chinese can take one a character.
 BUDGET_CHARS = 9000

@@ -21,7 +21,7 @@ _MODULES = {
     "watch": "upkeep",
     "status": "health",
     "verify": "health",
-    "forget": "health",
+    "forget": "forgetting",
     "lll": "markers",
     "setup": "assistant",
     "hook": "assistant",

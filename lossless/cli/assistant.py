@@ -4,15 +4,17 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from difflib import unified_diff
 from pathlib import Path
 
 import click
 
 from lossless import config
-from lossless.assistant import discovery
+from lossless.assistant import connections, discovery
 from lossless.assistant.claude_settings import Settings, command_line
-from lossless.cli.common import open_memory, say
+from lossless.assistant.connections import Connection
+from lossless.cli.common import open_memory, read_memory, say
 from lossless.cli.writing import import_with_progress, print_report
 from lossless.home import Home, locate
 
@@ -74,6 +76,7 @@ def claude_code(ctx: click.Context, yes: bool, dry_run: bool, remove: bool) -> N
     if text != settings.text:
         backup = settings.save(text)
         say(f"Saved. The old settings are in {backup}." if backup else "Saved.")
+    _note_connection(Home(home), history.absolute(), is_connected=not remove)
     if not _run_claude(commands):
         say("`claude` could not do that from here. Run the MCP command above yourself.")
     question = f"Import the history in {history}? Claude Code deletes it after 30 days."
@@ -81,6 +84,15 @@ def claude_code(ctx: click.Context, yes: bool, dry_run: bool, remove: bool) -> N
         memory = open_memory()
         print_report(memory, import_with_progress(memory, [str(history)]))
         memory.index()
+
+
+def _note_connection(home: Home, transcripts: Path, *, is_connected: bool) -> None:
+    """From this moment on, a transcript that no hook could save is looked for, or is not."""
+    if is_connected:
+        home.create()
+    known = connections.load(home).get(transcripts)
+    if is_connected != bool(known and known.since):
+        connections.save(home, Connection(transcripts, time.time() if is_connected else None))
 
 
 def _run_claude(commands: list[list[str]]) -> bool:
@@ -113,4 +125,4 @@ def mcp() -> None:
     """Serve recall to an assistant over stdio, read-only."""
     from lossless.assistant.server import build
 
-    build(open_memory()).run()
+    build(read_memory()).run()

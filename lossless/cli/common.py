@@ -9,13 +9,34 @@ from typing import Any
 import click
 
 from lossless.display import visible
+from lossless.errors import LosslessError
+from lossless.home import Home, locate
 from lossless.memory import Memory
+
+_NO_MEMORY_ADVICE = "Check --home, or start one with `lossless setup` or `lossless import`."
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def open_memory() -> Memory:
+    """For a command that stores something. It makes the home if need be."""
     return Memory(click.get_current_context().obj)
+
+
+def read_memory() -> Memory:
+    """For a command that stores nothing. A home that is not there reads as empty."""
+    memory = Memory(click.get_current_context().obj, create=False)
+    if not memory.exists:
+        say(f"There is no memory in {memory.home}. {_NO_MEMORY_ADVICE}", err=True, fg="yellow")
+    return memory
+
+
+def upkeep_memory() -> Memory:
+    """For a command that needs a home to work in, but must not take over some other folder."""
+    home = Home(locate(click.get_current_context().obj))
+    if home.is_another_folder():
+        raise LosslessError(f"There is no memory in {home.root}. {_NO_MEMORY_ADVICE}")
+    return open_memory()
 
 
 def say(text: str, *, err: bool = False, **style: Any) -> None:

@@ -1,12 +1,11 @@
-"""status, verify and forget."""
+"""status and verify."""
 
 import sys
 
 import click
 
-from lossless.cli.common import json_option, open_memory, print_json, say
-from lossless.cli.reading import print_line
-from lossless.display import byte_size, counted
+from lossless.cli.common import json_option, print_json, read_memory, say
+from lossless.display import byte_size, counted, some_of
 from lossless.recall.text import local_time
 
 
@@ -14,7 +13,7 @@ from lossless.recall.text import local_time
 @json_option
 def status(as_json: bool) -> None:
     """Print counts, span, sizes, freshness and recent failures."""
-    memory = open_memory()
+    memory = read_memory()
     facts, zone = memory.status(), memory._config.zone
     if as_json:
         return print_json(facts)
@@ -40,6 +39,14 @@ def status(as_json: bool) -> None:
         rows["Rejected"] = f"{counted(facts['rejected'], 'line')}, in {memory._home.rejected}"
     if facts["damaged_lines"]:
         rows["Damaged"] = f"{counted(facts['damaged_lines'], 'line')}; run `lossless verify`"
+    if facts["unsaved"]:
+        rows["Unsaved"] = (
+            f"{counted(len(facts['unsaved']), 'transcript')} may have lines not saved yet: "
+            f"{some_of(facts['unsaved'], most=3, separator=', ')}. "
+            "The next hook saves them, as does `lossless watch --once`."
+        )
+    if facts["forgetting"]:
+        rows["Forget"] = "begun, but not complete; `lossless index` finishes it"
     for label, value in rows.items():
         say(f"{label:<10} {value}")
     for failure in facts["failures"]:
@@ -52,7 +59,7 @@ def status(as_json: bool) -> None:
 @json_option
 def verify(repair: bool, as_json: bool) -> None:
     """Check the log, blobs and index. Exits with 1 if they differ."""
-    report = open_memory().verify(repair=repair)
+    report = read_memory().verify(repair=repair)
     if as_json:
         print_json(report.to_dict())
     else:
@@ -63,24 +70,3 @@ def verify(repair: bool, as_json: bool) -> None:
         outcome = counted(len(report.problems), "problem")
         say(f"{counted(report.records, 'record')} checked, {outcome}.")
     sys.exit(0 if report.ok else 1)
-
-
-@click.command()
-@click.argument("ids", nargs=-1, required=True, type=int)
-@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
-@json_option
-def forget(ids: tuple[int, ...], yes: bool, as_json: bool) -> None:
-    """Remove records for good, such as a pasted secret."""
-    memory = open_memory()
-    lines = [memory.show(record_id)[0] for record_id in dict.fromkeys(ids)]
-    if not yes:
-        for line in lines:
-            print_line(line, memory._config.zone, width=2000)
-        question = f"Forget {counted(len(lines), 'record')}? This cannot be undone."
-        click.confirm(question, abort=True, err=True)
-    report = memory.forget(ids)
-    if as_json:
-        return print_json(report.to_dict())
-    say(f"Forgot {counted(report.forgotten, 'record')}.")
-    for note in report.notes:
-        say(note)

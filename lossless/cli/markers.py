@@ -2,11 +2,12 @@
 
 import click
 
-from lossless.cli.common import json_option, open_memory, print_json, say
+from lossless.cli.common import json_option, open_memory, print_json, read_memory, say
 from lossless.display import one_line, visible
 from lossless.limits import MARKER_CHARS
 from lossless.lll.block import DEFAULT_CHARS
-from lossless.lll.markers import COLOURS, PRIORITIES, Marker, by_priority
+from lossless.lll.events import PRIORITIES
+from lossless.lll.markers import COLOURS, Marker, by_priority
 
 _PRIORITY = click.Choice(PRIORITIES, case_sensitive=False)
 
@@ -38,7 +39,7 @@ def add(text: tuple[str, ...], priority: str, as_json: bool) -> None:
 @json_option
 def list_(with_done: bool, as_json: bool) -> None:
     """List the open markers by priority."""
-    markers = by_priority(open_memory().lll.list(all=with_done))
+    markers = by_priority(read_memory().lll.list(all=with_done))
     if as_json:
         return print_json([marker.to_dict() for marker in markers])
     for marker in markers:
@@ -53,7 +54,7 @@ def list_(with_done: bool, as_json: bool) -> None:
 @json_option
 def priority(id: int, priority: str, as_json: bool) -> None:
     """Set a marker's priority."""
-    _print(open_memory().lll.priority(id, priority), as_json)
+    _print(read_memory().lll.priority(id, priority), as_json)
 
 
 @lll.command()
@@ -61,7 +62,7 @@ def priority(id: int, priority: str, as_json: bool) -> None:
 @json_option
 def done(id: int, as_json: bool) -> None:
     """Mark a topic as done."""
-    _print(open_memory().lll.done(id), as_json)
+    _print(read_memory().lll.done(id), as_json)
 
 
 @lll.command()
@@ -69,7 +70,7 @@ def done(id: int, as_json: bool) -> None:
 @json_option
 def reopen(id: int, as_json: bool) -> None:
     """Open a marker again."""
-    _print(open_memory().lll.reopen(id), as_json)
+    _print(read_memory().lll.reopen(id), as_json)
 
 
 @lll.command()
@@ -78,7 +79,7 @@ def reopen(id: int, as_json: bool) -> None:
 @json_option
 def edit(id: int, text: tuple[str, ...], as_json: bool) -> None:
     """Change a marker's text."""
-    _print(open_memory().lll.edit(id, " ".join(text)), as_json)
+    _print(read_memory().lll.edit(id, " ".join(text)), as_json)
 
 
 @lll.command()
@@ -86,7 +87,7 @@ def edit(id: int, text: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def render(max_chars: int, as_json: bool) -> None:
     """Print the block that the model is shown."""
-    block = open_memory().lll.render(max_chars=max_chars)
+    block = read_memory().lll.render(max_chars=max_chars)
     if as_json:
         return print_json({"block": block})
     say(block)

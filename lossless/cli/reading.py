@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from lossless.cli.common import json_option, open_memory, print_json, say
+from lossless.cli.common import json_option, print_json, read_memory, say
 from lossless.display import one_line, visible
 from lossless.errors import BadInput
 from lossless.recall.highlight import Highlighter
-from lossless.recall.result import Hit, Line
+from lossless.recall.result import Hit
 from lossless.recall.text import how_it_was_read, labels, local_time
-from lossless.record import ROLES, TYPES
+from lossless.record import ROLES, TYPES, Line
 
 _SHOWN_CHARS = 600
 
@@ -31,13 +31,19 @@ def _moment(text: str, zone: tzinfo) -> datetime:
 
 
 def print_line(
-    line: Hit | Line, zone: tzinfo, highlighter: Highlighter | None = None, width: int | None = None
+    line: Hit | Line,
+    zone: tzinfo,
+    highlighter: Highlighter | None = None,
+    width: int | None = None,
+    *,
+    err: bool = False,
 ) -> None:
     marks = "".join(f"  [{label}]" for label in labels(line))
     click.echo(
         click.style(local_time(line.ts, zone), fg="cyan")
         + click.style(f"  {visible(one_line(line.actor, 40))}", bold=True)
-        + click.style(f"  #{line.id}{marks}", dim=True)
+        + click.style(f"  #{line.id}{marks}", dim=True),
+        err=err,
     )
     highlighter = highlighter or Highlighter([])
     text = highlighter.excerpt(line.text, width) if width else line.text
@@ -46,10 +52,12 @@ def print_line(
         for part, is_match in highlighter.parts(text)
     )
     # Indented, so that no text can pass for a heading of ours.
-    click.echo("  " + "".join(parts).replace("\n", "\n  "))
+    click.echo("  " + "".join(parts).replace("\n", "\n  "), err=err)
     if text != line.text:
         say(
-            f"(cut from {len(line.text):,} characters; `lossless show {line.id}` has all)", dim=True
+            f"(cut from {len(line.text):,} characters; `lossless show {line.id}` has all)",
+            dim=True,
+            err=err,
         )
 
 
@@ -81,7 +89,7 @@ def recall(
     lossless recall what did we decide last Tuesday night
     lossless recall '"NOT NULL" in July' --type action
     """
-    memory = open_memory()
+    memory = read_memory()
     zone = memory._config.zone
     result = memory.recall(" ".join(query), now=_moment(now, zone) if now else None, **options)
     if as_json:
@@ -100,7 +108,7 @@ def recall(
 @json_option
 def show(id: int, around: int, as_json: bool) -> None:
     """Print a record whole, with its neighbours."""
-    memory = open_memory()
+    memory = read_memory()
     lines = memory.show(id, around)
     if as_json:
         return print_json([line.to_dict() for line in lines])

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import click
 
-from lossless.cli.common import json_option, open_memory, print_json, progress_bar, say
+from lossless.cli.common import json_option, print_json, progress_bar, say, upkeep_memory
 from lossless.config import checked_setting
 from lossless.display import counted
 from lossless.errors import Busy
@@ -18,7 +18,7 @@ from lossless.errors import Busy
 @json_option
 def index(rebuild: bool, as_json: bool) -> None:
     """Bring the index level with the log."""
-    report = open_memory().index(rebuild=rebuild)
+    report = upkeep_memory().index(rebuild=rebuild)
     if as_json:
         return print_json(report.to_dict())
     for note in report.notes:
@@ -34,7 +34,7 @@ def index(rebuild: bool, as_json: bool) -> None:
 def embed(as_json: bool) -> None:
     """Make vectors for speech, newest first. Safe to interrupt."""
     with progress_bar("Embedding") as progress:
-        report = open_memory().embed(progress=progress)
+        report = upkeep_memory().embed(progress=progress)
     if as_json:
         return print_json(report.to_dict())
     if report.device:
@@ -51,7 +51,7 @@ def watch(once: bool, interval: str | None, no_embed: bool, as_json: bool) -> No
     """Keep importing `sources`, indexing and embedding."""
     from lossless.watch import Pass, Watcher
 
-    memory = open_memory()
+    memory = upkeep_memory()
     seconds = checked_setting("interval", interval) if interval else None
     watcher = Watcher(memory, interval=seconds, embed=not no_embed)
     failed = False
@@ -65,7 +65,7 @@ def watch(once: bool, interval: str | None, no_embed: bool, as_json: bool) -> No
             say(problem, err=True, fg="red")
         say(f"{datetime.now():%Y-%m-%d %H:%M:%S} {done.added:,} added, {done.embedded:,} embedded.")
 
-    if not memory._config.sources:
+    if not (memory._config.sources or memory._home.connections.exists()):
         say("No sources are set. `lossless setup` finds them.", err=True)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: watcher.stop.set())

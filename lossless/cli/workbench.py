@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from lossless.bundled import bundled
-from lossless.cli.common import open_memory, say
+from lossless.cli.common import say, upkeep_memory
 from lossless.errors import LosslessError
 from lossless.home import locate
 
@@ -29,7 +29,7 @@ def serve(port: int | None, no_open: bool, no_watch: bool) -> None:
     """Browse the memory in Datasette, behind a launch token."""
     from datasette_plugins.launch import launch
 
-    launch(open_memory(), port, open_browser=not no_open, watch=not no_watch)
+    launch(upkeep_memory(), port, open_browser=not no_open, watch=not no_watch)
 
 
 @click.command()

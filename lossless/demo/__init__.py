@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from pathlib import Path
 
+from lossless.log import admission
 from lossless.memory import Memory
 from lossless.record import format_ts, session_facts
 
@@ -40,7 +41,7 @@ def build(folder: Path) -> Memory:
     for number, ((when, clock, project, title), turns) in enumerate(_conversations(), 1):
         at, session = _start(when, clock, now), f"demo-{number:02}"
         facts = {"source": "demo", "project": project, "title": title}
-        memory._log.append(session_facts(format_ts(at), session, facts))
+        admission.append(memory._log, session_facts(format_ts(at), session, facts))
         for speaker, text in turns:
             at += timedelta(seconds=15 + len(text) // 2 if speaker == "you" else 20)
             if speaker == "lll":

@@ -1,7 +1,9 @@
 """What a home holds, how large it is, and how fresh."""
 
+from contextlib import suppress
 from typing import Any
 
+from lossless.assistant import catch_up
 from lossless.config import Config
 from lossless.files import folder_size
 from lossless.health import failures
@@ -9,9 +11,8 @@ from lossless.home import FORMAT_VERSION
 from lossless.index import embedding, passes, vectors
 from lossless.index.model import ModelSpec
 from lossless.index.store import Index
-from lossless.log.rejected import Rejected
 from lossless.record import TYPES
-from lossless.sqlite import Connection
+from lossless.sqlite import Connection, DatabaseError
 
 
 def _counts(db: Connection) -> dict[str, Any]:
@@ -32,16 +33,17 @@ def status(index: Index, config: Config) -> dict[str, Any]:
     counts = index.read(_counts)
     covered = 0
     if vectors.path_for(home, spec).exists():
-        with index.explaining(), vectors.attached(home, spec) as db:
+        # Damaged vectors cover nothing, and must not hide the rest.
+        with suppress(DatabaseError), vectors.attached(home, spec) as db:
             covered, _ = embedding.coverage(db)
     return {
         "home": str(home.root),
-        "format": FORMAT_VERSION,
+        "format": home.format_version() or FORMAT_VERSION,
         "timezone": str(config.zone),
         **counts,
-        "rejected": len(Rejected(home).entries()),
+        "rejected": len(index.log.rejected.entries()),
         "bytes": {
-            "log": folder_size(home.log),
+            "log": sum(index.log.path(day).stat().st_size for day in index.log.days()),
             "blobs": folder_size(home.blobs),
             "index": passes.database_bytes(home, "memory.db"),
             "vectors": passes.database_bytes(home, "vectors-*.db"),
@@ -49,4 +51,6 @@ def status(index: Index, config: Config) -> dict[str, Any]:
         "vectors": {"model": spec.name, "covered": covered, "speech": counts["by_type"]["text"]},
         "last_pass": next(reversed(passes.history(home)), None),
         "failures": failures.latest(home),
+        "unsaved": [str(path) for path in catch_up.unsaved(index.log, config)],
+        "forgetting": home.unfinished_forget.exists(),
     }

@@ -1,23 +1,19 @@
-"""Checking the log, the blobs and the index against each other."""
+"""Checking the log, the blobs and the index against each other, and mending what can be."""
 
 from collections.abc import Iterator
-from contextlib import closing
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from lossless import sqlite
-from lossless.errors import BadInput
-from lossless.files import locked
-from lossless.importers.source import Source
-from lossless.index import loading, schema, sync, vectors
+from lossless.files import read_bytes, remove, replace_file
+from lossless.home import Home
+from lossless.index import checking, vectors
 from lossless.index.store import Index
-from lossless.lll.markers import Markers, parse_event
-from lossless.log import blobs
+from lossless.lll.events import event_on
+from lossless.lll.markers import Markers
+from lossless.log import blobs, copies
+from lossless.log.damage import damaged_lines, set_damage_aside
 from lossless.log.days import Log
-from lossless.log.forget import damaged_lines, set_damage_aside
-from lossless.log.rejected import Problem, Rejected
-from lossless.record import id_bounds, split_id
-from lossless.sqlite import Connection, DatabaseError
+from lossless.log.rejected import Problem
 
 _REPAIR = "`lossless verify --repair` mends this."
 
@@ -36,94 +32,83 @@ class VerifyReport(NamedTuple):
 
 
 def verify(index: Index, *, repair: bool) -> VerifyReport:
-    log = index.log
+    if not index.home.exists():
+        return VerifyReport(0, [], [])
     report = _check(index)
-    if not (repair and report.problems):
+    if not repair:
         return report
-    with log.lock():
-        for day in log.days():
-            set_damage_aside(log, day)
-        with locked(log.home.lock_file("lll")):
-            if damaged := _damaged_marker_lines(log):
-                Rejected(log.home).keep(damaged)
-                Markers(log.home).drop_lines({problem.line or 0 for problem, _ in damaged})
-    for path in log.home.index.glob("vectors-*.db"):
-        if not vectors.is_sound(path):
-            sqlite.delete_database(path)
-    index.update(rebuild=True)
+    _repair_log(index.log)
+    # Whether or not a problem showed: a flipped bit among the words need not.
+    _repair_index(index)
     after = _check(index)
     return after._replace(repaired=[p for p in report.problems if p not in after.problems])
 
 
+def _repair_log(log: Log) -> None:
+    with log.lock(), Markers(log.home).lock():
+        for day in log.days():
+            set_damage_aside(log, day)
+        damaged = _damaged_marker_lines(log.home)
+        if damaged:
+            log.rejected.keep(damaged)
+            lines = read_bytes(log.home.markers).split(b"\n")
+            replace_file(log.home.markers, b"".join(x + b"\n" for x in lines if event_on(x)))
+
+
+def _repair_index(index: Index) -> None:
+    home = index.home
+    with index.log.lock():
+        remove(home.cache("keys"))
+        remove(home.cache("swept"))
+    vectors.drop_unsound(home)
+    index.update(rebuild=True)
+    with index.lock():
+        # A rebuild in place reuses the file's free pages, and so can inherit their damage.
+        is_sound = not checking.problems(index.log)
+        if not is_sound:
+            sqlite.delete_database(home.database)
+    if not is_sound:
+        index.update(rebuild=True)
+
+
 def _check(index: Index) -> VerifyReport:
     log, home = index.log, index.home
-    problems: list[str] = []
+    mendable: list[object] = []
     records = 0
     named: dict[str, int] = {}
     for day in log.days():
         with log.lock():  # or a line being written would look torn
-            problems += (f"{problem} {_REPAIR}" for problem, _ in damaged_lines(log, day))
+            mendable += (problem for problem, _ in damaged_lines(log, day))
         for record_id, record in log.records(day):
             records += 1
             named |= dict.fromkeys(blobs.named_by(record), record_id)
-    problems += (f"{problem} {_REPAIR}" for problem, _ in _damaged_marker_lines(log))
-    days = {log.path(day) for day in log.days()}
-    problems += (
-        f"{path} is not named like a day file, so it is not read. Import it, then move it away."
-        for path in sorted(set(home.log.glob("[!.]*")) - days)
-    )
+    mendable += (problem for problem, _ in _damaged_marker_lines(home))
+    if home.unfinished_forget.exists():
+        mendable.append("A `forget` was cut short.")
+    with index.lock():
+        mendable += checking.problems(log)
+    problems = [f"{problem} {_REPAIR}" for problem in mendable]
+    problems += _unread_files(home)
     problems += (
         f"{home.blobs / name}, of record {record_id}, is missing or damaged. "
         "Import its source or a backup again."
         for name, record_id in named.items()
         if not blobs.is_sound(home, name)
     )
-    if home.database.exists():
-        with locked(home.lock_file("index"), wait=3600):
-            try:
-                with closing(sqlite.connect(home.database)) as db:
-                    problems += [f"{problem} {_REPAIR}" for problem in _index_problems(db, log)]
-            except DatabaseError as error:
-                problems.append(f"{home.database} cannot be read: {error}. {_REPAIR}")
     return VerifyReport(records, problems, [])
 
 
-def _damaged_marker_lines(log: Log) -> list[tuple[Problem, bytes]]:
-    path, damaged = log.home.markers, []
-    for line in Source.of_file(path).lines() if path.exists() else ():
-        try:
-            if not parse_event(line.parse()):
-                raise BadInput("It is not a marker event.")
-        except BadInput:
-            damaged.append((Problem(str(path), line.number, "It is not a marker event."), line.raw))
-    return damaged
+def _unread_files(home: Home) -> Iterator[str]:
+    unread = "is not one of the home's own files, so it is not read."
+    for path in copies.with_content(home):
+        yield f"{path} {unread} `lossless import` takes what it holds; then move it away."
+    for path in copies.of_settings(home):
+        yield f"{path} {unread} Carry over what you need from it, then move it away."
 
 
-def _index_problems(db: Connection, log: Log) -> Iterator[str]:
-    """An index that is only behind is not at fault: lines past its last are left out."""
-    if not schema.is_current(db):
-        if db.execute("select 1 from sqlite_master").fetchone():
-            yield "The index is of another version."
-        return
-    yield from (
-        f"The index is damaged: {m}." for (m,) in db.execute("pragma quick_check(3)") if m != "ok"
-    )
-    files = {name: sync.FileState(*state) for name, *state in db.execute("select * from files")}
-    indexed_days = {day for (day,) in db.execute("select distinct substr(ts, 1, 10) from records")}
-    for day in sorted({*log.days(), *indexed_days}):
-        seen = files.get(day, sync.FileState()).lines
-        logged = ((i, *loading.storable(r)) for i, r in log.records(day) if split_id(i)[1] <= seen)
-        rows = db.execute(
-            "select id, ts, actor, role, type, text, model, session from records"
-            " where id between ? and ? order by id",
-            id_bounds(day),
-        )
-        if differing := next(((a or b)[0] for a, b in zip_longest(logged, rows) if a != b), None):
-            yield f"The index differs from {log.path(day)}, first at line {split_id(differing)[1]}."
-        elif not loading.is_searchable(db, day):
-            yield f"The index's words or counts for {day} do not agree with its records."
-    for path in sorted(log.home.index.glob("vectors-*.db")):
-        if not vectors.is_sound(path):
-            yield f"{path} is damaged."
-        elif orphans := vectors.orphans(path, db):
-            yield f"{path} holds vectors of {len(orphans)} texts that are not in the log."
+def _damaged_marker_lines(home: Home) -> list[tuple[Problem, bytes]]:
+    return [
+        (Problem(str(home.markers), number, "It is not a marker event."), line + b"\n")
+        for number, line in enumerate(read_bytes(home.markers).split(b"\n"), 1)
+        if line.strip() and not event_on(line)
+    ]

@@ -5,15 +5,15 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO, Any
 
 from lossless import limits
 from lossless.errors import BadInput
-from lossless.importers.source import Source
+from lossless.importers.source import Source, names_starting
 
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _ZIP = b"PK\x03\x04"
@@ -35,25 +35,35 @@ def _damaged(error: Exception) -> BadInput:
     return BadInput(f"The archive cannot be unpacked: {error}. Download or copy it again.")
 
 
-def unpacked(source: Source, encoding: str | None) -> Source:
-    """The content of a Zstandard file; any other source as it is."""
-    if not source.raw_head.startswith(_ZSTANDARD):
-        return source
+def is_zstandard(source: Source) -> bool:
+    return source.raw_head.startswith(_ZSTANDARD)
+
+
+def _check_depth(depth: int) -> None:
+    if depth >= limits.ARCHIVE_DEPTH:
+        raise BadInput(f"Zips nest deeper than the limit of {limits.ARCHIVE_DEPTH}. Unpack them.")
+
+
+def unpacked(source: Source, encoding: str | None, depth: int) -> Source:
+    """The content of a Zstandard file."""
+    _check_depth(depth - 1)  # one may lie in the deepest zip
     import zstandard
 
     def open_raw() -> IO[bytes]:
-        file = source.open_raw()
-        allowance = _allowance(file.seek(0, io.SEEK_END))
-        file.seek(0)
+        file, packed = source.open_raw(), 0
+        if file.seekable():
+            packed = file.seek(0, io.SEEK_END)
+            file.seek(0)
+        allowance = _allowance(packed)
         stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
         return io.BufferedReader(_Unpacking(stream, allowance, zstandard.ZstdError))
 
     return Source(source.name, open_raw, encoding=encoding)
 
 
-def members(source: Source, encoding: str | None, depth: int) -> Iterator[Source]:
-    if depth >= limits.ARCHIVE_DEPTH:
-        raise BadInput(f"Zips nest deeper than the limit of {limits.ARCHIVE_DEPTH}. Unpack them.")
+@contextmanager
+def opened(source: Source, depth: int) -> Iterator["Zip"]:
+    _check_depth(depth)
     with ExitStack() as stack:
         file = stack.enter_context(source.open_raw())
         if not file.seekable():
@@ -67,19 +77,38 @@ def members(source: Source, encoding: str | None, depth: int) -> Iterator[Source
         infos = [info for info in archive.infolist() if info.filename[-1:] not in "/"]
         if sum(info.file_size for info in infos) > _allowance(file.seek(0, io.SEEK_END)):
             raise BadInput(_TOO_LARGE)
-        by_name = {PurePosixPath(info.filename).name: info for info in infos}
+        yield Zip(source.name, archive, infos)
 
-        def find_media(prefix: str) -> tuple[str, bytes] | None:
-            for name, info in by_name.items():
-                if name.startswith(prefix) and info.file_size <= limits.LINE_BYTES:
-                    with _open_member(archive, info) as member:
-                        return name, member.read()
-            return None
 
-        for info in sorted(infos, key=lambda info: info.filename):
-            opener = partial(_open_member, archive, info)
-            name = f"{source.name}/{info.filename}"
-            yield Source(name, opener, encoding=encoding, find_media=find_media)
+class Zip:
+    def __init__(self, name: str, archive: zipfile.ZipFile, infos: list[zipfile.ZipInfo]) -> None:
+        self._name = name
+        self._archive = archive
+        self._infos = sorted(infos, key=lambda info: info.filename)
+        self._by_name = {PurePosixPath(info.filename).name: info for info in infos}
+        self._sorted_names = sorted(self._by_name)
+
+    def names(self) -> list[str]:
+        return [info.filename for info in self._infos]
+
+    def members(self, encoding: str | None) -> Iterator[Source]:
+        for info in self._infos:
+            opener = partial(_open_member, self._archive, info)
+            name = f"{self._name}/{info.filename}"
+            yield Source(name, opener, encoding=encoding, find_media=self._find_media)
+
+    def extract(self, folder: Path) -> None:
+        try:
+            self._archive.extractall(folder)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+            raise _damaged(error) from error
+
+    def _find_media(self, prefix: str) -> tuple[str, bytes] | None:
+        for name in names_starting(self._sorted_names, prefix):
+            if self._by_name[name].file_size <= limits.LINE_BYTES:
+                with _open_member(self._archive, self._by_name[name]) as member:
+                    return name, member.read()
+        return None
 
 
 def _open_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:

@@ -1,74 +1,144 @@
-"""How far each followed file has been read. Losing a cursor costs time, never a record."""
+"""What was read of each followed file, so that it need not be read again.
+
+A cursor is believed only while its checksum holds, the source has only grown, and the log still
+has the lines that came from it. Losing a cursor costs time, never a record.
+"""
 
 import os
-import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from lossless.config import Config
-from lossless.files import read_state, signature, write_state
-from lossless.importers import claude_code
-from lossless.importers.report import ImportReport
-from lossless.importers.sink import Excluded, Sink
-from lossless.importers.source import Source
+from lossless.errors import LosslessError
+from lossless.files import remove, replace_file, sealed, signature_of, unsealed
+from lossless.importers.bookmark import Bookmark
+from lossless.log.claims import DayMark
 from lossless.log.days import Log
 
-_SLICE_BYTES = 4 << 20
+# Raise this when a reader learns to find more, and every followed file is read again.
+_VERSION = 1
 _PROBE_BYTES = 512
 
 
 class Cursor:
-    def __init__(self, log: Log, path: Path) -> None:
+    """Its file has two lines: a summary, and the place to go on from, which is seldom needed."""
+
+    def __init__(self, log: Log, config: Config, path: Path) -> None:
+        self.path = path
         self._log = log
-        self._path = path
+        self._config = config
         self._file = log.home.cache("cursors", sha256(os.fsencode(path)).hexdigest()[:32])
-        self._saved = read_state(self._file)
+        self._summary = _read_line(self._file, 0)
         # Taken before reading, so that lines written meanwhile count as a change.
-        self._signature = signature(path.stat())
-        with suppress(FileNotFoundError):
-            self._signature += signature(os.stat(f"{path}-wal"))
+        self._signature = signature_of(path) + signature_of(f"{path}-wal")
 
     @property
     def is_current(self) -> bool:
-        return self._saved.get("signature") == self._signature
+        """Whether all of the file is in the log."""
+        is_unchanged = self._summary.get("signature") == self._signature
+        return is_unchanged and self._summary["is_complete"] and self._is_believed
 
     @property
-    def reader_state(self) -> dict[str, Any]:
-        state: dict[str, Any] = self._saved.get("reader", {})
-        return state
+    def is_no_transcript(self) -> bool:
+        """Whether a hook has looked at the file as it is, and found nothing that it can read."""
+        return self._summary.get("no_transcript") == self._signature
 
-    def mark_read(self) -> None:
-        write_state(self._file, {"signature": self._signature})
+    @property
+    def model_prompts(self) -> set[str]:
+        return set(self._summary.get("model_prompts", ()))
 
-    def follow_claude_code(
-        self, config: Config, report: ImportReport, *, live: bool, deadline: float | None = None
-    ) -> None:
-        """Save the transcript's new lines, a slice at a time, until the monotonic deadline."""
-        source, state = Source.of_file(self._path), self.reader_state
-        # Offsets into a transcoded file mean nothing; another file may have taken this name.
-        if source.encoding != "utf-8" or self._saved.get("probe") != self._probe(state):
-            state = {}
-        while True:
-            with closing(Sink(self._log, config, report, source.name, copies=True)) as sink:
-                reader = claude_code.Reader(source, sink, state)
-                try:
-                    size = _SLICE_BYTES if deadline and source.encoding == "utf-8" else None
-                    finished = reader.read(max_bytes=size, live=live)
-                except Excluded:
-                    return
-                sink.commit()
-            settled = finished and not state["queue"] and not state["undated"]
-            self._saved = {"reader": state, "probe": self._probe(state)}
-            self._saved["signature"] = self._signature if settled else None
-            write_state(self._file, self._saved)
-            if finished or (deadline and time.monotonic() > deadline):
-                return
+    def bookmark(self) -> Bookmark:
+        """Where to go on from: the start of the file, unless everything agrees."""
+        if not self._is_believed:
+            return Bookmark()
+        place = _read_line(self._file, 1)
+        if not place or place["saved"] != self._summary["saved"] or not self._only_grew(place):
+            return Bookmark()
+        bookmark = Bookmark.from_json(place, _marks(self._summary))
+        bookmark.model_prompts = self.model_prompts
+        bookmark.left_out = self._summary["exclude"] is not None
+        return bookmark
 
-    def _probe(self, state: dict[str, Any]) -> str:
-        offset = state.get("offset", 0)
-        with self._path.open("rb") as file:
+    def save(self, bookmark: Bookmark, *, is_complete: bool, can_resume: bool) -> None:
+        saved = os.urandom(4).hex()  # another process may replace the file between two reads
+        summary = {
+            "version": _VERSION,
+            "saved": saved,
+            "path": str(self.path),
+            "signature": self._signature,
+            "is_complete": is_complete,
+            "days": bookmark.claims.marks,
+            "exclude": self._config.exclude if bookmark.left_out else None,
+            "model_prompts": sorted(bookmark.model_prompts),
+        }
+        content = sealed(summary)
+        if can_resume:
+            place = {"saved": saved, "probe": self._probe(bookmark.offset)}
+            content += sealed(place | bookmark.place_as_json())
+        self._write(content)
+
+    def mark_no_transcript(self) -> None:
+        """This does not make the cursor current, since an import knows more formats."""
+        self._write(sealed({"path": str(self.path), "no_transcript": self._signature}))
+
+    def _write(self, content: bytes) -> None:
+        with suppress(LosslessError, OSError):
+            replace_file(self._file, content, durable=False)
+
+    @cached_property
+    def _is_believed(self) -> bool:
+        if not _agrees_with_log(self._summary, self._log):
+            return False
+        return self._summary["exclude"] in (None, list(self._config.exclude))
+
+    def _only_grew(self, place: dict[str, Any]) -> bool:
+        before, now = self._summary["signature"].split(":"), self._signature.split(":")
+        is_same_file = before[-1] == now[-1]
+        has_grown = int(now[0] or 0) > int(before[0] or 0)
+        if not (before == now or (is_same_file and has_grown)):
+            return False
+        return bool(place["probe"] == self._probe(place["offset"]))
+
+    def _probe(self, offset: int) -> str:
+        """Stands for the first and last bytes that were read."""
+        with self.path.open("rb") as file:
             opening = file.read(min(offset, _PROBE_BYTES))
             file.seek(max(offset - _PROBE_BYTES, 0))
             return sha256(opening + file.read(min(offset, _PROBE_BYTES))).hexdigest()
+
+
+def drop_useless(log: Log, *, check_log: bool) -> None:
+    """Delete the cursors of files that are gone and, if asked, those that the log contradicts."""
+    for file, summary in _summaries(log):
+        is_gone = not os.path.exists(summary.get("path", ""))
+        if is_gone or (check_log and not _agrees_with_log(summary, log)):
+            remove(file)
+
+
+def _summaries(log: Log) -> Iterator[tuple[Path, dict[str, Any]]]:
+    for file in log.home.index.glob("cursors/[!.]*"):
+        yield file, _read_line(file, 0)
+
+
+def _read_line(file: Path, number: int) -> dict[str, Any]:
+    try:
+        with file.open("rb") as stream:
+            for _ in range(number):
+                stream.readline()
+            return unsealed(stream.readline())
+    except OSError:
+        return {}
+
+
+def _marks(summary: dict[str, Any]) -> dict[str, DayMark]:
+    return {day: DayMark(*mark) for day, mark in summary["days"].items()}
+
+
+def _agrees_with_log(summary: dict[str, Any], log: Log) -> bool:
+    if summary.get("version") != _VERSION:
+        return False
+    return all(mark.holds(log, day) for day, mark in _marks(summary).items())

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from lossless.display import counted
 from lossless.log.rejected import Problem
 
 _LISTED_PROBLEMS = 1000
@@ -19,7 +20,7 @@ class ImportReport:
         self.problems: list[Problem] = []
         self.notes: list[str] = []
 
-    def _add_problem(self, problem: Problem) -> None:
+    def add_problem(self, problem: Problem) -> None:
         self.rejected += 1
         if len(self.problems) < _LISTED_PROBLEMS:
             self.problems.append(problem)
@@ -30,7 +31,7 @@ class ImportReport:
     def __str__(self) -> str:
         return (
             f"{self.added:,} added, {self.present:,} already present, {self.rejected:,} rejected, "
-            f"{self.skipped:,} skipped, from {self.files:,} file{'s' * (self.files != 1)}"
+            f"{self.skipped:,} skipped, from {counted(self.files, 'file')}"
         )
 
     def __repr__(self) -> str:

@@ -1,19 +1,23 @@
-"""Where an importer puts what it finds in one source."""
+"""Where a format's reader puts what it finds in one source."""
 
 import binascii
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from hashlib import blake2b
 from typing import Any
 
 from lossless.config import Config
+from lossless.display import counted, some_of
 from lossless.errors import BadInput
+from lossless.importers.bookmark import DIGEST_BYTES, Bookmark
 from lossless.importers.report import ImportReport
-from lossless.importers.source import TOO_DEEP, Line, Source
+from lossless.importers.source import TOO_DEEP, Source, SourceLine
+from lossless.lll.markers import marker_in, prompt_digest
 from lossless.log import blobs
-from lossless.log.batch import Batch
+from lossless.log.admission import Admission, Candidate, Earlier
 from lossless.log.days import Log
-from lossless.log.rejected import Problem, Rejected
-from lossless.record import OWN_TAG, Record, session_facts
+from lossless.log.rejected import Problem
+from lossless.record import OWN_TAG, Record, exact_bytes, session_facts
 
 # What reading JSON of an unexpected shape raises.
 _WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -21,24 +25,50 @@ _HELD_REJECT_BYTES = 4 << 20
 
 
 class Excluded(Exception):
-    """The source belongs to a project that the person keeps out."""
+    """The source belongs to a project that the person keeps out, so reading it can stop."""
 
 
 class Sink:
     def __init__(
-        self, log: Log, config: Config, report: ImportReport, name: str, *, copies: bool = False
+        self,
+        log: Log,
+        config: Config,
+        admission: Admission,
+        report: ImportReport,
+        source: Source,
+        bookmark: Bookmark,
+        *,
+        copies_history: bool,
     ) -> None:
-        """`copies`: the tool copies history between sessions, so a line is known by itself."""
         self.log = log
         self.config = config
+        self.bookmark = bookmark
+        # A reader sets these for the records that follow. See `Candidate`.
+        self.folder: str | None = None
+        self.is_undated = False
+        self._admission = admission
         self._report = report
-        self._name = name
-        self._copies = copies
-        self._batch = Batch(log)
-        self._rejected = Rejected(log.home)
+        self._source = source
+        self._copies_history = copies_history
         self._rejects: list[tuple[Problem, bytes]] = []
         self._reject_bytes = 0
         self._notes: set[str] = set()
+
+    def record(
+        self,
+        ts: str,
+        role: str,
+        kind: str,
+        text: str,
+        session: str,
+        *,
+        actor: str | None = None,
+        model: str | None = None,
+    ) -> Record:
+        """Make a record without adding it."""
+        if kind == "action" and isinstance(text, str) and f"<{OWN_TAG}>" in text[:200]:
+            kind = "meta"
+        return Record(ts, actor or self.config.actor_for(role), role, kind, text, model, session)
 
     def add(
         self,
@@ -50,30 +80,35 @@ class Sink:
         *,
         actor: str | None = None,
         model: str | None = None,
+        earlier: Earlier | None = None,
     ) -> None:
-        if text == "":
-            return
-        if kind == "action" and isinstance(text, str) and f"<{OWN_TAG}>" in text[:200]:
-            kind = "meta"
-        record = Record(ts, actor or self.config.actor_for(role), role, kind, text, model, session)
-        self.add_record(record, any_session=self._copies)
+        if text != "":
+            record = self.record(ts, role, kind, text, session, actor=actor, model=model)
+            self.offer(Candidate(record, any_session=self._copies_history, earlier=earlier))
 
-    def add_record(self, record: Record, *, any_session: bool = False) -> None:
-        self._batch.add(record.checked(), any_session=any_session)
+    def offer(self, candidate: Candidate) -> None:
+        if self.folder or self.is_undated:
+            candidate = candidate._replace(project=self.folder, is_undated=self.is_undated)
+        self._admission.offer(candidate)
 
     def describe(self, ts: str, session: str, **facts: Any) -> None:
         """Record a session's `source`, `project` or `title`."""
-        if isinstance(project := facts.get("project"), str) and self.config.excludes(project):
-            raise Excluded(project)
-        if facts := {key: value for key, value in facts.items() if value}:
-            self.add_record(session_facts(ts, session, facts))
+        self.require_allowed(facts.get("project"))
+        stated = {key: value for key, value in facts.items() if value}
+        if stated:
+            self.offer(Candidate(session_facts(ts, session, stated)))
+
+    def require_allowed(self, project: Any) -> None:
+        """Stop reading if the source's project is under `exclude`."""
+        if isinstance(project, str) and not self._admission.allows(project):
+            raise Excluded
 
     def blob(self, content: bytes, media_type: str) -> str:
         """Returns the words by which a record refers to it."""
         return self.named_blob(blobs.name_for(content, media_type), content)
 
     def named_blob(self, name: str, content: bytes) -> str:
-        self._batch.add_blob(name, content)
+        self._admission.offer_blob(name, content)
         return blobs.reference(name)
 
     def base64_blob(self, data: str, media_type: str) -> str:
@@ -82,17 +117,34 @@ class Sink:
         except ValueError:
             return data
 
+    def digest(self, text: str) -> bytes:
+        """Stands for a text in a cursor. It cannot confirm a guess without the source at hand."""
+        return blake2b(exact_bytes(text), digest_size=DIGEST_BYTES, key=self._source.salt).digest()
+
+    def is_repeat(self, text: str) -> bool:
+        """Whether this was asked about the same text before, in any piece of the source."""
+        return self.bookmark.seen.is_repeat(self.digest(text))
+
+    def model_wrote(self, text: str) -> None:
+        """A model can schedule a prompt, which then reaches the hook like the person's own."""
+        if marker_in(text):
+            self.bookmark.model_prompts.add(prompt_digest(text))
+
+    def wait(self) -> None:
+        """Say that something was held back, so that the source is looked at again."""
+        self.bookmark.is_waiting = True
+
     def skip(self) -> None:
         self._report.skipped += 1
 
     def note(self, text: str) -> None:
         if text not in self._notes:
             self._notes.add(text)
-            self._report.notes.append(f"{self._name}: {text}")
+            self._report.notes.append(f"{self._source.name}: {text}")
 
     def reject(self, line: int | None, cause: str, raw: bytes) -> None:
-        problem = Problem(self._name, line, cause)
-        self._report._add_problem(problem)
+        problem = Problem(self._source.name, line, cause)
+        self._report.add_problem(problem)
         self._rejects.append((problem, raw))
         self._reject_bytes += len(raw) + 200
         if self._reject_bytes > _HELD_REJECT_BYTES:
@@ -112,31 +164,41 @@ class Sink:
             cause = f"It does not have this format's shape ({detail}). Mend it and import again."
             self.reject(line, cause, raw())
 
-    def take_line(self, source: Source, line: Line, take: Callable[[dict[str, Any]], None]) -> bool:
+    def take_line(self, line: SourceLine, take: Callable[[dict[str, Any]], None]) -> bool:
         """Hand over a line of a live transcript. False if the tool is still writing it."""
         with self.reading(line.number, lambda: line.raw):
             try:
                 entry = line.parse()
             except BadInput:
-                if line.raw.endswith(b"\n") or line.too_long or not source.path:
+                if line.raw.endswith(b"\n") or line.too_long or not self._source.path:
                     raise
                 self.note(f"Line {line.number} is half written; the next import picks it up.")
                 return False
             take(entry)
         return True
 
+    def commit(self) -> None:
+        outcome = self._admission.commit()
+        self._store_rejects()
+        self._report.files += 1
+        self._report.added += outcome.added
+        self._report.present += outcome.present
+        for project in sorted(outcome.excluded):
+            self.bookmark.left_out = True
+            self.note(f"What was said in {project} was left out, because `exclude` covers it.")
+        if outcome.redacted:
+            self.note(f"Here already, with text forgotten: {counted(outcome.redacted, 'record')}.")
+        if outcome.forgotten_there:
+            self.note(
+                "Forgotten there, but still held here. An import removes nothing; "
+                f"`lossless forget` does: {some_of(outcome.forgotten_there)}"
+            )
+
+    def close(self) -> None:
+        self._admission.close()
+
     def _store_rejects(self) -> None:
         if self._rejects:
             with self.log.lock():
-                self._rejected.keep(self._rejects)
+                self.log.rejected.keep(self._rejects)
             self._rejects, self._reject_bytes = [], 0
-
-    def commit(self) -> None:
-        added, present = self._batch.commit()
-        self._store_rejects()
-        self._report.files += 1
-        self._report.added += added
-        self._report.present += present
-
-    def close(self) -> None:
-        self._batch.close()

@@ -3,28 +3,39 @@
 import codecs
 import io
 import json
-from collections.abc import Callable, Generator
+import os
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
-from functools import cached_property
+from functools import cache, cached_property
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from lossless import limits
 from lossless.errors import BadInput
+from lossless.record import exact_bytes
 
 HEAD_BYTES = 1 << 16
 _SAMPLED_LINES = 40
+# A followed file that changed more recently than this may be in the middle of a write.
+_SETTLED_SECONDS = 60
 TOO_LONG = f"It is longer than the limit of {limits.LINE_BYTES >> 20} MB. Split it at the source."
 TOO_DEEP = f"It is nested deeper than the limit of {limits.NESTING} levels. Flatten it."
 NOT_UTF8 = "It is not UTF-8. Name the encoding, as in --encoding cp932, gb18030 or cp1252."
 
 
-class Line(NamedTuple):
+class SourceLine(NamedTuple):
     number: int
     raw: bytes
     end: int
     too_long: bool = False
+
+    @property
+    def start(self) -> int:
+        return self.end - len(self.raw)
 
     def parse(self) -> dict[str, Any]:
         if self.too_long:
@@ -60,22 +71,36 @@ class Source:
         self.open_raw = open_raw
         self.path = path  # set only for a plain file, which may still grow
         self.find_media = find_media
+        self.may_grow = False  # it is followed, and was written to a moment ago
         self._stated_encoding = encoding
 
     @classmethod
     def of_file(
-        cls, path: Path, encoding: str | None = None, tell: Callable[[int], None] | None = None
+        cls,
+        path: Path,
+        encoding: str | None = None,
+        on_position: Callable[[int], None] | None = None,
+        *,
+        followed: bool = False,
     ) -> "Source":
-        """`tell` hears each position that reading reaches."""
+        """`on_position` is called with each position that reading reaches."""
 
         def open_raw() -> IO[bytes]:
-            return io.BufferedReader(_View(path.open("rb", buffering=0), tell), HEAD_BYTES)
+            return io.BufferedReader(_View(path.open("rb", buffering=0), on_position), HEAD_BYTES)
+
+        @cache
+        def names_beside() -> list[str]:
+            return sorted(os.listdir(path.parent))
 
         def find_media(prefix: str) -> tuple[str, bytes] | None:
-            files = (p for p in sorted(path.parent.iterdir()) if p.name.startswith(prefix))
-            return next(((p.name, p.read_bytes()) for p in files if p.is_file()), None)
+            for name in names_starting(names_beside(), prefix):
+                if path.with_name(name).is_file():
+                    return name, path.with_name(name).read_bytes()
+            return None
 
-        return cls(str(path), open_raw, path=path, encoding=encoding, find_media=find_media)
+        source = cls(str(path), open_raw, path=path, encoding=encoding, find_media=find_media)
+        source.may_grow = followed and time.time() - os.path.getmtime(path) < _SETTLED_SECONDS
+        return source
 
     @classmethod
     def of_open_file(cls, name: str, file: IO[bytes], encoding: str | None) -> "Source":
@@ -108,33 +133,54 @@ class Source:
     def head(self) -> str:
         return self.raw_head.decode(self.encoding, "replace").removeprefix("\ufeff")
 
+    @cached_property
+    def salt(self) -> bytes:
+        """A key that only someone who has the source's first line can make."""
+        return sha256(self.raw_head.partition(b"\n")[0]).digest()
+
+    @property
+    def has_offsets(self) -> bool:
+        """Whether a line's offset leads back to it, as it does not in a transcoded file."""
+        return self.path is not None and self.encoding == "utf-8" and not self._is_old_mac
+
+    @property
+    def _is_old_mac(self) -> bool:
+        return "\r" in self.head[:-1] and "\n" not in self.head and self.head.startswith("{")
+
     def open(self) -> IO[bytes]:
         """The content as UTF-8, with lines that end in a line feed."""
-        old_mac = "\r" in self.head and "\n" not in self.head and self.head.startswith("{")
-        if self.encoding == "utf-8" and not old_mac:
+        if self.encoding == "utf-8" and not self._is_old_mac:
             return self.open_raw()
-        return io.BufferedReader(_AsUtf8(self.open_text(newline=None if old_mac else "")))
+        return io.BufferedReader(_AsUtf8(self.open_text(newline=None if self._is_old_mac else "")))
 
     def open_text(self, newline: str | None = "") -> IO[str]:
         """Bytes that do not decode become lone surrogates, which `checked_text` finds."""
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
         return io.TextIOWrapper(self.open_raw(), encoding, "surrogateescape", newline)
 
-    def lines(self, offset: int = 0, number: int = 0) -> Generator[Line, None, None]:
+    def lines(
+        self, offset: int = 0, number: int = 0, *, any_length: bool = False
+    ) -> Generator[SourceLine, None, None]:
         """The lines that are not blank, from a byte offset that follows `number` lines."""
         with self.open() as file:
             if offset:
                 file.seek(offset)
-            while raw := file.readline(limits.LINE_BYTES + 1):
+            while raw := file.readline(-1 if any_length else limits.LINE_BYTES + 1):
                 offset += len(raw)
                 number += 1
-                if too_long := len(raw) > limits.LINE_BYTES:
+                too_long = len(raw) > limits.LINE_BYTES and not any_length
+                if too_long:
                     rest, raw = raw, raw[:HEAD_BYTES]
                     while rest and not rest.endswith(b"\n"):
                         rest = file.readline(HEAD_BYTES)
                         offset += len(rest)
                 if raw.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n\x1a"):
-                    yield Line(number, raw, offset, too_long)
+                    yield SourceLine(number, raw, offset, too_long)
+
+    def entry_at(self, offset: int) -> dict[str, Any]:
+        """The object on the line that starts at this offset."""
+        with closing(self.lines(offset)) as lines:
+            return next(lines).parse()
 
     @cached_property
     def first_objects(self) -> list[dict[str, Any]]:
@@ -146,6 +192,19 @@ class Source:
                     with suppress(ValueError):
                         objects.append(line.parse())
         return objects
+
+
+def names_starting(names: list[str], prefix: str) -> Iterator[str]:
+    """Those of the sorted names that start with the prefix."""
+    for at in range(bisect_left(names, prefix), len(names)):
+        if not names[at].startswith(prefix):
+            return
+        yield names[at]
+
+
+def json_bytes(value: Any) -> bytes:
+    """For rejecting one part of a larger piece of input."""
+    return exact_bytes(json.dumps(value, ensure_ascii=False))
 
 
 def raw_bytes(text: str) -> bytes:
@@ -164,9 +223,9 @@ def checked_text(text: str) -> str:
 class _View(io.RawIOBase):
     """Reads a file from a position of its own, so that several can share one descriptor."""
 
-    def __init__(self, file: io.FileIO, tell: Callable[[int], None] | None) -> None:
+    def __init__(self, file: io.FileIO, on_position: Callable[[int], None] | None) -> None:
         self._file = file
-        self._tell = tell
+        self._on_position = on_position
         self._position = 0
 
     def readable(self) -> bool:
@@ -184,8 +243,8 @@ class _View(io.RawIOBase):
         self._file.seek(self._position)
         size = self._file.readinto(buffer) or 0
         # A zip is first read at its end, which is not progress.
-        if self._tell and size == HEAD_BYTES:
-            self._tell(self._position)
+        if self._on_position and size == HEAD_BYTES:
+            self._on_position(self._position)
         self._position += size
         return size
 

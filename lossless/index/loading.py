@@ -7,8 +7,7 @@ from typing import Any
 
 from lossless.errors import BadInput
 from lossless.index.schema import FTS_TABLES
-from lossless.index.tokens import indexable, words
-from lossless.log.days import record_on
+from lossless.index.tokens import indexable
 from lossless.record import (
     OWN_ACTOR,
     SESSION_FACTS_PREFIX,
@@ -41,20 +40,26 @@ def insert_rows(db: Connection, target: str, rows: Sequence[Sequence[Any]]) -> N
         db.execute(f"insert into {target} values {slots}", list(chain.from_iterable(batch)))
 
 
-def insert(db: Connection, day: str, first_id: int, lines: list[bytes]) -> tuple[list[Row], int]:
+def insert(
+    db: Connection, day: str, first_id: int, lines: list[bytes], left_out: set[int]
+) -> tuple[list[Row], int]:
     """Returns the rows that the lines became, and how many lines were damaged."""
     from lossless.index.quick_decode import common_fields
 
     rows: list[Row] = []
     damaged = 0
     for record_id, line in enumerate(lines, first_id):
-        if not (fields := common_fields(line, day)):
+        if record_id in left_out:
+            continue
+        fields = common_fields(line, day)
+        if not fields:
             try:
-                exact = record_on(day, line)
+                exact = Record.on_day(day, line)
             except BadInput:
                 damaged += bool(line.strip())
                 continue
-            if (fields := storable(exact)) != exact:
+            fields = storable(exact)
+            if fields != exact:
                 db.execute("insert into exact_lines values (?, ?)", (record_id, line))
         rows.append((record_id, *fields))
     insert_rows(db, "records (id, ts, actor, role, type, text, model, session)", rows)
@@ -90,23 +95,3 @@ def remove_day(db: Connection, day: str) -> int:
     for table in ("exact_lines", "session_facts"):
         db.execute(f"delete from {table} where id between ? and ?", bounds)
     return db.execute("delete from records where id between ? and ?", bounds).rowcount
-
-
-def is_searchable(db: Connection, day: str) -> bool:
-    """Whether the day's counts fit its records, and its last line with words can be found."""
-    bounds = id_bounds(day)
-    in_day = "where id between ? and ?"
-    counted = db.execute(
-        f"select count(*), total(type = 'text') from records {in_day}", bounds
-    ).fetchone()
-    stated = db.execute("select records, speech from days where day = ?", (day,)).fetchone()
-    (turns,) = db.execute(f"select count(*) from turns {in_day}", bounds).fetchone()
-    if counted != (stated or (0, 0)) or turns != counted[1]:
-        return False
-    for record_id, kind, text in db.execute(
-        f"select id, type, text from records {in_day} order by id desc", bounds
-    ):
-        if found := words(text[:200])[:-1]:
-            query = f"select 1 from {FTS_TABLES[kind]}(?) where rowid = ?"
-            return bool(db.execute(query, (f'"{found[0]}"', record_id)).fetchone())
-    return True

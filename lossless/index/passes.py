@@ -3,9 +3,9 @@
 from contextlib import suppress
 from typing import Any
 
-from lossless.files import private, read_objects
+from lossless.files import objects_in, private, read_cache
 from lossless.home import Home
-from lossless.record import json_line, now_ts
+from lossless.record import is_real_timestamp, json_line, now_ts
 
 
 def database_bytes(home: Home, pattern: str) -> int:
@@ -32,4 +32,11 @@ def record(home: Home, kind: str, seconds: float, rows: int, records: int) -> No
 
 
 def history(home: Home) -> list[dict[str, Any]]:
-    return read_objects(home.index / "passes.jsonl")
+    return list(filter(_is_whole, objects_in(read_cache(home.index / "passes.jsonl"))))
+
+
+def _is_whole(entry: dict[str, Any]) -> bool:
+    has_numbers = all(
+        isinstance(entry.get(key), int | float) for key in ("seconds", "rows", "records")
+    )
+    return has_numbers and is_real_timestamp(entry.get("ts")) and "kind" in entry

@@ -1,20 +1,44 @@
-"""The tables that derive from `records`: turns, activity, days, sessions and speakers."""
+"""The tables that derive from `records`: turns, activity, days, sessions and speakers.
 
-import json
+New rows are added to what is there, so the cost follows them and not the size of their day.
+"""
+
 import zlib
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
 from lossless.index.loading import Row, insert_rows
-from lossless.record import LAST_LINE, id_bounds, well_formed
+from lossless.record import LAST_LINE, facts_in, id_bounds, well_formed
 from lossless.sqlite import Connection
 
 _FACTS = ("title", "source", "project")
 _QUESTION_CHARS = 200
+
+
+class _Speech(NamedTuple):
+    """In the order in which a session's lines are linked."""
+
+    session: str
+    ts: str
+    id: int
+    length: int
+    asks: int
+    actor: str
+    digest: int  # names the text's vectors, whichever records hold it
+
+
+class _Tally:
+    """Of the records that share a day, session, actor, role and type."""
+
+    __slots__ = ("bytes", "first_ts", "last_id", "last_ts", "records")
+
+    def __init__(self, ts: str) -> None:
+        self.first_ts = self.last_ts = ts
+        self.last_id = self.records = self.bytes = 0
 
 
 @lru_cache(maxsize=1024)
@@ -23,71 +47,112 @@ def name_key(name: str) -> int:
     return zlib.crc32(name.encode()) >> 1
 
 
-def summarise_day(db: Connection, day: str, rows: Iterable[Row] | None) -> set[str]:
-    """Returns the sessions that may have changed. `rows`, if at hand, are all the day's."""
-    bounds = id_bounds(day)
-    if rows is None:
-        columns = "id, ts, actor, role, type, text, model, session"
-        rows = db.execute(f"select {columns} from records where id between ? and ?", bounds)
-    activity, speech = _tally(day, rows)
-    before = {s for (s,) in db.execute("select session from activity where day = ?", (day,))}
+def remove_day(db: Connection, day: str) -> set[str]:
+    """Returns the sessions that the day held."""
+    sessions = {
+        name for (name,) in db.execute("select session from activity where day = ?", (day,))
+    }
     db.execute("delete from activity where day = ?", (day,))
-    insert_rows(db, "activity", activity)
     db.execute("delete from days where day = ?", (day,))
-    db.execute(
-        "insert into days select day, sum(records), sum(records * (type = 'text')), sum(bytes)"
-        " from activity where day = ? group by day",
-        (day,),
+    db.execute("delete from turns where id between ? and ?", id_bounds(day))
+    return sessions
+
+
+def add_rows(db: Connection, day: str, rows: list[Row]) -> set[str]:
+    """For rows of one day that `records` has just been given. Returns their sessions."""
+    if not rows:
+        return set()
+    tallies, speech = _tally(rows)
+    is_new_day = not db.execute("select 1 from days where day = ?", (day,)).fetchone()
+    turns: list[list[Any]] = []
+    for _, group in groupby(sorted(speech), key=lambda line: line.session):
+        lines = list(group)
+        turns += _linked(lines) if is_new_day else _linked_to_earlier(db, day, lines)
+    insert_rows(db, "turns", sorted(turns))
+    db.executemany(
+        "insert into activity values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) on conflict do update set"
+        " first_ts = min(first_ts, excluded.first_ts), last_ts = max(last_ts, excluded.last_ts),"
+        " last_id = iif(excluded.last_ts >= last_ts, excluded.last_id, last_id),"
+        " records = records + excluded.records, bytes = bytes + excluded.bytes",
+        [
+            (day, *group, tally.first_ts, tally.last_ts, tally.last_id, tally.records, tally.bytes)
+            for group, tally in tallies.items()
+        ],
     )
-    db.execute("delete from turns where id between ? and ?", bounds)
-    insert_rows(db, "turns", _linked(speech))
-    return before | {row[1] for row in activity}
+    db.execute(
+        "insert into days values (?, ?, ?, ?) on conflict do update set"
+        " records = records + excluded.records, speech = speech + excluded.speech,"
+        " bytes = bytes + excluded.bytes",
+        (day, len(rows), len(speech), sum(tally.bytes for tally in tallies.values())),
+    )
+    speakers = {(actor, role) for _, actor, role, kind in tallies if kind == "text"}
+    db.executemany("insert or ignore into speakers values (?, ?)", speakers)
+    return {session for session, *_ in tallies}
 
 
-def _tally(day: str, rows: Iterable[Row]) -> tuple[list[list[Any]], list[Row]]:
-    activity: dict[Row, list[Any]] = {}
+def _tally(rows: list[Row]) -> tuple[dict[tuple[str, str, str, str], _Tally], list[_Speech]]:
+    tallies: dict[tuple[str, str, str, str], _Tally] = {}
     speech = []
     for record_id, ts, actor, role, kind, text, _, session in rows:
         content = text.encode()
-        if not (tally := activity.get((session, actor, role, kind))):
-            tally = activity[session, actor, role, kind] = [
-                day,
-                session,
-                actor,
-                role,
-                kind,
-                ts,
-                ts,
-                0,
-                0,
-            ]
-        if ts > tally[6]:
-            tally[6] = ts
-        elif ts < tally[5]:
-            tally[5] = ts
-        tally[7] += 1
-        tally[8] += len(content)
+        tally = tallies.get((session, actor, role, kind))
+        if tally is None:
+            tally = tallies[session, actor, role, kind] = _Tally(ts)
+        if ts >= tally.last_ts:
+            tally.last_ts, tally.last_id = ts, record_id
+        elif ts < tally.first_ts:
+            tally.first_ts = ts
+        tally.records += 1
+        tally.bytes += len(content)
         if kind == "text":
             ending = text[-_QUESTION_CHARS:]
             asks = 1 if "?" in ending or "？" in ending else 0
-            # The digest names the text's vectors, whichever records hold it.
             digest = xxh3_64_intdigest(content) - (1 << 63)
-            speech.append((session, ts, record_id, len(content), asks, actor, digest))
-    return list(activity.values()), speech
+            speech.append(_Speech(session, ts, record_id, len(content), asks, actor, digest))
+    return tallies, speech
 
 
-def _linked(speech: list[Row]) -> list[list[Any]]:
-    turns: list[list[Any]] = []
-    previous_session = None
-    for session, _, record_id, length, asks, actor, digest in sorted(speech):
-        before = None
-        if session == previous_session:
-            before, turns[-1][2] = turns[-1][0] & LAST_LINE, record_id & LAST_LINE
-        turns.append(
-            [record_id, before, None, length, asks, name_key(session), name_key(actor), digest]
-        )
-        previous_session = session
-    return sorted(turns)
+def _linked(lines: list[_Speech], before: int | None = None) -> list[list[Any]]:
+    """Rows of `turns` for consecutive lines of one session. Neighbours are line numbers."""
+    session = name_key(lines[0].session)
+    numbers = [before, *(line.id & LAST_LINE for line in lines), None]
+    return [
+        [
+            line.id,
+            previous,
+            following,
+            line.length,
+            line.asks,
+            session,
+            name_key(line.actor),
+            line.digest,
+        ]
+        for line, previous, following in zip(lines, numbers, numbers[2:], strict=False)
+    ]
+
+
+def _linked_to_earlier(db: Connection, day: str, lines: list[_Speech]) -> list[list[Any]]:
+    """Like `_linked`, where the session may have spoken on this day before."""
+    session = lines[0].session
+    last = db.execute(
+        "select last_ts, last_id from activity where day = ? and session = ? and type = 'text'"
+        " order by last_ts desc, last_id desc",
+        (day, session),
+    ).fetchone()
+    if last is None:
+        return _linked(lines)
+    last_ts, last_id = last
+    if lines[0].ts >= last_ts:
+        db.execute("update turns set after = ? where id = ?", (lines[0].id & LAST_LINE, last_id))
+        return _linked(lines, before=last_id & LAST_LINE)
+    # They fall between earlier lines, so the session's day is linked anew.
+    rows = db.execute(
+        "select id, ts, actor, role, type, text, model, session from records"
+        " where id between ? and ? and session = ? and type = 'text'",
+        (*id_bounds(day), session),
+    ).fetchall()
+    db.executemany("delete from turns where id = ?", [row[:1] for row in rows])
+    return _linked(sorted(_tally(rows)[1]))
 
 
 def summarise_sessions(db: Connection, sessions: Iterable[str]) -> None:
@@ -96,13 +161,19 @@ def summarise_sessions(db: Connection, sessions: Iterable[str]) -> None:
         db.execute("delete from sessions where session = ?", (session,))
         db.execute(
             "insert into sessions select session, ?, ?, ?, min(first_ts), max(last_ts),"
-            " sum(records), sum(records * (type = 'text')),"
+            " sum(records), sum(iif(type = 'text', records, 0)),"
             " min(first_ts) filter (where type = 'text'), max(last_ts) filter (where type = 'text')"
             " from activity where session = ? group by session",
             (*map(facts.get, _FACTS), session),
         )
-    db.execute("delete from speakers")
-    db.execute("insert into speakers select distinct actor, role from activity where type = 'text'")
+
+
+def drop_silent_speakers(db: Connection) -> None:
+    """After records have been removed."""
+    db.execute(
+        "delete from speakers where (actor, role) not in"
+        " (select actor, role from activity where type = 'text')"
+    )
 
 
 def _facts_of(db: Connection, session: str) -> dict[str, str]:
@@ -110,7 +181,5 @@ def _facts_of(db: Connection, session: str) -> dict[str, str]:
     facts: dict[str, str] = {}
     query = "select facts from session_facts where session = ? order by ts, id"
     for (text,) in db.execute(query, (session,)):
-        with suppress(ValueError, AttributeError, RecursionError):
-            stated = json.loads(text)["about_session"].items()
-            facts |= {key: well_formed(value) for key, value in stated if isinstance(value, str)}
+        facts |= {key: well_formed(value) for key, value in facts_in(text).items()}
     return facts

@@ -3,7 +3,7 @@
 from lossless.record import TYPES
 from lossless.sqlite import Connection
 
-VERSION = 1
+VERSION = 2
 # One for each type, so that a search of speech never wades through tool output.
 FTS_TABLES = {kind: f"words_{kind}" for kind in TYPES}
 FTS_OPTIONS = "content='', columnsize=0, tokenize='porter ascii'"
@@ -30,7 +30,7 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
     "activity": (
         ("day", "session", "actor", "role", "type"),
         dict.fromkeys(("day", "session", "actor", "role", "type", "first_ts", "last_ts"), str)
-        | {"records": int, "bytes": int},
+        | {"last_id": int, "records": int, "bytes": int},
     ),
     "session_facts": ("id", {"id": int, "session": str, "ts": str, "facts": str}),
     "speakers": (("actor", "role"), {"actor": str, "role": str}),
@@ -45,7 +45,14 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
     "exact_lines": ("id", {"id": int, "line": bytes}),
     "files": (
         "name",
-        {"name": str, "signature": str, "bytes": int, "lines": int, "crc": int, "damaged": int},
+        {
+            "name": str,
+            "signature": str,
+            "bytes": int,
+            "lines": int,
+            "checksum": str,
+            "damaged": int,
+        },
     ),
 }
 
@@ -84,5 +91,9 @@ def _set_automerge(db: Connection, table: str, segments: int) -> None:
     db.execute(f"insert into {table} ({table}, rank) values ('automerge', {segments})")
 
 
+def version(db: Connection) -> int:
+    return int(db.execute("pragma user_version").fetchone()[0])
+
+
 def is_current(db: Connection) -> bool:
-    return bool(db.execute("pragma user_version").fetchone()[0] == VERSION)
+    return version(db) == VERSION

@@ -3,12 +3,13 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
 from lossless import sqlite
 from lossless.errors import LosslessError
 from lossless.files import locked
+from lossless.health import failures
 from lossless.index import passes, schema, sync
 from lossless.log.days import Log
 from lossless.sqlite import Connection, DatabaseError
@@ -16,6 +17,8 @@ from lossless.sqlite import Connection, DatabaseError
 T = TypeVar("T")
 # How long a reader may miss a day file that was edited in place by another program.
 _TRUST_SECONDS = 5
+# A flipped bit can also turn a stored value into one of another type, or of a huge size.
+_SIGNS_OF_DAMAGE = (DatabaseError, TypeError, ValueError, MemoryError, OverflowError)
 
 
 class IndexReport(NamedTuple):
@@ -37,14 +40,17 @@ class Index:
         self.home = log.home
         self._seen: tuple[object, float] = (None, 0.0)
 
+    def lock(self) -> AbstractContextManager[None]:
+        return locked(self.home.lock_file("index"), wait=3600)
+
     def update(self, *, rebuild: bool = False, record_idle: bool = True) -> IndexReport:
         started = time.perf_counter()
         is_first = not self.home.lock_file("index").exists()
-        with locked(self.home.lock_file("index"), wait=3600), self.explaining():
+        with self.lock(), self.explaining():
             try:
                 report = self._update(rebuild, "", is_first=is_first)
-            except DatabaseError as error:
-                if not sqlite.is_damage(error):
+            except _SIGNS_OF_DAMAGE as error:
+                if sqlite.is_passing(error, self.home.database):
                     raise
                 report = self._replace_damaged()
         report = report._replace(seconds=time.perf_counter() - started)
@@ -55,13 +61,15 @@ class Index:
 
     def _replace_damaged(self) -> IndexReport:
         # In place if SQLite allows it, so that a running Datasette keeps its file.
-        with suppress(DatabaseError):
+        with suppress(*_SIGNS_OF_DAMAGE):
             return self._update(True, "damaged")
         sqlite.delete_database(self.home.database)
         return self._update(True, "damaged")
 
     def _update(self, rebuild: bool, fault: str, *, is_first: bool = False) -> IndexReport:
-        existed = self.home.database.exists()
+        existed = self.home.database.is_file()
+        if not existed:
+            sqlite.delete_database(self.home.cache("memory.db"))  # its write-ahead log may be left
         with closing(sqlite.connect(self.home.cache("memory.db"))) as db:
             if not (fault or schema.is_current(db)):
                 fault = "outdated" if existed else "missing"
@@ -84,16 +92,22 @@ class Index:
                 _compact(db)
             if rebuild or changes.removed:
                 self._drop_orphan_vectors(db)
-        notes = (
-            [f"The index was {fault}, and was rebuilt from the log."]
-            if fault and not is_first
-            else []
-        )
+        notes = []
+        if fault and not is_first:
+            notes.append(f"The index was {fault}, and was rebuilt from the log.")
+        for day in changes.shortened:
+            notes.append(
+                f"{self.log.path(day)} has fewer lines than it had. If an older copy was put "
+                "back, import the newer one or a backup."
+            )
+            failures.record(self.home, "index", notes[-1])
         if damaged:
             notes.append(
                 f"Unreadable lines in the log: {damaged:.0f}. `lossless verify` names them."
             )
-        return IndexReport(rebuild, *changes, int(records), 0, notes)
+        return IndexReport(
+            rebuild, changes.days, changes.added, changes.removed, int(records), 0, notes
+        )
 
     def _drop_orphan_vectors(self, db: Connection) -> None:
         if any(self.home.index.glob("vectors-*.db")):
@@ -103,18 +117,22 @@ class Index:
 
     def read(self, reader: Callable[[Connection], T]) -> T:
         """Run `reader` on one snapshot of a current index."""
+        if not self.home.exists():
+            with closing(sqlite.in_memory()) as empty:
+                schema.recreate(empty)
+                return reader(empty)
         with self.explaining():
             try:
                 return self._read(reader)
-            except DatabaseError as error:
+            except (DatabaseError, UnicodeDecodeError) as error:
                 if not sqlite.is_damage(error):
                     raise
-            with locked(self.home.lock_file("index"), wait=3600):
+            with self.lock():
                 _announce(self._replace_damaged())
             return self._read(reader)
 
     def _read(self, reader: Callable[[Connection], T]) -> T:
-        if not self.home.database.exists():
+        if not self.home.database.is_file():
             _announce(self.update())
         # A connection for each call. One kept open would lose its locks as soon as the program
         # read the file with the standard library's SQLite, which notebooks are apt to do.

@@ -1,20 +1,33 @@
 """Bringing the index level with the log, touching only the days that changed."""
 
+import io
 import os
 import time
-import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, NamedTuple
+
+from xxhash import xxh3_64
 
 from lossless.files import signature
 from lossless.index import loading, rollups
 from lossless.lll.markers import Markers
 from lossless.log.days import Log
-from lossless.record import id_bounds, make_id, well_formed
+from lossless.record import (
+    QUEUED_ON_LINE,
+    SENT_PREFIX,
+    id_bounds,
+    json_line,
+    make_id,
+    superseded,
+    well_formed,
+)
 from lossless.sqlite import Connection
 
 _CHUNK_BYTES = 2 << 20
 _MARKERS = "lll"
+_SENT = json_line(SENT_PREFIX)[:-2]
 
 
 class FileState(NamedTuple):
@@ -23,7 +36,7 @@ class FileState(NamedTuple):
     signature: str = ""
     bytes: int = 0
     lines: int = 0
-    crc: int = 0
+    checksum: str = xxh3_64().hexdigest()
     damaged: int = 0
 
 
@@ -31,6 +44,7 @@ class Changes(NamedTuple):
     days: int = 0
     added: int = 0
     removed: int = 0
+    shortened: tuple[str, ...] = ()  # days that have fewer lines than they had
 
 
 class _DayChange(NamedTuple):
@@ -38,6 +52,7 @@ class _DayChange(NamedTuple):
     removed: int
     new_ids: tuple[int, int]
     sessions: set[str]
+    is_shorter: bool
 
 
 def _settled_signature(stat: os.stat_result) -> str:
@@ -67,11 +82,16 @@ def apply(db: Connection, log: Log, names: list[str]) -> Changes:
     loading.prepare(db)
     if _MARKERS in names:
         _load_markers(db, log)
-    days = [_load_day(db, log, name) for name in names if name != _MARKERS]
-    if days := [day for day in days if day.added or day.removed]:
+    loaded = {name: _load_day(db, log, name) for name in names if name != _MARKERS}
+    days = [day for day in loaded.values() if day.added or day.removed]
+    removed = sum(day.removed for day in days)
+    if days:
         loading.add_words(db, [day.new_ids for day in days if day.added])
         rollups.summarise_sessions(db, set().union(*(day.sessions for day in days)))
-    return Changes(len(days), sum(day.added for day in days), sum(day.removed for day in days))
+    if removed:
+        rollups.drop_silent_speakers(db)
+    shortened = tuple(name for name, day in loaded.items() if day.is_shorter)
+    return Changes(len(days), sum(day.added for day in days), removed, shortened)
 
 
 def _remember(db: Connection, name: str, state: FileState | None) -> None:
@@ -90,46 +110,67 @@ def _load_markers(db: Connection, log: Log) -> None:
 
 def _load_day(db: Connection, log: Log, day: str) -> _DayChange:
     row = db.execute("select * from files where name = ?", (day,)).fetchone()
-    old, added, removed, all_rows = FileState(*row[1:]) if row else FileState(), 0, 0, None
+    old = FileState(*row[1:]) if row else FileState()
+    added, removed, sessions = 0, 0, set()
+    with _opened(log.path(day)) as (file, current):
+        checksum = xxh3_64()
+        state = old if _only_grew(file, old, checksum) else FileState()
+        # A prompt that was sent after all takes an earlier line out, so its day starts again.
+        corrects = _holds_corrections(file, state.bytes)
+        if not state.lines or corrects:
+            state, checksum = FileState(), xxh3_64()
+            removed, sessions = loading.remove_day(db, day), rollups.remove_day(db, day)
+        left_out = superseded(log.records(day, holding=QUEUED_ON_LINE)) if corrects else set()
+        new_ids = make_id(day, state.lines + 1), id_bounds(day)[1]
+        file.seek(state.bytes)
+        # A chunk at a time, so that memory is bounded however long the day.
+        while lines := file.readlines(_CHUNK_BYTES):
+            rows, damaged = loading.insert(db, day, make_id(day, state.lines + 1), lines, left_out)
+            sessions |= rollups.add_rows(db, day, rows)
+            added += len(rows)
+            chunk = b"".join(lines)
+            checksum.update(chunk)
+            state = FileState(
+                bytes=state.bytes + len(chunk),
+                lines=state.lines + len(lines),
+                checksum=checksum.hexdigest(),
+                damaged=state.damaged + damaged,
+            )
+            if not chunk.endswith(b"\n"):
+                break  # a writer is in the middle of this line
+    _remember(db, day, None if current is None else state._replace(signature=current))
+    return _DayChange(added, removed, new_ids, sessions, is_shorter=state.lines < old.lines)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[IO[bytes], str | None]]:
+    """A day file and its signature. One that is gone reads as empty, and has none."""
     try:
-        file = log.path(day).open("rb")
+        file = path.open("rb")
     except FileNotFoundError:
-        _remember(db, day, None)
-        removed = loading.remove_day(db, day)
-    else:
-        with file:
-            current = _settled_signature(os.fstat(file.fileno()))
-            if not _only_grew(file, old):
-                old, removed = FileState(), loading.remove_day(db, day)
-                file.seek(0)
-            new = old
-            for state, rows in _load_lines(db, day, file, old):
-                new = state
-                all_rows = rows if not (old.lines or added) else None
-                added += len(rows)
-        _remember(db, day, new._replace(signature=current))
-    sessions = rollups.summarise_day(db, day, all_rows) if added or removed else set()
-    return _DayChange(added, removed, (make_id(day, old.lines + 1), id_bounds(day)[1]), sessions)
+        yield io.BytesIO(), None
+        return
+    with file:
+        yield file, _settled_signature(os.fstat(file.fileno()))
 
 
-def _only_grew(file: IO[bytes], state: FileState) -> bool:
-    crc, left, chunk = 0, state.bytes, b"\n"
+def _only_grew(file: IO[bytes], state: FileState, checksum: xxh3_64) -> bool:
+    """Feeds `checksum` with the part that the index has read."""
+    left, chunk = state.bytes, b"\n"
     while left and (chunk := file.read(min(left, _CHUNK_BYTES))):
-        crc, left = zlib.crc32(chunk, crc), left - len(chunk)
+        checksum.update(chunk)
+        left -= len(chunk)
+    if left or checksum.hexdigest() != state.checksum:
+        return False
     # A last line that had no ending may have been completed since.
-    return not left and crc == state.crc and (chunk.endswith(b"\n") or not file.read(1))
+    return chunk.endswith(b"\n") or not file.read(1)
 
 
-def _load_lines(
-    db: Connection, day: str, file: IO[bytes], state: FileState
-) -> Iterator[tuple[FileState, list[loading.Row]]]:
-    """A chunk at a time, so that memory is bounded however long the day."""
-    _, size, number, crc, damaged = state
-    while lines := file.readlines(_CHUNK_BYTES):
-        rows, unsound = loading.insert(db, day, make_id(day, number + 1), lines)
-        chunk = b"".join(lines)
-        size, number, damaged = size + len(chunk), number + len(lines), damaged + unsound
-        crc = zlib.crc32(chunk, crc)
-        yield FileState("", size, number, crc, damaged), rows
-        if not chunk.endswith(b"\n"):
-            return  # a writer is in the middle of this line
+def _holds_corrections(file: IO[bytes], start: int) -> bool:
+    file.seek(start)
+    window = b""
+    while chunk := file.read(_CHUNK_BYTES):
+        window = window[-len(_SENT) :] + chunk
+        if _SENT in window:
+            return True
+    return False

@@ -42,7 +42,7 @@ def attached(home: Home, spec: ModelSpec) -> Iterator[Connection]:
 
 
 def _is_ready(path: Path) -> bool:
-    if not path.exists():
+    if not path.is_file():
         return False
     try:
         with closing(sqlite.connect(path)) as db:
@@ -53,10 +53,28 @@ def _is_ready(path: Path) -> bool:
         return False
 
 
+def files(home: Home) -> list[Path]:
+    return sorted(home.index.glob("vectors-*.db"))
+
+
 def is_sound(path: Path) -> bool:
-    with suppress(DatabaseError), closing(sqlite.connect(path)) as db:
-        return db.execute("pragma quick_check").fetchall() == [("ok",)]
+    """An empty file is: `embed` was stopped before it had made its table."""
+    if not path.is_file():
+        return False
+    with suppress(DatabaseError, ValueError, MemoryError), closing(sqlite.connect(path)) as db:
+        if not db.execute("select 1 from sqlite_master").fetchone():
+            return not db.execute("pragma user_version").fetchone()[0]
+        db.execute("begin immediate")  # fails if a damaged header makes the file read-only
+        shapes = "select distinct typeof(digest), typeof(vector), length(vector) from vectors"
+        is_uniform = len(db.execute(shapes).fetchall()) <= 1
+        return is_uniform and db.execute("pragma integrity_check(1)").fetchall() == [("ok",)]
     return False
+
+
+def drop_unsound(home: Home) -> None:
+    for path in files(home):
+        if not (is_sound(path) and _is_ready(path)):
+            sqlite.delete_database(path)
 
 
 def _create(path: Path) -> None:
@@ -87,6 +105,8 @@ def store(db: Connection, vectors: Iterable[tuple[int, list[bytes]]]) -> None:
 
 
 def orphans(path: Path, index: Connection) -> set[int]:
+    if not _is_ready(path):
+        return set()
     with closing(sqlite.connect(path)) as db:
         digests = {digest for (digest,) in db.execute("select distinct digest from vectors")}
     digests.difference_update(digest for (digest,) in index.execute("select digest from turns"))
@@ -94,7 +114,7 @@ def orphans(path: Path, index: Connection) -> set[int]:
 
 
 def drop_orphans(home: Home, index: Connection) -> None:
-    for path in filter(_is_ready, home.index.glob("vectors-*.db")):
+    for path in filter(_is_ready, files(home)):
         try:
             gone = orphans(path, index)
             with closing(sqlite.connect(path)) as db:
@@ -102,7 +122,7 @@ def drop_orphans(home: Home, index: Connection) -> None:
                 db.executemany("delete from vectors where digest = ?", zip(gone))
                 db.execute("commit")
         except DatabaseError as error:
-            if not sqlite.is_damage(error):
+            if sqlite.is_passing(error, path):
                 raise
             sqlite.delete_database(path)
 

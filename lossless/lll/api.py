@@ -1,5 +1,6 @@
 """`Memory.lll`."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from lossless.config import Config
@@ -13,25 +14,27 @@ from lossless.record import aware
 class LLL:
     """Each change appends an event to lll.jsonl and returns the marker as it then stands."""
 
-    def __init__(self, log: Log, config: Config) -> None:
+    def __init__(self, log: Log, config: Config, before_writing: Callable[[], None]) -> None:
         self._log = log
         self._config = config
+        self._before_writing = before_writing
         self._markers = Markers(log.home, log.lock_wait)
 
     def add(self, text: str, priority: str = "normal", *, ts: datetime | None = None) -> Marker:
+        self._before_writing()
         return self._markers.add(text, priority, aware("ts", ts) if ts else None)
 
     def edit(self, id: int, text: str) -> Marker:
-        return self._markers.change(id, "edit", text=text)
+        return self._change(id, "edit", text=text)
 
     def priority(self, id: int, priority: str) -> Marker:
-        return self._markers.change(id, "priority", priority=priority)
+        return self._change(id, "priority", priority=priority)
 
     def done(self, id: int) -> Marker:
-        return self._markers.change(id, "done")
+        return self._change(id, "done")
 
     def reopen(self, id: int) -> Marker:
-        return self._markers.change(id, "reopen")
+        return self._change(id, "reopen")
 
     def list(self, *, all: bool = False) -> list[Marker]:
         """The open markers, or with `all` the done ones too, in order of time."""
@@ -44,3 +47,8 @@ class LLL:
         now = aware("now", now or datetime.now(UTC)).astimezone(self._config.zone)
         turns = trail.recent_turns(self._log, now)
         return block.render_block(self._markers.all(), turns, now, max_chars)
+
+    def _change(self, id: int, change: str, **fields: str) -> Marker:
+        if self._log.home.exists():
+            self._before_writing()
+        return self._markers.change(id, change, **fields)

@@ -2,28 +2,20 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 from lossless import limits
 from lossless.errors import BadInput, require_choice
-from lossless.files import append_lines, locked, read_bytes, read_objects, replace_file
+from lossless.files import append_lines, locked, read_bytes
 from lossless.home import Home
-from lossless.record import json_line, parse_ts, storable_ts
+from lossless.lll.events import PRIORITIES, Event, event_on
+from lossless.log import redaction
+from lossless.record import exact_bytes, format_ts, parse_ts, storable_ts
 
-# Most urgent first.
-COLOURS = {"critical": "red", "high": "yellow", "normal": "green", "parked": "blue"}
-PRIORITIES = tuple(COLOURS)
-FORGOTTEN = "[forgotten]"
-_CHANGES = ("add", "edit", "priority", "done", "reopen")
-
-
-class Event(NamedTuple):
-    ts: str
-    marker: str  # random, so that two machines' markers can merge
-    event: str
-    text: str | None = None
-    priority: str | None = None
+COLOURS = dict(zip(PRIORITIES, ("red", "yellow", "green", "blue"), strict=True))
 
 
 class Marker(NamedTuple):
@@ -40,20 +32,9 @@ class Marker(NamedTuple):
         return self._asdict()
 
 
-def parse_event(fields: dict[str, Any]) -> Event | None:
-    event = Event(*(fields.get(name) for name in Event._fields))  # type: ignore[arg-type]
-    try:
-        sound = storable_ts(parse_ts(event.ts)) == event.ts and isinstance(event.marker, str)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    sound &= event.event in _CHANGES
-    sound &= isinstance(event.text, str) if event.event in ("add", "edit") else event.text is None
-    sound &= event.priority in (PRIORITIES if event.event in ("add", "priority") else (None,))
-    return event if sound else None
-
-
-def _line(event: Event) -> bytes:
-    return json_line({key: value for key, value in event._asdict().items() if value is not None})
+def prompt_digest(prompt: str) -> str:
+    """Stands for a prompt that a model scheduled, so that the hook knows it when it arrives."""
+    return sha256(exact_bytes(prompt.strip())).hexdigest()[:16]
 
 
 def marker_in(prompt: str) -> tuple[str, str] | None:
@@ -98,7 +79,10 @@ class Markers:
     def add(self, text: str, priority: str = "normal", at: datetime | None = None) -> Marker:
         require_choice("priority", priority, PRIORITIES)
         key, ts = os.urandom(8).hex(), storable_ts(at or datetime.now(UTC))
-        self.merge([Event(ts, key, "add", _checked_text(text), priority)])
+        follows = None
+        if at is None:
+            follows = tuple(other for other, marker in self._fold().items() if marker.ts > ts)
+        self.merge([Event(ts, key, "add", _checked_text(text), priority, follows or None)])
         return self._fold()[key]
 
     def change(
@@ -112,56 +96,74 @@ class Markers:
         if key is None:
             raise BadInput(f"No marker has the id {marker_id}. `lossless lll list` shows the ids.")
         # Later than its last event, even if the clock has stepped back or stood still.
-        last = max(parse_ts(event.ts) for event in self._events() if event.marker == key)
+        last = max(parse_ts(event.ts) for event in self.events() if event.marker == key)
         ts = storable_ts(max(datetime.now(UTC), last + datetime.resolution))
         self.merge([Event(ts, key, change, text, priority)])
         return self._fold()[key]
 
     def merge(self, events: Iterable[Event]) -> int:
         """Append the events that the file lacks. Returns how many."""
-        with locked(self._home.lock_file("lll"), self._lock_wait):
+        with self.lock():
+            held = self.events()
             # Known by time, marker and kind alone, so that forgotten text does not return.
-            known = {event[:3] for event in self._events()}
-            lines = [_line(event) for event in dict.fromkeys(events) if event[:3] not in known]
+            known = {(event.ts, event.marker, event.event) for event in held}
+            lines = [
+                event.to_line()
+                for event in _under_held_keys(list(dict.fromkeys(events)), held)
+                if (event.ts, event.marker, event.event) not in known
+            ]
             if lines:
+                self._home.migrate()
                 append_lines(self._home.markers, [b"".join(lines)])
         return len(lines)
 
-    def blank_out(self, secrets: set[str]) -> None:
-        """For `forget`, the one case in which an event's text is rewritten."""
-        with locked(self._home.lock_file("lll"), self._lock_wait):
-            before = after = read_bytes(self._home.markers)
-            for event in self._events():
-                text = event.text or ""
-                for secret in sorted(secrets, key=len, reverse=True):
-                    text = text.replace(secret, FORGOTTEN)
-                if event.text and text != event.text:
-                    after = after.replace(_line(event), _line(event._replace(text=text)))
-            if after != before:
-                replace_file(self._home.markers, after)
+    def lock(self) -> AbstractContextManager[None]:
+        return locked(self._home.lock_file("lll"), self._lock_wait)
 
-    def drop_lines(self, numbers: set[int]) -> None:
-        """For a repair, which holds the lock and has kept the lines elsewhere."""
-        with self._home.markers.open("rb") as file:
-            kept = [line for number, line in enumerate(file, 1) if number not in numbers]
-        replace_file(self._home.markers, b"".join(kept))
-
-    def _events(self) -> list[Event]:
-        return list(filter(None, map(parse_event, read_objects(self._home.markers))))
+    def events(self) -> list[Event]:
+        content = read_bytes(self._home.markers) if self._home.exists() else b""
+        return list(filter(None, map(event_on, content.split(b"\n"))))
 
     def _fold(self) -> dict[str, Marker]:
-        events = self._events()
+        events = self.events()
         markers: dict[str, Marker] = {}
-        for ts, key, change, text, priority in events:
-            if change == "add" and key not in markers:
-                markers[key] = Marker(len(markers) + 1, ts, text or "", priority or "normal")
-        for _, key, change, text, priority in sorted(events, key=lambda event: event.ts):
-            if change != "add" and (marker := markers.get(key)):
-                markers[key] = marker._replace(
-                    text=text or marker.text,
-                    priority=priority or marker.priority,
-                    done={"done": True, "reopen": False}.get(change, marker.done),
-                )
+        for event in events:
+            if event.event == "add" and event.marker not in markers:
+                text, priority = event.text or "", event.priority or "normal"
+                markers[event.marker] = Marker(len(markers) + 1, event.ts, text, priority)
+        for event in sorted(events, key=lambda event: event.ts):
+            for key in markers.keys() & set(event.follows or ()):
+                just_before = format_ts(parse_ts(event.ts) - datetime.resolution)
+                markers[key] = markers[key]._replace(ts=min(markers[key].ts, just_before))
+            if event.event != "add" and event.marker in markers:
+                markers[event.marker] = _changed(markers[event.marker], event)
         keys = sorted(markers, key=lambda key: markers[key].ts)
         ends = [*(markers[key].ts for key in keys[1:]), None]
         return {key: markers[key]._replace(until=end) for key, end in zip(keys, ends, strict=False)}
+
+
+def _changed(marker: Marker, event: Event) -> Marker:
+    return marker._replace(
+        text=event.text or marker.text,
+        priority=event.priority or marker.priority,
+        done={"done": True, "reopen": False}.get(event.event, marker.done),
+    )
+
+
+def _under_held_keys(events: list[Event], held: list[Event]) -> list[Event]:
+    """`forget` gives a marker a new key, so one redacted on either side is known by its time."""
+    held_keys = {event.marker for event in held}
+    added_at = {event.ts: event for event in held if event.event == "add"}
+    keys = {}
+    for event in events:
+        twin = added_at.get(event.ts)
+        if twin and event.event == "add" and event.marker not in held_keys:
+            texts = twin.text or "", event.text or ""
+            if any(redaction.FORGOTTEN in text for text in texts) and _may_be_same(*texts):
+                keys[event.marker] = twin.marker
+    return [event._replace(marker=keys.get(event.marker, event.marker)) for event in events]
+
+
+def _may_be_same(one: str, other: str) -> bool:
+    # A marker that was forgotten whole may have been shorter than any secret.
+    return redaction.FORGOTTEN in (one, other) or redaction.may_be_same(one, other)

@@ -1,50 +1,73 @@
 """Reading and appending to the day files."""
 
+import json
 import os
 import re
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import date
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from lossless.errors import BadInput, LosslessError
-from lossless.files import append_lines, locked, private, read_bytes, replace_file
+from lossless.files import (
+    append_lines,
+    locked,
+    private,
+    read_bytes,
+    read_cache,
+    replace_file,
+    signature_of,
+)
 from lossless.home import Home
-from lossless.log import keys
-from lossless.record import LAST_LINE, Record, make_id
+from lossless.log.keys import ENTRY_BYTES, DayKeys
+from lossless.log.rejected import Rejected
+from lossless.record import LAST_LINE, Record, json_line, make_id, no_such_record, split_id
 
-_is_day_file = re.compile(r"(?:19[7-9]|2\d\d)\d-\d\d-\d\d\.jsonl", re.ASCII).fullmatch
 _WRITE_BYTES = 1 << 20
+# The keys of the days used last stay in memory, so that many small sources do not each read them.
+_KEPT_KEYS = 50_000
+_KEPT_DAYS_AT_LEAST = 3
 
 
-def record_on(day: str, line: bytes) -> Record:
-    record = Record.from_line(line)
-    if not record.ts.startswith(day):
-        raise BadInput(f"Its time, {record.ts}, belongs to another day's file.")
-    return record
+@lru_cache(maxsize=8192)
+def is_day(name: str) -> bool:
+    """Whether a day file may have this name, such as 2026-07-21."""
+    if not re.fullmatch(r"(?:19[7-9]|2\d\d)\d-\d\d-\d\d", name, re.ASCII):
+        return False
+    try:
+        date.fromisoformat(name)
+    except ValueError:
+        return False
+    return True
 
 
 class Log:
     def __init__(self, home: Home, lock_wait: float = 600) -> None:
         self.home = home
         self.lock_wait = lock_wait
-        self._stamp = home.lock_file("stamp")
+        self._keys: dict[str, DayKeys] = {}
+        self._keys_in_use = threading.Lock()
+
+    @cached_property
+    def rejected(self) -> Rejected:
+        return Rejected(self.home.rejected)
 
     def path(self, day: str) -> Path:
         return self.home.log / f"{day}.jsonl"
 
+    def signature(self, day: str) -> str:
+        return signature_of(self.path(day))
+
     def days(self) -> list[str]:
-        days = []
-        with suppress(FileNotFoundError):
-            for name in filter(_is_day_file, os.listdir(self.home.log)):
-                try:
-                    date.fromisoformat(name[:10])
-                except ValueError:
-                    continue
-                days.append(name[:10])
-        return sorted(days)
+        if not (self.home.exists() and self.home.log.is_dir()):
+            return []
+        names = (name for name in os.listdir(self.home.log) if name.endswith(".jsonl"))
+        return sorted(filter(is_day, (name.removesuffix(".jsonl") for name in names)))
 
     def lines(self, day: str) -> Iterator[tuple[int, bytes]]:
+        """Each line of a day with its number, counted from 1."""
         with suppress(FileNotFoundError), self.path(day).open("rb") as file:
             yield from enumerate(file, 1)
 
@@ -54,43 +77,85 @@ class Log:
         for number, line in self.lines(day):
             if holding in line:
                 with suppress(BadInput):
-                    yield midnight | number, record_on(day, line)
+                    yield midnight | number, Record.on_day(day, line)
+
+    def records_holding(self, texts: Iterable[str]) -> Iterator[tuple[int, Record]]:
+        """Each id and record whose line holds one of these texts, in any field."""
+        needles = set()
+        for text in texts:
+            # As Lossless writes it, and as a program that escapes all but ASCII would.
+            needles |= {json_line(text)[1:-2], json.dumps(text).encode()[1:-1]}
+        for day in self.days() if needles else ():
+            present = list(filter(read_bytes(self.path(day)).__contains__, needles))
+            for number, line in self.lines(day) if present else ():
+                if any(needle in line for needle in present):
+                    with suppress(BadInput):
+                        yield make_id(day, number), Record.on_day(day, line)
+
+    def by_id(self, ids: Iterable[int]) -> dict[int, Record]:
+        """These records, read from the day files. Raises BadInput if one does not exist."""
+        wanted = set(ids)
+        found: dict[int, Record] = {}
+        for day in {split_id(record_id)[0] for record_id in wanted}.intersection(self.days()):
+            found |= {i: record for i, record in self.records(day) if i in wanted}
+        if missing := wanted - found.keys():
+            raise no_such_record(min(missing))
+        return found
 
     def lock(self) -> AbstractContextManager[None]:
         return locked(self.home.lock_file("log"), self.lock_wait)
 
-    def keys(self, day: str) -> bytes:
-        return keys.load(self.path(day), self.home.cache("keys", day))
+    def keys(self, day: str) -> DayKeys:
+        """The day's keys as they stand now. Only under the lock do they stay so."""
+        with self._keys_in_use:
+            keys = self._keys.pop(day, None)
+            if keys is None or not keys.is_current():
+                keys = DayKeys(self.path(day), self.home.cache("keys", day))
+                self._drop_oldest_keys()
+            self._keys[day] = keys
+            return keys
 
-    def append(self, record: Record) -> int:
-        with self.lock():
-            known = self.keys(record.day)
-            self.write(record.day, known, keys.key_of(record), [record.to_line()])
-        return make_id(record.day, len(known) // keys.KEY_BYTES + 1)
-
-    def write(self, day: str, known: bytes, added: bytes, lines: Iterable[bytes]) -> None:
-        """Append lines whose keys are `added` to a day whose keys are `known`, under the lock."""
-        if len(known) + len(added) > LAST_LINE * keys.KEY_BYTES:
+    def write(self, day: str, entries: bytes, lines: Iterable[bytes]) -> int:
+        """Append admitted lines, under the lock. Returns the number of the first."""
+        keys = self.keys(day)
+        first = len(keys) + 1
+        if len(keys) + len(entries) // ENTRY_BYTES > LAST_LINE:
             raise LosslessError(
                 f"{self.path(day)} would pass {LAST_LINE:,} lines, the most that a day holds. "
                 "Check the times in the input."
             )
         with self._changing():
             append_lines(self.path(day), _in_chunks(lines))
-        keys.extend(self.path(day), self.home.cache("keys", day), known, added)
+        with self._keys_in_use:
+            keys.extend(entries)
+        return first
 
     def replace_lines(self, day: str, replacements: dict[int, bytes]) -> None:
         """For forget and repair, the two exceptions to append-only. The caller holds the lock."""
-        content = b"".join(replacements.get(number, line) for number, line in self.lines(day))
+        lines = (replacements.get(number, line) for number, line in self.lines(day))
         with self._changing():
-            replace_file(self.path(day), content)
+            # First, because the cache has a digest of each line that is going.
+            self.home.cache("keys", day).unlink(missing_ok=True)
+            replace_file(self.path(day).resolve(), b"".join(lines))
+        with self._keys_in_use:
+            self._keys.pop(day, None)
 
     def change_stamp(self) -> bytes:
         """Differs after any write, so a reader can see in one call that nothing is new."""
-        return read_bytes(self._stamp)
+        return read_cache(self._stamp)
+
+    @cached_property
+    def _stamp(self) -> Path:
+        return self.home.lock_file("stamp")
+
+    def _drop_oldest_keys(self) -> None:
+        kept = sum(map(len, self._keys.values()))
+        while kept > _KEPT_KEYS and len(self._keys) > _KEPT_DAYS_AT_LEAST:
+            kept -= len(self._keys.pop(next(iter(self._keys))))
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
+        self.home.migrate()
         # Before, in case the writer is killed; after, in case a reader looked in between.
         self._renew_stamp()
         yield

@@ -1,72 +1,171 @@
-"""What makes two records the same, and a cache of that for each day.
+"""The keys of a day's lines, cached so that no writer has to read a large day file.
 
-A key is a digest of the utterance (time, role and text) followed by a digest of the session.
-Actor, model and type are left out: a changed name in config.toml, or an importer that has
-learnt to type a line better, must not turn an old line into a new one.
+The cache holds one entry for each line: its key, its time of day and its state. It is believed
+only while its checksum holds and the day file's size, times and inode are as they were.
 """
 
+import zlib
+from collections.abc import Iterator
 from contextlib import suppress
+from enum import IntEnum
 from hashlib import blake2b
 from pathlib import Path
 
 from lossless.errors import BadInput, LosslessError
-from lossless.files import private, read_bytes, replace_file, signature
-from lossless.record import OWN_ACTOR, TOMBSTONE_PREFIX, Record, exact_bytes
+from lossless.files import private, read_cache, replace_file, signature_of
+from lossless.log.identity import KEY_BYTES, UTTERANCE_BYTES, is_partial, key_of
+from lossless.record import Record
 
-UTTERANCE_BYTES = 12
-KEY_BYTES = 16
+_CLOCK_BYTES = 6
+_STATE_AT = KEY_BYTES + _CLOCK_BYTES
+ENTRY_BYTES = _STATE_AT + 1
 _HEADER_BYTES = 16
+# Up to this many look-ups, searching the bytes is quicker than building a dictionary.
+_FEW_LOOKUPS = 64
 
 
-def key_of(record: Record) -> bytes:
-    if record.is_tombstone:
-        with suppress(ValueError):
-            key = bytes.fromhex(record.text.removeprefix(TOMBSTONE_PREFIX).removesuffix("]"))
-            if len(key) == KEY_BYTES:
-                return key
-    utterance = exact_bytes(f"{record.ts}{record.role}:{record.text}")
-    return (
-        blake2b(utterance, digest_size=UTTERANCE_BYTES).digest()
-        + blake2b(exact_bytes(record.session), digest_size=KEY_BYTES - UTTERANCE_BYTES).digest()
-    )
+class State(IntEnum):
+    BLANK = 0
+    DAMAGED = 1
+    WHOLE = 2
+    FORGOTTEN = 3
+    PARTIAL = 4  # redacted, or forgotten after it was redacted
 
 
-def tombstone_for(record: Record) -> Record:
-    """Stands in for a forgotten record and keeps its key, so that no import brings it back."""
-    text = f"{TOMBSTONE_PREFIX}{key_of(record).hex()}]"
-    return Record(record.ts, OWN_ACTOR, "system", "meta", text, None, record.session)
+def entry_for(record: Record) -> bytes:
+    if is_partial(record):
+        state = State.PARTIAL
+    elif record.is_tombstone:
+        state = State.FORGOTTEN
+    else:
+        state = State.WHOLE
+    return key_of(record) + _clock(record.ts) + bytes([state])
 
 
-def _header(day_file: Path, key_bytes: int) -> bytes:
-    state = f"{signature(day_file.stat())}:{key_bytes}"
-    return blake2b(state.encode(), digest_size=_HEADER_BYTES).digest()
+def state_in(entry: bytes) -> int:
+    return entry[_STATE_AT]
 
 
-def load(day_file: Path, cache: Path) -> bytes:
-    """One key for each line of the day file. The caller holds the log's lock."""
-    if not day_file.exists():
-        return b""
-    cached = read_bytes(cache)
-    if cached[:_HEADER_BYTES] == _header(day_file, len(cached) - _HEADER_BYTES):
-        return cached[_HEADER_BYTES:]
-    keys = bytearray()
-    with day_file.open("rb") as file:
-        for line in file:
-            try:
-                keys += key_of(Record.from_line(line))
-            except BadInput:
-                keys += bytes(KEY_BYTES)
-    with suppress(LosslessError):
-        replace_file(cache, _header(day_file, len(keys)) + keys, durable=False)
-    return bytes(keys)
+def _clock(ts: str) -> bytes:
+    return bytes.fromhex(ts[11:13] + ts[14:16] + ts[17:19] + ts[20:26])
 
 
-def extend(day_file: Path, cache: Path, known: bytes, added: bytes) -> None:
-    """Bring the cache up to a day file that has just grown. A stale cache is only slower."""
-    with suppress(OSError), open(cache, "r+b" if known else "wb", opener=private) as file:
-        if known and file.seek(0, 2) != _HEADER_BYTES + len(known):
-            return
-        file.seek(_HEADER_BYTES + len(known))
-        file.write(added)
-        file.seek(0)
-        file.write(_header(day_file, len(known) + len(added)))
+class DayKeys:
+    """The entries of one day file. Lines are counted from 1."""
+
+    def __init__(self, day_file: Path, cache: Path) -> None:
+        self._day_file = day_file
+        self._cache = cache
+        self.signature = signature_of(day_file)
+        self._entries = bytearray()
+        self._checksum = 0
+        self._lookups = 0
+        # For a field of the entries, as (offset, width): the lines that have each value.
+        self._tables: dict[tuple[int, int], dict[bytes, list[int]]] = {}
+        if self.signature and not self._read_cache():
+            self._read_day_file()
+        self._states = set(self._entries[_STATE_AT::ENTRY_BYTES])
+
+    def __len__(self) -> int:
+        return len(self._entries) // ENTRY_BYTES
+
+    def is_current(self) -> bool:
+        return self.signature == signature_of(self._day_file)
+
+    def checksum(self, lines: int) -> int:
+        """Stands for the day's first so many lines."""
+        if lines == len(self):
+            return self._checksum
+        return zlib.crc32(self._entries[: lines * ENTRY_BYTES])
+
+    def has(self, state: State) -> bool:
+        return state in self._states
+
+    def state(self, line: int) -> int:
+        return state_in(self._entry(line))
+
+    def lines_with(self, key: bytes) -> list[int]:
+        """The lines with this key, or with this utterance if only that part is given."""
+        return self._lines_where(0, key)
+
+    def lines_at(self, ts: str) -> list[int]:
+        return self._lines_where(KEY_BYTES, _clock(ts))
+
+    def times_of(self, session_digest: bytes) -> set[str]:
+        """The times of a session's records."""
+        times = set()
+        for line in self._lines_where(UTTERANCE_BYTES, session_digest):
+            clock = self._entry(line)[KEY_BYTES:_STATE_AT].hex()
+            times.add(f"{self._day_file.stem}T{clock[:2]}:{clock[2:4]}:{clock[4:6]}.{clock[6:]}Z")
+        return times
+
+    def session_digests(self) -> set[bytes]:
+        return set(self._values(UTTERANCE_BYTES, KEY_BYTES - UTTERANCE_BYTES, 1))
+
+    def extend(self, entries: bytes) -> None:
+        """Follow a day file that has just grown by these lines, under the log's lock."""
+        known_bytes, first_new = len(self._entries), len(self) + 1
+        self._entries += entries
+        self._checksum = zlib.crc32(entries, self._checksum)
+        self._states.update(entries[_STATE_AT::ENTRY_BYTES])
+        for offset, width in self._tables:
+            self._fill_table(offset, width, first_new)
+        self.signature = signature_of(self._day_file)
+        # A cache that cannot be written, or is cut short here, only makes the next writer slower.
+        mode = "r+b" if known_bytes else "wb"
+        with suppress(OSError), open(self._cache, mode, opener=private) as file:
+            file.seek(_HEADER_BYTES + known_bytes)
+            file.write(entries)
+            file.seek(0)
+            file.write(self._header(self._checksum))
+
+    def _entry(self, line: int) -> bytes:
+        return bytes(self._entries[(line - 1) * ENTRY_BYTES : line * ENTRY_BYTES])
+
+    def _values(self, offset: int, width: int, first_line: int) -> Iterator[bytes]:
+        entries = bytes(self._entries[(first_line - 1) * ENTRY_BYTES :])
+        for start in range(offset, len(entries), ENTRY_BYTES):
+            yield entries[start : start + width]
+
+    def _fill_table(self, offset: int, width: int, first_line: int) -> None:
+        table = self._tables.setdefault((offset, width), {})
+        for line, value in enumerate(self._values(offset, width, first_line), first_line):
+            table.setdefault(value, []).append(line)
+
+    def _lines_where(self, offset: int, value: bytes) -> list[int]:
+        self._lookups += 1
+        if self._lookups > _FEW_LOOKUPS:
+            if (offset, len(value)) not in self._tables:
+                self._fill_table(offset, len(value), 1)
+            return self._tables[offset, len(value)].get(value, [])
+        lines = []
+        position = self._entries.find(value)
+        while position >= 0:
+            if position % ENTRY_BYTES == offset:
+                lines.append(position // ENTRY_BYTES + 1)
+            position = self._entries.find(value, position + 1)
+        return lines
+
+    def _header(self, checksum: int) -> bytes:
+        state = f"{ENTRY_BYTES}:{self.signature}:{checksum}"
+        return blake2b(state.encode(), digest_size=_HEADER_BYTES).digest()
+
+    def _read_cache(self) -> bool:
+        cached = read_cache(self._cache)
+        checksum = zlib.crc32(cached[_HEADER_BYTES:])
+        if cached[:_HEADER_BYTES] != self._header(checksum):
+            return False
+        self._entries, self._checksum = bytearray(cached[_HEADER_BYTES:]), checksum
+        return True
+
+    def _read_day_file(self) -> None:
+        with self._day_file.open("rb") as file:
+            for line in file:
+                try:
+                    self._entries += entry_for(Record.on_day(self._day_file.stem, line))
+                except BadInput:
+                    state = State.DAMAGED if line.strip() else State.BLANK
+                    self._entries += bytes(_STATE_AT) + bytes([state])
+        self._checksum = zlib.crc32(self._entries)
+        with suppress(LosslessError):
+            replace_file(self._cache, self._header(self._checksum) + self._entries, durable=False)

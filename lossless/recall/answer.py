@@ -237,6 +237,8 @@ class Answer:
         from lossless.index.model import ModelSpec
         from lossless.recall import meaning
 
+        if not self._home.exists():
+            return None
         spec = ModelSpec.of(self._config, self._home.root)
         return meaning.search(self._home, spec, scope, text, self._notes.append)
 

@@ -7,9 +7,8 @@ from typing import Any
 
 from lossless.display import one_line, visible
 from lossless.recall import listing
-from lossless.recall.result import Line
 from lossless.recall.scope import IN_LIST, Scope, fetch, id_list
-from lossless.record import id_bounds, parse_ts, well_formed
+from lossless.record import Line, id_bounds, parse_ts, well_formed
 from lossless.sqlite import Connection
 
 _TITLE_CHARS = 60

@@ -1,8 +1,7 @@
 """A record among its neighbours."""
 
-from lossless.recall.result import Line
 from lossless.recall.scope import fetch
-from lossless.record import id_bounds, no_such_record, split_id
+from lossless.record import Line, id_bounds, split_id
 from lossless.sqlite import Connection
 
 
@@ -11,7 +10,7 @@ def around(db: Connection, record_id: int, count: int) -> list[Line]:
     day, _ = split_id(record_id)
     row = db.execute("select session, ts, type from records where id = ?", (record_id,)).fetchone()
     if not row:
-        raise no_such_record(record_id)
+        return []
     session, ts, kind = row
     ids = [record_id]
     for side, direction in (("<", "desc"), (">", "asc")):

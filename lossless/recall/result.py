@@ -18,22 +18,6 @@ class Range(NamedTuple):
     end: str
 
 
-class Line(NamedTuple):
-    """A record with its id."""
-
-    id: int
-    ts: str
-    actor: str
-    role: str
-    type: str
-    text: str
-    model: str | None
-    session: str
-
-    def to_dict(self) -> dict[str, Any]:
-        return self._asdict()
-
-
 class Hit(NamedTuple):
     id: int
     ts: str

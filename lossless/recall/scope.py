@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from lossless.recall.result import Line
-from lossless.record import Record, id_bounds, well_formed
+from lossless.record import Line, Record, id_bounds, well_formed
 from lossless.sqlite import Connection
 
 FIRST_TS = "1970-01-01T00:00:00.000000Z"

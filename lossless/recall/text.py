@@ -2,9 +2,9 @@
 
 from datetime import tzinfo
 
-from lossless.recall.result import Hit, Line, Range, Result
+from lossless.recall.result import Hit, Range, Result
 from lossless.recall.scope import FIRST_TS
-from lossless.record import parse_ts
+from lossless.record import Line, parse_ts
 
 
 def local_time(ts: str, zone: tzinfo, form: str = "%a %Y-%m-%d %H:%M") -> str:

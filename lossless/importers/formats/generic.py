@@ -12,9 +12,11 @@ from unicodedata import normalize
 from lossless import limits
 from lossless.errors import BadInput
 from lossless.importers import json_stream
+from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import TOO_LONG, Source, checked_text, raw_bytes
 from lossless.importers.timestamps import TimeReader, day_month_evidence
+from lossless.log.admission import Candidate
 from lossless.record import TYPES, Record
 
 # In order of preference, for a row that has several.
@@ -196,7 +198,7 @@ def add_turn(entry: dict[str, Any], sink: Sink, times: TimeReader) -> None:
         model,
         session or config.default_session(ts),
     )
-    sink.add_record(record, any_session=session is None)
+    sink.offer(Candidate(record, any_session=session is None))
     if len(entry) > len(fields):
         for key in sorted(entry.keys() - _columns(tuple(entry)).values()):
             sink.note(f"The field {key!r:.60} has no place in a record and was left out.")
@@ -205,8 +207,17 @@ def add_turn(entry: dict[str, Any], sink: Sink, times: TimeReader) -> None:
 def read(source: Source, sink: Sink) -> None:
     config = sink.config
     times = TimeReader(config.zone, cache(lambda: config.date_order or _date_order_shown(source)))
+    is_array = json_stream.holds_document(source)
     for number, raw, parse in _rows(source):
+        if source.may_grow and not is_array and not raw().endswith((b"\n", b"\r", b"}")):
+            sink.wait()  # a row that is cut short would read as a whole one
+            continue
         with sink.reading(number, raw):
             add_turn(parse(), sink, times)
     if times.assumed_zone:
         sink.note(f"Times without a zone were read in {config.zone}.")
+
+
+FORMAT = Format(
+    "generic", "JSONL, JSON or CSV with ts, role and text", recognises, read, is_certain=is_complete
+)

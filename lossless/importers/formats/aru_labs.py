@@ -1,7 +1,6 @@
 """A data folder of aru-labs/lossless-memory, topics included."""
 
 import json
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, tzinfo
 from functools import partial
@@ -11,11 +10,13 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from lossless.files import read_bytes, read_objects
-from lossless.importers import generic
+from lossless.importers.formats import generic
+from lossless.importers.protocol import Format, Layout, always
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
 from lossless.importers.timestamps import TimeReader
-from lossless.lll.markers import Event, Markers
+from lossless.lll.events import Event
+from lossless.lll.markers import Markers
 from lossless.record import exact_bytes
 
 
@@ -38,17 +39,16 @@ def _data_folder(folder: Path) -> Path:
     return Path(_settings(folder).get("data_dir", folder))
 
 
-def recognises(folder: Path) -> bool:
-    return _holds_data(_data_folder(folder))
-
-
-def files(folder: Path) -> Iterator[Path]:
+def _files(folder: Path) -> list[tuple[Path, Format]] | None:
     data = _data_folder(folder)
-    for pattern in ("main/[!._]*.jsonl", "corpus/[!._]*/[!._]*.jsonl", "topics.jsonl"):
-        yield from sorted(data.glob(pattern))
+    if not _holds_data(data):
+        return None
+    known = Format("aru-labs", "aru-labs/lossless-memory", always, partial(_read, folder))
+    patterns = ("main/[!._]*.jsonl", "corpus/[!._]*/[!._]*.jsonl", "topics.jsonl")
+    return [(path, known) for pattern in patterns for path in sorted(data.glob(pattern))]
 
 
-def read(folder: Path, source: Source, sink: Sink) -> None:
+def _read(folder: Path, source: Source, sink: Sink) -> None:
     if source.path and source.path == _data_folder(folder) / "topics.jsonl":
         return _read_topics(source, source.path, _zone(folder, sink), sink)
     times = TimeReader(UTC, lambda: None)
@@ -80,3 +80,6 @@ def _read_topics(source: Source, path: Path, zone: tzinfo, sink: Sink) -> None:
             if done := next((d for d in finished if d.get("match") and d["match"] in topic), None):
                 events.append(Event(max(ts, times.read(done["ts"])), marker, "done"))
     sink.note(f"{Markers(sink.log.home).merge(events)} marker events added.")
+
+
+LAYOUT = Layout(_files)

@@ -9,7 +9,6 @@ from lossless import limits
 from lossless.errors import BadInput
 from lossless.importers.sink import Sink
 from lossless.importers.source import TOO_DEEP
-from lossless.record import exact_bytes
 
 _OWN_TOOL = r"(?:mcp_+)?lossless[_.]"
 _OWN_COMMAND = (
@@ -42,9 +41,14 @@ def raw_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def json_bytes(value: Any) -> bytes:
-    """For rejecting one part of a larger piece of input."""
-    return exact_bytes(raw_json(value))
+def blocks_of(content: Any) -> list[dict[str, Any]]:
+    """A message's content as a list of blocks, even if it is one block or a string."""
+    blocks = content if isinstance(content, list) else [content]
+    return [{"type": "text", "text": each} if isinstance(each, str) else each for each in blocks]
+
+
+def text_blocks(content: Any) -> str:
+    return "\n".join(block["text"] for block in blocks_of(content) if block.get("type") == "text")
 
 
 def tool_call(name: Any, arguments: Any) -> str:

@@ -5,9 +5,10 @@ from functools import partial
 from typing import Any
 
 from lossless.importers import json_stream
-from lossless.importers.content import ToolCalls, anthropic_block, json_bytes, plain, raw_json
+from lossless.importers.formats.content import ToolCalls, anthropic_block, plain, raw_json
+from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
-from lossless.importers.source import Source, raw_bytes
+from lossless.importers.source import Source, json_bytes, raw_bytes
 from lossless.importers.timestamps import tool_ts
 
 
@@ -65,3 +66,6 @@ def _pieces(message: dict[str, Any], sink: Sink) -> Iterator[tuple[str, str, str
                 yield role, "meta", raw_json(block), None
     for upload in (message.get("attachments") or []) + (message.get("files") or []):
         yield role, "action", plain(upload), None
+
+
+FORMAT = Format("claude-ai", "Claude.ai export", recognises, read)

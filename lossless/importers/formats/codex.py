@@ -6,7 +6,8 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
-from lossless.importers.content import ToolCalls, data_url, plain, raw_json
+from lossless.importers.formats.content import ToolCalls, data_url, plain, raw_json
+from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
 from lossless.importers.timestamps import tool_ts
@@ -35,7 +36,7 @@ def recognises(source: Source) -> bool:
 def read(source: Source, sink: Sink) -> None:
     reader = _Reader(sink)
     for line in source.lines():
-        sink.take_line(source, line, reader.take)
+        sink.take_line(line, reader.take)
     with sink.reading(None, bytes):
         reader.release_prompt(at_end=True)
 
@@ -60,6 +61,7 @@ class _Reader:
         self._is_fork = False
         self._replaying = False
         self._replayed_turn_ts: str | None = None
+        self._is_enveloped = False
         self._has_user_events = False
         # A user item and its time, until an event shows that the person typed it.
         self._prompt: tuple[str, list[str]] | None = None
@@ -74,6 +76,7 @@ class _Reader:
             return self._sink.skip()
         if payload is None:
             return self._item(entry) if kind else self._start(entry)
+        self._is_enveloped = True
         self._track_replay(entry, payload)
         match kind:
             case "session_meta":
@@ -184,11 +187,16 @@ class _Reader:
             self._add(role, "meta", "\n".join(texts))
 
     def release_prompt(self, *, at_end: bool = False) -> None:
-        """Store a user item that no event has claimed. At the end, its event may yet come."""
+        """Store a user item that no event has claimed.
+
+        At the end its event may yet come, and may join its blocks. Then it is speech only if
+        no later line could make anything else of it.
+        """
         (ts, texts), self._prompt = self._prompt or ("", []), None
+        may_be_joined = at_end and self._is_enveloped and len(texts) > 1
+        unclaimed = self._has_user_events or may_be_joined
         for text in texts:
             repeats_event = ("event", "user", text) in self._unpaired
-            unclaimed = self._has_user_events and not at_end
             if not repeats_event and (unclaimed or _INJECTED.match(text)):
                 self._add("system", "meta", text, ts=ts)
             else:
@@ -241,3 +249,6 @@ def _unwrapped(value: Any) -> Any:
         with suppress(ValueError):
             return json.loads(value)
     return value
+
+
+FORMAT = Format("codex", "Codex CLI", recognises, read)

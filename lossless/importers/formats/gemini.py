@@ -3,6 +3,7 @@
 The journal is not replayed: Gemini's own replay drops rewound and compressed speech.
 """
 
+import io
 import json
 import re
 from functools import partial
@@ -11,20 +12,34 @@ from typing import Any
 from lossless import limits
 from lossless.errors import BadInput
 from lossless.files import read_bytes
-from lossless.importers.content import ToolCalls, json_bytes, plain, raw_json
+from lossless.importers.formats.content import ToolCalls, plain, raw_json
+from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
-from lossless.importers.source import TOO_LONG, Line, Source
+from lossless.importers.source import HEAD_BYTES, TOO_LONG, Source, SourceLine, json_bytes
 from lossless.importers.timestamps import tool_ts
 
 _INJECTED = re.compile(r"\s*<(session_context|hook_context|state_snapshot)>|This is the Gemini CLI")
+_HEADER_CHARS = 2000
 _FILES_FOLLOW = "--- Content from referenced files ---"
 
 
 def recognises(source: Source) -> bool:
-    opening = source.head[:2000]
-    return opening.lstrip().startswith("{") and all(
-        re.search(rf'"{key}"\s*:', opening) for key in ("sessionId", "projectHash")
-    )
+    ends = source.head[:_HEADER_CHARS]
+    if not ends.lstrip().startswith("{"):
+        return False
+    if re.search(r'"messages"\s*:', ends):
+        ends += _ending(source)  # the header's fields may as well follow the messages
+    return all(re.search(rf'"{key}"\s*:', ends) for key in ("sessionId", "projectHash"))
+
+
+def _ending(source: Source) -> str:
+    ending = b""
+    with source.open() as file:
+        if file.seekable():
+            file.seek(max(file.seek(0, io.SEEK_END) - _HEADER_CHARS, 0))
+        while chunk := file.read(HEAD_BYTES):
+            ending = (ending + chunk)[-_HEADER_CHARS:]
+    return ending.decode("utf-8", "replace")
 
 
 def read(source: Source, sink: Sink) -> None:
@@ -35,10 +50,10 @@ def read(source: Source, sink: Sink) -> None:
         if len(content) > limits.LINE_BYTES:
             raise BadInput(TOO_LONG)
         with sink.reading(1, lambda: content):
-            reader.take(Line(1, content, 0).parse())
+            reader.take(SourceLine(1, content, 0).parse())
     else:
         for line in source.lines():
-            sink.take_line(source, line, reader.take)
+            sink.take_line(line, reader.take)
 
 
 def _project_of(source: Source) -> str | None:
@@ -161,3 +176,6 @@ class _Reader:
         if data := part.get("inlineData"):
             return owner, role, "action", self._sink.base64_blob(data["data"], data["mimeType"]), ""
         return owner, role, "meta", raw_json(part), ""
+
+
+FORMAT = Format("gemini", "Gemini CLI", recognises, read)

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -10,41 +9,24 @@ from pathlib import Path
 
 from lossless import limits
 from lossless.errors import BadInput
+from lossless.importers.protocol import Format, always
 from lossless.importers.sink import Sink
 from lossless.importers.source import TOO_LONG, Source, checked_text
 from lossless.importers.timestamps import tool_ts
-from lossless.log.days import Log
-from lossless.log.keys import key_of
-from lossless.record import Record
 
-MARKDOWN = (".md", ".markdown")
-SUFFIXES = (*MARKDOWN, ".txt", ".text")
 _CHUNK_CHARS = 1500
 
 
-class NoteReader:
-    def __init__(self, log: Log) -> None:
-        """A note's time moves with every edit, so its chunks are sought at its earlier times."""
-        self._log = log
-        self._times: dict[str, set[str]] = defaultdict(set)
-        for day in log.days():
-            for _, record in log.records(day, holding=b'"session": "note:'):
-                self._times[record.session].add(record.ts)
-
-    def read(self, source: Source, sink: Sink) -> None:
-        with source.open_text() as file:
-            text = checked_text(file.read(limits.LINE_BYTES + 1))
-        if len(text) > limits.LINE_BYTES:
-            raise BadInput(TOO_LONG)
-        session, ts = f"note:{source.name}", _written(source, text, sink)
-        with self._log.lock():
-            earlier = {time: self._log.keys(time[:10]) for time in sorted(self._times[session])}
-        first = next(iter(earlier), ts)
-        sink.describe(first, session, source="notes", title=Path(source.name).name)
-        for chunk in _chunks(text):
-            new = Record(ts, "note", "user", "action", chunk, None, session)
-            backdated = (new._replace(ts=time) for time in earlier)
-            sink.add_record(next((r for r in backdated if key_of(r) in earlier[r.ts]), new))
+def read(source: Source, sink: Sink) -> None:
+    with source.open_text() as file:
+        text = checked_text(file.read(limits.LINE_BYTES + 1))
+    if len(text) > limits.LINE_BYTES:
+        raise BadInput(TOO_LONG)
+    session, ts = f"note:{source.name}", _written(source, text, sink)
+    sink.is_undated = True  # a note's time moves with every edit
+    sink.describe(ts, session, source="notes", title=Path(source.name).name)
+    for chunk in _chunks(text):
+        sink.add(ts, "user", "action", chunk, session, actor="note")
 
 
 def _written(source: Source, text: str, sink: Sink) -> str:
@@ -72,3 +54,6 @@ def _chunks(text: str) -> Iterator[str]:
         chunk += paragraph
     if chunk:
         yield chunk
+
+
+FORMAT = Format("notes", "Markdown or text", always, read)

@@ -8,9 +8,10 @@ from functools import partial
 from typing import Any
 
 from lossless.errors import BadInput
-from lossless.importers.content import json_bytes, plain, tool_call
+from lossless.importers.formats.content import plain, tool_call
+from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
-from lossless.importers.source import Source
+from lossless.importers.source import Source, json_bytes
 from lossless.importers.timestamps import tool_ts
 from lossless.record import parse_ts
 from lossless.sqlite import DatabaseError, connect
@@ -161,3 +162,6 @@ class _Reader:
         if row["content"]:
             return self._sink.blob(bytes(row["content"]), row["type"])
         return f"attachment: {row['path'] or row['url']}"
+
+
+FORMAT = Format("llm", "llm logs.db", recognises, read)

@@ -7,9 +7,10 @@ from typing import Any
 
 from lossless.errors import BadInput
 from lossless.importers import json_stream
-from lossless.importers.content import json_bytes, plain
+from lossless.importers.formats.content import plain
+from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
-from lossless.importers.source import Source, raw_bytes
+from lossless.importers.source import Source, json_bytes, raw_bytes
 from lossless.importers.timestamps import tool_ts
 
 _SPOKEN = ("text", "multimodal_text")
@@ -108,3 +109,6 @@ def _media(pointer: str, source: Source, sink: Sink) -> str:
     if not (identifier and (found := source.find_media(identifier))):
         return ""
     return sink.blob(found[1], guess_type(found[0])[0] or "")
+
+
+FORMAT = Format("chatgpt", "ChatGPT export", recognises, read)

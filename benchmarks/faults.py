@@ -1,0 +1,295 @@
+"""Imports, hooks, merges and forgets under faults: python benchmarks/faults.py [FAULTS [SEED]]
+
+After every fault the day files are compared with a model, which is a table of what was said. No
+line may be lost, doubled or moved, and what was forgotten may be in no file. POSIX only.
+"""
+
+import contextlib
+import io
+import json
+import logging
+import random
+import sys
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
+
+import fault_injection as inject
+from fault_injection import Work
+
+from lossless import Memory
+from lossless.assistant import hook
+
+_START = datetime(2026, 7, 1, 23, 30, tzinfo=UTC)
+_FAULTS_PER_HOME = 50
+_SESSIONS = ("one", "two", "three", "four")
+_PLACEHOLDER = "[forgotten]"
+
+
+@dataclass
+class Said:
+    ts: str
+    text: str
+    secret: str
+    source: str  # a session's transcript, "file" or "laptop"
+    copies: int = 1  # how often the source says it
+    must_hold: int = 0  # how often the log is known to have it
+    state: str = "whole"  # or "redacted" or "forgotten"
+
+    @property
+    def expected_text(self) -> str:
+        return self.text.replace(self.secret, _PLACEHOLDER) if self.state != "whole" else self.text
+
+
+class Trial:
+    """One home, its sources, and the model of what it should hold."""
+
+    def __init__(self, folder: Path, chance: random.Random, tally: Counter[str]) -> None:
+        self.folder, self.chance, self.tally = folder, chance, tally
+        self.home = Memory(folder / "home").home
+        self.laptop = Memory(folder / "laptop")
+        self.said: list[Said] = []
+        self.places: dict[int, str] = {}  # the time of each id
+        self.older: dict[Path, bytes] = {}
+        self.unwritten: dict[str, bytes] = {}  # the rest of a transcript's half-written line
+        self.transcript("start").parent.mkdir(parents=True)
+        self.run_hook("start", "SessionStart")
+
+    def transcript(self, session: str) -> Path:
+        return self.folder / "projects/p" / f"{session}.jsonl"
+
+    def run_hook(self, session: str, event: str) -> None:
+        payload = {"hook_event_name": event, "session_id": session}
+        payload["transcript_path"] = str(self.transcript(session))
+        sys.stdin = io.TextIOWrapper(io.BytesIO(json.dumps(payload).encode()))
+        with contextlib.redirect_stdout(io.StringIO()):
+            hook.main(["--home", str(self.home), "hook"])
+
+    def say(self, source: str) -> Said:
+        moment = _START + timedelta(minutes=len(self.said))
+        secret = f"zq{self.chance.getrandbits(48):015}k7"
+        text = f"line {len(self.said)} 予算\n{secret} {'and so on ' * self.chance.randrange(40)}"
+        ts = f"{moment:%Y-%m-%dT%H:%M:%S}.000000Z"
+        self.said.append(Said(ts, text, secret, source, copies=self.chance.choice([1, 1, 1, 2])))
+        return self.said[-1]
+
+    def lines_of(self, said: Said, session: str) -> list[dict[str, object]]:
+        envelope = {"sessionId": session, "cwd": "/p", "timestamp": said.ts, "parentUuid": None}
+        message = {"type": "user", "message": {"role": "user", "content": said.text}}
+        return [envelope | message | {"uuid": f"{said.ts}{n}"} for n in range(said.copies)]
+
+    def talk(self, session: str) -> None:
+        """The transcript grows, by prompts that may wait in the queue, and lags at its end."""
+        entries = []
+        for _ in range(self.chance.randint(1, 3)):
+            said = self.say(session)
+            lines = self.lines_of(said, session)
+            if self.chance.random() < 0.3:
+                queued = {"type": "queue-operation", "operation": "enqueue", "content": said.text}
+                entries.append({"sessionId": session, "timestamp": said.ts} | queued)
+            entries += lines
+        content = self.unwritten.pop(session, b"") + _jsonl(entries)
+        cut = self.chance.choice([len(content), self.chance.randrange(len(content))])
+        self.unwritten[session] = content[cut:]
+        with self.transcript(session).open("ab") as file:
+            file.write(content[:cut])
+
+    def next_hook(self) -> None:
+        """From another session. Everything that any transcript holds must then be saved."""
+        for session in list(self.unwritten):
+            with self.transcript(session).open("ab") as file:
+                file.write(self.unwritten.pop(session))
+        self.run_hook("start", self.chance.choice(["SessionStart", "SessionEnd"]))
+        self.expect(*_SESSIONS)
+        assert Memory(self.home).status()["unsaved"] == []
+
+    def hook_step(self) -> None:
+        session = self.chance.choice(_SESSIONS)
+        self.talk(session)
+        if self.chance.random() < 0.15:
+            work = partial(Memory(self.home).import_paths, self.transcript(session))
+            self.under_a_fault("import", work)
+        else:
+            event = self.chance.choice(hook.EVENTS)
+            self.under_a_fault("hook", partial(self.run_hook, session, event))
+        if self.chance.random() < 0.5:
+            self.next_hook()
+
+    def import_step(self) -> None:
+        for _ in range(self.chance.randint(1, 4)):
+            self.say("file")
+        rows = [
+            {"ts": said.ts, "role": "user", "text": said.text}
+            for said in self.said
+            if said.source == "file"
+            for _ in range(said.copies)
+        ]
+        (self.folder / "file.jsonl").write_bytes(_jsonl(rows) + b"{a bad line\n")
+        self.import_twice("import", self.folder / "file.jsonl", "file")
+
+    def merge_step(self) -> None:
+        """The laptop has lines of its own, and forks of ours that it has never forgotten."""
+        ours = [said for said in self.said if said.source in _SESSIONS and said.must_hold]
+        forked = self.chance.sample(ours, min(len(ours), 3))
+        fork = f"fork{len(self.said)}"
+        entries = [
+            line for said in (*forked, self.say("laptop")) for line in self.lines_of(said, fork)
+        ]
+        (self.folder / "fork.jsonl").write_bytes(_jsonl(entries))
+        self.laptop.import_paths(self.folder / "fork.jsonl")
+        self.import_twice("merge", self.laptop.home, "laptop")
+
+    def import_twice(self, name: str, path: Path, source: str) -> None:
+        self.under_a_fault(name, lambda: Memory(self.home).import_paths(path))
+        if self.chance.random() < 0.5:
+            Memory(self.home).import_paths(path)
+            self.expect(source)
+
+    def forget_step(self) -> None:
+        held = [said for said in self.said if said.must_hold == said.copies]
+        held = [said for said in held if said.state != "forgotten"]
+        if not held:
+            return
+        victim, how = self.chance.choice(held), self.chance.choice(["ids", "ids", "text", "text"])
+        records = self.read_log()
+        if victim.state == "whole" and how == "text":
+            victims, state, request = [victim], "redacted", {"text": victim.secret}
+        elif victim.source in _SESSIONS and self.chance.random() < 0.2:
+            self.next_hook()
+            victims = [said for said in self.said if said.source == victim.source]
+            state, request = "forgotten", {"session": victim.source}
+        else:
+            ids = [i for i, record in records.items() if record["ts"] == victim.ts]
+            ids = [i for i in ids if records[i]["type"] == "text"]
+            victims, state, request = [victim], "forgotten", {"ids": ids}
+        before = self.read_log()
+        self.inject("forget", lambda: Memory(self.home).forget(**request))
+        has_begun = (self.home / "forgetting.json").exists() or self.read_log() != before
+        if not has_begun:
+            return
+        if self.chance.random() < 0.3:
+            self.inject("index", lambda: Memory(self.home).index())
+        finish = [Memory(self.home).index, partial(Memory(self.home).import_paths, [])]
+        self.chance.choice([*finish, partial(self.run_hook, "start", "SessionEnd")])()
+        for said in victims:
+            said.state = state
+        self.check()
+
+    def damage_step(self) -> None:
+        """Damage to a database may need a repair. Any other cache must simply not be believed."""
+        Memory(self.home).index()
+        files = sorted(path for path in (self.home / "index").rglob("*") if path.is_file())
+        chosen = self.chance.sample(files, self.chance.randint(1, min(len(files), 5)))
+        for path in chosen:
+            inject.damage(path, self.chance, self.older.get(path))
+        self.older = {path: path.read_bytes() for path in files if path.exists()}
+        self.tally["damaged caches"] += 1
+        self.chance.choice([self.hook_step, self.import_step, self.merge_step, self.forget_step])()
+        if any(".db" in path.name for path in chosen):
+            report = Memory(self.home).verify(repair=True)
+            assert report.ok, report.problems
+        listed = Memory(self.home).recall("in 2026", None, _START + timedelta(days=99), "off")
+        speech = {i: r["text"] for i, r in self.read_log().items() if r["type"] == "text"}
+        assert {hit.id: hit.text for hit in listed} == speech
+
+    def under_a_fault(self, name: str, work: Work) -> None:
+        self.inject(name, work)
+        self.check()
+
+    def inject(self, name: str, work: Work) -> None:
+        chance = self.chance
+        sizes = [path.stat().st_size for path in self.home.glob("log/*")]
+        room = chance.choice([0, 300, 70_000, max(sizes, default=0) + chance.randrange(600)])
+        most_steps = {"forget": 400, "index": 200}.get(name, 60)
+        faults = {
+            "kill": partial(inject.kill_at_step, int(most_steps * chance.random() ** 2)),
+            "kill in mid-write": partial(inject.kill_in_mid_write, room),
+            "full disk": partial(inject.fill_disk, room),
+        }
+        if name == "hook" and chance.random() < 0.3:
+            faults["held lock"] = partial(inject.hold_lock, self.home)
+            faults["broken settings"] = partial((self.home / "config.toml").write_text, 'a = "')
+        fault = chance.choice([*faults, "kill"])
+        failed = inject.in_child(work, faults[fault])
+        (self.home / "config.toml").unlink(missing_ok=True)
+        # The hook hides its errors, so there it is what stays unsaved that shows a fault.
+        if failed or (name == "hook" and "kill" not in fault and self.lacks_lines()):
+            self.tally[f"{name}: {fault}"] += 1
+
+    def lacks_lines(self) -> bool:
+        return bool(Memory(self.home).status()["unsaved"])
+
+    def expect(self, *sources: str) -> None:
+        for said in self.said:
+            if said.source in sources:
+                said.must_hold = said.copies
+        self.check()
+
+    def read_log(self) -> dict[int, dict[str, str]]:
+        records = {}
+        for path in sorted(self.home.glob("log/2*.jsonl")):
+            day = (datetime.fromisoformat(path.stem) - datetime(1970, 1, 1)).days
+            for number, line in enumerate(path.read_bytes().split(b"\n"), 1):
+                with contextlib.suppress(ValueError):
+                    records[day << 24 | number] = json.loads(line)
+        return records
+
+    def check(self) -> None:
+        records = self.read_log()
+        places = {record_id: record["ts"] for record_id, record in records.items()}
+        assert self.places.items() <= places.items(), "a line has moved or gone"
+        self.places = places
+        held = Counter((r["ts"], r["text"]) for r in records.values() if r["type"] == "text")
+        for said in self.said:
+            count = held.pop((said.ts, said.expected_text), 0)
+            if said.state == "forgotten":
+                assert count == 0, f"not forgotten: {said}"
+            else:
+                assert said.must_hold <= count <= said.copies, f"held {count} times: {said}"
+                said.must_hold = count
+        assert not held, f"never said, or forgotten: {held}"
+        files = [path for path in self.home.rglob("*") if path.is_file()]
+        content = b"".join(path.read_bytes() for path in files)
+        for said in self.said:
+            assert said.state == "whole" or said.secret[:12].encode() not in content, (
+                said,
+                [path for path in files if said.secret[:12].encode() in path.read_bytes()],
+            )
+        # Whoever puts back a database from before a forget has put its text back too.
+        if any(said.state != "whole" for said in self.said):
+            self.older = {path: old for path, old in self.older.items() if ".db" not in path.name}
+
+
+def _jsonl(entries: list[dict[str, object]]) -> bytes:
+    return "".join(json.dumps(entry) + "\n" for entry in entries).encode()
+
+
+def run(faults: int, seed: int) -> Counter[str]:
+    """Returns how many faults of each kind struck. Raises AssertionError at the first harm."""
+    logging.getLogger("lossless").setLevel(logging.ERROR)
+    tally: Counter[str] = Counter()
+    while tally.total() < faults:
+        chance = random.Random(f"{seed} {tally.total()}")
+        with tempfile.TemporaryDirectory() as folder:
+            trial = Trial(Path(folder), chance, tally)
+            steps = [trial.hook_step, trial.import_step, trial.merge_step]
+            steps += [trial.hook_step, trial.forget_step, trial.damage_step]
+            until = min(tally.total() + _FAULTS_PER_HOME, faults)
+            while tally.total() < until:
+                chance.choice(steps)()
+            trial.next_hook()
+            assert Memory(trial.home).verify(repair=True).ok
+    return tally
+
+
+if __name__ == "__main__":
+    started = time.monotonic()
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 10_000
+    struck = run(count, seed=int(sys.argv[2]) if len(sys.argv) > 2 else 0)
+    for kind, times in sorted(struck.items()):
+        print(f"{kind:28}{times:6,}")
+    print(f"Survived {struck.total():,} faults in {time.monotonic() - started:.0f} s.")

@@ -1,0 +1,120 @@
+"""Saving transcripts: the hook's own, and any other that an earlier hook could not save.
+
+No reminder is relied on, since a full disk cannot keep one. The transcripts are compared with
+their cursors instead.
+"""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from lossless.assistant import connections
+from lossless.assistant.connections import Connection
+from lossless.config import Config
+from lossless.errors import LosslessError
+from lossless.files import read_state, write_state
+from lossless.importers import formats
+from lossless.importers.cursors import Cursor
+from lossless.importers.source import Source
+from lossless.importers.storing import Storer
+from lossless.log.days import Log
+
+# File times are coarser than the clock.
+_CLOCK_SLACK_SECONDS = 2
+
+
+class CatchUp:
+    def __init__(self, log: Log, config: Config, deadline: float | None = None) -> None:
+        """Work stops at the monotonic deadline, and the rest is left for the next time."""
+        self._log = log
+        self._config = config
+        self._deadline = deadline
+        self._storer = Storer(log, config)
+        self._handled: set[Path] = set()
+        self._incomplete: set[Path] = set()
+        self.report = self._storer.report
+        self.has_backlog = False
+        self.model_prompts: set[str] = set()
+
+    def save_session(self, transcript: Path, *, is_over: bool) -> None:
+        """Save the transcript that a hook was given, and those of its subagents."""
+        if transcript.is_file():  # a new session has none until its first line
+            self._save(transcript, is_over=is_over, is_named=True)
+        for path in connections.subagent_transcripts(transcript):
+            self._save(path, is_over=is_over)
+
+    def save_the_rest(self, *, thorough: bool, unsaved: Connection | None = None) -> None:
+        """Look at what has changed since the last look or, if `thorough`, at everything.
+
+        `unsaved` is a connection that the home could not write down.
+        """
+        home, started = self._log.home, time.time()
+        known = [*connections.load(home).values(), *filter(None, [unsaved])]
+        last_look = {} if thorough else read_state(home.index / "swept")
+        if last_look.get("connections") != repr(known) or last_look["at"] > started:
+            last_look = {"at": 0, "incomplete": []}
+        changed = transcripts(known, last_look["at"] - _CLOCK_SLACK_SECONDS)
+        for path in dict.fromkeys([*map(Path, last_look["incomplete"]), *changed]):
+            if path not in self._handled and path.is_file():
+                with self._storer.reporting(str(path)):
+                    self._save(path, is_over=True)
+        look = {"at": started, "connections": repr(known)}
+        with suppress(LosslessError):
+            write_state(
+                home.cache("swept"), look | {"incomplete": sorted(map(str, self._incomplete))}
+            )
+
+    def _save(self, path: Path, *, is_over: bool, is_named: bool = False) -> None:
+        self._handled.add(path)
+        if self._config.excludes(str(path)):
+            return
+        self._incomplete.add(path)
+        cursor = Cursor(self._log, self._config, path)
+        self.model_prompts |= cursor.model_prompts
+        if _has_nothing_new(cursor):
+            self._incomplete.remove(path)
+            return
+        if self._deadline and time.monotonic() > self._deadline:
+            self.has_backlog = True
+            return
+        source = Source.of_file(path, followed=True)
+        known = formats.detect(source, formats.TRANSCRIPTS)
+        if known is None:
+            if is_named and "\n" in source.head.lstrip():
+                self._storer.add_problem(source.name, "It is not a transcript in a known format.")
+            cursor.mark_no_transcript()
+            self._incomplete.remove(path)
+            return
+        bookmark = cursor.bookmark()
+        try:
+            reached_end = self._storer.store(
+                source, known, bookmark, cursor, is_over=is_over, deadline=self._deadline
+            )
+        finally:
+            self.model_prompts |= bookmark.model_prompts
+        if not reached_end:
+            self.has_backlog = True
+        elif not bookmark.is_waiting:
+            self._incomplete.remove(path)
+
+
+def transcripts(known: Iterable[Connection], changed_after: float = 0) -> list[Path]:
+    """Oldest first: those are deleted first, and a fork must not be read before its original."""
+    paths = []
+    for _, name in sorted(found for each in known for found in each.transcripts(changed_after)):
+        paths += [Path(name), *connections.subagent_transcripts(Path(name))]
+    return paths
+
+
+def unsaved(log: Log, config: Config) -> list[Path]:
+    """The transcripts of connected assistants that have changed since they were saved."""
+    return [
+        path
+        for path in transcripts(connections.load(log.home).values())
+        if not config.excludes(str(path)) and not _has_nothing_new(Cursor(log, config, path))
+    ]
+
+
+def _has_nothing_new(cursor: Cursor) -> bool:
+    return cursor.is_current or cursor.is_no_transcript

@@ -1,0 +1,85 @@
+"""Where a connected assistant keeps its transcripts, and since when they are to be saved."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from lossless.files import append_lines, read_objects
+from lossless.home import Home
+from lossless.record import format_ts, is_real_timestamp, json_line, parse_ts
+
+# Under this folder, each project has one of its own.
+_PROJECTS = "projects"
+# How far back a hook that finds no connection takes it to reach: as far as its own transcript
+# needs, or as far as an earlier hook that could not write it down.
+_FIRST_HOOK_SECONDS = 3600
+
+
+class Connection(NamedTuple):
+    folder: Path
+    since: float | None  # None once the person has disconnected
+
+    def transcripts(self, changed_after: float = 0) -> Iterator[tuple[float, str]]:
+        """The time and path of each that was written to while the assistant was connected."""
+        if self.since is None:
+            return
+        folders = [str(self.folder)]
+        if self.folder.name == _PROJECTS:
+            folders += (entry.path for entry in _entries(self.folder) if entry.is_dir())
+        for folder in folders:
+            for entry in _entries(folder):
+                if not entry.name.endswith(".jsonl"):
+                    continue
+                with suppress(OSError):
+                    stat = entry.stat()
+                    if stat.st_mtime >= self.since and stat.st_ctime >= changed_after:
+                        yield stat.st_mtime, entry.path
+
+
+def subagent_transcripts(transcript: Path) -> list[Path]:
+    folder = transcript.with_suffix("") / "subagents"
+    return sorted(folder.rglob("*.jsonl")) if folder.is_dir() else []
+
+
+def load(home: Home) -> dict[Path, Connection]:
+    """The latest entry for each folder."""
+    connections = {}
+    for entry in read_objects(home.connections):
+        if isinstance(entry.get("folder"), str):
+            is_connected = is_real_timestamp(entry.get("since"))
+            since = parse_ts(entry["since"]).timestamp() if is_connected else None
+            connections[Path(entry["folder"])] = Connection(Path(entry["folder"]), since)
+    return connections
+
+
+def save(home: Home, connection: Connection) -> None:
+    since = connection.since and format_ts(datetime.fromtimestamp(connection.since, UTC))
+    append_lines(home.connections, [json_line({"folder": str(connection.folder), "since": since})])
+
+
+def shown_by(home: Home, transcript: Path) -> Connection | None:
+    """The connection that a hook for this transcript proves, unless the home knows of it."""
+    in_projects = transcript.parent.parent.name == _PROJECTS
+    folder = transcript.parent.parent if in_projects else transcript.parent
+    known = load(home)
+    if folder in known:
+        # A session that was open when the person disconnected still runs its hooks.
+        return None
+    since = time.time()
+    with suppress(OSError):
+        since = max(os.path.getmtime(transcript) - 0.001, since - _FIRST_HOOK_SECONDS)
+    with suppress(OSError):
+        if not known:  # a full disk still lets an empty file be made
+            since = min(since, os.path.getmtime(home.connections) - _FIRST_HOOK_SECONDS)
+    return Connection(folder, since)
+
+
+def _entries(folder: str | Path) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []

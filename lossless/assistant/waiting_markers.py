@@ -1,0 +1,28 @@
+"""`lll:` prompts whose marker the hook could not set at the time. No import would set it later."""
+
+import os
+from datetime import UTC, datetime
+
+from lossless.config import Config
+from lossless.files import read_state, remove, write_state
+from lossless.home import Home
+from lossless.lll.markers import Markers, marker_in, prompt_digest
+from lossless.record import now_ts, parse_ts
+
+
+def add(home: Home, prompt: str, session: str, folders: list[str]) -> None:
+    """`folders` are to be checked against `exclude`, which may be unreadable just now."""
+    state = {"prompt": prompt, "session": session, "folders": folders, "ts": now_ts()}
+    name = f"{datetime.now(UTC):%Y%m%d%H%M%S%f}-{os.getpid()}"
+    write_state(home.cache("waiting", name), state)
+
+
+def set_all(home: Home, config: Config, markers: Markers, model_prompts: set[str]) -> None:
+    for path in sorted(home.index.glob("waiting/[!.]*")):
+        state = read_state(path)
+        marker = marker_in(state.get("prompt") or "")
+        if marker and prompt_digest(state["prompt"]) not in model_prompts:
+            is_set = any(event.ts == state["ts"] for event in markers.events())
+            if not is_set and not any(map(config.excludes, state["folders"])):
+                markers.add(*marker, at=parse_ts(state["ts"]))
+        remove(path)

@@ -1,0 +1,103 @@
+"""forget."""
+
+import sys
+from collections import Counter
+from datetime import tzinfo
+
+import click
+
+from lossless.cli.common import json_option, print_json, read_memory, say
+from lossless.cli.reading import print_line
+from lossless.display import counted, some_of
+from lossless.errors import BadInput
+from lossless.forgetting.run import ForgetPlan
+from lossless.log.redaction import FORGOTTEN
+from lossless.recall.highlight import Highlighter
+
+_SHOWN_LINES = 10
+_TERMINAL = "CONIN$" if sys.platform == "win32" else "/dev/tty"
+
+
+@click.command()
+@click.argument("ids", nargs=-1, type=int)
+@click.option("--session", metavar="ID", help="Every record of the session with this whole id.")
+@click.option("--project", metavar="DIR", help="Every session that began in this very folder.")
+@click.option("--text", help="This string, wherever it stands. - reads it from standard input.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@json_option
+def forget(
+    ids: tuple[int, ...],
+    session: str | None,
+    project: str | None,
+    text: str | None,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Remove records for good, or take a secret out of them."""
+    given = [value for value in (ids or None, session, project, text) if value is not None]
+    if len(given) != 1:
+        raise click.UsageError("Give ids, --session, --project or --text: one of the four.")
+    memory = read_memory()
+    used_up_input = text == "-" and not sys.stdin.isatty()
+    if text == "-":
+        text = _read_secret()
+
+    def confirm(plan: ForgetPlan) -> bool:
+        if not (yes and (ids or as_json)):
+            _show(plan, memory._config.zone, by_id=bool(ids), by_text=bool(text), err=as_json)
+        if not yes:
+            records = counted(len(plan.lines), "record")
+            action = f"Take the text out of {records}" if text else f"Forget {records}"
+            _ask(f"{action}? This cannot be undone.", at_terminal=used_up_input)
+        return True
+
+    report = memory.forget(ids, session=session, project=project, text=text, confirm=confirm)
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        records = counted(report.forgotten, "record")
+        say(f"Took the text out of {records}." if text else f"Forgot {records}.")
+        for note in report.notes:
+            say(note)
+    sys.exit(1 if report.left_in else 0)
+
+
+def _read_secret() -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt("Text to forget", hide_input=True, err=True))
+    text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
+    return text.rstrip("\r\n")
+
+
+def _show(plan: ForgetPlan, zone: tzinfo, *, by_id: bool, by_text: bool, err: bool) -> None:
+    shown = plan.lines
+    if not by_id:
+        speech_first = sorted(plan.lines, key=lambda line: line.type != "text")
+        shown = sorted(speech_first[:_SHOWN_LINES])
+    highlighter = Highlighter([FORGOTTEN] if by_text else [])
+    for line in shown:
+        print_line(line, zone, highlighter, width=2000 if by_id else 200, err=err)
+    if len(shown) < len(plan.lines):
+        say(f"… and {len(plan.lines) - len(shown):,} more.", err=err)
+    if plan.lines and not by_id:
+        types = Counter(line.type for line in plan.lines)
+        sessions = sorted({line.session for line in plan.lines})
+        say(f"Records: {', '.join(f'{count:,} {kind}' for kind, count in types.items())}", err=err)
+        say(f"In {counted(len(sessions), 'session')}: {some_of(sessions, most=10)}", err=err)
+    if plan.markers:
+        say(f"{counted(plan.markers, 'marker')} will change too.", err=err)
+
+
+def _ask(question: str, *, at_terminal: bool) -> None:
+    """Aborts unless the answer is yes."""
+    if not at_terminal:
+        click.confirm(question, abort=True, err=True)
+        return
+    try:
+        with open(_TERMINAL) as terminal:
+            click.echo(f"{question} [y/N]: ", nl=False, err=True)
+            answer = terminal.readline()
+    except OSError:
+        raise BadInput("Nothing was changed: there is no terminal to ask at. Add --yes.") from None
+    if answer.strip().lower() not in ("y", "yes"):
+        raise click.Abort

@@ -1,0 +1,175 @@
+"""What an order does to a record, to a text, and to bytes that cannot be read as a record."""
+
+import re
+from collections.abc import Iterable
+from typing import AnyStr, NamedTuple
+
+from lossless.forgetting.order import Order
+from lossless.log import identity, redaction
+from lossless.log.days import Log
+from lossless.log.identity import UTTERANCE_BYTES
+from lossless.log.redaction import SHORTEST_SECRET
+from lossless.log.rejected import MASK
+from lossless.record import Record, exact_bytes, split_id
+
+# A line that is cut off inside a secret is masked if it ends in at least this much of it.
+_SHORTEST_REMNANT = 4
+_TEXT_FIELD = b'"text": "'
+
+
+class Change(NamedTuple):
+    before: Record
+    after: Record
+
+
+def keys_in(text: str) -> set[str]:
+    """The words that look like a key or a password: a long run of letters mixed with digits."""
+    keys = set()
+    for word in re.findall(r"[A-Za-z0-9_+/.-]{12,}", text):
+        runs = re.findall(r"[A-Za-z0-9]{12,}", word)
+        if any(not (run.isalpha() or run.isdigit()) for run in runs):
+            keys.add(word.strip("."))
+    return keys
+
+
+class Erasure:
+    """An order, worked out against the log as it stands."""
+
+    def __init__(self, log: Log, order: Order) -> None:
+        self.order = order
+        self._text_spellings = redaction.spellings(order.text) if order.text else []
+        self._sessions = set(order.sessions)
+        self.changes = self._find_changes(log)
+        self.forgotten = [c.before for c in self.changes.values() if c.after.is_tombstone]
+        # Chosen by id: their text is sought elsewhere. That of a whole conversation is not, since
+        # its paths and its "continue" stand in everything else too.
+        chosen = self.forgotten if order.records else []
+        self._keys = {key for record in chosen for key in keys_in(record.text)}
+        texts = {record.text for record in chosen if len(record.text) >= SHORTEST_SECRET}
+        self.secrets = {order.text} if order.text else texts | self._keys
+        self.spellings = _longest_first(
+            form for secret in self.secrets for form in redaction.spellings(secret)
+        )
+        self._as_bytes = _longest_first(map(exact_bytes, self.spellings))
+        self._utterances = {identity.key_of(r)[:UTTERANCE_BYTES] for r in chosen}
+        self._by_opening: dict[bytes, list[Record]] = {}
+        for record in self.forgotten:
+            self._by_opening.setdefault(_opening(record.ts), []).append(record)
+
+    def of_copy(self, record: Record) -> Record:
+        """What becomes of a record in a copy of a day file, where ids mean nothing."""
+        if record.is_tombstone:
+            return self._of_record(record)
+        if identity.key_of(record)[:UTTERANCE_BYTES] in self._utterances:
+            return identity.tombstone_for(record)
+        return self._of_record(record)
+
+    def of_marker(self, text: str) -> str:
+        """The person wrote it, so it loses only what was named outright, or is a key."""
+        text = redaction.redact(text, self._text_spellings)
+        for key in _longest_first(self._keys):
+            whole_word = rf"(?<![A-Za-z0-9]){re.escape(key)}(?![A-Za-z0-9])"
+            text = re.sub(whole_word, redaction.FORGOTTEN, text)
+        return text
+
+    def of_message(self, text: str) -> str:
+        """For what Lossless wrote itself, such as the cause of a failure, which may quote input."""
+        for secret in self.spellings:
+            text = text.replace(secret, redaction.FORGOTTEN)
+            text = _without_cut_quotation(text, secret)
+        return text
+
+    def masked(self, content: bytes) -> bytes:
+        """Unreadable input with each forgotten part overwritten. Its length stays the same."""
+        lines = [self._without_torn_record(line) for line in content.split(b"\n")]
+        content = b"\n".join(lines)
+        for secret in self._as_bytes:
+            content = content.replace(secret, MASK * len(secret))
+        return b"\n".join(map(self._without_remnants, content.split(b"\n")))
+
+    def _find_changes(self, log: Log) -> dict[int, Change]:
+        changes = {}
+        keys = dict(self.order.records)
+        for day in {split_id(record_id)[0] for record_id in keys}:
+            for record_id, record in log.records(day):
+                is_chosen = record_id in keys and keys[record_id] == identity.key_of(record).hex()
+                if is_chosen and not record.is_tombstone:
+                    changes[record_id] = Change(record, identity.tombstone_for(record))
+        sought = [form for session in self._sessions for form in redaction.spellings(session)]
+        for record_id, record in log.records_holding([*sought, *self._text_spellings]):
+            after = self._of_record(record)
+            if after != record:
+                changes[record_id] = Change(record, after)
+        return dict(sorted(changes.items()))
+
+    def _of_record(self, record: Record) -> Record:
+        if record.session in self._sessions and not record.is_tombstone:
+            return identity.tombstone_for(record)
+        session = redaction.redact(record.session, self._text_spellings)
+        if record.is_tombstone:
+            return record._replace(session=session)
+        return record._replace(
+            text=redaction.redact(record.text, self._text_spellings),
+            session=session,
+            actor=redaction.redact(record.actor, self._text_spellings),
+            model=record.model and redaction.redact(record.model, self._text_spellings),
+        )
+
+    def _without_torn_record(self, line: bytes) -> bytes:
+        """A killed write leaves the start of a record's line, whose text may be of any length."""
+        kept = line.rstrip(b"\r\0")
+        if any(_names_session(kept, session) for session in self._sessions):
+            return MASK * len(kept) + line[len(kept) :]
+        for record in self._by_opening.get(kept[: len(_opening("0" * 27))], ()):
+            if _TEXT_FIELD in kept and record.to_line().startswith(kept):
+                start = kept.index(_TEXT_FIELD) + len(_TEXT_FIELD)
+                return kept[:start] + MASK * (len(kept) - start) + line[len(kept) :]
+        return line
+
+    def _without_remnants(self, line: bytes) -> bytes:
+        """Masks the start of a secret at the line's end, and the end of one at its start."""
+        kept = line.rstrip(b"\r\0")
+        for secret in self._as_bytes:
+            at_end = _overlap(kept, secret)
+            at_start = _overlap(secret, kept[: len(kept) - at_end])
+            kept = MASK * at_start + kept[at_start : len(kept) - at_end] + MASK * at_end
+        return kept + line[len(kept) :]
+
+
+def _longest_first(items: Iterable[AnyStr]) -> list[AnyStr]:
+    return sorted(set(items), key=lambda item: (-len(item), item))
+
+
+def _opening(ts: str) -> bytes:
+    return b'{"ts": "' + ts.encode()
+
+
+def _names_session(line: bytes, session: str) -> bool:
+    """Whether a line of JSON, however broken, has this id under a key such as "sessionId"."""
+    value = exact_bytes(session)
+    pattern = rb'(?i:session|conversation|thread)\w*"\s*:\s*"' + re.escape(value) + b'"'
+    return value in line and bool(re.search(pattern, line))
+
+
+def _overlap(first: bytes, second: bytes) -> int:
+    """The length of the longest end of `first` with which `second` starts, if it is a remnant."""
+    seed = second[:_SHORTEST_REMNANT]
+    if len(seed) < _SHORTEST_REMNANT:
+        return 0
+    position = first.find(seed, max(len(first) - len(second), 0))
+    while position >= 0:
+        if second.startswith(first[position:]):
+            return len(first) - position
+        position = first.find(seed, position + 1)
+    return 0
+
+
+def _without_cut_quotation(text: str, secret: str) -> str:
+    """A message quotes only the first so many characters of a value."""
+    start = text.find(secret[:SHORTEST_SECRET])
+    if start < 0:
+        return text
+    length = SHORTEST_SECRET
+    while length < len(secret) and text.startswith(secret[: length + 1], start):
+        length += 1
+    return text[:start] + redaction.FORGOTTEN + text[start + length :]

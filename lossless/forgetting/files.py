@@ -1,0 +1,101 @@
+"""Carrying out an order in every file but the index's databases. Doing it twice does no harm."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from lossless.errors import BadInput, LosslessError
+from lossless.files import read_bytes, read_state, remove, replace_file, write_state
+from lossless.forgetting import markers
+from lossless.forgetting.erasure import Erasure
+from lossless.health import failures
+from lossless.importers import cursors
+from lossless.log import blobs, copies
+from lossless.log.days import Log
+from lossless.log.keys import State
+from lossless.log.rejected import CAUSES_FILE, INPUT_FILE
+from lossless.record import Record, split_id
+
+
+def erase(log: Log, erasure: Erasure) -> None:
+    """The caller holds the log's lock and that of the markers."""
+    home = log.home
+    for folder in (home.root, home.log, home.blobs, home.rejected, *home.index.glob("*/")):
+        for draft in folder.glob(".*.draft"):
+            draft.unlink(missing_ok=True)
+    for copy in copies.of_file(home.unfinished_forget):
+        remove(copy)
+    markers.erase(home, erasure)
+    rejected = [home.rejected / INPUT_FILE, home.rejected / CAUSES_FILE, *copies.of_rejected(home)]
+    log.rejected.mask(rejected, erasure.masked, erasure.of_message)
+    _erase_notes_to_self(log, erasure)
+    _erase_blobs(log, erasure)
+    for copy in copies.of_days(home):
+        # One that cannot be changed is named afterwards, and must not stop the rest.
+        with suppress(LosslessError, OSError):
+            _rewrite(copy, lambda line: _of_copied_line(line, erasure))
+    _mask_damaged_lines(log, erasure)
+    # The records come last: until then, a second run still knows what to look for.
+    lines: dict[str, dict[int, bytes]] = defaultdict(dict)
+    for record_id, change in erasure.changes.items():
+        day, number = split_id(record_id)
+        lines[day][number] = change.after.to_line()
+    for day, replacements in lines.items():
+        log.replace_lines(day, replacements)
+    cursors.drop_useless(log, check_log=True)
+
+
+def _rewrite(path: Path, change: Callable[[bytes], bytes]) -> None:
+    before = read_bytes(path)
+    after = b"\n".join(map(change, before.split(b"\n")))
+    if after != before:
+        replace_file(path, after)
+
+
+def _of_copied_line(line: bytes, erasure: Erasure) -> bytes:
+    try:
+        record = Record.from_line(line)
+    except BadInput:
+        return erasure.masked(line)
+    after = erasure.of_copy(record)
+    return line if after == record else after.to_line().removesuffix(b"\n")
+
+
+def _mask_damaged_lines(log: Log, erasure: Erasure) -> None:
+    for day in log.days():
+        keys = log.keys(day)
+        if not keys.has(State.DAMAGED):
+            continue
+        damaged = {n: line for n, line in log.lines(day) if keys.state(n) == State.DAMAGED}
+        masked = {number: erasure.masked(line) for number, line in damaged.items()}
+        if masked != damaged:
+            log.replace_lines(day, masked)
+
+
+def _erase_blobs(log: Log, erasure: Erasure) -> None:
+    """Those that only forgotten records refer to."""
+    names = {name for record in erasure.forgotten for name in blobs.named_by(record)}
+    if not names:
+        return
+    for record_id, record in log.records_holding(["[blobs/"]):
+        if record_id not in erasure.changes:
+            names.difference_update(blobs.named_by(record))
+    digests = tuple(name.partition(".")[0] for name in names)
+    for path in (*(log.home.blobs / name for name in names), *copies.of_blobs(log.home)):
+        if path.name.startswith(digests):
+            path.unlink(missing_ok=True)
+
+
+def _erase_notes_to_self(log: Log, erasure: Erasure) -> None:
+    """The hook notes the prompt in progress, markers that have to wait, and failures."""
+    failures.rewrite(log.home, erasure.of_message)
+    texts = {record.text.strip() for record in erasure.forgotten}
+    for path in (*log.home.index.glob("live/*"), *log.home.index.glob("waiting/*")):
+        state = read_state(path)
+        prompt = state.get("prompt") or ""
+        is_forgotten = prompt.strip() in texts or state.get("session") in erasure.order.sessions
+        if not state:
+            remove(path)
+        elif is_forgotten or erasure.of_message(prompt) != prompt:
+            write_state(path, state | {"prompt": None})

@@ -1,0 +1,85 @@
+"""What an order does to the markers: the one case in which an event is rewritten."""
+
+import os
+from datetime import timedelta
+
+from lossless.files import read_bytes, replace_file
+from lossless.forgetting.erasure import Erasure
+from lossless.home import Home
+from lossless.lll.events import Event, event_on
+from lossless.lll.markers import Markers, marker_in
+from lossless.log import copies
+from lossless.log.redaction import FORGOTTEN
+from lossless.record import parse_ts
+
+# The most that lies between a prompt and the marker that the hook sets for it.
+_HOOK_DELAY = timedelta(minutes=10)
+
+
+def erase(home: Home, erasure: Erasure) -> None:
+    """The caller holds the markers' lock."""
+    set_by_prompts = _set_by_forgotten_prompts(Markers(home).events(), erasure)
+    # The copies go first, since it is the home's own file that tells which markers those are.
+    for path in (*copies.of_file(home.markers), home.markers):
+        before = read_bytes(path) if path.is_file() else b""
+        lines = before.split(b"\n")
+        events = list(map(event_on, lines))
+        revised = _revised(list(filter(None, events)), erasure, set_by_prompts)
+        for at, event in enumerate(events):
+            if event is None:
+                lines[at] = erasure.masked(lines[at])
+            elif event in revised:
+                lines[at] = revised[event].to_line().removesuffix(b"\n")
+        if b"\n".join(lines) != before:
+            replace_file(path.resolve(), b"\n".join(lines))
+
+
+def count_changed(home: Home, erasure: Erasure) -> int:
+    events = Markers(home).events()
+    revised = _revised(events, erasure, _set_by_forgotten_prompts(events, erasure))
+    return len({event.marker for event in revised})
+
+
+def _set_by_forgotten_prompts(events: list[Event], erasure: Erasure) -> dict[str, str]:
+    """The key and text of each marker that a forgotten `lll:` prompt set."""
+    found: dict[str, str] = {}
+    for record in erasure.forgotten:
+        marker = marker_in(record.text) if record.role == "user" else None
+        if not marker:
+            continue
+        distances = {
+            event: abs(parse_ts(event.ts) - parse_ts(record.ts))
+            for event in events
+            if event.event == "add" and event.marker not in found
+        }
+        # A run that was cut short may have done it already, and must not go on to a namesake.
+        if any(e.text == FORGOTTEN and distances[e] < _HOOK_DELAY for e in distances):
+            distances = {e: distance for e, distance in distances.items() if distance < _HOOK_DELAY}
+        namesakes = [event for event in distances if event.text == marker[0]]
+        if namesakes:
+            found[min(namesakes, key=distances.__getitem__).marker] = marker[0]
+    return found
+
+
+def _revised(
+    events: list[Event], erasure: Erasure, set_by_prompts: dict[str, str]
+) -> dict[Event, Event]:
+    """The events that change, each with what it becomes."""
+    texts = {}
+    for event in events:
+        if event.text and event.text == set_by_prompts.get(event.marker):
+            texts[event] = FORGOTTEN
+        elif event.text and erasure.of_marker(event.text) != event.text:
+            texts[event] = erasure.of_marker(event.text)
+    # An imported marker's key is a hash of its text, and would confirm a guess.
+    keys = {event.marker: os.urandom(8).hex() for event in texts if event.event == "add"}
+    revised = {}
+    for event in events:
+        after = event._replace(
+            text=texts.get(event, event.text),
+            marker=keys.get(event.marker, event.marker),
+            follows=event.follows and tuple(keys.get(key, key) for key in event.follows),
+        )
+        if after != event:
+            revised[event] = after
+    return revised

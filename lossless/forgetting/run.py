@@ -1,0 +1,126 @@
+"""A `forget` from start to end, and finishing one that was cut short."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lossless.display import some_of
+from lossless.errors import Busy, LosslessError
+from lossless.files import locked
+from lossless.forgetting import files, leftovers, markers
+from lossless.forgetting.erasure import Erasure
+from lossless.forgetting.order import FILES, INDEX, OLD_PAGES, Order, close
+from lossless.lll.markers import Markers
+from lossless.log.days import Log
+from lossless.record import Line
+
+if TYPE_CHECKING:
+    from lossless.index.store import Index
+
+_SOURCES_NOTE = (
+    "The source transcript, and any backup, still has the text. If it was a secret, change it."
+)
+_READER_WAIT_SECONDS = 20
+
+
+class ForgetPlan(NamedTuple):
+    """What a `forget` is about to change."""
+
+    lines: list[Line]  # as they will read if a text is taken out, and otherwise as they read now
+    markers: int
+
+
+class ForgetReport(NamedTuple):
+    forgotten: int  # records that were removed, or had the text taken out
+    also_in: list[int]  # other records that hold the same text, or a key from it
+    notes: list[str]
+    left_in: tuple[str, ...] = ()  # files that still hold the text
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._asdict() | {"left_in": list(self.left_in)}
+
+
+def forget(
+    index: "Index", order: Order, confirm: Callable[[ForgetPlan], bool] | None
+) -> ForgetReport:
+    log, home = index.log, index.home
+    if confirm and not confirm(_plan(log, order)):
+        return ForgetReport(0, [], ["Nothing was changed."])
+    if not home.exists():
+        return ForgetReport(0, [], [])
+    with locked(home.lock_file("forget"), wait=3600):
+        _finish_files(log)  # of an earlier one, whose other steps are also this one's
+        try:
+            order.save(home)
+        except LosslessError as error:
+            raise LosslessError(f"Nothing was forgotten. {error}") from error
+        try:
+            erasure = _finish_files(log)
+            _finish_index(index, _READER_WAIT_SECONDS)
+        except (LosslessError, OSError) as error:
+            raise LosslessError(
+                f"Forgetting has begun, but is not complete. {error} "
+                "The next command that writes or indexes will finish it."
+            ) from error
+    assert erasure
+    return _report(log, erasure)
+
+
+def finish(log: Log, index: "Index | None") -> None:
+    """Complete a `forget` that was cut short. Without `index`, leave the index to a later call."""
+    # A held lock means that it was not cut short, and is still going on.
+    with suppress(Busy), locked(log.home.lock_file("forget"), wait=0):
+        _finish_files(log)
+        if index:
+            _finish_index(index, reader_wait=1)
+
+
+def _plan(log: Log, order: Order) -> ForgetPlan:
+    erasure = Erasure(log, order)
+    lines = [
+        Line(record_id, *(change.after if order.text else change.before))
+        for record_id, change in erasure.changes.items()
+    ]
+    return ForgetPlan(lines, markers.count_changed(log.home, erasure))
+
+
+def _finish_files(log: Log) -> Erasure | None:
+    order = Order.unfinished(log.home)
+    if not order or order.step != FILES:
+        return None
+    with log.lock(), Markers(log.home, log.lock_wait).lock():
+        erasure = Erasure(log, order)
+        files.erase(log, erasure)
+        Order(step=INDEX).save(log.home)
+    return erasure
+
+
+def _finish_index(index: "Index", reader_wait: float) -> None:
+    from lossless.index import scrubbing
+
+    order = Order.unfinished(index.home)
+    if not order:
+        return
+    if order.step == INDEX:
+        scrubbing.rebuild_afresh(index)
+        Order(step=OLD_PAGES).save(index.home)
+    scrubbing.drop_old_pages(index, reader_wait)
+    close(index.home)
+
+
+def _report(log: Log, erasure: Erasure) -> ForgetReport:
+    notes = [_SOURCES_NOTE]
+    also_in = leftovers.other_records(log, erasure)
+    if also_in:
+        notes.append(f"Other records hold the same text, or a key from it: {some_of(also_in)}")
+    if marker_ids := leftovers.other_markers(log, erasure):
+        notes.append(
+            f"Markers in {log.home.markers} hold the same text: {some_of(marker_ids)}. "
+            "`lossless forget --text` takes it out of those."
+        )
+    left_in = leftovers.files(log, erasure)
+    notes += [f"{path} still holds the text. Delete or edit it." for path in left_in]
+    for history in (".git", ".stversions"):
+        if (log.home.root / history).exists():
+            notes.append(f"{log.home.root / history} may hold earlier versions of the files.")
+    return ForgetReport(len(erasure.changes), also_in, notes, tuple(left_in))

@@ -1,0 +1,63 @@
+"""How far the reading of one source has come."""
+
+from base64 import b64decode, b64encode
+from typing import Any
+
+from lossless.log.claims import Claims, DayMark
+
+DIGEST_BYTES = 8
+# Up to this many look-ups, searching the bytes is quicker than building a set.
+_FEW_LOOKUPS = 200
+
+
+class Seen:
+    """Digests of what a source has said so far, by which its reader knows a repeat."""
+
+    def __init__(self, packed: bytes = b"") -> None:
+        self._packed = packed
+        self._digests: set[bytes] = set()
+
+    def is_repeat(self, digest: bytes) -> bool:
+        """Whether the digest was seen before. From now on it has been."""
+        if self._packed and len(self._digests) > _FEW_LOOKUPS:
+            starts = range(0, len(self._packed), DIGEST_BYTES)
+            self._digests.update(self._packed[start : start + DIGEST_BYTES] for start in starts)
+            self._packed = b""
+        if digest in self._digests or digest in self._packed:
+            return True
+        self._digests.add(digest)
+        return False
+
+    def packed(self) -> bytes:
+        return self._packed + b"".join(self._digests)
+
+
+class Bookmark:
+    def __init__(self) -> None:
+        self.offset = 0
+        self.line = 0
+        self.reader_state: dict[str, Any] | None = {}
+        self.seen = Seen()
+        self.claims = Claims()
+        self.model_prompts: set[str] = set()
+        self.left_out = False  # `exclude` kept something out
+        self.is_waiting = False  # something was read that is not stored yet
+
+    def place_as_json(self) -> dict[str, Any]:
+        """What only a reader that goes on needs. It grows with the source."""
+        return {
+            "offset": self.offset,
+            "line": self.line,
+            "reader": self.reader_state,
+            "seen": b64encode(self.seen.packed()).decode(),
+            "claims": self.claims.lines_as_json(),
+        }
+
+    @classmethod
+    def from_json(cls, place: dict[str, Any], marks: dict[str, DayMark]) -> "Bookmark":
+        bookmark = cls()
+        bookmark.offset, bookmark.line = place["offset"], place["line"]
+        bookmark.reader_state = place["reader"]
+        bookmark.seen = Seen(b64decode(place["seen"]))
+        bookmark.claims = Claims.from_json(marks, place["claims"])
+        return bookmark

@@ -1,0 +1,136 @@
+"""A Lossless home: merging two machines, restoring a backup, or taking in conflict copies."""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+from pathlib import Path
+
+from lossless.errors import BadInput
+from lossless.files import read_bytes
+from lossless.home import FORMAT_FILE, Home
+from lossless.importers import formats
+from lossless.importers.protocol import Format, Layout, Read, always
+from lossless.importers.sink import Sink
+from lossless.importers.source import Source
+from lossless.lll.events import parse_event
+from lossless.lll.markers import Markers
+from lossless.log import blobs, copies
+from lossless.log.admission import Candidate
+from lossless.log.days import Log
+from lossless.log.rejected import CAUSES_FILE, INPUT_FILE
+from lossless.record import SESSION_FACTS_ON_LINE, Record, facts_in, is_default_session
+
+
+def _files(path: Path) -> list[tuple[Path, Format]] | None:
+    """The parts of a home, or those at or under a path inside one."""
+    for root in (path, *path.parents[:3]):
+        if (root / FORMAT_FILE).is_file():
+            parts = _OtherHome(Home(root)).parts()
+            found = [(file, _as_format(read)) for file, read in parts if file.is_relative_to(path)]
+            return found if found or root == path else None
+    return None
+
+
+def _as_format(read: Read) -> Format:
+    return Format("lossless", "Lossless home", always, read)
+
+
+class _OtherHome:
+    def __init__(self, home: Home) -> None:
+        home.format_version()  # refuses a newer one
+        self._home = home
+        self._log = Log(home)
+        self._rejected_is_merged = False
+
+    def parts(self) -> Iterator[tuple[Path, Read]]:
+        home = self._home
+        for path in self._day_files:
+            yield path, self._read_records
+        for path in filter(Path.is_file, (home.markers, *copies.of_file(home.markers))):
+            yield path, _merge_markers
+        for path in copies.of_blobs(home):
+            yield path, _restore_blob
+        for path in self._rejected_files:
+            yield path, self._merge_rejected
+
+    @cached_property
+    def _day_files(self) -> list[Path]:
+        return [*map(self._log.path, self._log.days()), *copies.of_days(self._home)]
+
+    @cached_property
+    def _rejected_files(self) -> list[Path]:
+        own = (self._home.rejected / CAUSES_FILE, self._home.rejected / INPUT_FILE)
+        return [*filter(Path.is_file, own), *copies.of_rejected(self._home)]
+
+    @cached_property
+    def _facts(self) -> dict[str, dict[str, str]]:
+        """What is stated of each session, which may be on another day than its lines."""
+        facts: dict[str, dict[str, str]] = {}
+        for path in self._day_files:
+            with path.open("rb") as file:
+                for line in file:
+                    if SESSION_FACTS_ON_LINE in line:
+                        try:
+                            record = Record.from_line(line)
+                        except BadInput:
+                            continue
+                        if record.is_session_facts:
+                            facts.setdefault(record.session, {}).update(facts_in(record.text))
+        return facts
+
+    def _read_records(self, source: Source, sink: Sink) -> None:
+        copying = {known.name for known in formats.load() if known.copies_history}
+        for line in source.lines(any_length=True):
+            with sink.reading(line.number, partial(bytes, line.raw)):
+                record = Record.from_line(line.raw)
+                self._offer_blobs(record, sink)
+                facts = self._facts.get(record.session, {})
+                # The same rule as when the record was first imported.
+                any_session = facts.get("source") in copying or is_default_session(record.session)
+                candidate = Candidate(
+                    record,
+                    project=facts.get("project"),
+                    any_session=any_session and not record.is_session_facts,
+                    from_a_log=True,
+                )
+                sink.offer(candidate)
+
+    def _offer_blobs(self, record: Record, sink: Sink) -> None:
+        for name in blobs.named_by(record):
+            if blobs.is_sound(self._home, name):
+                sink.named_blob(name, read_bytes(self._home.blobs / name))
+            else:
+                sink.note(f"blobs/{name} is missing or damaged there.")
+
+    def _merge_rejected(self, source: Source, sink: Sink) -> None:
+        """Input and causes only make sense together, so any of their files brings in all."""
+        if not self._rejected_is_merged:
+            with sink.log.lock():
+                sink.log.rejected.merge(self._rejected_files)
+            self._rejected_is_merged = True
+
+
+def _merge_markers(source: Source, sink: Sink) -> None:
+    events = []
+    for line in source.lines():
+        with sink.reading(line.number, partial(bytes, line.raw)):
+            event = parse_event(line.parse())
+            if not event:
+                raise BadInput("It is not a marker event. Mend it and import again.")
+            events.append(event)
+    sink.note(f"{Markers(sink.log.home).merge(events)} marker events added.")
+
+
+def _restore_blob(source: Source, sink: Sink) -> None:
+    """A copy of a blob is kept under its true name, if a record still refers to that."""
+    assert source.path
+    log, content = sink.log, source.path.read_bytes()
+    digest = blobs.name_for(content, "").partition(".")[0]
+    with log.lock():
+        for day in log.days():
+            for _, record in log.records(day, holding=digest.encode()):
+                for name in blobs.named_by(record):
+                    if name.startswith(digest):
+                        blobs.store(log.home, name, content)
+
+
+LAYOUT = Layout(_files, sign=FORMAT_FILE)

@@ -1,0 +1,52 @@
+"""What a format tells the machinery that runs it."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from lossless.importers.sink import Sink
+from lossless.importers.source import Source, SourceLine
+
+Read = Callable[[Source, Sink], None]
+
+
+class LineReader(Protocol):
+    """Reads JSON Lines that grow. It can stop after any line, and go on in another process."""
+
+    def take(self, entry: dict[str, Any], line: SourceLine) -> None:
+        """Add what this line says."""
+
+    def finish(self, *, is_over: bool) -> None:
+        """The end was reached. If the conversation `is_over`, store what was held back."""
+
+    def state(self) -> dict[str, Any] | None:
+        """JSON from which to go on, or None to start again. It must not hold what was said."""
+
+
+class Format(NamedTuple):
+    """A format has either `read`, or `line_reader` if reading can resume."""
+
+    name: str  # a session's `source`
+    title: str  # for people
+    recognises: Callable[[Source], bool]
+    read: Read | None = None
+    # Called with the state that an earlier reader left, which is empty at first.
+    line_reader: Callable[[Source, Sink, dict[str, Any]], LineReader] | None = None
+    # The tool copies lines into new sessions, so a line is the same in whichever it stands.
+    copies_history: bool = False
+    # A stricter test, for a file that the person did not name and that only lies in a folder.
+    is_certain: Callable[[Source], bool] | None = None
+
+
+class Layout(NamedTuple):
+    """A format that is a whole folder."""
+
+    # For a folder or a file of this kind, each file and its format. Otherwise None.
+    files: Callable[[Path], Iterable[tuple[Path, Format]] | None]
+    # A file at the top of such a folder, by which it is known inside a zip.
+    sign: str | None = None
+
+
+def always(source: Source) -> bool:
+    """`recognises` for a file whose place has told its format already."""
+    return True

@@ -1,0 +1,24 @@
+"""Lines of a day file that cannot be read: finding them, and setting them aside."""
+
+from lossless.errors import BadInput
+from lossless.log.days import Log
+from lossless.log.rejected import Problem
+from lossless.record import Record
+
+
+def damaged_lines(log: Log, day: str) -> list[tuple[Problem, bytes]]:
+    damaged = []
+    for number, line in log.lines(day):
+        try:
+            if line.strip():
+                Record.on_day(day, line)
+        except BadInput as error:
+            damaged.append((Problem(str(log.path(day)), number, str(error)), line))
+    return damaged
+
+
+def set_damage_aside(log: Log, day: str) -> None:
+    """Move a day's unreadable lines to rejected/. Blank lines remain, so that ids hold."""
+    if damaged := damaged_lines(log, day):
+        log.rejected.keep(damaged)
+        log.replace_lines(day, {problem.line or 0: b"\n" for problem, _ in damaged})
