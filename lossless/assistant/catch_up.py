@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from lossless.assistant import connections
 from lossless.assistant.connections import Connection
@@ -18,10 +19,12 @@ from lossless.importers import formats
 from lossless.importers.cursors import Cursor
 from lossless.importers.source import Source
 from lossless.importers.storing import Storer
+from lossless.log.claims import DayMark
 from lossless.log.days import Log
 
 # File times are coarser than the clock.
 _CLOCK_SLACK_SECONDS = 2
+_SUBAGENT_SECONDS = 86400
 
 
 class CatchUp:
@@ -33,6 +36,7 @@ class CatchUp:
         self._storer = Storer(log, config)
         self._handled: set[Path] = set()
         self._incomplete: set[Path] = set()
+        self._days: set[str] = set()
         self.report = self._storer.report
         self.has_backlog = False
         self.model_prompts: set[str] = set()
@@ -41,7 +45,7 @@ class CatchUp:
         """Save the transcript that a hook was given, and those of its subagents."""
         if transcript.is_file():  # a new session has none until its first line
             self._save(transcript, is_over=is_over, is_named=True)
-        for path in connections.subagent_transcripts(transcript):
+        for path in connections.subagent_transcripts(str(transcript)):
             self._save(path, is_over=is_over)
 
     def save_the_rest(self, *, thorough: bool, unsaved: Connection | None = None) -> None:
@@ -52,18 +56,27 @@ class CatchUp:
         home, started = self._log.home, time.time()
         known = [*connections.load(home).values(), *filter(None, [unsaved])]
         last_look = {} if thorough else read_state(home.index / "swept")
-        if last_look.get("connections") != repr(known) or last_look["at"] > started:
-            last_look = {"at": 0, "incomplete": []}
+        if not self._still_holds(last_look, known):
+            last_look = {"at": 0, "incomplete": [], "days": {}}
         changed = transcripts(known, last_look["at"] - _CLOCK_SLACK_SECONDS)
         for path in dict.fromkeys([*map(Path, last_look["incomplete"]), *changed]):
             if path not in self._handled and path.is_file():
                 with self._storer.reporting(str(path)):
                     self._save(path, is_over=True)
-        look = {"at": started, "connections": repr(known)}
+        marks = {day: DayMark(*mark) for day, mark in last_look["days"].items()}
+        for day in self._days | marks.keys():
+            if day not in marks or marks[day].signature != self._log.signature(day):
+                marks[day] = DayMark.of(self._log, day)
+        incomplete = sorted(map(str, self._incomplete))
+        look = {"at": started, "connections": repr(known), "incomplete": incomplete, "days": marks}
         with suppress(LosslessError):
-            write_state(
-                home.cache("swept"), look | {"incomplete": sorted(map(str, self._incomplete))}
-            )
+            write_state(home.cache("swept"), look)
+
+    def _still_holds(self, look: dict[str, Any], known: list[Connection]) -> bool:
+        """Whether what was saved at the time of this look is saved still."""
+        if look.get("connections") != repr(known) or look["at"] > time.time():
+            return False
+        return all(DayMark(*mark).holds(self._log, day) for day, mark in look["days"].items())
 
     def _save(self, path: Path, *, is_over: bool, is_named: bool = False) -> None:
         self._handled.add(path)
@@ -72,6 +85,7 @@ class CatchUp:
         self._incomplete.add(path)
         cursor = Cursor(self._log, self._config, path)
         self.model_prompts |= cursor.model_prompts
+        self._days |= cursor.days
         if _has_nothing_new(cursor):
             self._incomplete.remove(path)
             return
@@ -93,6 +107,7 @@ class CatchUp:
             )
         finally:
             self.model_prompts |= bookmark.model_prompts
+        self._days.update(bookmark.claims.marks)
         if not reached_end:
             self.has_backlog = True
         elif not bookmark.is_waiting:
@@ -101,9 +116,13 @@ class CatchUp:
 
 def transcripts(known: Iterable[Connection], changed_after: float = 0) -> list[Path]:
     """Oldest first: those are deleted first, and a fork must not be read before its original."""
+    # A subagent can go on for a while after its session's last line.
+    earliest = changed_after - _SUBAGENT_SECONDS
     paths = []
-    for _, name in sorted(found for each in known for found in each.transcripts(changed_after)):
-        paths += [Path(name), *connections.subagent_transcripts(Path(name))]
+    for _, changed, name in sorted(found for each in known for found in each.transcripts(earliest)):
+        if changed >= changed_after:
+            paths.append(Path(name))
+        paths += connections.subagent_transcripts(name, changed_after)
     return paths
 
 

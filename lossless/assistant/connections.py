@@ -19,12 +19,18 @@ _PROJECTS = "projects"
 _FIRST_HOOK_SECONDS = 3600
 
 
+class Transcript(NamedTuple):
+    written: float
+    changed: float  # in any way, so that a file restored with its old time counts too
+    path: str
+
+
 class Connection(NamedTuple):
     folder: Path
     since: float | None  # None once the person has disconnected
 
-    def transcripts(self, changed_after: float = 0) -> Iterator[tuple[float, str]]:
-        """The time and path of each that was written to while the assistant was connected."""
+    def transcripts(self, changed_after: float = 0) -> Iterator[Transcript]:
+        """Those that were written to while the assistant was connected."""
         if self.since is None:
             return
         folders = [str(self.folder)]
@@ -37,12 +43,17 @@ class Connection(NamedTuple):
                 with suppress(OSError):
                     stat = entry.stat()
                     if stat.st_mtime >= self.since and stat.st_ctime >= changed_after:
-                        yield stat.st_mtime, entry.path
+                        yield Transcript(stat.st_mtime, stat.st_ctime, entry.path)
 
 
-def subagent_transcripts(transcript: Path) -> list[Path]:
-    folder = transcript.with_suffix("") / "subagents"
-    return sorted(folder.rglob("*.jsonl")) if folder.is_dir() else []
+def subagent_transcripts(transcript: str, changed_after: float = 0) -> list[Path]:
+    paths = []
+    for parent, _, names in os.walk(os.path.join(os.path.splitext(transcript)[0], "subagents")):
+        for path in (os.path.join(parent, name) for name in names if name.endswith(".jsonl")):
+            with suppress(OSError):
+                if os.path.getctime(path) >= changed_after:
+                    paths.append(Path(path))
+    return sorted(paths)
 
 
 def load(home: Home) -> dict[Path, Connection]:

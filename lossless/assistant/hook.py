@@ -153,8 +153,7 @@ class _Hook:
         with self._step(saves=True):
             if self._transcript and own_transcript:
                 catch_up.save_session(self._transcript, is_over=self._event == "SessionEnd")
-            thorough = self._event in ("SessionStart", "SessionEnd")
-            catch_up.save_the_rest(thorough=thorough, unsaved=connection)
+            catch_up.save_the_rest(thorough=self._event == "SessionEnd", unsaved=connection)
             if self._event == "SessionEnd":
                 cursors.drop_useless(self._log, check_log=False)
             if catch_up.has_backlog:

@@ -48,6 +48,11 @@ class Cursor:
         return self._summary.get("no_transcript") == self._signature
 
     @property
+    def days(self) -> set[str]:
+        """The days whose files hold this one's records."""
+        return set(self._summary.get("days", ()))
+
+    @property
     def model_prompts(self) -> set[str]:
         return set(self._summary.get("model_prompts", ()))
 

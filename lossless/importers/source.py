@@ -20,6 +20,7 @@ from lossless.record import exact_bytes
 
 HEAD_BYTES = 1 << 16
 _SAMPLED_LINES = 40
+_decode = json.JSONDecoder(strict=False).decode
 # A followed file that changed more recently than this may be in the middle of a write.
 _SETTLED_SECONDS = 60
 TOO_LONG = f"It is longer than the limit of {limits.LINE_BYTES >> 20} MB. Split it at the source."
@@ -41,7 +42,7 @@ class SourceLine(NamedTuple):
         if self.too_long:
             raise BadInput(TOO_LONG)
         try:
-            value = json.loads(self.raw.decode("utf-8-sig"), strict=False)
+            value = _decode(self.raw.decode().removeprefix("\ufeff"))
         except UnicodeDecodeError:
             raise BadInput(NOT_UTF8) from None
         except json.JSONDecodeError as error:

@@ -14,7 +14,7 @@ from lossless import limits
 from lossless.config import Config
 from lossless.errors import BadInput
 from lossless.log import blobs, redaction
-from lossless.log.claims import Claims, DayMatcher
+from lossless.log.claims import Claims, DayMark, DayMatcher
 from lossless.log.days import Log, is_day
 from lossless.log.identity import KEY_BYTES, UTTERANCE_BYTES
 from lossless.log.keys import ENTRY_BYTES, State, entry_for, state_in
@@ -146,7 +146,7 @@ class Admission:
             with self._log.lock():
                 self._commit_day(day)
                 for consulted in self._matchers:
-                    self._claims.mark(self._log, consulted)
+                    self._claims.marks[consulted] = DayMark.of(self._log, consulted)
                 self._matchers.clear()
         return self.outcome
 

@@ -23,6 +23,11 @@ class DayMark(NamedTuple):
     lines: int
     checksum: int
 
+    @classmethod
+    def of(cls, log: Log, day: str) -> "DayMark":
+        keys = log.keys(day)
+        return cls(keys.signature, len(keys), keys.checksum(len(keys)))
+
     def holds(self, log: Log, day: str) -> bool:
         """Whether the day file still begins with those lines."""
         if log.signature(day) == self.signature:
@@ -49,10 +54,6 @@ class Claims:
             # One day's at a time, since days are committed one after another.
             self._as_sets = {day: set(self._lines.get(day, ()))}
         return line in self._as_sets[day]
-
-    def mark(self, log: Log, day: str) -> None:
-        keys = log.keys(day)
-        self.marks[day] = DayMark(keys.signature, len(keys), keys.checksum(len(keys)))
 
     def lines_as_json(self) -> dict[str, str]:
         return {day: b64encode(lines.tobytes()).decode() for day, lines in self._lines.items()}

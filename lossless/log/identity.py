@@ -15,7 +15,7 @@ from lossless.record import OWN_ACTOR, TOMBSTONE_PREFIX, Record
 
 UTTERANCE_BYTES = 12
 KEY_BYTES = 16
-_TOMBSTONE = re.compile(re.escape(TOMBSTONE_PREFIX) + r"([0-9a-f]{32})(?: (\d+) (\d+))?\]")
+_TOMBSTONE = re.escape(TOMBSTONE_PREFIX) + r"([0-9a-f]{32})(?: (\d{1,12}) (\d{1,12}))?\]"
 
 
 class _Tombstone(NamedTuple):
@@ -96,7 +96,7 @@ def _stands_for(tombstone: _Tombstone, record: Record) -> bool:
 
 
 def _read_tombstone(record: Record) -> _Tombstone | None:
-    match = _TOMBSTONE.fullmatch(record.text) if record.actor == OWN_ACTOR else None
+    match = re.fullmatch(_TOMBSTONE, record.text) if record.is_tombstone else None
     if not match:
         return None
     outline = (int(match[2]), int(match[3])) if match[2] else None

@@ -20,6 +20,7 @@ _CLOCK_BYTES = 6
 _STATE_AT = KEY_BYTES + _CLOCK_BYTES
 ENTRY_BYTES = _STATE_AT + 1
 _HEADER_BYTES = 16
+_CHECKPOINT_BYTES = 1 << 14
 # Up to this many look-ups, searching the bytes is quicker than building a dictionary.
 _FEW_LOOKUPS = 64
 
@@ -59,6 +60,7 @@ class DayKeys:
         self.signature = signature_of(day_file)
         self._entries = bytearray()
         self._checksum = 0
+        self._checkpoints = [0]
         self._lookups = 0
         # For a field of the entries, as (offset, width): the lines that have each value.
         self._tables: dict[tuple[int, int], dict[bytes, list[int]]] = {}
@@ -76,7 +78,14 @@ class DayKeys:
         """Stands for the day's first so many lines."""
         if lines == len(self):
             return self._checksum
-        return zlib.crc32(self._entries[: lines * ENTRY_BYTES])
+        # Many cursors ask about one day, so the sums at every so many lines are kept.
+        end = lines * ENTRY_BYTES
+        while len(self._checkpoints) <= end // _CHECKPOINT_BYTES:
+            start = (len(self._checkpoints) - 1) * _CHECKPOINT_BYTES
+            part = self._entries[start : start + _CHECKPOINT_BYTES]
+            self._checkpoints.append(zlib.crc32(part, self._checkpoints[-1]))
+        rest = self._entries[end - end % _CHECKPOINT_BYTES : end]
+        return zlib.crc32(rest, self._checkpoints[end // _CHECKPOINT_BYTES])
 
     def has(self, state: State) -> bool:
         return state in self._states

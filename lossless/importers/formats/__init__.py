@@ -13,7 +13,7 @@ from lossless.importers.source import Source
 # The loosest comes last.
 _FORMATS = ("llm_logs", "gemini", "chatgpt", "claude_ai", "claude_code", "codex", "generic")
 # What an assistant writes while the person talks to it, and so what a hook may be handed.
-TRANSCRIPTS = ("gemini", "claude_code", "codex")
+TRANSCRIPTS = ("claude_code", "codex", "gemini")
 _LAYOUTS = ("other_home", "aru_labs")
 # Files and folders beside conversations that hold none.
 PASSED_OVER = (

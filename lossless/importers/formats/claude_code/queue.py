@@ -19,9 +19,7 @@ _DELIVERED = "delivered"  # by a line that came before the queue let go of it
 _DEQUEUED = "dequeued"  # sent as a turn of its own
 _REMOVED = "removed"  # taken into the turn in progress
 
-_COMMAND = re.compile(
-    r"<command-name>(.*?)</command-name>(?:.*?<command-args>(.*)</command-args>)?"
-)
+_COMMAND = r"(?s)<command-name>(.*?)</command-name>(?:.*?<command-args>(.*)</command-args>)?"
 
 
 class Prompt(NamedTuple):
@@ -145,10 +143,8 @@ def _text_of(entry: dict[str, Any]) -> str:
 
 def _as_typed(message: str) -> str:
     """A slash command is queued as it was typed, and delivered as markup."""
-    command = _COMMAND.search(message.replace("\n", "\0")) if "<command-" in message else None
-    if not command:
-        return message
-    return f"{command[1]} {command[2] or ''}".replace("\0", "\n")
+    command = re.search(_COMMAND, message) if "<command-" in message else None
+    return f"{command[1]} {command[2] or ''}" if command else message
 
 
 def _without(message: str, prompt: str) -> str | None:

@@ -10,7 +10,7 @@ _INJECTED_TAGS = (
     "system-reminder|ide_opened_file|ide_selection|ide_diagnostics|local-command-caveat|"
     "user-prompt-submit-hook|session-start-hook|lossless-memory"
 )
-_OPENING = re.compile(rf"\s*<({_COMMAND_TAGS}|{_INJECTED_TAGS})(?: [^<>]*)?>")
+_OPENING = rf"\s*<({_COMMAND_TAGS}|{_INJECTED_TAGS})(?: [^<>]*)?>"
 
 
 def split_user_text(text: str) -> list[tuple[str, str]]:
@@ -21,8 +21,10 @@ def split_user_text(text: str) -> list[tuple[str, str]]:
     """
     if text.startswith("[Request interrupted by user"):
         return [("meta", text)]
+    if "</" not in text:
+        return [("text", text)]
     start, end, is_command = 0, len(text), False
-    while opening := _OPENING.match(text, start):
+    while opening := re.compile(_OPENING).match(text, start):
         closing = f"</{opening[1]}>"
         if (found := text.find(closing, opening.end())) < 0:
             break
@@ -34,7 +36,7 @@ def split_user_text(text: str) -> list[tuple[str, str]]:
         return [("meta", text)]
     if start:
         start = len(text) - len(text[start:].lstrip("\r\n"))
-    while "</" in text and (tail := _injected_tail(text, start, end)) is not None:
+    while (tail := _injected_tail(text, start, end)) is not None:
         end = tail
     parts = [("meta", text[:start]), ("text", text[start:end]), ("meta", text[end:])]
     return [part for part in parts if part[1]]
