@@ -24,7 +24,8 @@ databases:
         facets: [source, project]
         columns:
           source: The assistant or format that it came from.
-          project: The folder that the assistant was working in.
+          project: The repository, or else the folder, that the assistant was working in.
+          folder: Where the session began, which may be a subfolder or a worktree.
           records: Records of every type.
           speech: Records of type text.
       days:
@@ -44,6 +45,7 @@ databases:
       activity: {hidden: true}
       exact_lines: {hidden: true}
       files: {hidden: true}
+      projects: {hidden: true}
       session_facts: {hidden: true}
       speakers: {hidden: true}
       turns: {hidden: true}

@@ -1,7 +1,8 @@
 """Imports, hooks, merges and forgets under faults: python benchmarks/faults.py [FAULTS [SEED]]
 
 After every fault the day files are compared with a model, which is a table of what was said. No
-line may be lost, doubled or moved, and what was forgotten may be in no file. POSIX only.
+line may be lost, doubled or moved, and what was forgotten may be in no file. Each home gets
+the next seed, so the last one printed starts a run at the home that failed. POSIX only.
 """
 
 import contextlib
@@ -273,7 +274,9 @@ def run(faults: int, seed: int) -> Counter[str]:
     logging.getLogger("lossless").setLevel(logging.ERROR)
     tally: Counter[str] = Counter()
     while tally.total() < faults:
-        chance = random.Random(f"{seed} {tally.total()}")
+        chance = random.Random(seed)
+        print(f"\r{tally.total():,} faults; now on seed {seed}", end="", file=sys.stderr)
+        seed += 1
         with tempfile.TemporaryDirectory() as folder:
             trial = Trial(Path(folder), chance, tally)
             steps = [trial.hook_step, trial.import_step, trial.merge_step]
@@ -283,6 +286,7 @@ def run(faults: int, seed: int) -> Counter[str]:
                 chance.choice(steps)()
             trial.next_hook()
             assert Memory(trial.home).verify(repair=True).ok
+    print(file=sys.stderr)
     return tally
 
 

@@ -12,7 +12,7 @@ from statistics import median
 from measuring import LOSSLESS, process_ms, row, seconds, seconds_and_megabytes
 
 from lossless import Memory
-from lossless.assistant import connections
+from lossless.following import connections
 from lossless.home import Home
 from lossless.studies.generate import day_of_speech, sentence, write_day
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from measuring import LOSSLESS, medians_ms, row, seconds_and_megabytes
 
 from lossless import Memory
+from lossless.home import Home
 from lossless.index import model, vectors
-from lossless.recall.scope import Scope
+from lossless.scope.sql import Scope
 from lossless.studies import generate
 
 VECTORS = 124_174
@@ -18,7 +19,7 @@ DAY = date(2025, 12, 31)
 
 def measure_model(memory: Memory) -> None:
     generate.write_day(memory, generate.day_of_speech(DAY, 1000))
-    model.load(model.ModelSpec.of(memory._config, memory.home), download=True)
+    model.load(model.ModelSpec.of(memory.settings, memory.home), download=True)
     memory.index()
     report = memory.embed()
     row(f"Embedding, on {report.device}", f"{report.embedded / report.seconds:.0f} lines a second")
@@ -36,7 +37,9 @@ def measure_search(memory: Memory) -> None:
         )
     memory.index()
     chance = random.Random(0)
-    with vectors.attached(memory._home, model.ModelSpec.of(memory._config, memory.home)) as db:
+    with vectors.attached(
+        Home(memory.home), model.ModelSpec.of(memory.settings, memory.home)
+    ) as db:
         digests = db.execute("select digest from turns order by id desc").fetchall()
         vectors.store(db, ((digest, [chance.randbytes(384)]) for (digest,) in digests))
         one_day = Scope(f"{DAY}T00:00:00.000000Z", f"{DAY + timedelta(1)}T00:00:00.000000Z")

@@ -12,7 +12,7 @@ from measuring import LOSSLESS, medians_ms, process_ms, row, seconds, seconds_an
 from sqlite_utils import Database
 
 from lossless import Memory
-from lossless.recall.vocabulary import FUNCTION_WORDS
+from lossless.recall.interpret.vocabulary import FUNCTION_WORDS
 from lossless.studies import generate
 
 Case = tuple[list[str], date]

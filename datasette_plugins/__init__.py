@@ -4,14 +4,14 @@ from typing import Any
 
 from datasette import hookimpl
 
-from datasette_plugins import guard, pages, sql_functions, tables
+from datasette_plugins import guard, pages, tables
 from datasette_plugins.served import served_by
 
 
 @hookimpl
 def prepare_connection(conn: Any, database: str, datasette: Any) -> None:
     if (served := served_by(datasette)) and database == served.database:
-        sql_functions.register(conn, served.memory, datasette.sql_time_limit_ms)
+        served.memory.add_sql_functions(conn, time_limit=datasette.sql_time_limit_ms / 1000)
 
 
 @hookimpl
@@ -38,7 +38,7 @@ def extra_css_urls(datasette: Any) -> list[str]:
 @hookimpl
 def filters_from_request(request: Any, database: str, table: str, datasette: Any) -> Any:
     if (served := served_by(datasette)) and (database, table) == (served.database, "records"):
-        return tables.search_box(request.args.get("_search", ""))
+        return tables.search_box(served.memory, request.args.get("_search", ""))
     return None
 
 

@@ -58,7 +58,7 @@ def careful(app: App, served: Served) -> App:
         if scope["method"] not in ("GET", "HEAD") and _is_from_another_site(_headers(scope)):
             return await _reply(send, 403, "Changes are not accepted from another site.")
         with suppress(LosslessError):
-            await asyncio.to_thread(served.memory._index.read, lambda db: None)
+            await asyncio.to_thread(served.memory.database)
         is_csv = False
 
         async def send_carefully(message: Message) -> None:
@@ -84,7 +84,7 @@ def _asks_for_csv(scope: Message) -> bool:
 
 def private(app: App, token: str, port: int) -> App:
     """Only the holder of the launch token gets in, and only by a loopback name."""
-    hosts = {name + f":{port}" * (port != 80) for name in ("127.0.0.1", "localhost")}
+    hosts = {name if port == 80 else f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
     # Cookies ignore ports, so each server's has a name of its own.
     cookie_name = f"lossless_{port}"
     cookie = (b"set-cookie", f"{cookie_name}={token}; Path=/; HttpOnly; SameSite=Strict".encode())
@@ -105,7 +105,7 @@ def private(app: App, token: str, port: int) -> App:
             query = urlencode([(name, value) for name, value in parameters if name != "token"])
             if "text/html" in headers.get("accept", ""):
                 # Takes the token out of the address bar, and out of links copied from it.
-                location = "/" + quote(scope["path"].lstrip("/")) + "?" * bool(query) + query
+                location = f"/{quote(scope['path'].lstrip('/'))}?{query}".removesuffix("?")
                 return await _reply(send, 302, "", cookie, (b"location", location.encode()))
 
             async def send_with_cookie(message: Message) -> None:

@@ -6,14 +6,12 @@ import socket
 import sys
 import threading
 import webbrowser
+from pathlib import Path
 from typing import Any
 
 from datasette_plugins import guard
-from lossless import LosslessError, Memory
-from lossless.bundled import bundled
+from lossless import Busy, LosslessError, Memory
 from lossless.display import visible
-from lossless.errors import Busy
-from lossless.watch import Pass, Watcher
 
 _USUAL_PORT = 8001
 _SETTINGS = {"sql_time_limit_ms": 10_000, "suggest_facets": False, "allow_download": False}
@@ -30,19 +28,19 @@ def _listen(port: int | None) -> socket.socket:
         ) from error
 
 
-def _keep_current(watcher: Watcher) -> None:
-    def report(done: Pass) -> None:
-        for problem in done.problems[:20]:
-            print(visible(problem), file=sys.stderr)
-
-    while not watcher.stop.is_set():
+def _keep_current(memory: Memory, stop: threading.Event) -> None:
+    while not stop.is_set():
         try:
-            watcher.run(report)
+            for report in memory.watch(stop=stop):
+                for problem in report.problems[:20]:
+                    print(visible(problem), file=sys.stderr)
         except Busy:
-            watcher.stop.wait(60)  # a `lossless watch` is doing this work; take over if it ends
+            stop.wait(60)  # a `lossless watch` is doing this work; take over if it ends
 
 
-def launch(memory: Memory, port: int | None, *, open_browser: bool, watch: bool) -> None:
+def launch(
+    memory: Memory, metadata_file: Path, port: int | None, *, open_browser: bool, watch: bool
+) -> None:
     import uvicorn
     from datasette import app as datasette_app
     from datasette.utils import parse_metadata
@@ -52,17 +50,17 @@ def launch(memory: Memory, port: int | None, *, open_browser: bool, watch: bool)
     port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
     for note in memory.index().notes:
         print(note, file=sys.stderr)
-    metadata = parse_metadata(bundled("metadata.yml").read_text("utf-8"))
+    metadata = parse_metadata(metadata_file.read_text("utf-8"))
     datasette = datasette_app.Datasette(
-        [str(memory._home.database)], metadata=metadata, settings=_SETTINGS
+        [str(memory.database())], metadata=metadata, settings=_SETTINGS
     )
     app: Any = guard.private(datasette.app(), token, port)
     # No access log: its lines would hold the token, and what the person searched for.
     config = uvicorn.Config(
         app, log_level="warning", access_log=False, lifespan="on", timeout_graceful_shutdown=3
     )
-    watcher = Watcher(memory)
-    background = threading.Thread(target=_keep_current, args=(watcher,), daemon=True)
+    stop = threading.Event()
+    background = threading.Thread(target=_keep_current, args=(memory, stop), daemon=True)
     if watch:
         background.start()
     # Uvicorn raises the signal again once it has stopped; this lets the callers clean up.
@@ -75,7 +73,7 @@ def launch(memory: Memory, port: int | None, *, open_browser: bool, watch: bool)
     try:
         uvicorn.Server(config).run(sockets=[listener])
     finally:
-        watcher.stop.set()
+        stop.set()
         if watch:
             background.join(5)
 

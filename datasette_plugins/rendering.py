@@ -4,7 +4,6 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
 from lossless.display import visible
-from lossless.recall.highlight import Highlighter
 
 # Without images: a remote one would tell its server what is being read, and when.
 _markdown = MarkdownIt("commonmark", {"html": False, "breaks": True})
@@ -15,8 +14,7 @@ def markdown(text: str) -> Markup:
     return Markup(_markdown.render(visible(text)))
 
 
-def highlighted(text: str, highlighter: Highlighter, width: int) -> Markup:
-    parts = highlighter.parts(highlighter.excerpt(text, width))
+def highlighted(parts: list[tuple[str, bool]]) -> Markup:
     return Markup("").join(
         Markup("<mark>{}</mark>").format(visible(part)) if is_match else escape(visible(part))
         for part, is_match in parts

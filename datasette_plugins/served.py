@@ -7,20 +7,19 @@ from urllib.parse import urlencode
 from weakref import WeakKeyDictionary
 
 from lossless import Memory
-from lossless.home import FORMAT_FILE
-from lossless.record import well_formed
+from lossless.display import well_formed
 
 
 class Served:
     def __init__(self, memory: Memory, database: str, base_url: str) -> None:
         self.memory = memory
         self.database = database
-        self.zone: tzinfo = memory._config.zone
+        self.zone: tzinfo = memory.zone
         self._base = base_url
 
     def url(self, path: str, **parameters: Any) -> str:
         given = {k: well_formed(str(v)) for k, v in parameters.items() if v not in (None, "")}
-        return f"{self._base}{path}{'?' * bool(given)}{urlencode(given)}"
+        return f"{self._base}{path}?{urlencode(given)}".removesuffix("?")
 
     def day_url(self, day: date | str, offset: int = 0) -> str:
         return self.url(f"-/day/{day}", offset=offset or None)
@@ -38,14 +37,15 @@ _served: WeakKeyDictionary[Any, Served | None] = WeakKeyDictionary()
 def served_by(datasette: Any) -> Served | None:
     """A database is a memory if it is the index/memory.db of a home."""
     if datasette not in _served:
-        found = None
-        for name, database in datasette.databases.items():
-            path = Path(database.path or "").resolve()
-            if (
-                path.parts[-2:] == ("index", "memory.db")
-                and (path.parents[1] / FORMAT_FILE).exists()
-            ):
-                found = Served(Memory(path.parents[1]), name, datasette.setting("base_url"))
-                break
-        _served[datasette] = found
+        _served[datasette] = _find(datasette)
     return _served[datasette]
+
+
+def _find(datasette: Any) -> Served | None:
+    for name, database in datasette.databases.items():
+        path = Path(database.path or "").resolve()
+        if path.parts[-2:] == ("index", "memory.db"):
+            memory = Memory(path.parents[1], create=False)
+            if memory.exists:
+                return Served(memory, name, datasette.setting("base_url"))
+    return None

@@ -7,34 +7,24 @@ from typing import Any
 from markupsafe import Markup
 
 from datasette_plugins.served import Served
-from lossless import limits
-from lossless.display import one_line, visible
-from lossless.index.schema import FTS_TABLES
-from lossless.index.tokens import phrase_query, words
-from lossless.recall.text import local_time
-from lossless.record import LAST_LINE
-from lossless.when.text import QUOTED
+from lossless import Memory
+from lossless.display import local_time, one_line, visible
 
+# The first id of 2 January 1970. Markers and other rows have ids below it.
+_LOWEST_RECORD_ID = 1 << 24
 _LINK = Markup('<a href="{}">{}</a>')
 _CELL_CHARS = 300
 
 
-def search_box(search: str) -> Any:
+def search_box(memory: Memory, search: str) -> Any:
     """Every word must occur. Datasette's own box would skip our tokenizer."""
     from datasette.filters import FilterArguments
 
     context = {"supports_search": True, "search": search}
-    search = search[: limits.QUERY_CHARS].strip()
-    if not search:
+    if not search.strip():
         return FilterArguments([], {}, extra_context=context)
-    phrases = [match[0] for match in QUOTED.finditer(search)] + QUOTED.sub(" ", search).split()
-    if query := " AND ".join(phrase_query(phrase) for phrase in phrases if words(phrase)):
-        found = (f"select rowid from {table}(:search_words)" for table in FTS_TABLES.values())
-        where = f"id in ({' union all '.join(found)})"
-    else:
-        where, query = "instr(text, :search_words)", search
-    description = [f'search matches "{search}"']
-    return FilterArguments([where], {"search_words": query}, description, context)
+    where, parameters = memory.search_condition(search)
+    return FilterArguments([where], parameters, [f'search matches "{search.strip()}"'], context)
 
 
 def cell(row: Any, value: Any, column: str, served: Served) -> Markup | None:
@@ -60,7 +50,7 @@ def cell(row: Any, value: Any, column: str, served: Served) -> Markup | None:
 
 
 def _is_record_id(value: Any) -> bool:
-    return isinstance(value, int) and value > LAST_LINE
+    return isinstance(value, int) and value >= _LOWEST_RECORD_ID
 
 
 def _hit(hit: dict[str, Any], served: Served) -> Markup:

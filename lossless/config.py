@@ -37,6 +37,11 @@ class Config(NamedTuple):
     def zone(self) -> tzinfo:
         return ZoneInfo(self.timezone) if self.timezone else _system_zone(os.environ.get("TZ"))
 
+    @property
+    def first_weekday(self) -> int:
+        """Monday is 0."""
+        return WEEKDAYS.index(self.week_start)
+
     def actor_for(self, role: str) -> str:
         return {"user": self.user_name, "assistant": self.assistant_name}.get(role, "system")
 

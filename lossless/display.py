@@ -1,10 +1,21 @@
-"""Showing remembered text without letting it act."""
+"""Showing remembered text without letting it act, in the words that every front end shares."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta, tzinfo
+from typing import TYPE_CHECKING, Any
 
-from lossless.record import OWN_TAG, well_formed
+from lossless.record import FIRST_TS, LAST_TS, parse_ts
+from lossless.record import OWN_TAG as OWN_TAG
+from lossless.record import well_formed as well_formed
 
+if TYPE_CHECKING:
+    from lossless import Hit, Line, Marker, Range, Result, Session, Sessions
+
+# The `phrase` of a range that `since` or `until` has set.
+NARROWED = "narrowed"
+COLOUR_CODE = r"\x1b\[[0-9;:?]*[A-Za-z]"
 # Control codes but tab and line feed, and the overrides that reorder text.
 _ACTIVE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 
@@ -28,6 +39,19 @@ def one_line(text: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def cut(text: str, start: int, width: int) -> str:
+    """So many characters of a text, with … at each end where there is more."""
+    before = "…" if start else ""
+    after = "…" if start + width < len(text) else ""
+    return before + text[start : start + width] + after
+
+
+def as_json(value: Any, indent: int | None = None) -> str:
+    """Any script as it is. Only what a terminal would obey, or UTF-8 cannot hold, is escaped."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    return re.sub(f"{_ACTIVE}|[\ud800-\udfff]", lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
 def counted(number: int, noun: str) -> str:
     """Such as "1 line" or "2,000 lines"."""
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
@@ -47,3 +71,81 @@ def byte_size(size: float) -> str:
             return f"{size:.0f} {unit}" if unit == "bytes" else f"{size:.1f} {unit}"
         size /= 1000
     return f"{size:.1f} GB"
+
+
+def local_time(ts: str, zone: tzinfo, form: str = "%a %Y-%m-%d %H:%M") -> str:
+    return parse_ts(ts).astimezone(zone).strftime(form)
+
+
+def local_range(span: "Range", zone: tzinfo) -> str:
+    start = "the beginning" if span.start == FIRST_TS else local_time(span.start, zone)
+    end = "the end" if span.end == LAST_TS else local_time(span.end, zone)
+    return f"{start} to {end} ({zone})"
+
+
+def project_name(folder: str) -> str:
+    """The last part of a path from any system."""
+    return folder.replace("\\", "/").rstrip("/").rpartition("/")[2] or folder
+
+
+def how_it_was_read(result: "Result | Sessions", zone: tzinfo) -> list[str]:
+    """A line each for the time, the words and every note."""
+    lines = []
+    if result.range:
+        phrase = "" if result.range.phrase == NARROWED else f'"{result.range.phrase}" is '
+        lines.append(f"Time: {phrase}{local_range(result.range, zone)}")
+    if result.terms:
+        lines.append(f"Words: {', '.join(result.terms)}")
+    return lines + [f"Note: {note}" for note in result.notes]
+
+
+def labels(line: "Hit | Line") -> list[str]:
+    """What sets a line apart from speech that matches inside the range."""
+    found = [] if line.type == "text" else [line.type]
+    if getattr(line, "match", None) == "context":
+        found.append("context")
+    similarity = getattr(line, "similarity", None)
+    if similarity is not None:
+        found.append(f"semantic {similarity:.2f}")
+    if not getattr(line, "in_range", True):
+        found.append("outside the range")
+    return found
+
+
+def whereabouts(session: "Session") -> str:
+    """A line's project and session, in the forms that the filters take."""
+    where = f"session {one_line(session.short_id, 60)}"
+    if session.project:
+        where = f"{one_line(project_name(session.project), 40)}, {where}"
+    return visible(where)
+
+
+def folded(line: "Line", width: int) -> str:
+    """A tool's call or result on one line. A path in it loses its start, not its file's name."""
+    text = re.sub(
+        r"(?<![\w/.:])(?:~|[A-Za-z]:)?(?:[/\\][^\s/\\]+){2,}(?=(?:[/\\][^\s/\\]+){2})",
+        "…",
+        line.text[: width * 20],
+    )
+    if line.role != "assistant":
+        text = f"{line.actor} → {text}"
+    return visible(one_line(re.sub(COLOUR_CODE, "", text), width))
+
+
+def by_day_and_project(
+    found: "Sessions", zone: tzinfo
+) -> "dict[tuple[date, str | None], list[Session]]":
+    """Each conversation under the day on which it, or the range, ended. The order is kept."""
+    groups: dict[tuple[date, str | None], list[Session]] = {}
+    for session in found:
+        ended = parse_ts(session.last_ts)
+        if found.range:
+            ended = min(ended, parse_ts(found.range.end) - timedelta.resolution)
+        groups.setdefault((ended.astimezone(zone).date(), session.project), []).append(session)
+    return groups
+
+
+def by_priority(markers: "Iterable[Marker]") -> "list[Marker]":
+    """The most urgent first and, of equals, the newest."""
+    newest_first = sorted(markers, key=lambda marker: (marker.ts, marker.id), reverse=True)
+    return sorted(newest_first, key=lambda marker: marker.urgency)

@@ -25,8 +25,8 @@ class NoModel(LosslessError):
     pass
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the closest choice, with a leading space, or nothing."""
+def nearest(word: str, choices: Iterable[str], most: int = 3) -> list[str]:
+    """The choices that are spelt most like the word. A path also goes by its last part."""
     from difflib import get_close_matches
 
     by_spelling = {
@@ -34,8 +34,14 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
         for choice in sorted(choices)
         for spelling in (choice.rpartition("/")[2], choice)
     }
-    closest = get_close_matches(word.lower(), by_spelling, n=1)
-    return f' Did you mean "{by_spelling[closest[0]]}"?' if closest else ""
+    closest = get_close_matches(word.lower()[:200], by_spelling, n=most)
+    return list(dict.fromkeys(by_spelling[spelling] for spelling in closest))
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the closest choice, with a leading space, or nothing."""
+    closest = nearest(word, choices, most=1)
+    return f' Did you mean "{closest[0]}"?' if closest else ""
 
 
 def require_choice(name: str, value: object, choices: Iterable[str]) -> None:

@@ -3,27 +3,36 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, datetime
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime, tzinfo
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from lossless import config
-from lossless.errors import BadInput, LosslessError
+from lossless.errors import BadInput, LosslessError, require_choice
 from lossless.home import Home, StrPath, locate
 from lossless.log.days import Log
-from lossless.record import Line, Record
+from lossless.record import Line, Record, well_formed
 
 if TYPE_CHECKING:
+    from threading import Event
+
+    from lossless.browse.reading import Lines
+    from lossless.browse.sessions import Session, Sessions
+    from lossless.following.watch import WatchReport
     from lossless.forgetting.run import ForgetPlan, ForgetReport
     from lossless.health.verify import VerifyReport
     from lossless.importers.report import ImportReport
     from lossless.index.embedding import EmbedReport
+    from lossless.index.model import Embedder, ModelSpec
     from lossless.index.store import Index, IndexReport
     from lossless.lll.api import LLL
-    from lossless.recall.answer import Question
-    from lossless.recall.result import Result
+    from lossless.recall.present.result import Hit, Result
+    from lossless.recall.question import Asker
+    from lossless.sqlite import Connection
+
+T = TypeVar("T")
 
 
 class Memory:
@@ -36,18 +45,19 @@ class Memory:
         languages: Sequence[str] | None = None,
         *,
         create: bool = True,
+        embedder: Embedder | None = None,
     ) -> None:
-        """`timezone` and `languages` override config.toml.
+        """`timezone`, `languages` and `embedder` override config.toml.
 
         Without `create`, a home that is not there reads as empty until something is written.
         """
         self._home = Home(locate(home))
         if create:
             self._home.create()
-        overrides = {"timezone": timezone, "languages": languages}
         # The config.toml of some other folder is not ours to read.
-        is_ours = not self._home.is_another_folder()
-        self._config = config.load(self._home.config if is_ours else None, **overrides)
+        stored = None if self._home.is_another_folder() else self._home.config
+        self._config = config.load(stored, timezone=timezone, languages=languages)
+        self._embedder = embedder
         self._log = Log(self._home)
 
     def __repr__(self) -> str:
@@ -62,6 +72,15 @@ class Memory:
         """Whether there is a memory in the folder."""
         return self._home.exists()
 
+    @property
+    def settings(self) -> config.Config:
+        """An attribute for each setting."""
+        return self._config
+
+    @property
+    def zone(self) -> tzinfo:
+        return self._config.zone
+
     @cached_property
     def lll(self) -> LLL:
         """The topic markers."""
@@ -69,11 +88,142 @@ class Memory:
 
         return LLL(self._log, self._config, self._before_writing)
 
-    @cached_property
-    def _index(self) -> Index:
-        from lossless.index.store import Index
+    # Reading
 
-        return Index(self._log)
+    def recall(
+        self,
+        query: str = "",
+        limit: int | None = 20,
+        now: datetime | None = None,
+        semantic: str = "auto",
+        *,
+        offset: int = 0,
+        actor: str | None = None,
+        role: str | None = None,
+        type: str | None = None,
+        session: str | None = None,
+        project: StrPath | None = None,
+        source: str | None = None,
+        since: datetime | date | str | None = None,
+        until: datetime | date | str | None = None,
+        asked_in: StrPath | None = None,
+    ) -> Result:
+        """Answer with verbatim lines: by time, then by words, and only then by meaning.
+
+        `asked_in` is the folder of a conversation in progress, which is then no part of the past.
+        """
+        from lossless.recall import pipeline
+        from lossless.recall.question import Question, moment_of_asking
+        from lossless.scope.filters import Filters
+
+        who = {"actor": actor, "role": role, "type": type}
+        where = {"session": session, "project": project, "source": source}
+        filters = Filters.of(who | where | {"since": since, "until": until})
+        asker = self._asker(asked_in)
+        question = Question(query, moment_of_asking(now), filters, limit, offset, semantic, asker)
+        self._finish_forgetting()
+        return pipeline.recall(self._index, self._config, self._model, question.checked())
+
+    def sessions(
+        self,
+        query: str = "",
+        *,
+        limit: int | None = 20,
+        offset: int = 0,
+        now: datetime | None = None,
+        asked_in: StrPath | None = None,
+        **filters: Any,
+    ) -> Sessions:
+        """Conversations by time, by words or both: the latest first or, with words, the best."""
+        from lossless.browse import finding
+        from lossless.recall.question import Question, moment_of_asking
+        from lossless.scope.filters import Filters
+
+        asked = Question(query, moment_of_asking(now), Filters.of(filters), limit, offset)
+        question = asked._replace(asker=self._asker(asked_in)).checked()
+        return self._read(lambda db: finding.find(db, question, self._config))
+
+    def sessions_of(self, lines: Iterable[Line | Hit]) -> dict[str, Session]:
+        """The conversations in which these lines stand, by their `session`."""
+        from lossless.browse.sessions import describe
+
+        names = {line.session for line in lines}
+        found = self._read(lambda db: describe(db, names))
+        return {name: found[well_formed(name)] for name in names if well_formed(name) in found}
+
+    def lines(self, *, now: datetime | None = None, **filters: Any) -> Lines:
+        """Every record that passes the filters, in order of time, streamed."""
+        from lossless.browse.reading import Lines
+        from lossless.recall.question import moment_of_asking
+        from lossless.scope.filters import Filters, compile_filters
+
+        checked, now = Filters.of(filters), moment_of_asking(now)
+        scope, notes = self._read(lambda db: compile_filters(db, checked, now, self._config))
+        return Lines(self._index, scope, checked.type, self.zone, notes)
+
+    def show(self, id: int, around: int = 0, *, actions: bool = False) -> list[Line]:
+        """A record, with up to `around` lines of its session on each side.
+
+        With `actions`, the tool calls and results between those lines come too.
+        """
+        from lossless.browse import context
+
+        if not 0 <= around < 1 << 62:
+            raise BadInput(f"around must be 0 or more, not {around}.")
+        lines = self._read(lambda db: context.around(db, id, around, actions=actions))
+        # The index leaves out a record that a later one corrects, but its id holds.
+        return lines or [Line(id, *self._log.by_id([id])[id])]
+
+    def export(
+        self, format: str = "markdown", *, actions: bool = False, **filters: Any
+    ) -> Iterator[str]:
+        """The speech that passes the filters, as pieces of a "markdown", "html" or "jsonl" file.
+
+        Raises BadInput if a filter matches nothing, so that no empty file passes for an export.
+        """
+        from lossless.browse import export, sessions
+
+        require_choice("format", format, export.FORMATS)
+        kinds = {filters["type"]} if filters.get("type") else {"text"}
+        if actions:
+            kinds.add("action")
+        filters["type"] = None if len(kinds) > 1 else min(kinds)
+        lines = self.lines(**filters)
+        if lines.notes and not lines.count():
+            raise BadInput(" ".join(lines.notes))
+
+        @lru_cache(maxsize=256)
+        def session(name: str) -> Session | None:
+            return self._read(lambda db: sessions.describe(db, [name])).get(well_formed(name))
+
+        chosen = (line for line in lines if line.type in kinds)
+        return export.FORMATS[format](chosen, export.Setting(self.zone, self._home.blobs, session))
+
+    def database(self) -> Path:
+        """The index, brought up to date, for a SQLite client to read."""
+        self._read(lambda db: None)
+        return self._home.database
+
+    def add_sql_functions(self, connection: Any, *, time_limit: float | None = None) -> None:
+        """Give a connection recall() and the others, whose time `time_limit` leaves out."""
+        from lossless import sql_functions
+
+        sql_functions.register(connection, self, time_limit)
+
+    def search_condition(self, words: str) -> tuple[str, dict[str, str]]:
+        """An SQL condition, with its parameters, for the rows of `records` that hold every word."""
+        from lossless.recall.every_word import condition
+
+        return condition(words, self._config)
+
+    def status(self) -> dict[str, Any]:
+        """Counts, span, sizes, freshness, vector coverage and recent failures."""
+        from lossless.health.status import status
+
+        self._finish_forgetting()
+        return status(self._index, self._config, self._model)
+
+    # Writing
 
     def import_paths(
         self,
@@ -85,7 +235,8 @@ class Memory:
     ) -> ImportReport:
         """Add what the log lacks from these files and folders; "-" is standard input.
 
-        Input that cannot be read is reported, not raised. `progress` hears bytes done and in all.
+        Input that cannot be read is reported, not raised. `progress` is called with (bytes read,
+        total bytes) as the import advances.
         """
         from lossless.importers.run import Importer
 
@@ -116,71 +267,6 @@ class Memory:
         self._before_writing()
         return admission.append(self._log, Record(stamp, actor, role, type, text, model, session))
 
-    def index(self, rebuild: bool = False) -> IndexReport:
-        """Bring the index of words and time level with the log. Never loads the model."""
-        self._home.create()
-        self._finish_forgetting(must=True)
-        return self._index.update(rebuild=rebuild)
-
-    def embed(self, *, progress: Callable[[int, int], None] | None = None) -> EmbedReport:
-        """Give vectors to the speech that lacks them. Downloads the model on first use."""
-        from lossless.index.embedding import embed
-        from lossless.index.model import ModelSpec
-
-        self._before_writing()
-        return embed(self._index, ModelSpec.of(self._config, self.home), progress)
-
-    def recall(
-        self,
-        query: str,
-        limit: int | None = 20,
-        now: datetime | None = None,
-        semantic: str = "auto",
-        *,
-        offset: int = 0,
-        actor: str | None = None,
-        role: str | None = None,
-        type: str | None = None,
-        session: str | None = None,
-    ) -> Result:
-        """Answer with verbatim lines: by time, then by words, and only then by meaning."""
-        from lossless.recall.answer import Question
-
-        return self._ask(Question(query, limit, offset, now, semantic, actor, role, type, session))
-
-    def _ask(self, question: Question) -> Result:
-        from lossless.recall.answer import Answer
-
-        asked = question.checked()
-        self._finish_forgetting()
-        return self._index.read(lambda db: Answer(self._home, self._config, asked, db).result())
-
-    def show(self, id: int, around: int = 0) -> list[Line]:
-        """A record, with up to `around` lines of its session on each side."""
-        from lossless.recall import context
-
-        if not 0 <= around < 1 << 62:
-            raise BadInput(f"around must be 0 or more, not {around}.")
-        self._finish_forgetting()
-        lines = self._index.read(lambda db: context.around(db, id, around))
-        # The index leaves out a record that a later one corrects, but its id holds.
-        return lines or [Line(id, *self._log.by_id([id])[id])]
-
-    def status(self) -> dict[str, Any]:
-        """Counts, span, sizes, freshness, vector coverage and recent failures."""
-        from lossless.health.status import status
-
-        self._finish_forgetting()
-        return status(self._index, self._config)
-
-    def verify(self, *, repair: bool = False) -> VerifyReport:
-        """Check the log, blobs and index against each other. A repair never drops a record."""
-        from lossless.health.verify import verify
-
-        if repair:
-            self._finish_forgetting()
-        return verify(self._index, repair=repair)
-
     def forget(
         self,
         ids: Iterable[int] = (),
@@ -196,9 +282,75 @@ class Memory:
         """
         from lossless.forgetting import order, run
 
-        return run.forget(
-            self._index, order.compose(self._log, ids, session, project, text), confirm
-        )
+        composed = order.compose(self._log, ids, session, project, text)
+        return run.forget(self._index, composed, confirm)
+
+    # Upkeep
+
+    def index(self, rebuild: bool = False) -> IndexReport:
+        """Bring the index of words and time level with the log. Never loads the model."""
+        self._home.create()
+        self._finish_forgetting(must=True)
+        return self._index.update(rebuild=rebuild)
+
+    def embed(self, *, progress: Callable[[int, int], None] | None = None) -> EmbedReport:
+        """Give vectors to the speech that lacks them. Downloads the model on first use."""
+        from lossless.index.embedding import embed
+
+        self._before_writing()
+        return embed(self._index, self._model, progress)
+
+    def watch(
+        self,
+        *,
+        once: bool = False,
+        interval: float | str | None = None,
+        embed: bool = True,
+        stop: Event | None = None,
+    ) -> Iterator[WatchReport]:
+        """Keep importing, indexing and embedding until `stop` is set, and yield after each pass.
+
+        Raises Busy if this home has a watcher already.
+        """
+        from threading import Event
+
+        from lossless.following.watch import Watcher
+
+        seconds = None if interval is None else config.checked_setting("interval", interval)
+        self._home.create()
+        watcher = Watcher(self._index, self._config, self._embedder, stop or Event(), embeds=embed)
+        return watcher.passes(seconds, once=once)
+
+    def verify(self, *, repair: bool = False) -> VerifyReport:
+        """Check the log, blobs and index against each other. A repair never drops a record."""
+        from lossless.health.verify import verify
+
+        if repair:
+            self._finish_forgetting()
+        return verify(self._index, repair=repair)
+
+    @cached_property
+    def _index(self) -> Index:
+        from lossless.index.store import Index
+
+        return Index(self._log)
+
+    @cached_property
+    def _model(self) -> ModelSpec:
+        from lossless.index.model import ModelSpec
+
+        return ModelSpec.of(self._config, self.home, self._embedder)
+
+    def _read(self, reader: Callable[[Connection], T]) -> T:
+        self._finish_forgetting()
+        return self._index.read(reader)
+
+    def _asker(self, folder: StrPath | None) -> Asker:
+        from lossless.following import live
+        from lossless.recall.question import Asker
+
+        state = {} if folder is None else live.in_progress(self._home, os.fspath(folder))
+        return Asker(state.get("session"), state.get("prompt"))
 
     def _before_writing(self) -> None:
         self._home.create()

@@ -12,9 +12,12 @@ ROLES = ("user", "assistant", "system")
 TYPES = ("text", "action", "meta")
 LINE_BITS = 24
 LAST_LINE = (1 << LINE_BITS) - 1
+FIRST_TS = "1970-01-01T00:00:00.000000Z"
+LAST_TS = "3000-01-01T00:00:00.000000Z"
 OWN_ACTOR = "lossless"
 # Wraps what Lossless hands to an assistant, so that it is known when it comes back.
 OWN_TAG = "lossless-memory"
+BLOB_NAME = r"[0-9a-f]{64}\.[a-z]{3,4}"
 TOMBSTONE_PREFIX = "[forgotten "
 SESSION_FACTS_PREFIX = '{"about_session": '
 SESSION_FACTS_ON_LINE = b'"text": "{\\"about_session\\": '
@@ -106,8 +109,30 @@ class Line(NamedTuple):
     model: str | None
     session: str
 
+    @property
+    def is_bookkeeping(self) -> bool:
+        """Whether Lossless wrote it to state a session's facts, or in place of a forgotten line."""
+        own_forms = (SESSION_FACTS_PREFIX, TOMBSTONE_PREFIX)
+        return self.actor == OWN_ACTOR and self.text.startswith(own_forms)
+
+    @property
+    def blobs(self) -> list[str]:
+        """The names of the files in the home's blobs/ that it refers to."""
+        return blobs_in(self.type, self.text)
+
     def to_dict(self) -> dict[str, Any]:
         return self._asdict()
+
+
+def blobs_in(kind: str, text: str) -> list[str]:
+    """A reference ends a line of a record that is not speech; people only talk about them."""
+    if kind == "text" or "[blobs/" not in text:
+        return []
+    return re.findall(rf"(?m)\[blobs/({BLOB_NAME})\]$", text)
+
+
+def without_queue_prefix(text: str) -> str:
+    return text.removeprefix(UNSENT_PREFIX).removeprefix(SENT_PREFIX)
 
 
 def superseded(records: Iterable[tuple[int, Record]]) -> set[int]:

@@ -180,6 +180,16 @@ def test_a_torn_copy_goes_with_its_record(memory, text, is_repaired):
     assert files_holding(memory.home, remnant[-5:]) == []
 
 
+def test_a_torn_copy_from_the_queue_goes_with_its_session(memory):
+    text = f"please use the key {SECRET}"
+    queued = Record("2026-07-01T10:00:00.000000Z", "u", "user", "meta", "", None, "s")
+    line = queued._replace(text=f"Queued, not sent:\n{text}").to_line()
+    write(memory.home / "log/2026-07-01.jsonl", line[: line.index(SECRET[-3:].encode())])
+    memory.append(text, session="s", ts="2026-07-01T10:05Z")
+    memory.forget(session="s")
+    assert files_holding(memory.home, SECRET[:8]) == []
+
+
 def test_a_file_that_is_not_ours_is_named_and_left(memory):
     memory.append(f"the key is {SECRET}")
     theirs = write(memory.home / "my-export.csv", SECRET)

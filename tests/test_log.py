@@ -5,7 +5,7 @@ import stat
 import sys
 
 import pytest
-from helpers import DATA, NOW, configure, logged, run, run_json, said, texts, write
+from helpers import DATA, NOW, ROOT, configure, logged, run, run_json, said, texts, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -133,4 +133,6 @@ def test_settings_as_editors_save_them(home, encoding):
 
 
 def test_the_public_names():
-    assert lossless.__all__ == ["LosslessError", "Memory"]
+    manual = (ROOT / "docs/python.md").read_text("utf-8")
+    assert [name for name in lossless.__all__ if f"`{name}`" not in manual] == []
+    assert all(getattr(lossless, name) for name in lossless.__all__)

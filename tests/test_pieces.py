@@ -22,7 +22,6 @@ from hypothesis import strategies as st
 
 import lossless
 from lossless.assistant import hook
-from lossless.watch import Watcher
 
 TURNS = [
     {"ts": f"2026-07-01T10:00:0{n // 2}Z", "role": "user", "text": "はい ok"} for n in range(6)
@@ -38,7 +37,7 @@ def by_import(memory, path):
 
 def by_watch(memory, path):
     configure(memory.home, f'sources = ["{path}"]')
-    Watcher(memory, embed=False).run(lambda done: None, once=True)
+    list(memory.watch(once=True, embed=False))
 
 
 def by_hook(memory, path):

@@ -96,10 +96,11 @@ def test_the_shape_of_a_result(home):
         "terms": ["budget"],
         "notes": [],
         "total": 1,
+        "matched": 1,
         "hits": [
             {"id": record_id, "ts": "2026-07-21T12:00:00.000000Z", "actor": "user", "role": "user"}
             | {"type": "text", "text": "the budget", "model": None, "session": "s"}
-            | {"match": "exact", "in_range": True}
+            | {"match": "exact", "in_range": True, "project": None}
         ],
     }
 

@@ -4,7 +4,6 @@ from typing import Any
 
 from datasette_plugins.pages import conversation, home, markers, recall
 from datasette_plugins.pages.page import as_view
-from lossless.log.blobs import NAME
 
 _JSON = r"(?P<json>\.json)?$"
 
@@ -18,7 +17,7 @@ def routes(datasette: Any) -> list[tuple[str, Any]]:
         (rf"^/-/conversation{_JSON}", conversation.session),
         (rf"^/-/line/(?P<id>\d{{1,18}}){_JSON}", conversation.line),
         (r"^/-/line/(?P<id>\d{1,18})\.txt$", conversation.exact_text),
-        (rf"^/-/blob/(?P<name>{NAME})$", conversation.blob),
+        (r"^/-/blob/(?P<name>[0-9a-f]{64}\.[a-z]{3,4})$", conversation.blob),
     ]
     # Beside other databases, Datasette's own front page is the one that is needed.
     if sum(bool(database.path) for database in datasette.databases.values()) == 1:

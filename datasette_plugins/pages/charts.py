@@ -6,8 +6,7 @@ from datetime import date, datetime, timedelta
 from math import ceil, sqrt
 from typing import Any
 
-from lossless.record import format_ts
-from lossless.when.periods import add_months, midnight
+from dateutil.relativedelta import relativedelta
 
 WEEKS = 53
 _MOST_BARS = 60
@@ -33,6 +32,10 @@ def heat_map(counts: Mapping[date, int], first: date, last: date) -> list[dict[s
     return weeks
 
 
+def midnight(moment: datetime) -> datetime:
+    return moment.replace(hour=0, minute=0, fold=0)
+
+
 # For each width of bar: its rough length in hours, where it starts, the next, and its label.
 _Step = Callable[[datetime], datetime]
 _BARS: list[tuple[int, _Step, _Step, str]] = [
@@ -44,8 +47,13 @@ _BARS: list[tuple[int, _Step, _Step, str]] = [
         lambda t: t + timedelta(weeks=1),
         "week of %d %b %Y",
     ),
-    (730, lambda t: midnight(t).replace(day=1), lambda t: add_months(t, 1), "%b %Y"),
-    (8766, lambda t: midnight(t).replace(month=1, day=1), lambda t: add_months(t, 12), "%Y"),
+    (730, lambda t: midnight(t).replace(day=1), lambda t: t + relativedelta(months=1), "%b %Y"),
+    (
+        8766,
+        lambda t: midnight(t).replace(month=1, day=1),
+        lambda t: t + relativedelta(years=1),
+        "%Y",
+    ),
 ]
 
 
@@ -62,7 +70,7 @@ def histogram(counts: Mapping[datetime, int]) -> list[dict[str, Any]]:
         totals[start_of(moment)] += count
     bars, start, tallest = [], min(totals), max(totals.values())
     while len(totals) > 1 and start <= max(totals):
-        bar = {"start": format_ts(start), "end": format_ts(after(start)), "count": totals[start]}
+        bar = {"start": start.isoformat(), "end": after(start).isoformat(), "count": totals[start]}
         bars.append(
             bar | {"label": start.strftime(label), "height": round(100 * totals[start] / tallest)}
         )

@@ -1,6 +1,6 @@
 """A day, a conversation and a single line, read like a chat."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from itertools import groupby
 from typing import Any
 
@@ -8,27 +8,14 @@ from datasette.utils.asgi import Response
 
 from datasette_plugins import rendering
 from datasette_plugins.pages.page import Missing, Page, Visit
-from lossless.display import one_line, visible
-from lossless.errors import BadInput
-from lossless.lll.markers import Marker
-from lossless.log import blobs
-from lossless.recall import browsing
-from lossless.recall.scope import Scope
-from lossless.recall.text import local_time
-from lossless.record import (
-    OWN_ACTOR,
-    SESSION_FACTS_PREFIX,
-    Line,
-    Record,
-    exact_bytes,
-    format_ts,
-    just_after,
-)
+from datasette_plugins.pages.rows import session_row
+from lossless import BadInput, Line, Lines, Marker, Memory
+from lossless.display import local_time, one_line, visible
 
 PAGE_RECORDS = 150
 _SPEECH_CHARS = 8000
 _FOLDED_CHARS = 3000
-_IMAGES = {end: kind for kind, end in blobs.EXTENSIONS.items() if kind.startswith("image/")}
+_IMAGES = {"png": "image/png", "jpg": "image/jpeg", "gif": "image/gif", "webp": "image/webp"}
 
 
 def _shown(line: Line) -> dict[str, Any]:
@@ -39,16 +26,16 @@ def _shown(line: Line) -> dict[str, Any]:
         "body": rendering.markdown(text) if line.type == "text" else visible(text),
         "opening": visible(one_line(text, 90)),
         "is_cut": len(line.text) > width,
-        "blobs": {
-            name: name.rpartition(".")[2] in _IMAGES for name in blobs.named_by(Record(*line[1:]))
-        },
+        "blobs": {name: name.rpartition(".")[2] in _IMAGES for name in line.blobs},
     }
 
 
 def _runs(lines: list[Line], markers: list[Marker]) -> list[dict[str, Any]]:
     """Markers, lines of speech, and runs of everything else, in order of time."""
     shown = [
-        x for x in lines if not (x.actor == OWN_ACTOR and x.text.startswith(SESSION_FACTS_PREFIX))
+        line
+        for line in lines
+        if not line.text.startswith('{"about_session"') or not line.is_bookkeeping
     ]
     items: list[Marker | Line] = sorted([*markers, *shown], key=lambda item: item.ts)
 
@@ -67,19 +54,25 @@ def _runs(lines: list[Line], markers: list[Marker]) -> list[dict[str, Any]]:
     ]
 
 
-def _transcript(visit: Visit, scope: Scope, data: dict[str, Any], context: dict[str, Any]) -> Page:
+def _transcript(
+    visit: Visit,
+    records: Lines,
+    span: tuple[str, str],
+    data: dict[str, Any],
+    context: dict[str, Any],
+) -> Page:
     memory, offset = visit.served.memory, visit.number("offset", 0)
     # One line more, so that a marker between two pages stands on the first of them.
-    lines, total = memory._index.read(lambda db: browsing.page(db, scope, offset, PAGE_RECORDS + 1))
-    start = lines[0].ts if offset and lines else scope.start
-    end = lines.pop().ts if len(lines) > PAGE_RECORDS else scope.end
+    lines, total = records.page(offset, PAGE_RECORDS + 1), records.count()
+    start = lines[0].ts if offset and lines else span[0]
+    end = lines.pop().ts if len(lines) > PAGE_RECORDS else span[1]
     markers = [marker for marker in memory.lll.list(all=True) if start <= marker.ts < end]
     data |= {"total": total, "offset": offset, "markers": [marker.to_dict() for marker in markers]}
     data["lines"] = [line.to_dict() for line in lines]
     page_url = context["page_url"]
     context |= {
         "runs": [] if visit.wants_json else _runs(lines, markers),
-        "titles": memory._index.read(lambda db: browsing.titles(db, {x.session for x in lines})),
+        "titles": {name: each.heading for name, each in memory.sessions_of(lines).items()},
         "previous_url": offset and page_url(max(offset - PAGE_RECORDS, 0)),
         "next_url": offset + PAGE_RECORDS < total and page_url(offset + PAGE_RECORDS),
         "target": visit.number("line", 0),
@@ -87,43 +80,57 @@ def _transcript(visit: Visit, scope: Scope, data: dict[str, Any], context: dict[
     return Page("lossless_transcript.html", data, context)
 
 
+def _utc(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
+
+
+def _days_beside(memory: Memory, which: date) -> list[str | None]:
+    """The nearest earlier and later days that hold a record."""
+    earlier = memory.lines(until=datetime.combine(which, time(), memory.zone))
+    later = memory.lines(since=which + timedelta(days=1))
+    nearest = earlier.page(max(earlier.count() - 1, 0), 1), later.page(0, 1)
+    return [local_time(x[0].ts, memory.zone, "%Y-%m-%d") if x else None for x in nearest]
+
+
 def day(visit: Visit) -> Page:
     served = visit.served
     try:
         which = date.fromisoformat(visit.parameters["day"])
-        start, end = (
-            format_ts(datetime.combine(which + timedelta(n), time(), served.zone)) for n in (0, 1)
-        )
+        records = served.memory.lines(since=which, until=which)
+        days = _days_beside(served.memory, which)
     except (ValueError, OverflowError):
         raise Missing(f"There is no such day as {visit.parameters['day']}.") from None
-    neighbours = served.memory._index.read(lambda db: browsing.times_beside(db, start, end))
-    days = [ts and local_time(ts, served.zone, "%Y-%m-%d") for ts in neighbours]
+    start, end = (_utc(datetime.combine(which + timedelta(n), time(), served.zone)) for n in (0, 1))
     context = {
         "heading": f"{which:%A} {which.day} {which:%B %Y}",
         "page_url": lambda offset: served.day_url(which, offset),
         "siblings": [other and (other, served.day_url(other)) for other in days],
     }
     data = {"day": which.isoformat(), "previous": days[0], "next": days[1]}
-    return _transcript(visit, Scope(start, end), data, context)
+    return _transcript(visit, records, (start, end), data, context)
 
 
 def session(visit: Visit) -> Page:
-    served, name = visit.served, visit.parameters.get("session", "")
-    facts = served.memory._index.read(lambda db: browsing.session(db, name))
-    if not facts:
-        raise Missing(f'There is no conversation called "{name}".')
-    titles = served.memory._index.read(lambda db: browsing.titles(db, [name]))
+    served, memory = visit.served, visit.served.memory
+    found = memory.sessions(session=visit.parameters.get("session", ""))
+    if not found.total:
+        raise Missing(found.notes[0])
+    (conversation,) = found
+    facts, name = session_row(memory, conversation), conversation.session
     labels = {"previous": "Previous", "next": "Next"}
     context = {
-        "heading": titles.get(name, name),
+        "heading": conversation.heading,
         "page_url": lambda offset: served.conversation_url(name, offset),
         "siblings": [
             facts[side] is not None and (labels[side], served.conversation_url(facts[side]))
             for side in labels
         ],
     }
-    scope = Scope(facts["first_ts"], just_after(facts["last_ts"]), (name,))
-    return _transcript(visit, scope, {"session": facts}, context)
+    span = (
+        conversation.first_ts,
+        _utc(datetime.fromisoformat(conversation.last_ts) + timedelta.resolution),
+    )
+    return _transcript(visit, memory.lines(session=name), span, {"session": facts}, context)
 
 
 def _line(visit: Visit) -> Line:
@@ -138,18 +145,20 @@ def line(visit: Visit) -> Any:
     served, found = visit.served, _line(visit)
     if visit.wants_json:
         return Page("", found.to_dict(), {})
-    position = served.memory._index.read(lambda db: browsing.position_in_session(db, found))
+    position = served.memory.lines(session=found.session).position(found)
     offset = position // PAGE_RECORDS * PAGE_RECORDS
     url = served.url("-/conversation", session=found.session, offset=offset or None, line=found.id)
     return Response.redirect(f"{url}#L{found.id}")
 
 
 def exact_text(visit: Visit) -> Any:
-    return Response(exact_bytes(_line(visit).text), content_type="text/plain; charset=utf-8")
+    return Response(
+        _line(visit).text.encode("utf-8", "surrogatepass"), content_type="text/plain; charset=utf-8"
+    )
 
 
 def blob(visit: Visit) -> Any:
-    path = visit.served.memory._home.blobs / visit.parameters["name"]
+    path = visit.served.memory.home / "blobs" / visit.parameters["name"]
     if not path.is_file():
         raise Missing(f"{path} is missing. Import its source or a backup again.")
     if image_type := _IMAGES.get(path.suffix[1:]):

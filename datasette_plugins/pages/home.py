@@ -1,17 +1,13 @@
 """The front page."""
 
 from collections import Counter
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 
 from datasette_plugins.pages import charts
 from datasette_plugins.pages.page import Page, Visit
-from lossless.config import WEEKDAYS
+from datasette_plugins.pages.rows import session_row
+from lossless import BadInput
 from lossless.display import byte_size, counted
-from lossless.errors import BadInput
-from lossless.lll.markers import current_topic
-from lossless.recall import browsing
-from lossless.recall.scope import Scope
-from lossless.record import format_ts, parse_ts
 
 _EXAMPLES = (
     "what did we decide last Tuesday night?",
@@ -28,7 +24,9 @@ def page(visit: Visit) -> Page:
     status = memory.status()
     today = datetime.now(zone).date()
     span = [
-        parse_ts(status[end]).astimezone(zone).date() for end in ("first", "last") if status[end]
+        datetime.fromisoformat(status[end]).astimezone(zone).date()
+        for end in ("first", "last")
+        if status[end]
     ]
     year = visit.number("year", 0)
     if year and not 1971 <= year < 3000:
@@ -36,28 +34,22 @@ def page(visit: Visit) -> Page:
     # A memory that has been quiet for a year opens on its last days, not on a blank.
     last = today if not span or today - span[1] < timedelta(days=350) else span[1]
     last = date(year, 12, 31) if year else last
-    into_week = (last.weekday() - WEEKDAYS.index(memory._config.week_start)) % 7
+    into_week = (last.weekday() - memory.settings.first_weekday) % 7
     first = last - timedelta(weeks=charts.WEEKS - 1, days=into_week)
-    start, end = (
-        format_ts(datetime.combine(d, time(), zone)) for d in (first, last + timedelta(1))
-    )
     days: Counter[date] = Counter()
-    for moment, count in memory._index.read(
-        lambda db: browsing.speech_over_time(db, Scope(start, end))
-    ).items():
-        days[moment.astimezone(zone).date()] += count
-    topic = current_topic(memory.lll.list())
-    sessions = memory._index.read(lambda db: browsing.latest_sessions(db, 6))
-    names = [session["session"] for session in sessions]
+    speech = memory.lines(type="text", since=max(first, date(1970, 1, 1)), until=last)
+    for moment, count in speech.over_time().items():
+        days[moment.date()] += count
+    topic, sessions = memory.lll.current(), memory.sessions(limit=6).sessions
     data = {
         "status": status,
         "topic": topic.to_dict() if topic else None,
         "days": {day.isoformat(): count for day, count in sorted(days.items())},
-        "sessions": sessions,
+        "sessions": [session_row(memory, session) for session in sessions],
     }
     context = {
         "examples": _EXAMPLES,
-        "titles": memory._index.read(lambda db: browsing.titles(db, names)),
+        "titles": {session.session: session.heading for session in sessions},
         "weeks": charts.heat_map(days, first, last),
         "years": range(max(span[0].year, 1971), span[1].year + 1) if span else [],
         "size": byte_size(sum(status["bytes"].values())),

@@ -5,16 +5,14 @@ from typing import Any
 from datasette.utils.asgi import Response
 
 from datasette_plugins.pages.page import Page, Visit
-from lossless import Memory
-from lossless.errors import BadInput, require_choice
-from lossless.lll.events import PRIORITIES
-from lossless.lll.markers import Marker, by_priority, current_topic
-from lossless.record import now_ts
+from lossless import PRIORITIES, BadInput, Marker, Memory
+from lossless.display import by_priority
 
 
 def _apply(memory: Memory, form: dict[str, str]) -> None:
     action, text, priority = form.get("action"), form.get("text", ""), form.get("priority")
-    require_choice("action", action, ("add", "save", "done", "reopen"))
+    if action not in ("add", "save", "done", "reopen"):
+        raise BadInput("action must be add, save, done or reopen.")
     if action == "add":
         memory.lll.add(text, priority or "normal")
         return
@@ -42,14 +40,13 @@ def page(visit: Visit) -> Any:
     markers = memory.lll.list(all=True)
 
     def stretch_url(marker: Marker) -> str:
-        until = marker.until or now_ts()
-        return served.url("-/recall", limit=100, to=until, **{"from": marker.ts})
+        return served.url("-/recall", limit=100, since=marker.ts, until=marker.until)
 
     data = {"markers": [marker.to_dict() for marker in markers], "block": memory.lll.render()}
     context = {
         "open": by_priority(marker for marker in markers if not marker.done),
         "finished": [marker for marker in reversed(markers) if marker.done],
-        "topic": current_topic(markers),
+        "topic": memory.lll.current(),
         "priorities": PRIORITIES,
         "stretch_url": stretch_url,
         "error": error,

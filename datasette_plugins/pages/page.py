@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 from datasette.utils.asgi import Response
 
 from datasette_plugins.served import Served, served_by
-from lossless import LosslessError
-from lossless.errors import BadInput
-from lossless.recall.text import local_time
-from lossless.record import well_formed
+from lossless import BadInput, LosslessError
+from lossless.display import local_time, well_formed
 
 
 class Missing(LosslessError):

@@ -1,5 +1,6 @@
 """/-/recall."""
 
+import json
 from datetime import datetime, tzinfo
 from itertools import groupby
 from typing import Any
@@ -7,52 +8,37 @@ from typing import Any
 from datasette_plugins import rendering
 from datasette_plugins.pages import charts
 from datasette_plugins.pages.page import Page, Visit
-from lossless.errors import BadInput
-from lossless.recall import browsing
-from lossless.recall.answer import Answer, Question
-from lossless.recall.highlight import Highlighter
-from lossless.recall.result import Range, Result
-from lossless.recall.text import labels, local_range, local_time
-from lossless.record import ROLES, TYPES, aware, format_ts
-from lossless.sqlite import Connection
+from lossless import FILTERS, ROLES, TYPES, BadInput, Result
+from lossless.display import labels, local_range, local_time
 
-_SQL_FILTERS = ("actor", "role", "session")
-_KEPT_IN_LINKS = ("q", *_SQL_FILTERS, "type", "semantic", "limit", "now", "from", "to")
+_KEPT_IN_LINKS = ("q", *FILTERS, "semantic", "limit", "now", "from", "to")
 _SHOWN_CHARS = 700
 _LONGEST_PAGE = 200
 
 
 def _moment(visit: Visit, name: str) -> datetime | None:
-    if not (text := visit.parameters.get(name)):
+    text = visit.parameters.get(name)
+    if not text:
         return None
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise BadInput(f"{name} must look like 2026-07-23T15:00, not {text!r:.40}.") from None
-    return aware(name, moment if moment.tzinfo else moment.replace(tzinfo=visit.served.zone))
+    return moment if moment.tzinfo else moment.replace(tzinfo=visit.served.zone)
 
 
-def _question(visit: Visit) -> Question:
-    given = visit.parameters
-    limit = None if given.get("limit") == "all" else visit.number("limit", 20)
+def _options(visit: Visit) -> dict[str, Any]:
+    """The keyword arguments of `recall` that the address sets."""
+    options: dict[str, Any] = {name: visit.parameters.get(name) for name in (*FILTERS, "semantic")}
+    options |= {"offset": visit.number("offset", 0), "now": _moment(visit, "now")}
     start, end = _moment(visit, "from"), _moment(visit, "to")
-    return Question(
-        given.get("q", ""),
-        limit if visit.wants_json else min(limit or _LONGEST_PAGE, _LONGEST_PAGE),
-        visit.number("offset", 0),
-        _moment(visit, "now"),
-        given.get("semantic") or "auto",
-        actor=given.get("actor") or None,
-        role=given.get("role") or None,
-        type=given.get("type") or None,
-        session=given.get("session") or None,
-        within=Range("narrowed", format_ts(start), format_ts(end)) if start and end else None,
-    )
+    if start and end:
+        options |= {"since": start, "until": end}
+    return {name: value for name, value in options.items() if value}
 
 
 def _groups(result: Result, zone: tzinfo) -> list[dict[str, Any]]:
     """By day and session. Without a range, the group with the best line comes first."""
-    highlighter = Highlighter(result.terms)
 
     def key(hit: Any) -> tuple[str, str]:
         return local_time(hit.ts, zone, "%Y-%m-%d"), hit.session
@@ -67,7 +53,7 @@ def _groups(result: Result, zone: tzinfo) -> list[dict[str, Any]]:
                 {
                     "hit": hit,
                     "labels": labels(hit),
-                    "html": rendering.highlighted(hit.text, highlighter, _SHOWN_CHARS),
+                    "html": rendering.highlighted(result.excerpt(hit, _SHOWN_CHARS)),
                 }
                 for hit in hits
             ],
@@ -76,42 +62,31 @@ def _groups(result: Result, zone: tzinfo) -> list[dict[str, Any]]:
     ]
 
 
-def _sql(question: Question) -> str:
-    conditions = [f"value->>'{name}' = :{name}" for name in _SQL_FILTERS if getattr(question, name)]
-    return (
-        "select value->>'id' as id, local_time(value->>'ts') as time, value->>'actor' as actor,\n"
-        "  value->>'text' as text, value->>'match' as match\n"
-        f"from json_each(recall(:q, {question.limit}))"
-        + f"\nwhere {' and '.join(conditions)}"
-        * bool(conditions)
-    )
-
-
 def page(visit: Visit) -> Page:
     served, memory = visit.served, visit.served.memory
-    question = _question(visit).checked()
-    result = memory._ask(question)
+    query, options = visit.parameters.get("q", ""), _options(visit)
+    limit = None if visit.parameters.get("limit") == "all" else visit.number("limit", 20)
     if visit.wants_json:
-        return Page("", result.to_dict(), {})
+        return Page("", memory.recall(query, limit, **options).to_dict(), {})
+    size, offset = min(limit or _LONGEST_PAGE, _LONGEST_PAGE), options.get("offset", 0)
+    result = memory.recall(query, size, **options)
     state = {name: visit.parameters.get(name) for name in _KEPT_IN_LINKS}
 
     def link(**changes: Any) -> str:
         return served.url("-/recall", **(state | changes))
 
-    def surroundings(db: Connection) -> dict[str, Any]:
-        found, _ = Answer(memory._home, memory._config, question, db).find(0, None)
-        times = browsing.lines_over_time(db, (line.id for line in found if line.match != "context"))
-        return {
-            "bars": charts.histogram({t.astimezone(served.zone): n for t, n in times.items()}),
-            "titles": browsing.titles(db, {hit.session for hit in result}),
-            "speakers": [
-                actor for (actor,) in db.execute("select distinct actor from speakers limit 50")
-            ],
-        }
-
-    size, offset = question.limit or 0, question.offset
-    filters = {name: getattr(question, name) for name in _SQL_FILTERS}
-    context = memory._index.read(surroundings) | {
+    sql = (
+        "select value->>'id' as id, local_time(value->>'ts') as time, value->>'actor' as actor,\n"
+        "  value->>'text' as text, value->>'match' as match\n"
+        f"from json_each(recall(:q, {size}, :options))"
+    )
+    sql_options = json.dumps(options, ensure_ascii=False, default=datetime.isoformat)
+    context = {
+        "bars": charts.histogram(
+            {t.astimezone(served.zone): n for t, n in result.over_time().items()}
+        ),
+        "titles": {name: each.heading for name, each in memory.sessions_of(result).items()},
+        "speakers": sorted({hit.actor for hit in result}),
         "state": state,
         "link": link,
         "groups": _groups(result, served.zone),
@@ -119,6 +94,6 @@ def page(visit: Visit) -> Page:
         "choices": {"role": ROLES, "type": TYPES, "semantic": ("off", "always")},
         "previous_url": offset and link(offset=max(offset - size, 0) or None),
         "next_url": offset + size < result.total and link(offset=offset + size),
-        "sql_url": served.url(served.database, sql=_sql(question), q=question.query, **filters),
+        "sql_url": served.url(served.database, sql=sql, q=query, options=sql_options),
     }
     return Page("lossless_recall.html", result.to_dict(), context)

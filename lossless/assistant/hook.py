@@ -14,15 +14,15 @@ from pathlib import Path
 from typing import Any
 
 from lossless import config as settings
-from lossless.assistant import connections, waiting_markers
-from lossless.assistant.catch_up import CatchUp
-from lossless.assistant.connections import Connection
-from lossless.assistant.live import LiveSession
+from lossless import failures
 from lossless.config import Config
 from lossless.display import visible
 from lossless.errors import BadInput, LosslessError
 from lossless.files import read_bytes, remove
-from lossless.health import failures
+from lossless.following import connections, waiting_markers
+from lossless.following.catch_up import CatchUp
+from lossless.following.connections import Connection
+from lossless.following.live import LiveSession
 from lossless.home import Home, locate
 from lossless.importers import cursors
 from lossless.lll import block, trail

@@ -1,41 +1,60 @@
-"""`lossless mcp`: three read-only tools, over stdio."""
+"""`lossless mcp`: four read-only tools, over stdio."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from lossless.assistant import live, quoting
-from lossless.errors import LosslessError
-from lossless.memory import Memory
-from lossless.recall.answer import Question
+from lossless import FILTERS, LosslessError, Memory
+from lossless.assistant.quoting import BUDGET_CHARS, MOST_LINES, MOST_SESSIONS, Quoter
 
 _INSTRUCTIONS = (
     "Lossless holds this person's past conversations with assistants, word for word. Use recall "
     "whenever they refer to something said before, or after a compaction. Put the time into the "
-    "question, quote what comes back rather than guessing, and cite each line by its #id."
+    "question, quote what comes back rather than guessing, and cite each line by its #id. "
+    "Use sessions to find a whole conversation, or the command that resumes it."
 )
 _RECALL = f"""Find verbatim lines from past conversations, by time first and then by words.
 
 Put the time into the query, as the person said it, in English, Japanese or Chinese:
 "budget last Tuesday night", "what did we decide yesterday", "先週の予算", "between May 8 and \
 June 9", "last time", "3 sessions ago", 'after "the config change"', 'topic:"kiln budget"'.
-A time alone lists that time's speech in order. "Double quotes" demand a literal phrase.
+A time alone lists that time's speech in order, and so do filters with no query. \
+"Double quotes" demand a literal phrase.
 
 Cite lines by #id. Read the notes: they say how the time was read and which fallback was used.
-Answers are at most {quoting.BUDGET_CHARS:,} characters and say what was cut and how to page."""
+Answers are at most {BUDGET_CHARS:,} characters and say what was cut and how to page."""
+_SESSIONS = """List past conversations by time, by words (titles too) or both.
+
+"last week" gives the latest first, and "retry logic" the best first. Each has its id, project, \
+branch, opening and closing words, and the shell command that resumes it."""
 _SHOW = f"""Read one line whole by its id, with the lines around it in its conversation.
 
-Use it to see what led up to a recalled line, or what followed. Answers are at most \
-{quoting.BUDGET_CHARS:,} characters; `start` continues a longer line."""
+Use it to see what led up to a recalled line, or what followed. The tool calls and results \
+between them are folded to a line each, with an id. Answers are at most \
+{BUDGET_CHARS:,} characters; `start` continues a longer line."""
 _LLL = """The local time, the current topic, the open topic markers and the person's latest turns.
 
 Only the person writes markers. To set one, they start a prompt with "lll:"."""
+
+Offset = Annotated[int, Field(ge=0)]
+Actor = Annotated[str | None, Field(description="A speaker's name")]
+Role = Literal["user", "assistant", "system"] | None
+Type = Annotated[
+    Literal["text", "action", "meta"] | None,
+    Field(description="action: tool calls and results. meta: thinking and summaries"),
+]
+SessionId = Annotated[str | None, Field(description="A session's id, or the start of one")]
+Project = Annotated[str | None, Field(description="A project's folder or name")]
+Source = Annotated[str | None, Field(description="Such as claude-code, codex or chatgpt")]
+Time = Annotated[
+    str | None, Field(description='Such as 2026-07-21 or "last week"; days are included')
+]
 
 
 @contextmanager
@@ -49,28 +68,51 @@ def _told_to_the_model() -> Iterator[None]:
 def build(memory: Memory) -> MCPServer:
     server = MCPServer("lossless", instructions=_INSTRUCTIONS, log_level="WARNING")
     read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    zone = memory._config.zone
+    folder = os.environ.get("CLAUDE_PROJECT_DIR", os.getcwd())
+
+    def answered(text: str) -> str:
+        return text if memory.exists else f"{text}\nThere is no memory in {memory.home}."
 
     @server.tool(description=_RECALL, annotations=read_only, structured_output=False)
     def recall(
-        query: str,
-        limit: Annotated[
-            int, Field(ge=1, description=f"At most {quoting.MOST_LINES} are given")
-        ] = 20,
-        offset: Annotated[int, Field(ge=0)] = 0,
-        role: Literal["user", "assistant"] | None = None,
-        type: Annotated[
-            Literal["text", "action", "meta"] | None,
-            Field(description="action: tool calls and results. meta: thinking and summaries"),
-        ] = None,
+        query: str = "",
+        limit: Annotated[int, Field(ge=1, description=f"At most {MOST_LINES} are given")] = 20,
+        offset: Offset = 0,
+        actor: Actor = None,
+        role: Role = None,
+        type: Type = None,
+        session: SessionId = None,
+        project: Project = None,
+        source: Source = None,
+        since: Time = None,
+        until: Time = None,
     ) -> str:
-        asking = live.in_progress(memory._home, os.environ.get("CLAUDE_PROJECT_DIR", os.getcwd()))
-        question = Question(query, min(limit, quoting.MOST_LINES), offset, role=role, type=type)
-        question = question._replace(
-            current_session=asking.get("session"), current_prompt=asking.get("prompt")
-        )
+        filters = _given(actor, role, type, session, project, source, since, until)
         with _told_to_the_model():
-            return quoting.recall_answer(memory._ask(question), zone, offset)
+            limit = min(limit, MOST_LINES)
+            result = memory.recall(query, limit, offset=offset, asked_in=folder, **filters)
+            quoter = Quoter(memory.zone, memory.sessions_of(result))
+            return answered(quoter.recall_answer(result, offset))
+
+    @server.tool(description=_SESSIONS, annotations=read_only, structured_output=False)
+    def sessions(
+        query: str = "",
+        limit: Annotated[int, Field(ge=1, description=f"At most {MOST_SESSIONS} are given")] = 5,
+        offset: Offset = 0,
+        actor: Actor = None,
+        role: Role = None,
+        type: Type = None,
+        session: SessionId = None,
+        project: Project = None,
+        source: Source = None,
+        since: Time = None,
+        until: Time = None,
+    ) -> str:
+        filters = _given(actor, role, type, session, project, source, since, until)
+        with _told_to_the_model():
+            limit = min(limit, MOST_SESSIONS)
+            found = memory.sessions(query, limit=limit, offset=offset, asked_in=folder, **filters)
+            return answered(Quoter(memory.zone, {}).sessions_answer(found, offset))
 
     @server.tool(description=_SHOW, annotations=read_only, structured_output=False)
     def show(
@@ -79,12 +121,17 @@ def build(memory: Memory) -> MCPServer:
         start: Annotated[int, Field(ge=0, description="The character to start from")] = 0,
     ) -> str:
         with _told_to_the_model():
-            lines = memory.show(id, 0 if start else min(around, 10))
-            return quoting.show_answer(lines, id, start, zone)
+            lines = memory.show(id, 0 if start else min(around, 10), actions=True)
+            return Quoter(memory.zone, memory.sessions_of(lines)).show_answer(lines, id, start)
 
     @server.tool(description=_LLL, annotations=read_only, structured_output=False)
     def lll() -> str:
         with _told_to_the_model():
-            return memory.lll.render()
+            return answered(memory.lll.render())
 
     return server
+
+
+def _given(*values: str | None) -> dict[str, Any]:
+    """The filters, from their values in the usual order. Models send "" for one they do not use."""
+    return {name: value for name, value in zip(FILTERS, values, strict=True) if value}

@@ -8,12 +8,14 @@ from typing import Any
 
 import click
 
+from lossless import LosslessError
 from lossless.display import visible
-from lossless.errors import LosslessError
 
 _MODULES = {
     "recall": "reading",
     "show": "reading",
+    "sessions": "conversations",
+    "export": "conversations",
     "import": "writing",
     "append": "writing",
     "index": "upkeep",
@@ -70,4 +72,6 @@ def cli(ctx: click.Context, home: str | None) -> None:
     ctx.obj = home
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # A pipe would get the system's code page, which may have no Japanese.
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")

@@ -4,19 +4,15 @@ import shlex
 import shutil
 import subprocess
 import sys
-import time
 from difflib import unified_diff
 from pathlib import Path
 
 import click
 
-from lossless import config
-from lossless.assistant import connections, discovery
+from lossless.assistant import connecting, discovery
 from lossless.assistant.claude_settings import Settings, command_line
-from lossless.assistant.connections import Connection
-from lossless.cli.common import open_memory, read_memory, say
+from lossless.cli.common import open_memory, peek_memory, read_memory, say
 from lossless.cli.writing import import_with_progress, print_report
-from lossless.home import Home, locate
 
 _yes = click.option("--yes", "-y", is_flag=True, help="Accept everything without asking.")
 _dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and stop.")
@@ -30,19 +26,18 @@ def setup(ctx: click.Context, yes: bool, dry_run: bool) -> None:
     """Find the assistants' histories here, and add them to `sources`."""
     if ctx.invoked_subcommand:
         return
-    home = Home(locate(ctx.obj))
-    before = config.load(home.config).sources
+    before = peek_memory().settings.sources
     sources, known = list(before), {Path(source).expanduser() for source in before}
     histories = discovery.histories()
     if not histories:
         say("No assistant's history was found. `lossless import PATH` takes one from anywhere.")
     for name, path in histories:
-        say(f"{name}: {path}{' (already a source)' * (path in known)}")
+        say(f"{name}: {path} (already a source)" if path in known else f"{name}: {path}")
         if not (path in known or dry_run) and (yes or click.confirm("  Add it?", default=True)):
             sources.append(str(path))
     if sources != list(before):
-        config.save_sources(open_memory()._home.config, sources)
-        say(f"Saved in {home.config}. `lossless watch --once` imports them now.")
+        settings_file = connecting.save_sources(open_memory().home, sources)
+        say(f"Saved in {settings_file}. `lossless watch --once` imports them now.")
     if discovery.claude_folder().exists():
         say("`lossless setup claude-code` also saves each Claude Code turn as it happens.")
 
@@ -56,7 +51,7 @@ def claude_code(ctx: click.Context, yes: bool, dry_run: bool, remove: bool) -> N
     """Connect Claude Code: hooks, the MCP server, and its history."""
     outer = ctx.parent.params if ctx.parent else {}
     yes, dry_run = yes or outer["yes"], dry_run or outer["dry_run"]
-    home, history = locate(ctx.obj), discovery.claude_folder() / "projects"
+    home, history = connecting.home_folder(ctx.obj), discovery.claude_folder() / "projects"
     settings = Settings(discovery.claude_folder() / "settings.json")
     text = settings.rendered(settings.without_hooks() if remove else settings.with_hooks(home))
     unregister = ["claude", "mcp", "remove", "--scope", "user", "lossless"]
@@ -76,7 +71,7 @@ def claude_code(ctx: click.Context, yes: bool, dry_run: bool, remove: bool) -> N
     if text != settings.text:
         backup = settings.save(text)
         say(f"Saved. The old settings are in {backup}." if backup else "Saved.")
-    _note_connection(Home(home), history.absolute(), is_connected=not remove)
+    connecting.note(home, history.absolute(), is_connected=not remove)
     if not _run_claude(commands):
         say("`claude` could not do that from here. Run the MCP command above yourself.")
     question = f"Import the history in {history}? Claude Code deletes it after 30 days."
@@ -84,15 +79,6 @@ def claude_code(ctx: click.Context, yes: bool, dry_run: bool, remove: bool) -> N
         memory = open_memory()
         print_report(memory, import_with_progress(memory, [str(history)]))
         memory.index()
-
-
-def _note_connection(home: Home, transcripts: Path, *, is_connected: bool) -> None:
-    """From this moment on, a transcript that no hook could save is looked for, or is not."""
-    if is_connected:
-        home.create()
-    known = connections.load(home).get(transcripts)
-    if is_connected != bool(known and known.since):
-        connections.save(home, Connection(transcripts, time.time() if is_connected else None))
 
 
 def _run_claude(commands: list[list[str]]) -> bool:

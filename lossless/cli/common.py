@@ -1,21 +1,63 @@
-"""What the commands share: the memory, and ways to print."""
+"""What the commands share: the memory, the filters, and ways to print."""
 
-import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from datetime import datetime, tzinfo
+from typing import Any, TypeVar
 
 import click
 
-from lossless.display import visible
-from lossless.errors import LosslessError
-from lossless.home import Home, locate
-from lossless.memory import Memory
+from lossless import ROLES, TYPES, BadInput, LosslessError, Memory, display
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 _NO_MEMORY_ADVICE = "Check --home, or start one with `lossless setup` or `lossless import`."
+_FILTER_OPTIONS = (
+    click.option("--actor", help="Only this speaker's lines."),
+    click.option("--role", type=click.Choice(ROLES), help="Only lines in this role."),
+    click.option("--type", type=click.Choice(TYPES), help="Only records of this type."),
+    click.option("--session", metavar="ID", help="Only this session. The start of its id will do."),
+    click.option("--project", metavar="DIR", help="Only this project, by its folder or name."),
+    click.option("--source", help="Only this assistant or format, such as claude-code."),
+    click.option("--since", metavar="TIME", help='Such as 2026-07-21 or "last week".'),
+    click.option("--until", metavar="TIME", help="Likewise. A day is included."),
+)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+now_option = click.option("--now", metavar="TIME", help="Answer as if it were this ISO time.")
+
+
+def filter_options(command: Command) -> Command:
+    for option in reversed(_FILTER_OPTIONS):
+        command = option(command)
+    return command
+
+
+def paging_options(command: Command) -> Command:
+    def number_or_all(ctx: click.Context, param: click.Parameter, value: str) -> int | None:
+        if value != "all" and not value.isdecimal():
+            raise click.BadParameter('Give a number, or "all".')
+        return None if value == "all" else int(value)
+
+    offset = click.option(
+        "--offset", type=click.IntRange(0), default=0, help="How many to pass over first."
+    )
+    limit = click.option(
+        "--limit", default="20", callback=number_or_all, help='How many, or "all". Default: 20.'
+    )
+    return limit(offset(command))
+
+
+def moment(text: str | None, zone: tzinfo) -> datetime | None:
+    """The value of --now."""
+    if text is None:
+        return None
+    try:
+        parsed = datetime.fromisoformat(text)
+    except ValueError:
+        raise BadInput(f'--now must look like 2026-07-23T15:00, not "{text}".') from None
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)
 
 
 def open_memory() -> Memory:
@@ -23,9 +65,14 @@ def open_memory() -> Memory:
     return Memory(click.get_current_context().obj)
 
 
+def peek_memory() -> Memory:
+    """The memory as it is, even if there is none."""
+    return Memory(click.get_current_context().obj, create=False)
+
+
 def read_memory() -> Memory:
     """For a command that stores nothing. A home that is not there reads as empty."""
-    memory = Memory(click.get_current_context().obj, create=False)
+    memory = peek_memory()
     if not memory.exists:
         say(f"There is no memory in {memory.home}. {_NO_MEMORY_ADVICE}", err=True, fg="yellow")
     return memory
@@ -33,20 +80,19 @@ def read_memory() -> Memory:
 
 def upkeep_memory() -> Memory:
     """For a command that needs a home to work in, but must not take over some other folder."""
-    home = Home(locate(click.get_current_context().obj))
-    if home.is_another_folder():
-        raise LosslessError(f"There is no memory in {home.root}. {_NO_MEMORY_ADVICE}")
+    memory = peek_memory()
+    if not memory.exists and {path.name for path in memory.home.glob("[!.]*")} - {"config.toml"}:
+        raise LosslessError(f"There is no memory in {memory.home}. {_NO_MEMORY_ADVICE}")
     return open_memory()
 
 
 def say(text: str, *, err: bool = False, **style: Any) -> None:
     """Anything may hold remembered text or a file's name, so everything is made harmless."""
-    click.secho(visible(text), err=err, **style)
+    click.secho(display.visible(text), err=err, **style)
 
 
-def print_json(value: Any) -> None:
-    # ASCII only: it survives every console, and keeps lone surrogates and control codes inert.
-    click.echo(json.dumps(value, indent=2))
+def print_json(value: Any, indent: int | None = 2) -> None:
+    click.echo(display.as_json(value, indent))
 
 
 @contextmanager

@@ -6,14 +6,12 @@ from datetime import tzinfo
 
 import click
 
+from lossless import BadInput, ForgetPlan, Line
 from lossless.cli.common import json_option, print_json, read_memory, say
-from lossless.cli.reading import print_line
-from lossless.display import counted, some_of
-from lossless.errors import BadInput
-from lossless.forgetting.run import ForgetPlan
-from lossless.log.redaction import FORGOTTEN
-from lossless.recall.highlight import Highlighter
+from lossless.cli.printing import print_line
+from lossless.display import counted, cut, some_of
 
+_PLACEHOLDER = "[forgotten]"
 _SHOWN_LINES = 10
 _TERMINAL = "CONIN$" if sys.platform == "win32" else "/dev/tty"
 
@@ -44,7 +42,7 @@ def forget(
 
     def confirm(plan: ForgetPlan) -> bool:
         if not (yes and (ids or as_json)):
-            _show(plan, memory._config.zone, by_id=bool(ids), by_text=bool(text), err=as_json)
+            _show(plan, memory.zone, by_id=bool(ids), err=as_json)
         if not yes:
             records = counted(len(plan.lines), "record")
             action = f"Take the text out of {records}" if text else f"Forget {records}"
@@ -69,14 +67,13 @@ def _read_secret() -> str:
     return text.rstrip("\r\n")
 
 
-def _show(plan: ForgetPlan, zone: tzinfo, *, by_id: bool, by_text: bool, err: bool) -> None:
+def _show(plan: ForgetPlan, zone: tzinfo, *, by_id: bool, err: bool) -> None:
     shown = plan.lines
     if not by_id:
         speech_first = sorted(plan.lines, key=lambda line: line.type != "text")
         shown = sorted(speech_first[:_SHOWN_LINES])
-    highlighter = Highlighter([FORGOTTEN] if by_text else [])
     for line in shown:
-        print_line(line, zone, highlighter, width=2000 if by_id else 200, err=err)
+        print_line(line, zone, None, _excerpt(line, 2000 if by_id else 200), err=err)
     if len(shown) < len(plan.lines):
         say(f"… and {len(plan.lines) - len(shown):,} more.", err=err)
     if plan.lines and not by_id:
@@ -86,6 +83,13 @@ def _show(plan: ForgetPlan, zone: tzinfo, *, by_id: bool, by_text: bool, err: bo
         say(f"In {counted(len(sessions), 'session')}: {some_of(sessions, most=10)}", err=err)
     if plan.markers:
         say(f"{counted(plan.markers, 'marker')} will change too.", err=err)
+
+
+def _excerpt(line: Line, width: int) -> list[tuple[str, bool]]:
+    """The start of the text, or the part around the place where a string is taken out."""
+    start = max(min(line.text.find(_PLACEHOLDER) - width // 4, len(line.text) - width), 0)
+    before, placeholder, after = cut(line.text, start, width).partition(_PLACEHOLDER)
+    return [(before, False), (placeholder, True), (after, False)]
 
 
 def _ask(question: str, *, at_terminal: bool) -> None:

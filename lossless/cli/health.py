@@ -5,8 +5,7 @@ import sys
 import click
 
 from lossless.cli.common import json_option, print_json, read_memory, say
-from lossless.display import byte_size, counted, some_of
-from lossless.recall.text import local_time
+from lossless.display import byte_size, counted, local_time, some_of
 
 
 @click.command()
@@ -14,7 +13,7 @@ from lossless.recall.text import local_time
 def status(as_json: bool) -> None:
     """Print counts, span, sizes, freshness and recent failures."""
     memory = read_memory()
-    facts, zone = memory.status(), memory._config.zone
+    facts, zone = memory.status(), memory.zone
     if as_json:
         return print_json(facts)
     types = ", ".join(f"{count:,} {kind}" for kind, count in facts["by_type"].items())
@@ -36,7 +35,7 @@ def status(as_json: bool) -> None:
             f"{local_time(last['ts'], zone)}, {last['kind']}, {last['seconds']:.2f} s"
         )
     if facts["rejected"]:
-        rows["Rejected"] = f"{counted(facts['rejected'], 'line')}, in {memory._home.rejected}"
+        rows["Rejected"] = f"{counted(facts['rejected'], 'line')}, in {memory.home / 'rejected'}"
     if facts["damaged_lines"]:
         rows["Damaged"] = f"{counted(facts['damaged_lines'], 'line')}; run `lossless verify`"
     if facts["unsaved"]:

@@ -2,22 +2,21 @@
 
 import click
 
+from lossless import PRIORITIES, Marker
 from lossless.cli.common import json_option, open_memory, print_json, read_memory, say
-from lossless.display import one_line, visible
-from lossless.limits import MARKER_CHARS
-from lossless.lll.block import DEFAULT_CHARS
-from lossless.lll.events import PRIORITIES
-from lossless.lll.markers import COLOURS, Marker, by_priority
+from lossless.display import by_priority, visible
 
+_COLOURS = dict(zip(PRIORITIES, ("red", "yellow", "green", "blue"), strict=True))
 _PRIORITY = click.Choice(PRIORITIES, case_sensitive=False)
 
 
 def _print(marker: Marker, as_json: bool) -> None:
     if as_json:
         return print_json(marker.to_dict())
-    priority = click.style(f"{marker.priority:<8}", fg=COLOURS[marker.priority])
-    text = visible(one_line(marker.text, MARKER_CHARS))
-    click.echo(f"{marker.id:>3}  {priority}  {text}{'  (done)' * marker.done}")
+    priority = click.style(f"{marker.priority:<8}", fg=_COLOURS[marker.priority])
+    text = visible(" ".join(marker.text.split()))
+    state = "  (done)" if marker.done else ""
+    click.echo(f"{marker.id:>3}  {priority}  {text}{state}")
 
 
 @click.group()
@@ -83,7 +82,7 @@ def edit(id: int, text: tuple[str, ...], as_json: bool) -> None:
 
 
 @lll.command()
-@click.option("--max-chars", type=int, default=DEFAULT_CHARS, help=f"Default: {DEFAULT_CHARS}.")
+@click.option("--max-chars", type=int, default=1500, help="Default: 1500.")
 @json_option
 def render(max_chars: int, as_json: bool) -> None:
     """Print the block that the model is shown."""

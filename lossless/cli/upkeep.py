@@ -1,16 +1,15 @@
 """index, embed and watch."""
 
-import json
 import signal
 import sys
+import threading
 from datetime import datetime
 
 import click
 
+from lossless import Busy, WatchReport
 from lossless.cli.common import json_option, print_json, progress_bar, say, upkeep_memory
-from lossless.config import checked_setting
 from lossless.display import counted
-from lossless.errors import Busy
 
 
 @click.command()
@@ -49,28 +48,25 @@ def embed(as_json: bool) -> None:
 @json_option
 def watch(once: bool, interval: str | None, no_embed: bool, as_json: bool) -> None:
     """Keep importing `sources`, indexing and embedding."""
-    from lossless.watch import Pass, Watcher
-
-    memory = upkeep_memory()
-    seconds = checked_setting("interval", interval) if interval else None
-    watcher = Watcher(memory, interval=seconds, embed=not no_embed)
-    failed = False
-
-    def report(done: Pass) -> None:
-        nonlocal failed
-        failed = bool(done.problems)
-        if as_json:
-            return click.echo(json.dumps(done.to_dict()))
-        for problem in done.problems:
-            say(problem, err=True, fg="red")
-        say(f"{datetime.now():%Y-%m-%d %H:%M:%S} {done.added:,} added, {done.embedded:,} embedded.")
-
-    if not (memory._config.sources or memory._home.connections.exists()):
+    memory, stop = upkeep_memory(), threading.Event()
+    passes = memory.watch(once=once, interval=interval, embed=not no_embed, stop=stop)
+    if not (memory.settings.sources or (memory.home / "connected.jsonl").exists()):
         say("No sources are set. `lossless setup` finds them.", err=True)
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: watcher.stop.set())
+        signal.signal(number, lambda *_: stop.set())
+    failed = False
     try:
-        watcher.run(report, once=once)
+        for report in passes:
+            failed = bool(report.problems)
+            _print_pass(report, as_json)
     except Busy:
         raise Busy(f"`lossless watch` or `serve` is already running for {memory.home}.") from None
-    sys.exit(int(once and failed))
+    sys.exit(1 if once and failed else 0)
+
+
+def _print_pass(report: WatchReport, as_json: bool) -> None:
+    if as_json:
+        return print_json(report.to_dict(), indent=None)
+    for problem in report.problems:
+        say(problem, err=True, fg="red")
+    say(f"{datetime.now():%Y-%m-%d %H:%M:%S} {report.added:,} added, {report.embedded:,} embedded.")

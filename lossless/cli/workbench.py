@@ -10,10 +10,9 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from lossless.bundled import bundled
-from lossless.cli.common import say, upkeep_memory
-from lossless.errors import LosslessError
-from lossless.home import locate
+from lossless import LosslessError
+from lossless.cli.bundled import bundled
+from lossless.cli.common import peek_memory, say, upkeep_memory
 
 _port = click.option(
     "--port", type=click.IntRange(0, 65535), help="Default: 8001, or any that is free."
@@ -29,7 +28,9 @@ def serve(port: int | None, no_open: bool, no_watch: bool) -> None:
     """Browse the memory in Datasette, behind a launch token."""
     from datasette_plugins.launch import launch
 
-    launch(upkeep_memory(), port, open_browser=not no_open, watch=not no_watch)
+    launch(
+        upkeep_memory(), bundled("metadata.yml"), port, open_browser=not no_open, watch=not no_watch
+    )
 
 
 @click.command()
@@ -47,7 +48,13 @@ def demo(port: int | None, no_open: bool, save: str | None) -> None:
     from datasette_plugins.launch import launch
 
     with TemporaryDirectory(prefix="lossless-demo-") as folder:
-        launch(build(Path(folder)), port, open_browser=not no_open, watch=False)
+        launch(
+            build(Path(folder)),
+            bundled("metadata.yml"),
+            port,
+            open_browser=not no_open,
+            watch=False,
+        )
 
 
 @click.command()
@@ -56,8 +63,7 @@ def demo(port: int | None, no_open: bool, save: str | None) -> None:
 )
 @_no_open
 @click.option("--copy-only", is_flag=True, help="Copy the notebooks, and stop.")
-@click.pass_obj
-def lab(home: str | None, folder: Path, no_open: bool, copy_only: bool) -> None:
+def lab(folder: Path, no_open: bool, copy_only: bool) -> None:
     """Open the notebooks in JupyterLab.
 
     They are copied to FOLDER (default: lossless-notebooks). One that is there stays as it is.
@@ -73,16 +79,12 @@ def lab(home: str | None, folder: Path, no_open: bool, copy_only: bool) -> None:
         raise LosslessError(
             'JupyterLab is missing. In a Lossless checkout: pip install ".[notebooks]"'
         )
-    command = [
-        sys.executable,
-        "-m",
-        "jupyterlab",
-        f"--notebook-dir={folder}",
-        *["--no-browser"] * no_open,
-    ]
+    command = [sys.executable, "-m", "jupyterlab", f"--notebook-dir={folder}"]
+    if no_open:
+        command.append("--no-browser")
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         command.append("--allow-root")
-    os.environ["LOSSLESS_HOME"] = str(locate(home))
+    os.environ["LOSSLESS_HOME"] = str(peek_memory().home)
     if sys.platform == "win32":
         sys.exit(subprocess.call(command))
     os.execv(sys.executable, command)  # so that Ctrl-C and signals reach JupyterLab alone

@@ -6,10 +6,8 @@ from typing import Any
 
 import click
 
+from lossless import ROLES, TYPES, ImportReport, Memory
 from lossless.cli.common import json_option, open_memory, print_json, progress_bar, say
-from lossless.importers.report import ImportReport
-from lossless.memory import Memory
-from lossless.record import ROLES, TYPES
 
 _PRINTED = 20
 
@@ -27,7 +25,7 @@ def print_report(memory: Memory, report: ImportReport) -> None:
     if max(report.rejected, len(report.notes)) > _PRINTED:
         say("There are more notes or problems; --json lists them.", err=True)
     if any(problem.line for problem in report.problems):
-        say(f"Rejected lines are kept in {memory._home.rejected}.", err=True)
+        say(f"Rejected lines are kept in {memory.home / 'rejected'}.", err=True)
     say(f"{report}.")
 
 
@@ -49,7 +47,7 @@ def import_(paths: tuple[str, ...], as_json: bool, **options: Any) -> None:
     else:
         print_report(memory, report)
     # Now, so that the first question does not wait for it and a plain Datasette has a file.
-    memory._index.update(record_idle=False)
+    memory.index()
     sys.exit(1 if report.rejected else 0)
 
 

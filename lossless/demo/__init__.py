@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from pathlib import Path
 
-from lossless.log import admission
 from lossless.memory import Memory
 from lossless.record import format_ts, session_facts
 
@@ -37,11 +36,14 @@ def _conversations() -> Iterator[tuple[list[str], list[list[str]]]]:
 
 def build(folder: Path) -> Memory:
     memory = Memory(folder)
-    now = datetime.now(memory._config.zone)
+    now = datetime.now(memory.zone)
     for number, ((when, clock, project, title), turns) in enumerate(_conversations(), 1):
         at, session = _start(when, clock, now), f"demo-{number:02}"
         facts = {"source": "demo", "project": project, "title": title}
-        admission.append(memory._log, session_facts(format_ts(at), session, facts))
+        stated = session_facts(format_ts(at), session, facts)
+        memory.append(
+            stated.text, stated.role, session, actor=stated.actor, type=stated.type, ts=at
+        )
         for speaker, text in turns:
             at += timedelta(seconds=15 + len(text) // 2 if speaker == "you" else 20)
             if speaker == "lll":

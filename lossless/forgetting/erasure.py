@@ -1,6 +1,7 @@
 """What an order does to a record, to a text, and to bytes that cannot be read as a record."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable
 from typing import AnyStr, NamedTuple
 
@@ -10,10 +11,19 @@ from lossless.log.days import Log
 from lossless.log.identity import UTTERANCE_BYTES
 from lossless.log.redaction import SHORTEST_SECRET
 from lossless.log.rejected import MASK
-from lossless.record import Record, exact_bytes, split_id
+from lossless.record import (
+    SENT_PREFIX,
+    UNSENT_PREFIX,
+    Record,
+    exact_bytes,
+    json_line,
+    split_id,
+    without_queue_prefix,
+)
 
 # A line that is cut off inside a secret is masked if it ends in at least this much of it.
 _SHORTEST_REMNANT = 4
+_OPENING_BYTES = len('{"ts": "2026-07-21T12:00:00.000000Z')
 _TEXT_FIELD = b'"text": "'
 
 
@@ -52,9 +62,11 @@ class Erasure:
         )
         self._as_bytes = _longest_first(map(exact_bytes, self.spellings))
         self._utterances = {identity.key_of(r)[:UTTERANCE_BYTES] for r in chosen}
-        self._by_opening: dict[bytes, list[Record]] = {}
-        for record in self.forgotten:
-            self._by_opening.setdefault(_opening(record.ts), []).append(record)
+        self._openings = {_opening(record.ts) for record in self.forgotten}
+        # As each text stands on its line, up to and with the closing quote.
+        self._written = sorted(
+            json_line(without_queue_prefix(record.text))[1:-1] for record in self.forgotten
+        )
 
     def of_copy(self, record: Record) -> Record:
         """What becomes of a record in a copy of a day file, where ids mean nothing."""
@@ -120,11 +132,22 @@ class Erasure:
         kept = line.rstrip(b"\r\0")
         if any(_names_session(kept, session) for session in self._sessions):
             return MASK * len(kept) + line[len(kept) :]
-        for record in self._by_opening.get(kept[: len(_opening("0" * 27))], ()):
-            if _TEXT_FIELD in kept and record.to_line().startswith(kept):
-                start = kept.index(_TEXT_FIELD) + len(_TEXT_FIELD)
-                return kept[:start] + MASK * (len(kept) - start) + line[len(kept) :]
+        opening, field, rest = kept.partition(_TEXT_FIELD)
+        for prefix in (UNSENT_PREFIX, SENT_PREFIX):
+            rest = rest.removeprefix(json_line(prefix)[1:-2])
+        text = rest.partition(b', "model": ')[0]
+        # A few letters begin other texts too, so the time must then be the record's own.
+        is_telling = len(text) >= 2 * SHORTEST_SECRET or opening[:_OPENING_BYTES] in self._openings
+        if field and text and is_telling and self._begins_a_forgotten_text(text):
+            start = len(kept) - len(rest)
+            return kept[:start] + MASK * len(text) + line[start + len(text) :]
         return line
+
+    def _begins_a_forgotten_text(self, text: bytes) -> bool:
+        """Or is one, with the start of the next field after it."""
+        at = bisect_left(self._written, text)
+        beside = self._written[max(at - 1, 0) : at + 1]
+        return any(each.startswith(text) or text.startswith(each) for each in beside)
 
     def _without_remnants(self, line: bytes) -> bytes:
         """Masks the start of a secret at the line's end, and the end of one at its start."""

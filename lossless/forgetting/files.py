@@ -5,11 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from lossless import failures
 from lossless.errors import BadInput, LosslessError
 from lossless.files import read_bytes, read_state, remove, replace_file, write_state
 from lossless.forgetting import markers
 from lossless.forgetting.erasure import Erasure
-from lossless.health import failures
 from lossless.importers import cursors
 from lossless.log import blobs, copies
 from lossless.log.days import Log

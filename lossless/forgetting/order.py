@@ -15,9 +15,9 @@ from lossless.record import (
     QUEUED_ON_LINE,
     SENT_PREFIX,
     SESSION_FACTS_ON_LINE,
-    UNSENT_PREFIX,
     Record,
     facts_in,
+    without_queue_prefix,
 )
 
 # The steps, in order.
@@ -110,7 +110,7 @@ def _sessions_of(log: Log, folder: str) -> tuple[str, ...]:
     found = {session for spelling in spellings for session in sessions.get(spelling, ())}
     if not found:
         raise BadInput(
-            f'No session began in "{folder}". Forgetting takes one whole folder.'
+            f'No session began in "{folder}". Forgetting takes one exact folder.'
             + did_you_mean(folder, sessions)
         )
     return tuple(sorted(found))
@@ -122,23 +122,19 @@ def _without_last_slash(folder: str) -> str:
 
 def _copies_from_the_queue(log: Log, records: dict[int, Record]) -> dict[int, Record]:
     """A prompt that was read while it was queued is in the log again as `meta`."""
-    prompts = {(r.session, _without_queue_prefix(r.text)) for r in records.values()}
+    prompts = {(r.session, without_queue_prefix(r.text).strip()) for r in records.values()}
     days = {record.day for record in records.values() if record.role == "user"}
     days |= {str(date.fromisoformat(day) - timedelta(days=1)) for day in days}
     copies = {}
     for day in days:
         queued = dict(log.records(day, holding=QUEUED_ON_LINE))
         sent = {
-            (record.ts, record.session, _without_queue_prefix(record.text))
+            (record.ts, record.session, without_queue_prefix(record.text).strip())
             for record in queued.values()
             if record.text.startswith(SENT_PREFIX)
         }
         for record_id, record in queued.items():
-            prompt = record.session, _without_queue_prefix(record.text)
+            prompt = record.session, without_queue_prefix(record.text).strip()
             if record.type == "meta" and prompt in prompts and (record.ts, *prompt) in sent:
                 copies[record_id] = record
     return copies
-
-
-def _without_queue_prefix(text: str) -> str:
-    return text.removeprefix(UNSENT_PREFIX).removeprefix(SENT_PREFIX).strip()

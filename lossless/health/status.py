@@ -3,10 +3,10 @@
 from contextlib import suppress
 from typing import Any
 
-from lossless.assistant import catch_up
+from lossless import failures
 from lossless.config import Config
 from lossless.files import folder_size
-from lossless.health import failures
+from lossless.following import catch_up
 from lossless.home import FORMAT_VERSION
 from lossless.index import embedding, passes, vectors
 from lossless.index.model import ModelSpec
@@ -28,8 +28,8 @@ def _counts(db: Connection) -> dict[str, Any]:
     return counts | dict(zip(names, figures, strict=True))
 
 
-def status(index: Index, config: Config) -> dict[str, Any]:
-    home, spec = index.home, ModelSpec.of(config, index.home.root)
+def status(index: Index, config: Config, spec: ModelSpec) -> dict[str, Any]:
+    home = index.home
     counts = index.read(_counts)
     covered = 0
     if vectors.path_for(home, spec).exists():

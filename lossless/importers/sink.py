@@ -9,6 +9,7 @@ from typing import Any
 from lossless.config import Config
 from lossless.display import counted, some_of
 from lossless.errors import BadInput
+from lossless.importers import repositories
 from lossless.importers.bookmark import DIGEST_BYTES, Bookmark
 from lossless.importers.report import ImportReport
 from lossless.importers.source import TOO_DEEP, Source, SourceLine
@@ -92,11 +93,24 @@ class Sink:
         self._admission.offer(candidate)
 
     def describe(self, ts: str, session: str, **facts: Any) -> None:
-        """Record a session's `source`, `project` or `title`."""
-        self.require_allowed(facts.get("project"))
+        """Record a session's `source`, `project`, `branch` or `title`."""
+        project = facts.get("project")
+        self.require_allowed(project)
         stated = {key: value for key, value in facts.items() if value}
-        if stated:
-            self.offer(Candidate(session_facts(ts, session, stated)))
+        if stated.get("branch") == "HEAD":  # what git says where there is no branch
+            del stated["branch"]
+        if not stated:
+            return
+        record, earlier = session_facts(ts, session, stated), None
+        if "branch" in stated:
+            without = {key: value for key, value in stated.items() if key != "branch"}
+            earlier = Earlier(same_as=(session_facts(ts, session, without),))  # as in format 1
+        self.offer(Candidate(record, earlier=earlier))
+        root = repositories.root_of(project) if isinstance(project, str) else None
+        if root and root != project:
+            # A record of its own, since it depends on this machine and not on the source.
+            found = session_facts(ts, session, {"repository": root})
+            self.offer(Candidate(found, earlier=Earlier(part_of=record)))
 
     def require_allowed(self, project: Any) -> None:
         """Stop reading if the source's project is under `exclude`."""

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from lossless.config import Config
 from lossless.errors import NoModel
@@ -29,13 +29,27 @@ _UNRELATED = (
 )
 
 
+class Embedder(Protocol):
+    """Takes the place of the model that config.toml names."""
+
+    @property
+    def name(self) -> str:
+        """Vectors are stored under it, so it must change whenever they would."""
+
+    def encode(self, texts: list[str]) -> Any:
+        """A vector for each text, as rows of numbers."""
+
+
 class ModelSpec(NamedTuple):
     name: str
     query_prefix: str
     passage_prefix: str
+    embedder: Embedder | None = None
 
     @classmethod
-    def of(cls, config: Config, base: Path) -> "ModelSpec":
+    def of(cls, config: Config, base: Path, embedder: Embedder | None = None) -> "ModelSpec":
+        if embedder is not None:
+            return cls(embedder.name, "", "", embedder)
         folder = base / os.path.expanduser(config.model)
         is_e5 = "e5" in Path(config.model).name.lower().split("-")
         query, passage = ("query: ", "passage: ") if is_e5 else ("", "")
@@ -53,8 +67,15 @@ class ModelSpec(NamedTuple):
         return sha256(repr((self.name, self.passage_prefix, files)).encode()).hexdigest()[:12]
 
 
-def is_installed() -> bool:
+def is_installed(spec: ModelSpec) -> bool:
+    if spec.embedder is not None:
+        return True
     return importlib.util.find_spec("sentence_transformers") is not None
+
+
+def require_installed(spec: ModelSpec) -> None:
+    if not is_installed(spec):
+        raise NoModel(f"{INSTALL_HINT}, then run `lossless embed`.")
 
 
 def _is_downloaded(name: str) -> bool:
@@ -77,8 +98,9 @@ _loading = threading.Lock()
 
 def load(spec: ModelSpec, *, download: bool) -> "Model":
     """One copy for the process. A model that is on disk is loaded without the network."""
-    if not is_installed():
-        raise NoModel(f"{INSTALL_HINT}, then run `lossless embed`.")
+    require_installed(spec)
+    if spec.embedder is not None:
+        return Model(spec, None)
     with _loading:
         if spec not in _loaded:
             on_disk = _is_downloaded(spec.name)
@@ -112,10 +134,12 @@ class Model:
         self._spec = spec
         self._transformer = transformer
         self._in_use = threading.Lock()  # the tokenizer is not safe to share
-        self.device = str(transformer.device)
+        self.device = "the given embedder" if transformer is None else str(transformer.device)
         self._floor: float | None = None
 
     def _encode(self, texts: Sequence[str], prefix: str) -> "NDArray[np.float32]":
+        if self._spec.embedder is not None:
+            return _normalised(self._spec.embedder.encode(list(texts)))
         with self._in_use:
             return self._transformer.encode(  # type: ignore[no-any-return]
                 [prefix + text for text in texts],
@@ -144,6 +168,9 @@ class Model:
 
     def _parts(self, text: str) -> Iterator[str]:
         """The model silently drops what is past its window, so a long text goes in pieces."""
+        if self._transformer is None:
+            yield text
+            return
         window = min(self._transformer.max_seq_length or 256, 256) - 8
         if len(text.encode()) <= window:
             yield text
@@ -158,6 +185,14 @@ class Model:
         step = window - _OVERLAP_TOKENS
         for first in range(0, len(offsets) - _OVERLAP_TOKENS, step):
             yield text[offsets[first][0] : offsets[min(first + window, len(offsets)) - 1][1]]
+
+
+def _normalised(rows: Any) -> "NDArray[np.float32]":
+    import numpy as np
+
+    vectors = np.asarray(rows, dtype=np.float32)
+    vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    return np.asarray(vectors, dtype=np.float32)
 
 
 def _quantised(vectors: "NDArray[np.float32]") -> list[bytes]:

@@ -1,10 +1,9 @@
-"""The tables that derive from `records`: turns, activity, days, sessions and speakers.
+"""The tables that derive from `records`: turns, activity, days and speakers.
 
 New rows are added to what is there, so the cost follows them and not the size of their day.
 """
 
 import zlib
-from collections.abc import Iterable
 from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -12,10 +11,9 @@ from typing import Any, NamedTuple
 from xxhash import xxh3_64_intdigest
 
 from lossless.index.loading import Row, insert_rows
-from lossless.record import LAST_LINE, facts_in, id_bounds, well_formed
+from lossless.record import LAST_LINE, id_bounds
 from lossless.sqlite import Connection
 
-_FACTS = ("title", "source", "project")
 _QUESTION_CHARS = 200
 
 
@@ -34,11 +32,15 @@ class _Speech(NamedTuple):
 class _Tally:
     """Of the records that share a day, session, actor, role and type."""
 
-    __slots__ = ("bytes", "first_ts", "last_id", "last_ts", "records")
+    __slots__ = ("bytes", "first_id", "first_ts", "last_id", "last_ts", "records")
 
-    def __init__(self, ts: str) -> None:
+    def __init__(self, ts: str, record_id: int) -> None:
         self.first_ts = self.last_ts = ts
-        self.last_id = self.records = self.bytes = 0
+        self.first_id = self.last_id = record_id
+        self.records = self.bytes = 0
+
+    def columns(self) -> tuple[str | int, ...]:
+        return self.first_ts, self.last_ts, self.first_id, self.last_id, self.records, self.bytes
 
 
 @lru_cache(maxsize=1024)
@@ -70,14 +72,12 @@ def add_rows(db: Connection, day: str, rows: list[Row]) -> set[str]:
         turns += _linked(lines) if is_new_day else _linked_to_earlier(db, day, lines)
     insert_rows(db, "turns", sorted(turns))
     db.executemany(
-        "insert into activity values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) on conflict do update set"
+        "insert into activity values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) on conflict do update set"
         " first_ts = min(first_ts, excluded.first_ts), last_ts = max(last_ts, excluded.last_ts),"
+        " first_id = iif(excluded.first_ts < first_ts, excluded.first_id, first_id),"
         " last_id = iif(excluded.last_ts >= last_ts, excluded.last_id, last_id),"
         " records = records + excluded.records, bytes = bytes + excluded.bytes",
-        [
-            (day, *group, tally.first_ts, tally.last_ts, tally.last_id, tally.records, tally.bytes)
-            for group, tally in tallies.items()
-        ],
+        [(day, *group, *tally.columns()) for group, tally in tallies.items()],
     )
     db.execute(
         "insert into days values (?, ?, ?, ?) on conflict do update set"
@@ -97,11 +97,11 @@ def _tally(rows: list[Row]) -> tuple[dict[tuple[str, str, str, str], _Tally], li
         content = text.encode()
         tally = tallies.get((session, actor, role, kind))
         if tally is None:
-            tally = tallies[session, actor, role, kind] = _Tally(ts)
+            tally = tallies[session, actor, role, kind] = _Tally(ts, record_id)
         if ts >= tally.last_ts:
             tally.last_ts, tally.last_id = ts, record_id
         elif ts < tally.first_ts:
-            tally.first_ts = ts
+            tally.first_ts, tally.first_id = ts, record_id
         tally.records += 1
         tally.bytes += len(content)
         if kind == "text":
@@ -155,31 +155,9 @@ def _linked_to_earlier(db: Connection, day: str, lines: list[_Speech]) -> list[l
     return _linked(sorted(_tally(rows)[1]))
 
 
-def summarise_sessions(db: Connection, sessions: Iterable[str]) -> None:
-    for session in sorted(sessions):
-        facts = _facts_of(db, session)
-        db.execute("delete from sessions where session = ?", (session,))
-        db.execute(
-            "insert into sessions select session, ?, ?, ?, min(first_ts), max(last_ts),"
-            " sum(records), sum(iif(type = 'text', records, 0)),"
-            " min(first_ts) filter (where type = 'text'), max(last_ts) filter (where type = 'text')"
-            " from activity where session = ? group by session",
-            (*map(facts.get, _FACTS), session),
-        )
-
-
 def drop_silent_speakers(db: Connection) -> None:
     """After records have been removed."""
     db.execute(
         "delete from speakers where (actor, role) not in"
         " (select actor, role from activity where type = 'text')"
     )
-
-
-def _facts_of(db: Connection, session: str) -> dict[str, str]:
-    """The latest title, source and project that the session's records state."""
-    facts: dict[str, str] = {}
-    query = "select facts from session_facts where session = ? order by ts, id"
-    for (text,) in db.execute(query, (session,)):
-        facts |= {key: well_formed(value) for key, value in facts_in(text).items()}
-    return facts

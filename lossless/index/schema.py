@@ -20,8 +20,10 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
     "sessions": (
         "session",
         dict.fromkeys(("session", "title", "source", "project", "first_ts", "last_ts"), str)
-        | {"records": int, "speech": int, "first_speech_ts": str, "last_speech_ts": str},
+        | {"records": int, "speech": int, "first_speech_ts": str, "last_speech_ts": str}
+        | dict.fromkeys(("branch", "folder", "repository"), str),
     ),
+    "projects": ("folder", {"folder": str, "project": str}),
     "markers": (
         "id",
         {"id": int, "ts": str, "text": str, "priority": str, "done": int, "until": str},
@@ -30,7 +32,7 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
     "activity": (
         ("day", "session", "actor", "role", "type"),
         dict.fromkeys(("day", "session", "actor", "role", "type", "first_ts", "last_ts"), str)
-        | {"last_id": int, "records": int, "bytes": int},
+        | {"first_id": int, "last_id": int, "records": int, "bytes": int},
     ),
     "session_facts": ("id", {"id": int, "session": str, "ts": str, "facts": str}),
     "speakers": (("actor", "role"), {"actor": str, "role": str}),

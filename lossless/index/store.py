@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
-from lossless import sqlite
+from lossless import failures, sqlite
 from lossless.errors import LosslessError
 from lossless.files import locked
-from lossless.health import failures
 from lossless.index import passes, schema, sync
 from lossless.log.days import Log
 from lossless.sqlite import Connection, DatabaseError

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 from xxhash import xxh3_64
 
 from lossless.files import signature
-from lossless.index import loading, rollups
+from lossless.index import loading, rollups, sessions
 from lossless.lll.markers import Markers
 from lossless.log.days import Log
 from lossless.record import (
@@ -87,7 +87,7 @@ def apply(db: Connection, log: Log, names: list[str]) -> Changes:
     removed = sum(day.removed for day in days)
     if days:
         loading.add_words(db, [day.new_ids for day in days if day.added])
-        rollups.summarise_sessions(db, set().union(*(day.sessions for day in days)))
+        sessions.summarise(db, set().union(*(day.sessions for day in days)))
     if removed:
         rollups.drop_silent_speakers(db)
     shortened = tuple(name for name, day in loaded.items() if day.is_shorter)
@@ -111,7 +111,7 @@ def _load_markers(db: Connection, log: Log) -> None:
 def _load_day(db: Connection, log: Log, day: str) -> _DayChange:
     row = db.execute("select * from files where name = ?", (day,)).fetchone()
     old = FileState(*row[1:]) if row else FileState()
-    added, removed, sessions = 0, 0, set()
+    added, removed, touched = 0, 0, set()
     with _opened(log.path(day)) as (file, current):
         checksum = xxh3_64()
         state = old if _only_grew(file, old, checksum) else FileState()
@@ -119,14 +119,14 @@ def _load_day(db: Connection, log: Log, day: str) -> _DayChange:
         corrects = _holds_corrections(file, state.bytes)
         if not state.lines or corrects:
             state, checksum = FileState(), xxh3_64()
-            removed, sessions = loading.remove_day(db, day), rollups.remove_day(db, day)
+            removed, touched = loading.remove_day(db, day), rollups.remove_day(db, day)
         left_out = superseded(log.records(day, holding=QUEUED_ON_LINE)) if corrects else set()
         new_ids = make_id(day, state.lines + 1), id_bounds(day)[1]
         file.seek(state.bytes)
         # A chunk at a time, so that memory is bounded however long the day.
         while lines := file.readlines(_CHUNK_BYTES):
             rows, damaged = loading.insert(db, day, make_id(day, state.lines + 1), lines, left_out)
-            sessions |= rollups.add_rows(db, day, rows)
+            touched |= rollups.add_rows(db, day, rows)
             added += len(rows)
             chunk = b"".join(lines)
             checksum.update(chunk)
@@ -139,7 +139,7 @@ def _load_day(db: Connection, log: Log, day: str) -> _DayChange:
             if not chunk.endswith(b"\n"):
                 break  # a writer is in the middle of this line
     _remember(db, day, None if current is None else state._replace(signature=current))
-    return _DayChange(added, removed, new_ids, sessions, is_shorter=state.lines < old.lines)
+    return _DayChange(added, removed, new_ids, touched, is_shorter=state.lines < old.lines)
 
 
 @contextmanager

@@ -52,5 +52,20 @@ def literal_pattern(phrase: str) -> re.Pattern[str]:
     """Finds the phrase in folded text, punctuation included, and not inside a longer word."""
     folded = fold(phrase).strip()
     body = r"\s+".join(map(re.escape, folded.split()))
-    start = "(?<![a-z0-9])" * bool(_ASCII_WORD.match(folded))
-    return re.compile(start + body + "(?![a-z0-9])" * bool(_ASCII_WORD.match(folded[-1:])))
+    if _ASCII_WORD.match(folded):
+        body = f"(?<![a-z0-9]){body}"
+    if _ASCII_WORD.match(folded[-1:]):
+        body = f"{body}(?![a-z0-9])"
+    return re.compile(body)
+
+
+def holds_literally(folded_text: str, phrase: str) -> bool:
+    """The plain search comes first, since it is far quicker than compiling the pattern."""
+    if not all(piece in folded_text for piece in _pieces_of(phrase)):
+        return False
+    return bool(literal_pattern(phrase).search(folded_text))
+
+
+@lru_cache(maxsize=64)
+def _pieces_of(phrase: str) -> list[str]:
+    return sorted(set(fold(phrase).split()), key=len, reverse=True)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from lossless.config import Config
 from lossless.errors import BadInput
 from lossless.lll import block, trail
-from lossless.lll.markers import Marker, Markers
+from lossless.lll.markers import Marker, Markers, current_topic
 from lossless.log.days import Log
 from lossless.record import aware
 
@@ -35,6 +35,10 @@ class LLL:
 
     def reopen(self, id: int) -> Marker:
         return self._change(id, "reopen")
+
+    def current(self) -> Marker | None:
+        """The current topic: the latest marker that is neither done nor parked."""
+        return current_topic(self._markers.all())
 
     def list(self, *, all: bool = False) -> list[Marker]:
         """The open markers, or with `all` the done ones too, in order of time."""

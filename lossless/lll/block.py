@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from lossless.display import inert, one_line
-from lossless.lll.markers import Marker, by_priority, current_topic
+from lossless.display import by_priority, counted, inert, one_line
+from lossless.lll.markers import Marker, current_topic
 from lossless.record import OWN_TAG, Record, parse_ts
 
 DEFAULT_CHARS = 1500
@@ -54,7 +54,7 @@ def render_block(markers: list[Marker], turns: list[Record], now: datetime, max_
 def _marker_lines(shown: list[Marker], left_out: int) -> list[str]:
     lines = [f"- [{marker.priority}] {_text(marker)}" for marker in shown]
     if left_out:
-        lines.append(f"({left_out} more marker{'s' * (left_out > 1)} left out)")
+        lines.append(f"({counted(left_out, 'more marker')} left out)")
     return ["Open markers (only the person writes these):", *lines] if lines else []
 
 

@@ -15,8 +15,6 @@ from lossless.lll.events import PRIORITIES, Event, event_on
 from lossless.log import redaction
 from lossless.record import exact_bytes, format_ts, parse_ts, storable_ts
 
-COLOURS = dict(zip(PRIORITIES, ("red", "yellow", "green", "blue"), strict=True))
-
 
 class Marker(NamedTuple):
     """`id` counts markers in the order they reached this home. `until` is the next one's `ts`."""
@@ -27,6 +25,11 @@ class Marker(NamedTuple):
     priority: str
     done: bool = False
     until: str | None = None
+
+    @property
+    def urgency(self) -> int:
+        """0 for the most urgent."""
+        return PRIORITIES.index(self.priority)
 
     def to_dict(self) -> dict[str, Any]:
         return self._asdict()
@@ -52,11 +55,6 @@ def marker_in(prompt: str) -> tuple[str, str] | None:
 def current_topic(markers: list[Marker]) -> Marker | None:
     """The latest marker that is neither done nor parked."""
     return next((m for m in reversed(markers) if not m.done and m.priority != "parked"), None)
-
-
-def by_priority(markers: Iterable[Marker]) -> list[Marker]:
-    newest_first = sorted(markers, key=lambda marker: (marker.ts, marker.id), reverse=True)
-    return sorted(newest_first, key=lambda marker: PRIORITIES.index(marker.priority))
 
 
 def _checked_text(text: str) -> str:

@@ -1,11 +1,10 @@
 """Binary parts, stored once under the hash of their content."""
 
-import re
 from hashlib import sha256
 
 from lossless.files import replace_file
 from lossless.home import Home
-from lossless.record import Record
+from lossless.record import Record, blobs_in
 
 EXTENSIONS = {
     "image/png": "png",
@@ -14,7 +13,6 @@ EXTENSIONS = {
     "image/webp": "webp",
     "application/pdf": "pdf",
 }
-NAME = r"[0-9a-f]{64}\.[a-z]{3,4}"
 
 
 def name_for(content: bytes, media_type: str) -> str:
@@ -26,10 +24,7 @@ def reference(name: str) -> str:
 
 
 def named_by(record: Record) -> list[str]:
-    """A reference ends a line of a record that is not speech; people only talk about them."""
-    if record.type == "text" or "[blobs/" not in record.text:
-        return []
-    return re.findall(rf"(?m)\[blobs/({NAME})\]$", record.text)
+    return blobs_in(record.type, record.text)
 
 
 def store(home: Home, name: str, content: bytes) -> None:

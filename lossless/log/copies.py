@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from lossless.home import FORMAT_FILE, Home
-from lossless.log import blobs
 from lossless.log.days import is_day
 from lossless.log.rejected import CAUSES_FILE, INPUT_FILE
+from lossless.record import BLOB_NAME
 
 
 def of_file(original: Path) -> list[Path]:
@@ -30,7 +30,7 @@ def of_blobs(home: Home) -> list[Path]:
     return [
         path
         for path in _files_under(home.blobs)
-        if path.parent != home.blobs or not re.fullmatch(blobs.NAME, path.name)
+        if path.parent != home.blobs or not re.fullmatch(BLOB_NAME, path.name)
     ]
 
 

@@ -1,1 +1,7 @@
-"""From a question to lines: by time, then by words, and only then by meaning."""
+"""From a question to its lines, in four steps. `pipeline` runs them.
+
+interpret  question -> Plan         All that depends on language
+retrieve   Plan -> Candidates       All that reads the index
+rank       Candidates -> scores     The one place where order is decided
+present    scores -> Result         The page, its counts and its notes
+"""

@@ -7,6 +7,7 @@ import pandas as pd
 
 from lossless.memory import Memory
 from lossless.studies import frames, generate, subject
+from lossless.studies.files import log_of
 
 
 class AppendOnlyIndexer:
@@ -17,32 +18,32 @@ class AppendOnlyIndexer:
         self._read: dict[str, bytes] = {}
 
     def update(self, memory: Memory) -> None:
-        for day in memory._log.days():
-            content, read = memory._log.path(day).read_bytes(), self._read.get(day, b"")
+        for day in log_of(memory).days():
+            content, read = log_of(memory).path(day).read_bytes(), self._read.get(day, b"")
             # The fault: nothing takes out the rows of a file that was rewritten or deleted.
             self.rows += content.count(b"\n", len(read) if content.startswith(read) else 0)
             self._read[day] = content
 
 
 def lines_in_log(memory: Memory) -> int:
-    return sum(1 for day in memory._log.days() for _ in memory._log.records(day))
+    return sum(1 for day in log_of(memory).days() for _ in log_of(memory).records(day))
 
 
 def experiment(memory: Memory, rounds: int = 24) -> pd.DataFrame:
     """On a copy, each round adds a day and rewrites a third of them; some rounds delete one."""
     copy = subject.copy_days(memory, subject.latest_days(memory)[-20:])
     chance, naive, rows = random.Random(0), AppendOnlyIndexer(), []
-    last = date.fromisoformat(copy._log.days()[-1])
+    last = date.fromisoformat(log_of(copy).days()[-1])
     for number in range(rounds + 1):
         naive.update(copy)
         rows.append((lines_in_log(copy), naive.rows, copy.index().records))
         generate.write_day(copy, generate.day_of_speech(last + timedelta(number + 1), 100))
-        days = copy._log.days()
+        days = log_of(copy).days()
         for day in chance.sample(days, max(len(days) // 3, 1)):
-            lines = [line for _, line in copy._log.lines(day)]
-            copy._log.path(day).write_bytes(b"".join(reversed(lines)))
+            lines = [line for _, line in log_of(copy).lines(day)]
+            log_of(copy).path(day).write_bytes(b"".join(reversed(lines)))
         if number % 4 == 3:
-            copy._log.path(days[0]).unlink()
+            log_of(copy).path(days[0]).unlink()
     columns = ["lines in the log", "append-only index", "Lossless index"]
     return pd.DataFrame(rows, columns=columns).rename_axis("round")
 

@@ -5,21 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-from datasette_plugins import sql_functions
 from lossless import sqlite
+from lossless.home import Home
 from lossless.index import passes
 from lossless.memory import Memory
-from lossless.recall import browsing, terms
-from lossless.recall.scope import Scope
-
-_NO_TIME_LIMIT_MS = 10**9
 
 
 def sql(memory: Memory, query: str, **parameters: Any) -> pd.DataFrame:
     """A read-only query, with the same SQL functions as in Datasette."""
-    memory._index.read(lambda db: None)
-    with closing(sqlite.connect(memory._home.database, read_only=True)) as db:
-        sql_functions.register(db, memory, _NO_TIME_LIMIT_MS)
+    with closing(sqlite.connect(memory.database(), read_only=True)) as db:
+        memory.add_sql_functions(db)
         cursor = db.execute(query, parameters)
         return pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description])
 
@@ -46,21 +41,21 @@ def talking_hours(memory: Memory) -> pd.DataFrame:
     table = pd.DataFrame(
         0, index=["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"], columns=range(24)
     )
-    counts = memory._index.read(lambda db: browsing.speech_over_time(db, Scope(role="user")))
-    for moment, count in counts.items():
-        local = moment.astimezone(memory._config.zone)
+    for local, count in memory.lines(role="user", type="text").over_time().items():
         table.iloc[local.weekday(), local.hour] += count
     return table
 
 
 def recorded_passes(memory: Memory) -> pd.DataFrame:
     return pd.DataFrame(
-        passes.history(memory._home), columns=["ts", "kind", "seconds", "rows", "records"]
+        passes.history(Home(memory.home)), columns=["ts", "kind", "seconds", "rows", "records"]
     )
 
 
 def typical_words(memory: Memory, count: int = 2) -> list[str]:
     """Words from a recent line, to ask about."""
     query = "select text from records where type = 'text' order by id desc limit 50"
-    lines = (terms.parse(text[:300], {}).shown for text in sql(memory, query)["text"])
+    lines = (
+        memory.recall(text[:300], 0, semantic="off").terms for text in sql(memory, query)["text"]
+    )
     return next((words[:count] for words in lines if len(words) >= count), ["hello"])

@@ -9,6 +9,7 @@ from itertools import accumulate
 
 from lossless.memory import Memory
 from lossless.record import Record, format_ts, session_facts
+from lossless.studies.files import log_of
 
 _COMMONEST = """the to and a of it is in you that for we this with on be can not have so if but as
     are will or at do what then from your when there one more use out which now up about just new
@@ -28,7 +29,10 @@ def vocabulary() -> list[str]:
     chance = random.Random(0)
     words = dict.fromkeys(_COMMONEST.split())
     while len(words) < _VOCABULARY_SIZE:
-        syllables = chance.randint(2, 3) + (len(words) > 3000) * chance.randint(0, 1)
+        syllables = chance.randint(2, 3)
+        one_more = chance.randint(0, 1)
+        if len(words) > 3000:  # rare words are longer
+            syllables += one_more
         words["".join(chance.choices(_SYLLABLES, k=syllables))] = None
     return list(words)
 
@@ -77,4 +81,4 @@ def day_of_work(day: date, sessions: int, seed: int = 0) -> Iterator[Record]:
 def write_day(memory: Memory, records: Iterator[Record]) -> None:
     """Straight into a day file, for a memory that nothing else is using."""
     if day := list(records):
-        memory._log.path(day[0].day).write_bytes(b"".join(map(Record.to_line, day)))
+        log_of(memory).path(day[0].day).write_bytes(b"".join(map(Record.to_line, day)))

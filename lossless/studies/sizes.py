@@ -10,6 +10,7 @@ from lossless import sqlite
 from lossless.index import schema, tokens
 from lossless.memory import Memory
 from lossless.sqlite import Connection
+from lossless.studies.files import log_of
 
 
 def _used_bytes(db: Connection) -> int:
@@ -25,7 +26,7 @@ def bytes_by_table(copy: Memory) -> pd.Series:
     copy.index()
     named = ["records", "turns", *schema.FTS_TABLES.values()]
     sizes = {}
-    with closing(sqlite.connect(copy._home.database)) as db:
+    with closing(sqlite.connect(copy.database())) as db:
         db.execute("begin")
         for table in named:
             before = _used_bytes(db)
@@ -49,8 +50,8 @@ def _cost(create: str, rows: Iterable[Any]) -> int:
 def word_index_costs(copy: Memory) -> pd.DataFrame:
     """Bytes of text and of FTS5 index, for each kind of text that the memory holds."""
     kinds: dict[str, list[str]] = {}
-    for day in copy._log.days():
-        for _, record in copy._log.records(day):
+    for day in log_of(copy).days():
+        for _, record in log_of(copy).records(day):
             kind = {"action": "tool output", "meta": "thinking and context"}.get(record.type)
             unspaced = any("\u3040" <= char <= "\ud7a3" for char in record.text[:200])
             kinds.setdefault(kind or ("CJK speech" if unspaced else "other speech"), []).append(
@@ -82,14 +83,14 @@ def compaction(copy: Memory) -> pd.Series:
     """The index's size as half of the days go, and after a rebuild. Changes `copy`."""
 
     def size() -> int:
-        with closing(sqlite.connect(copy._home.database)) as db:
+        with closing(sqlite.connect(copy.database())) as db:
             db.execute("pragma wal_checkpoint(truncate)")
-        return copy._home.database.stat().st_size
+        return copy.database().stat().st_size
 
     copy.index()
     sizes = {"whole": size()}
-    for day in copy._log.days()[1::2]:
-        copy._log.path(day).unlink()
+    for day in log_of(copy).days()[1::2]:
+        log_of(copy).path(day).unlink()
     copy.index()
     sizes["half the days deleted"] = size()
     copy.index(rebuild=True)

@@ -9,6 +9,7 @@ from lossless.home import Home, locate
 from lossless.log.days import Log
 from lossless.memory import Memory
 from lossless.studies import generate
+from lossless.studies.files import log_of
 
 _MOST_COPIED_BYTES = 150_000_000
 # Each lives until the kernel ends.
@@ -39,8 +40,8 @@ def latest_days(memory: Memory) -> list[str]:
     """As many as an experiment can copy and index in a minute or so, oldest first."""
     chosen: list[str] = []
     size = 0
-    for day in reversed(memory._log.days()):
-        size += memory._log.path(day).stat().st_size
+    for day in reversed(log_of(memory).days()):
+        size += log_of(memory).path(day).stat().st_size
         if chosen and size > _MOST_COPIED_BYTES:
             print(f"The experiment uses the latest {len(chosen)} days.")
             break
@@ -51,5 +52,5 @@ def latest_days(memory: Memory) -> list[str]:
 def copy_days(memory: Memory, days: list[str], into: Memory | None = None) -> Memory:
     copy = into or scratch()
     for day in days:
-        shutil.copyfile(memory._log.path(day), copy._log.path(day))
+        shutil.copyfile(log_of(memory).path(day), log_of(copy).path(day))
     return copy

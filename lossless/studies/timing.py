@@ -8,6 +8,7 @@ import pandas as pd
 
 from lossless.memory import Memory
 from lossless.studies import subject
+from lossless.studies.files import log_of
 
 
 def passes_as_it_grows(memory: Memory, steps: int = 5) -> tuple[pd.DataFrame, Memory]:
@@ -30,7 +31,7 @@ def passes_as_it_grows(memory: Memory, steps: int = 5) -> tuple[pd.DataFrame, Me
 
 def questions_by_width(copy: Memory, words: list[str]) -> pd.DataFrame:
     """Milliseconds for a first page, as the range grows back from the last day."""
-    days = copy._log.days()
+    days = log_of(copy).days()
     last = date.fromisoformat(days[-1])
     span = (last - date.fromisoformat(days[0])).days + 1
 

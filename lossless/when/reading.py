@@ -29,6 +29,29 @@ class Reading(NamedTuple):
     start: datetime | None = None
     end: datetime | None = None
     notes: tuple[str, ...] = ()
+    instant: datetime | None = None  # for a clock time, around which the range leaves some room
+
+    @property
+    def is_all_of_the_text(self) -> bool:
+        return not re.sub(r"(?i)\b(?:in|on|at|the)\b|\W", "", self.rest)
+
+    @property
+    def sessions(self) -> tuple[int, int] | None:
+        """The first and the last that it names. 1 is the first ever, and -1 the latest."""
+        named = [moment.sessions for moment in self._ends if moment.sessions]
+        return (named[0][0], named[-1][1]) if named else None
+
+    @property
+    def quotes(self) -> list[str]:
+        return [moment.quote for moment in self._ends if moment.quote]
+
+    @property
+    def topics(self) -> list[str]:
+        return [moment.topic for moment in self._ends if moment.topic is not None]
+
+    @property
+    def _ends(self) -> list[Moment]:
+        return [moment for moment in (self.parsed.moment, self.parsed.until) if moment]
 
     @property
     def is_tentative(self) -> bool:
@@ -96,7 +119,10 @@ def read_time(
         return None
     if reading.is_relative and first <= now:
         last = min(last, now.astimezone(UTC))
-    return reading._replace(start=first, end=max(first, last), notes=(*notes, *calendar.doubts))
+    notes += calendar.doubts
+    return reading._replace(
+        start=first, end=max(first, last), notes=tuple(notes), instant=period.instant
+    )
 
 
 def _vocabularies(codes: Sequence[str], text: str) -> list[Language]:

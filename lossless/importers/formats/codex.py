@@ -102,7 +102,8 @@ class _Reader:
         self._born = _time_inside(header["id"]) or self._ts
         self._burst_end = tool_ts(parse_ts(self._ts) + _REPLAY_BURST)
         self._is_subagent = "subagent" in str(header.get("source")).lower()
-        self._sink.describe(self._ts, self._session, source="codex", project=header.get("cwd"))
+        facts = {"project": header.get("cwd"), "branch": (header.get("git") or {}).get("branch")}
+        self._sink.describe(self._ts, self._session, source="codex", **facts)
         for key in ("instructions", "base_instructions"):
             self._add("system", "meta", plain(header.get(key)))
 
@@ -251,4 +252,4 @@ def _unwrapped(value: Any) -> Any:
     return value
 
 
-FORMAT = Format("codex", "Codex CLI", recognises, read)
+FORMAT = Format("codex", "Codex CLI", recognises, read, resume="codex resume")

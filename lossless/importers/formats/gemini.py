@@ -178,4 +178,4 @@ class _Reader:
         return owner, role, "meta", raw_json(part), ""
 
 
-FORMAT = Format("gemini", "Gemini CLI", recognises, read)
+FORMAT = Format("gemini", "Gemini CLI", recognises, read, resume="gemini --resume")

@@ -3,4 +3,11 @@
 from lossless.importers.formats.claude_code.reader import NAME, Reader, recognises
 from lossless.importers.protocol import Format
 
-FORMAT = Format(NAME, "Claude Code", recognises, line_reader=Reader, copies_history=True)
+FORMAT = Format(
+    NAME,
+    "Claude Code",
+    recognises,
+    line_reader=Reader,
+    copies_history=True,
+    resume="claude --resume",
+)

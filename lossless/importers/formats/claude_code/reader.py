@@ -65,6 +65,7 @@ class Reader:
         self._ts: str = state.get("ts", "")
         # The project of each session that has been described.
         self._projects: dict[str, Any] = state.get("projects", {})
+        self._branch = state.get("branch")
         # A digest of the latest title of each kind, which the transcript repeats often.
         self._titles: dict[str, str] = state.get("titles", {})
         self._open_calls: dict[str, list[Any]] = state.get("open_calls", {})
@@ -84,6 +85,7 @@ class Reader:
             "ts": self._ts,
             "folder": self._sink.folder,
             "projects": self._projects,
+            "branch": self._branch,
             "titles": self._titles,
             "open_calls": self._open_calls,
             "queue": self._queue.state(),
@@ -156,10 +158,17 @@ class Reader:
         self._sink.add(self._ts, role, kind, text, self._session, actor=actor, model=model)
 
     def _describe(self, entry: dict[str, Any]) -> None:
-        project = entry.get("cwd")
+        project, branch = entry.get("cwd"), entry.get("gitBranch")
+        if entry.get("isSidechain"):
+            branch = self._branch  # a subagent may work in a worktree of its own
         if project and self._session not in self._projects:
-            self._sink.describe(self._ts, self._session, source=NAME, project=project)
+            self._sink.describe(
+                self._ts, self._session, source=NAME, project=project, branch=branch
+            )
             self._projects[self._session] = project
+        elif branch and branch != self._branch:
+            self._sink.describe(self._ts, self._session, branch=branch)
+        self._branch = branch or self._branch
 
     def _title(self, kind: str, title: str) -> None:
         digest = self._sink.digest(title.strip()).hex()

@@ -1,0 +1,30 @@
+"""What `setup` writes into the home. It works even while the settings there are broken."""
+
+import time
+from pathlib import Path
+
+from lossless import config
+from lossless.following import connections
+from lossless.following.connections import Connection
+from lossless.home import Home, locate
+
+
+def home_folder(given: str | None) -> Path:
+    return locate(given)
+
+
+def save_sources(folder: Path, sources: list[str]) -> Path:
+    """Returns the file of settings."""
+    path = Home(folder).config
+    config.save_sources(path, sources)
+    return path
+
+
+def note(folder: Path, transcripts: Path, *, is_connected: bool) -> None:
+    """From this moment on, a transcript that no hook could save is looked for, or is not."""
+    home = Home(folder)
+    if is_connected:
+        home.create()
+    known = connections.load(home).get(transcripts)
+    if is_connected != bool(known and known.since):
+        connections.save(home, Connection(transcripts, time.time() if is_connected else None))

@@ -1,0 +1,150 @@
+"""Conversations, each with enough to know it again and to go on with it."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from functools import cache
+from os.path import isabs
+from typing import Any, NamedTuple
+
+from lossless.display import one_line, visible
+from lossless.importers import formats
+from lossless.scope.sql import IN_LIST, Range, name_list
+from lossless.sqlite import Connection
+
+_EXCERPT_CHARS = 200
+_HEADING_CHARS = 60
+_SHORT_ID_CHARS = 8
+# An id up to this long is a name that someone chose, and is not cut.
+_NAME_CHARS = 20
+
+
+class Session(NamedTuple):
+    session: str
+    title: str | None
+    source: str | None
+    project: str | None
+    branch: str | None
+    first_ts: str
+    last_ts: str
+    speech: int
+    opening: str | None  # how the first prompt begins
+    closing: str | None  # how the last reply begins
+    resume: str | None  # the command that reopens it in its assistant
+    short_id: str  # the shortest start of `session` that the filter accepts, eight at least
+
+    @property
+    def heading(self) -> str:
+        """Its title or, failing that, its first words, safe to show on one line."""
+        return visible(one_line(self.title or self.opening or "", _HEADING_CHARS) or self.session)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._asdict()
+
+
+class Sessions:
+    """One page of conversations."""
+
+    def __init__(
+        self,
+        query: str,
+        range: Range | None,
+        terms: list[str],
+        notes: list[str],
+        total: int,
+        sessions: list[Session],
+    ) -> None:
+        self.query = query
+        self.range = range
+        self.terms = terms
+        self.notes = notes
+        self.total = total
+        self.sessions = sessions
+
+    def __iter__(self) -> Iterator[Session]:
+        return iter(self.sessions)
+
+    def __len__(self) -> int:
+        return len(self.sessions)
+
+    def __repr__(self) -> str:
+        return f"<Sessions: {len(self)} of {self.total} for {self.query!r}>"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "query": self.query,
+            "range": self.range._asdict() if self.range else None,
+            "terms": self.terms,
+            "notes": self.notes,
+            "total": self.total,
+            "sessions": [session.to_dict() for session in self.sessions],
+        }
+
+
+def describe(db: Connection, names: Iterable[str]) -> dict[str, Session]:
+    rows = db.execute(
+        "select session, title, source, project, branch, first_ts, last_ts, speech, folder"
+        f" from sessions where session {IN_LIST}",
+        (name_list(names),),
+    )
+    described = {}
+    for name, title, source, project, branch, first_ts, last_ts, speech, folder in rows.fetchall():
+        described[name] = Session(
+            session=name,
+            title=title,
+            source=source,
+            project=project,
+            branch=branch,
+            first_ts=first_ts,
+            last_ts=last_ts,
+            speech=speech,
+            opening=_excerpt(db, name, "first_id", "role = 'user' desc, first_ts, first_id"),
+            closing=_excerpt(db, name, "last_id", "last_ts desc, last_id desc", role="assistant"),
+            resume=_resume_command(name, source, folder),
+            short_id=_short_id(db, name),
+        )
+    return described
+
+
+def _excerpt(
+    db: Connection, session: str, column: str, order: str, role: str | None = None
+) -> str | None:
+    line = (
+        f"select {column} from activity where session = ? and type = 'text'"
+        f" and role = coalesce(?, role) order by {order} limit 1"
+    )
+    query = f"select substr(text, 1, {_EXCERPT_CHARS}) from records where id = ({line})"
+    row = db.execute(query, (session, role)).fetchone()
+    return row[0] if row else None
+
+
+@cache
+def _resume_words() -> dict[str, str | None]:
+    return {known.name: known.resume for known in formats.load()}
+
+
+def _resume_command(session: str, source: str | None, folder: str | None) -> str | None:
+    """None for an id that no assistant would make, since it could pass for an option."""
+    words = _resume_words().get(source) if source else None
+    if not (words and re.fullmatch(r"\w[\w.:-]*", session, re.ASCII)):
+        return None
+    # The assistants keep sessions by folder, and would go on in the wrong one.
+    if folder and folder.isprintable() and (isabs(folder) or folder[1:2] == ":"):
+        return f"cd {shlex.quote(folder)} && {words} {session}"
+    return f"{words} {session}"
+
+
+def _short_id(db: Connection, session: str) -> str:
+    if len(session) <= _NAME_CHARS:
+        return session
+    beside = db.execute(
+        "select (select max(session) from sessions where session < :id),"
+        " (select min(session) from sessions where session > :id)",
+        {"id": session},
+    ).fetchone()
+    length = _SHORT_ID_CHARS
+    while length < len(session) and any(
+        each and each.startswith(session[:length]) for each in beside
+    ):
+        length += 1
+    return session[:length]

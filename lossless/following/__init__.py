@@ -1,0 +1,1 @@
+"""Keeping up with conversations in progress: their transcripts, and what the hook knows of them."""

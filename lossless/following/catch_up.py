@@ -1,0 +1,139 @@
+"""Saving transcripts: the hook's own, and any other that an earlier hook could not save.
+
+No reminder is relied on, since a full disk cannot keep one. The transcripts are compared with
+their cursors instead.
+"""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from lossless.config import Config
+from lossless.errors import LosslessError
+from lossless.files import read_state, write_state
+from lossless.following import connections
+from lossless.following.connections import Connection
+from lossless.importers import formats
+from lossless.importers.cursors import Cursor
+from lossless.importers.source import Source
+from lossless.importers.storing import Storer
+from lossless.log.claims import DayMark
+from lossless.log.days import Log
+
+# File times are coarser than the clock.
+_CLOCK_SLACK_SECONDS = 2
+_SUBAGENT_SECONDS = 86400
+
+
+class CatchUp:
+    def __init__(self, log: Log, config: Config, deadline: float | None = None) -> None:
+        """Work stops at the monotonic deadline, and the rest is left for the next time."""
+        self._log = log
+        self._config = config
+        self._deadline = deadline
+        self._storer = Storer(log, config)
+        self._handled: set[Path] = set()
+        self._incomplete: set[Path] = set()
+        self._days: set[str] = set()
+        self.report = self._storer.report
+        self.has_backlog = False
+        self.model_prompts: set[str] = set()
+
+    def save_session(self, transcript: Path, *, is_over: bool) -> None:
+        """Save the transcript that a hook was given, and those of its subagents."""
+        if transcript.is_file():  # a new session has none until its first line
+            self._save(transcript, is_over=is_over, is_named=True)
+        for path in connections.subagent_transcripts(str(transcript)):
+            self._save(path, is_over=is_over)
+
+    def save_the_rest(self, *, thorough: bool, unsaved: Connection | None = None) -> None:
+        """Look at what has changed since the last look or, if `thorough`, at everything.
+
+        `unsaved` is a connection that the home could not write down.
+        """
+        home, started = self._log.home, time.time()
+        known = [*connections.load(home).values(), *filter(None, [unsaved])]
+        last_look = {} if thorough else read_state(home.index / "swept")
+        if not self._still_holds(last_look, known):
+            last_look = {"at": 0, "incomplete": [], "days": {}}
+        changed = transcripts(known, last_look["at"] - _CLOCK_SLACK_SECONDS)
+        for path in dict.fromkeys([*map(Path, last_look["incomplete"]), *changed]):
+            if path not in self._handled and path.is_file():
+                with self._storer.reporting(str(path)):
+                    self._save(path, is_over=True)
+        marks = {day: DayMark(*mark) for day, mark in last_look["days"].items()}
+        for day in self._days | marks.keys():
+            if day not in marks or marks[day].signature != self._log.signature(day):
+                marks[day] = DayMark.of(self._log, day)
+        incomplete = sorted(map(str, self._incomplete))
+        look = {"at": started, "connections": repr(known), "incomplete": incomplete, "days": marks}
+        with suppress(LosslessError):
+            write_state(home.cache("swept"), look)
+
+    def _still_holds(self, look: dict[str, Any], known: list[Connection]) -> bool:
+        """Whether what was saved at the time of this look is saved still."""
+        if look.get("connections") != repr(known) or look["at"] > time.time():
+            return False
+        return all(DayMark(*mark).holds(self._log, day) for day, mark in look["days"].items())
+
+    def _save(self, path: Path, *, is_over: bool, is_named: bool = False) -> None:
+        self._handled.add(path)
+        if self._config.excludes(str(path)):
+            return
+        self._incomplete.add(path)
+        cursor = Cursor(self._log, self._config, path)
+        self.model_prompts |= cursor.model_prompts
+        self._days |= cursor.days
+        if _has_nothing_new(cursor):
+            self._incomplete.remove(path)
+            return
+        if self._deadline and time.monotonic() > self._deadline:
+            self.has_backlog = True
+            return
+        source = Source.of_file(path, followed=True)
+        known = formats.detect(source, formats.TRANSCRIPTS)
+        if known is None:
+            if is_named and "\n" in source.head.lstrip():
+                self._storer.add_problem(source.name, "It is not a transcript in a known format.")
+            cursor.mark_no_transcript()
+            self._incomplete.remove(path)
+            return
+        bookmark = cursor.bookmark()
+        try:
+            reached_end = self._storer.store(
+                source, known, bookmark, cursor, is_over=is_over, deadline=self._deadline
+            )
+        finally:
+            self.model_prompts |= bookmark.model_prompts
+        self._days.update(bookmark.claims.marks)
+        if not reached_end:
+            self.has_backlog = True
+        elif not bookmark.is_waiting:
+            self._incomplete.remove(path)
+
+
+def transcripts(known: Iterable[Connection], changed_after: float = 0) -> list[Path]:
+    """Oldest first: those are deleted first, and a fork must not be read before its original."""
+    # A subagent can go on for a while after its session's last line.
+    earliest = changed_after - _SUBAGENT_SECONDS
+    paths = []
+    for _, changed, name in sorted(found for each in known for found in each.transcripts(earliest)):
+        if changed >= changed_after:
+            paths.append(Path(name))
+        paths += connections.subagent_transcripts(name, changed_after)
+    return paths
+
+
+def unsaved(log: Log, config: Config) -> list[Path]:
+    """The transcripts of connected assistants that have changed since they were saved."""
+    return [
+        path
+        for path in transcripts(connections.load(log.home).values())
+        if not config.excludes(str(path)) and not _has_nothing_new(Cursor(log, config, path))
+    ]
+
+
+def _has_nothing_new(cursor: Cursor) -> bool:
+    return cursor.is_current or cursor.is_no_transcript

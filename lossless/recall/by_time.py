@@ -1,0 +1,50 @@
+"""Answering a question that has no words to look for: a scope's own lines, in order."""
+
+from datetime import timedelta, tzinfo
+
+from lossless.display import local_time
+from lossless.recall.answer import Answer
+from lossless.recall.plan import Plan
+from lossless.recall.question import Question
+from lossless.recall.rank.order import Ranked
+from lossless.recall.retrieve.place import Place
+from lossless.record import FIRST_TS, format_ts, parse_ts
+from lossless.scope import listing
+from lossless.scope.sql import Scope, fetch
+from lossless.sqlite import Connection
+
+_SOFT_EDGE = timedelta(hours=1)
+
+
+def answer(db: Connection, question: Question, plan: Plan, place: Place, zone: tzinfo) -> Answer:
+    if place.is_lost:
+        return Answer([], 0)
+    if not (place.range or question.filters.are_set or plan.project):
+        return Answer([], 0, ("The query holds no time and no words to look for.",))
+    inside = _listed(db, question, place.scope, in_range=True)
+    if inside.total:
+        return inside
+    if not place.range:
+        return Answer([], 0, ("No line passes the filters.",))
+    notes = ["Nothing was said in that range."]
+    if plan.time and plan.time.has_soft_edges and place.wider:
+        start, end = (
+            parse_ts(place.scope.start) - _SOFT_EDGE,
+            parse_ts(place.scope.end) + _SOFT_EDGE,
+        )
+        around = place.wider.between(format_ts(start), format_ts(end))
+        nearby = _listed(db, question, around, in_range=False)
+        if nearby.total:
+            return nearby._replace(notes=(*notes, "The lines within an hour of it are given."))
+    earlier = (place.wider or place.scope._replace(start=FIRST_TS)).between(
+        FIRST_TS, min(place.scope.start, format_ts(question.now))
+    )
+    for line in fetch(db, listing.last_page(db, earlier, "text", 0, 1)[0]).values():
+        notes.append(f"The last line before it is from {local_time(line.ts, zone)}.")
+    return Answer([], 0, tuple(notes))
+
+
+def _listed(db: Connection, question: Question, scope: Scope, *, in_range: bool) -> Answer:
+    kind = question.filters.type or "text"
+    ids, total = listing.page(db, scope, kind, question.offset, question.limit)
+    return Answer([Ranked(i, "range", in_range=in_range) for i in ids], total, listed=scope)

@@ -1,0 +1,151 @@
+"""Answering by words, and the fallbacks: meaning, the range's own lines, and lines outside it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lossless.display import counted
+from lossless.recall.answer import Answer
+from lossless.recall.plan import Plan
+from lossless.recall.question import Question
+from lossless.recall.rank.order import Ranked, Ranking, rank
+from lossless.recall.retrieve import candidates, matching
+from lossless.recall.retrieve.matching import Matches
+from lossless.recall.retrieve.meaning import Meaning
+from lossless.recall.retrieve.place import Place
+from lossless.record import LINE_BITS, day_number
+from lossless.scope import listing
+from lossless.scope.sql import IN_LIST, Scope, id_list
+from lossless.sqlite import Connection
+
+ByMeaning = Callable[[Scope, str], Meaning]
+
+_PLENTY = 10
+_MOST_OUTSIDE = 20
+_MOST_OUTSIDE_BESIDE_OTHERS = 3
+_HALF_WEIGHT_DAYS = 7
+
+
+class _Part(NamedTuple):
+    """One stretch of the whole answer."""
+
+    lines: list[Ranked]  # as many of its first as the page can reach
+    total: int
+    notes: tuple[str, ...] = ()
+
+
+class _Inside(NamedTuple):
+    matches: Matches
+    ranking: Ranking
+    is_enough: bool
+    notes: tuple[str, ...]
+
+    @property
+    def total(self) -> int:
+        return len(self.ranking.matching) + len(self.ranking.context)
+
+
+def answer(
+    db: Connection, question: Question, plan: Plan, place: Place, by_meaning: ByMeaning
+) -> Answer:
+    inside = _search(db, question, plan, place.scope, by_meaning)
+    own_lines = outside = _Part([], 0)
+    if place.wider:
+        if not (inside.is_enough or plan.words.quoted):
+            own_lines = _own_lines(db, question, place.scope, inside)
+        # A stray word of a whole question does not make a line relevant.
+        if not inside.total or (plan.is_question and inside.matches.coverage < 0.5):
+            outside = _outside(db, question, plan, place, inside, inside.total + own_lines.total)
+    notes = [*inside.notes, *own_lines.notes, *outside.notes]
+    if place.is_lost:
+        notes.insert(0, "The other words were sought in all of history.")
+    total = outside.total + inside.total + own_lines.total
+    if not total:
+        notes.append("Nothing in the memory matches.")
+    lines = [*outside.lines, *inside.ranking.best, *own_lines.lines]
+    found_outside = {line.id for line in outside.lines if line.match != "context"}
+    page = lines[question.offset : question.lines_needed]
+    return Answer(page, total, tuple(notes), inside.ranking.matching | found_outside)
+
+
+def _is_enough(matches: Matches) -> bool:
+    """Independent of the limit, so that every page belongs to the same answer."""
+    return matches.coverage > 0.5 or len(matches.ids) >= _PLENTY
+
+
+def _match(db: Connection, question: Question, plan: Plan, scope: Scope) -> Matches:
+    if question.filters.type:
+        return matching.match(db, plan.words, scope, (question.filters.type,))
+    speech = matching.match(db, plan.words, scope, ("text",))
+    if _is_enough(speech) and (speech.literal or speech.complete or not plan.words.literals):
+        return speech
+    return matching.match(db, plan.words, scope, ("text", "action"))
+
+
+def _search(
+    db: Connection, question: Question, plan: Plan, scope: Scope, by_meaning: ByMeaning
+) -> _Inside:
+    matches, meaning = _match(db, question, plan, scope), Meaning()
+    has_vectors = question.filters.type in (None, "text")
+    is_enough = _is_enough(matches) if has_vectors else bool(matches.ids)
+    wants_meaning = question.semantic == "always" or (question.semantic == "auto" and not is_enough)
+    if wants_meaning and has_vectors and not plan.words.quoted:
+        meaning = by_meaning(scope, plan.words.sentence)
+    found = candidates.gather(db, plan, scope, matches, similar=meaning.similar)
+    ranking = rank(plan, found, question.lines_needed)
+    close = [line for line in meaning.similar if line.id in ranking.matching - matches.ids]
+    notes = list(meaning.notes)
+    if not question.filters.type and matches.ids - matches.speech:
+        notes.append("Speech had too few matches, so actions were searched too.")
+    if meaning.was_searched and question.semantic == "always":
+        notes.append("Words and meaning were searched together.")
+    elif meaning.was_searched:
+        outcome = counted(len(close), "line") if close else "nothing close"
+        notes.append(f"Words found too little, so meaning was searched: {outcome}.")
+    weak = [line.similarity for line in close if not line.is_strong]
+    if weak:
+        notes.append(f"Matches by meaning at a similarity of {max(weak):.2f} or less are weak.")
+    return _Inside(matches, ranking, is_enough or len(weak) < len(close), tuple(notes))
+
+
+def _own_lines(db: Connection, question: Question, scope: Scope, inside: _Inside) -> _Part:
+    listed = inside.ranking.matching | inside.ranking.context
+    limit = question.lines_needed and question.lines_needed + len(listed)
+    kind = question.filters.type or "text"
+    ids, total = listing.page(db, scope, kind, 0, limit)
+    query = f"select count(*) from records where type = ? and id {IN_LIST}"
+    total -= db.execute(query, (kind, id_list(listed))).fetchone()[0]
+    if not total:
+        return _Part([], 0)
+    how_many = "Few lines in the range match" if listed else "No line in the range matches"
+    lines = [Ranked(record_id, "range") for record_id in ids if record_id not in listed]
+    return _Part(lines, total, (f"{how_many}, so the range's own lines are given.",))
+
+
+def _outside(
+    db: Connection, question: Question, plan: Plan, place: Place, inside: _Inside, others: int
+) -> _Part:
+    """The nearest matches outside the range. `others` counts the lines that the answer has."""
+    assert place.wider
+    first, last = map(day_number, place.scope.days)
+
+    def nearness(record_id: int) -> float:
+        day = record_id >> LINE_BITS
+        return 1 + 2 / (1 + max(first - day, day - last, 0) / _HALF_WEIGHT_DAYS)
+
+    matches = _match(db, question, plan, place.wider)
+    found = candidates.gather(db, plan, place.wider, matches, nearness=nearness)
+    lines = rank(plan, found, 500).best
+    # With lines of the range in hand, only a line that answers better is worth adding.
+    if others:
+        worthy = matches.most_terms if inside.total else matches.ids
+        lines = [line for line in lines if line.id in worthy]
+    where, values = place.scope.on_records()
+    query = f"select id from records where id {IN_LIST} and {where}"
+    in_range = {i for (i,) in db.execute(query, (id_list(line.id for line in lines), *values))}
+    lines = [line._replace(in_range=False) for line in lines if line.id not in in_range]
+    lines = lines[: _MOST_OUTSIDE_BESIDE_OTHERS if others else _MOST_OUTSIDE]
+    if not lines:
+        return _Part([], 0)
+    what = "matches well" if inside.total else "matches"
+    note = f"Nothing in the range {what}; the nearest matches outside it are given."
+    return _Part(lines, len(lines), (note,))

@@ -1,0 +1,1 @@
+"""Understanding a question. No later step knows a word of any language."""

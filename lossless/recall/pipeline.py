@@ -1,0 +1,29 @@
+"""One question, from its text to its result."""
+
+from functools import partial
+
+from lossless.config import Config
+from lossless.index.model import ModelSpec
+from lossless.index.store import Index
+from lossless.recall import by_time, by_words
+from lossless.recall.interpret.question import interpret
+from lossless.recall.present.page import present
+from lossless.recall.present.result import Result
+from lossless.recall.question import Question
+from lossless.recall.retrieve import meaning
+from lossless.recall.retrieve.place import locate, names_in
+from lossless.sqlite import Connection
+
+
+def recall(index: Index, config: Config, spec: ModelSpec, question: Question) -> Result:
+    def on_one_snapshot(db: Connection) -> Result:
+        plan = interpret(question.query, question.now, config, names_in(db))
+        place = locate(db, question, plan, config)
+        if plan.words.are_none:
+            answer = by_time.answer(db, question, plan, place, config.zone)
+        else:
+            by_meaning = partial(meaning.search, index.home, spec)
+            answer = by_words.answer(db, question, plan, place, by_meaning)
+        return present(index, db, question, plan, place, answer, config.zone)
+
+    return index.read(on_one_snapshot)

@@ -1,0 +1,58 @@
+"""All that was understood of a question."""
+
+from typing import NamedTuple
+
+from lossless.when.reading import Reading
+
+
+class Term(NamedTuple):
+    """One thing to look for."""
+
+    text: str  # as the result names it
+    query: str  # for FTS5: any form of it
+    spellings: tuple[str, ...]  # the same forms, as text to highlight
+    is_needed: bool = True  # false for a word that only helps to rank, such as "decide"
+
+
+class Clue(NamedTuple):
+    """An FTS5 query that speaks for a line: a term, a part of one, or a single character."""
+
+    query: str
+    weight: float = 1.0
+    finds: bool = True  # false if it only ranks the lines that other clues find
+
+
+class Words(NamedTuple):
+    """The words of a question, ready for the index."""
+
+    terms: tuple[Term, ...] = ()
+    clues: tuple[Clue, ...] = ()
+    quoted: tuple[str, ...] = ()  # must occur literally
+    literals: tuple[str, ...] = ()  # code and messages, which count for more if held as typed
+    pairs: tuple[str, ...] = ()  # terms that stand side by side
+    characters: tuple[str, ...] = ()  # queries for Han characters, most of which make a match
+    sentence: str = ""  # what a search by meaning looks for
+
+    @property
+    def shown(self) -> list[str]:
+        return [*self.quoted, *(term.text for term in self.terms)]
+
+    @property
+    def are_none(self) -> bool:
+        return not (self.terms or self.quoted)
+
+    @property
+    def needed(self) -> list[Term]:
+        return [term for term in self.terms if term.is_needed]
+
+
+class Plan(NamedTuple):
+    words: Words = Words()
+    time: Reading | None = None
+    event_words: tuple[Words, ...] = ()  # for each quoted event in `time`
+    project: str | None = None
+    speakers: tuple[str, ...] = ()  # whose lines are more likely to answer
+    names_speakers: bool = False  # by name, and not as "I" or "you"
+    time_words: str | None = None  # if it asks when: a query for lines that name a time
+    is_question: bool = False
+    notes: tuple[str, ...] = ()

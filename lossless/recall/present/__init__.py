@@ -1,0 +1,1 @@
+"""Turning ranked lines into the result that front ends show."""

@@ -1,0 +1,74 @@
+"""Fetching an answer's page, and saying how it was found."""
+
+from datetime import datetime, tzinfo
+
+from lossless.index.store import Index
+from lossless.recall.answer import Answer
+from lossless.recall.plan import Plan
+from lossless.recall.present.highlight import Highlighter
+from lossless.recall.present.result import Hit, Result
+from lossless.recall.question import Question
+from lossless.recall.retrieve.place import Place
+from lossless.scope import timeline
+from lossless.scope.sql import IN_LIST, fetch, name_list
+from lossless.sqlite import Connection
+
+
+def present(
+    index: Index,
+    db: Connection,
+    question: Question,
+    plan: Plan,
+    place: Place,
+    answer: Answer,
+    zone: tzinfo,
+) -> Result:
+    hits = _hits(db, answer)
+    if place.range or plan.words.are_none:
+        hits.sort(key=lambda hit: (hit.ts, hit.id))
+    notes = [*plan.notes, *place.notes, *answer.notes]
+    if len(hits) < answer.total:
+        notes.append(_which_page(question, plan, len(hits), answer.total))
+
+    def over_time(later: Connection) -> dict[datetime, int]:
+        if answer.listed:
+            return timeline.of_scope(later, answer.listed, question.filters.type or "text", zone)
+        return timeline.of_lines(later, answer.matching, zone)
+
+    return Result(
+        question.query,
+        place.range,
+        plan.words.shown,
+        notes,
+        answer.total,
+        hits,
+        matched=len(answer.matching),
+        zone=zone,
+        highlighter=Highlighter(plan.words),
+        over_time=lambda: index.read(over_time),
+    )
+
+
+def _hits(db: Connection, answer: Answer) -> list[Hit]:
+    lines = fetch(db, (ranked.id for ranked in answer.page))
+    query = f"select session, project from sessions where session {IN_LIST}"
+    projects = dict(db.execute(query, (name_list({line.session for line in lines.values()}),)))
+    return [
+        Hit(
+            *lines[ranked.id],
+            match=ranked.match,
+            in_range=ranked.in_range,
+            similarity=ranked.similarity,
+            project=projects.get(lines[ranked.id].session),
+        )
+        for ranked in answer.page
+        if ranked.id in lines
+    ]
+
+
+def _which_page(question: Question, plan: Plan, shown: int, total: int) -> str:
+    if question.offset and shown:
+        which = f"lines {question.offset + 1:,} to {question.offset + shown:,}"
+    else:
+        which = f"the {'first' if plan.words.are_none else 'best'} {shown:,}"
+    return f"Showing {which} of {total:,}; a higher limit or an offset gives more."

@@ -1,0 +1,1 @@
+"""Ordering candidates, by named features and one table of weights."""

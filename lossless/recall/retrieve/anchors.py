@@ -1,0 +1,101 @@
+"""Times that only the memory can tell: conversations, events and topics."""
+
+from datetime import tzinfo
+from typing import NamedTuple
+
+from lossless.display import counted, local_time, one_line
+from lossless.errors import BadInput, did_you_mean
+from lossless.index.tokens import fold
+from lossless.recall.plan import Plan, Words
+from lossless.recall.question import Question
+from lossless.recall.retrieve import matching
+from lossless.record import FIRST_TS, format_ts, just_after
+from lossless.scope.sql import Scope, fetch
+from lossless.sqlite import Connection
+
+
+class Unanchored(BadInput):
+    """The memory has no such session, line or marker."""
+
+
+class Anchored(NamedTuple):
+    start: str
+    end: str
+    sessions: tuple[str, ...] | None = None
+    notes: tuple[str, ...] = ()
+
+
+def resolve(
+    db: Connection, question: Question, plan: Plan, filtered: Scope, zone: tzinfo
+) -> Anchored:
+    """Only what passes the filters, and was said before now, can be an anchor."""
+    assert plan.time
+    time, now = plan.time, format_ts(question.now)
+    past = filtered.between(FIRST_TS, now)
+    if time.sessions:
+        found = _sessions(db, question, past, *time.sessions)
+    else:
+        ends = [_topic(db, name, now) for name in time.topics]
+        for quote, words in zip(time.quotes, plan.event_words, strict=True):
+            ends.append(_event(db, quote, words, past, zone))
+        notes = tuple(note for end in ends for note in end.notes)
+        found = Anchored(min(end.start for end in ends), max(end.end for end in ends), None, notes)
+    start, end = {
+        None: (found.start, found.end),
+        "since": (found.start, now),
+        "after": (found.end, now),
+        "before": (FIRST_TS, found.start),
+        "until": (FIRST_TS, found.end),
+    }[time.parsed.edge]
+    end = min(end, now)
+    return Anchored(min(start, end), end, None if time.parsed.edge else found.sessions, found.notes)
+
+
+def _sessions(db: Connection, question: Question, past: Scope, first: int, last: int) -> Anchored:
+    """The first session is the first to begin; the last is the last in which anyone spoke."""
+    where, values = past.on_activity()
+    # A filter on type picks lines from a conversation, but speech is what makes it one.
+    kind = question.filters.type if past.role == "system" else "text"
+    counts_back = first < 0
+    rows = db.execute(
+        "select session, min(first_ts) as began, max(last_ts) as ended from activity"
+        f" where type = coalesce(?, type) and {where} and session is not ? group by session"
+        " order by iif(?, min(ended, ?), began), began, session",
+        (kind, *values, question.asker.session if counts_back else None, counts_back, past.end),
+    ).fetchall()
+    low, high = sorted(n - 1 if n >= 0 else len(rows) + n for n in (first, last))
+    chosen = rows[max(low, 0) : max(high + 1, 0)]
+    if not chosen:
+        holder = "the filters leave" if question.filters.are_set else "the memory holds"
+        raise Unanchored(f"There is no such session; {holder} {counted(len(rows), 'session')}.")
+    notes = (f"Only {len(chosen)} of those sessions exist.",) if len(chosen) <= high - low else ()
+    names, starts, ends = zip(*chosen, strict=True)
+    return Anchored(min(starts), just_after(max(ends)), names, notes)
+
+
+def _topic(db: Connection, name: str, now: str) -> Anchored:
+    query = "select text, ts, until from markers where ts <= ? order by ts, id"
+    markers = db.execute(query, (now,)).fetchall()
+    wanted = " ".join(fold(name).split())
+    fitting = [m for m in markers if " ".join(fold(m[0]).split()) == wanted]
+    fitting = fitting or [m for m in markers if wanted in fold(m[0])]
+    if not fitting:
+        hint = did_you_mean(name, (marker[0] for marker in markers))
+        raise Unanchored(f'No marker says "{name}".{hint}')
+    text, start, until = fitting[-1]
+    notes = (f'{len(fitting)} markers fit; the latest, "{text}", was used.',)
+    return Anchored(start, until or now, notes=notes if len(fitting) > 1 else ())
+
+
+def _event(db: Connection, quote: str, words: Words, past: Scope, zone: tzinfo) -> Anchored:
+    """The line that best matches. Of equals, the first: later ones tend to look back on it."""
+    for kind in ("text", "action"):
+        matches = matching.match(db, words, past, (kind,))
+        if matches.ids:
+            scores = matches.scores(matches.ids)
+            best = max(scores, key=lambda i: (i in matches.literal, scores[i], -i))
+            line = fetch(db, [best])[best]
+            time, opening = local_time(line.ts, zone, "%Y-%m-%d %H:%M"), one_line(line.text, 100)
+            note = f'"{quote}" was taken to be line {line.id}, of {time}: {opening}'
+            return Anchored(line.ts, just_after(line.ts), notes=(note,))
+    raise Unanchored(f'No line matches "{quote}", so it marks no time.')

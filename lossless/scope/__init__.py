@@ -1,0 +1,1 @@
+"""Which lines a question or a page may draw on: filters, their SQL, and listing by time."""

@@ -1,0 +1,158 @@
+"""The filters that every front end takes, and what they mean in a given memory."""
+
+import os
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+from lossless.config import Config
+from lossless.display import some_of
+from lossless.errors import BadInput, did_you_mean, nearest, require_choice
+from lossless.index import projects
+from lossless.index.tokens import fold
+from lossless.record import FIRST_TS, LAST_TS, ROLES, TYPES, well_formed
+from lossless.scope import bounds
+from lossless.scope.sql import IN_LIST, Scope, name_list
+from lossless.sqlite import Connection
+
+
+class Filters(NamedTuple):
+    actor: str | None = None
+    role: str | None = None
+    type: str | None = None
+    session: str | None = None
+    project: str | None = None
+    source: str | None = None
+    since: datetime | date | str | None = None
+    until: datetime | date | str | None = None
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Filters":
+        """Raises BadInput for an unknown name or a value of the wrong kind."""
+        for name in given:
+            if name not in cls._fields:
+                hint = did_you_mean(name, cls._fields) or f" They are {', '.join(cls._fields)}."
+                raise BadInput(f'"{name}" is not a filter.{hint}')
+        filters = cls(**given)
+        if isinstance(filters.project, os.PathLike):
+            filters = filters._replace(project=os.fspath(filters.project))
+        for name, choices in (("role", ROLES), ("type", TYPES)):
+            if getattr(filters, name) is not None:
+                require_choice(name, getattr(filters, name), choices)
+        for name in ("actor", "session", "project", "source"):
+            if not isinstance(getattr(filters, name), str | None):
+                raise BadInput(f"{name} must be text, not {getattr(filters, name)!r:.80}.")
+        return filters
+
+    @property
+    def are_set(self) -> bool:
+        return any(value is not None for value in self)
+
+
+FILTERS = Filters._fields
+
+
+class Resolved(NamedTuple):
+    """What one filter's value stands for. If it is nothing, the note says so."""
+
+    values: list[str]
+    note: str | None = None
+
+
+def compile_filters(
+    db: Connection, filters: Filters, now: datetime, config: Config
+) -> tuple[Scope, list[str]]:
+    """The scope, and a note for each value that matches nothing. `type` is left to the caller."""
+    start = FIRST_TS if filters.since is None else bounds.start_of(filters.since, now, config)
+    end = LAST_TS if filters.until is None else bounds.end_of(filters.until, now, config)
+    scope = Scope(role=filters.role).between(start, end)
+    notes: list[str | None] = []
+    if start > end:
+        notes.append("`since` is later than `until`, so no line lies between them.")
+    if filters.actor is not None:
+        actors, note = _actors(db, well_formed(filters.actor))
+        scope = scope._replace(actors=tuple(actors))
+        notes.append(note)
+    for value, resolve in (
+        (filters.session, _session),
+        (filters.project, sessions_of_project),
+        (filters.source, _sessions_of_source),
+    ):
+        if value is not None:
+            sessions, note = resolve(db, well_formed(value))
+            scope = scope.among(sessions)
+            notes.append(note)
+    return scope, [note for note in notes if note]
+
+
+def sessions_of_project(db: Connection, wanted: str) -> Resolved:
+    folders = projects.folders_called(db, wanted)
+    if not folders:
+        return _unknown("project", wanted, projects.all_projects(db))
+    query = f"select session from sessions where folder {IN_LIST}"
+    return Resolved(_column(db, query, name_list(folders)))
+
+
+def _actors(db: Connection, wanted: str) -> Resolved:
+    speakers = _column(db, "select distinct actor from speakers")
+    if wanted in speakers:
+        return Resolved([wanted])
+    actors = _column(db, "select distinct actor from activity")
+    for matching in (
+        [actor for actor in actors if actor == wanted],
+        [actor for actor in actors if fold(actor) == fold(wanted)],
+        [actor for actor in actors if fold(actor).split()[:1] == [fold(wanted)]],
+    ):
+        if len(matching) > 1:
+            return Resolved(matching, f'"{wanted}" fits {_quoted(matching)}; all were used.')
+        if matching:
+            return Resolved(matching)
+    return _unknown("speaker", wanted, [*speakers, *actors])
+
+
+def _session(db: Connection, wanted: str) -> Resolved:
+    query = "select session from sessions where session >= ? order by session limit 6"
+    following = _column(db, query, wanted)
+    matching = [session for session in following if wanted and session.startswith(wanted)]
+    if wanted in following:
+        return Resolved([wanted])
+    if len(matching) == 1:
+        return Resolved(matching)
+    if matching:
+        return Resolved([], f'Several sessions start with "{wanted}": {_quoted(matching)}.')
+    sessions = _column(db, "select session from sessions order by last_ts desc limit 5000")
+    by_start = {session[: len(wanted) + 1]: session for session in reversed(sessions)}
+    close = [by_start[start] for start in nearest(wanted, by_start)]
+    return _unknown("session", wanted, close or sessions)
+
+
+def _sessions_of_source(db: Connection, wanted: str) -> Resolved:
+    sources = _column(db, "select distinct source from sessions where source is not null")
+    matching = [wanted] if wanted in sources else [s for s in sources if _same_name(s, wanted)]
+    if not matching:
+        return _unknown("source", wanted, sources)
+    query = f"select session from sessions where source {IN_LIST}"
+    return Resolved(_column(db, query, name_list(matching)))
+
+
+def _same_name(one: str, other: str) -> bool:
+    """Such as "Claude Code" and "claude-code"."""
+    return list(filter(str.isalnum, fold(one))) == list(filter(str.isalnum, fold(other)))
+
+
+def _unknown(what: str, wanted: str, known: Iterable[str]) -> Resolved:
+    known = list(dict.fromkeys(known))
+    note = f'No {what} matches "{wanted}".'
+    if close := nearest(wanted, known):
+        note += f" The nearest: {_quoted(close)}."
+    elif known:
+        note += f" The memory has {_quoted(known)}."
+    return Resolved([], note)
+
+
+def _quoted(names: list[str]) -> str:
+    return some_of([f'"{name}"' for name in names], most=5, separator=", ")
+
+
+def _column(db: Connection, query: str, *values: Any) -> list[str]:
+    return [value for (value,) in db.execute(query, values)]

@@ -1,0 +1,86 @@
+"""A scope's lines in order of time. The cost follows the page, not the length of the range.
+
+`kind` is a type of record, or None for all three.
+"""
+
+from collections.abc import Iterator
+
+from lossless.record import id_bounds, split_id
+from lossless.scope.sql import Condition, Scope
+from lossless.sqlite import Connection
+
+
+def counts_by_day(db: Connection, scope: Scope, kind: str | None) -> Iterator[tuple[str, int]]:
+    if scope.picks_lines or kind != "text":
+        shared, values = scope.on_shared_columns()
+        counts = db.execute(
+            "select day, sum(records) from activity where day between ? and ?"
+            f" and type = coalesce(?, type) and {shared} group by day order by day",
+            (*scope.days, kind, *values),
+        )
+    else:
+        query = "select day, speech from days where day between ? and ? order by day"
+        counts = db.execute(query, scope.days)
+    # The rollups count whole days, so those that the scope cuts are counted here.
+    cut_days = {scope.end[:10], *(split_id(hidden)[0] for hidden in scope.hidden)}
+    if scope.start > _midnight(scope.start[:10]):
+        cut_days.add(scope.start[:10])
+    for day, count in counts.fetchall():
+        if scope.end == _midnight(day):
+            continue
+        if day in cut_days:
+            where, values = _on_day(scope, kind, day)
+            (count,) = db.execute(f"select count(*) from records where {where}", values).fetchone()
+        yield day, count
+
+
+def count(db: Connection, scope: Scope, kind: str | None) -> int:
+    return sum(lines for _, lines in counts_by_day(db, scope, kind))
+
+
+def page(
+    db: Connection, scope: Scope, kind: str | None, offset: int, limit: int | None
+) -> tuple[list[int], int]:
+    """The ids of one page, and the number of lines in all."""
+    ids: list[int] = []
+    total = 0
+    for day, lines in counts_by_day(db, scope, kind):
+        has_room = limit is None or len(ids) < limit
+        if has_room and lines and total + lines > offset:
+            room = None if limit is None else limit - len(ids)
+            ids += ids_on_day(db, scope, kind, day, max(offset - total, 0), room)
+        total += lines
+    return ids, total
+
+
+def last_page(
+    db: Connection, scope: Scope, kind: str | None, offset: int, limit: int | None
+) -> tuple[list[int], int]:
+    """Like `page`, but `offset` counts back from the end."""
+    end = max(count(db, scope, kind) - offset, 0)
+    start = 0 if limit is None else max(end - limit, 0)
+    return page(db, scope, kind, start, end - start)
+
+
+def ids_on_day(
+    db: Connection,
+    scope: Scope,
+    kind: str | None,
+    day: str,
+    offset: int = 0,
+    limit: int | None = None,
+) -> list[int]:
+    where, values = _on_day(scope, kind, day)
+    query = f"select id from records where {where} order by ts, id limit ? offset ?"
+    rows = db.execute(query, (*values, -1 if limit is None else limit, offset))
+    return [record_id for (record_id,) in rows]
+
+
+def _on_day(scope: Scope, kind: str | None, day: str) -> Condition:
+    condition, values = scope.on_records()
+    sql = f"id between ? and ? and type = coalesce(?, type) and {condition}"
+    return Condition(sql, [*id_bounds(day), kind, *values])
+
+
+def _midnight(day: str) -> str:
+    return f"{day}T00:00:00.000000Z"

@@ -1,0 +1,9 @@
+"""A memory's day files, for experiments that copy, rewrite and delete them."""
+
+from lossless.home import Home
+from lossless.log.days import Log
+from lossless.memory import Memory
+
+
+def log_of(memory: Memory) -> Log:
+    return Log(Home(memory.home))
