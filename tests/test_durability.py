@@ -6,18 +6,7 @@ import sys
 from collections import Counter
 
 import pytest
-from helpers import (
-    LOSSLESS,
-    ROOT,
-    logged,
-    rows,
-    run,
-    run_json,
-    said,
-    texts,
-    turns,
-    write,
-)
+from helpers import LOSSLESS, ROOT, logged, rows, run, run_json, said, texts, turns, write
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals and limits")
 

@@ -8,13 +8,7 @@ from typing import Any
 from lossless.errors import BadInput
 from lossless.index.schema import FTS_TABLES
 from lossless.index.tokens import indexable
-from lossless.record import (
-    OWN_ACTOR,
-    SESSION_FACTS_PREFIX,
-    Record,
-    id_bounds,
-    well_formed,
-)
+from lossless.record import OWN_ACTOR, SESSION_FACTS_PREFIX, Record, id_bounds, well_formed
 from lossless.sqlite import Connection
 
 # Plain ASCII, which has as many characters as bytes, needs no call into Python.

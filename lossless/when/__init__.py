@@ -2,6 +2,7 @@
 
 text      normalises the question, remembering where each character came from
 en, ja…   vocabularies: patterns that turn words into a Moment
+builders  make Moments, and `language` says what a vocabulary consists of
 grammar   joins neighbouring Moments into phrases, spans and open ends
 calendar  turns Moments into instants
 reading   chooses among the phrases, and says what was doubtful

@@ -18,7 +18,13 @@ from lossless.when.periods import (
 )
 
 _MINUTES_IN = {"minute": 1, "hour": 60}
+_AFTER_DARK = ("evening", "night", "late night")
 _DAYS_IN = {"day": 1, "week": 7, "weekend": 7, "month": 30, "quarter": 91, "year": 365}
+
+
+def is_small_hours(now: datetime) -> bool:
+    """Whether the night that began yesterday is still going on."""
+    return now.hour + 24 < DAYPARTS["night"][1]
 
 
 class Calendar:
@@ -38,11 +44,15 @@ class Calendar:
     def resolve(self, moment: Moment, *, forwards: bool = False) -> Period:
         """What is left unsaid is the latest that has begun; `forwards`, the first not ended."""
         moment = self.in_order(moment)
-        if moment.unit in _MINUTES_IN:
+        if moment.distance.unit in _MINUTES_IN:
             return self._by_the_clock(moment)
-        if moment.rolling:
+        if moment.distance.rolling:
             edge = self._moved(midnight(self.now), moment)
-            return Period(edge, self.now) if moment.offset < 0 else Period(self.now, edge + DAY)
+            return (
+                Period(edge, self.now)
+                if moment.distance.offset < 0
+                else Period(self.now, edge + DAY)
+            )
         periods = []
         for days in self._candidates(moment):
             with suppress(ValueError):
@@ -53,35 +63,39 @@ class Calendar:
 
     def in_order(self, moment: Moment) -> Moment:
         """Settle which number of 3/4 is the month."""
-        if not moment.either_order:
+        if not moment.date.either_order:
             return moment
-        month, day = moment.either_order[:: -1 if self.day_first else 1]
+        month, day = moment.date.either_order
+        if self.day_first:
+            month, day = day, month
         if month > 12:
             month, day = day, month
         elif day <= 12 and day != month:
             self.doubts.append(
-                "{}/{} was read as ".format(*moment.either_order)
+                "{}/{} was read as ".format(*moment.date.either_order)
                 + ("day/month" if self.day_first else "month/day")
                 + "; date_order in config.toml changes that."
             )
-        return moment._replace(month=month, day=day, either_order=None)
+        return moment.with_date(month=month, day=day, either_order=None)
 
     def _choose(self, periods: list[Period], moment: Moment, forwards: bool) -> Period:
         now, today = self.now, midnight(self.now)
         if forwards:
             return next((p for p in periods if p.closing > now), periods[-1])
-        if moment.pick == "next":
+        if moment.choice.pick == "next":
             return next((p for p in periods if p.start >= today + DAY), periods[-1])
-        if moment.pick == "last":
+        if moment.choice.pick == "last":
             over = [
-                p for p in periods if (p.start < today if moment.month is None else p.end <= now)
+                p
+                for p in periods
+                if (p.start < today if moment.date.month is None else p.end <= now)
             ]
-            if moment.passed_over >= len(over or periods):
+            if moment.choice.passed_over >= len(over or periods):
                 raise ValueError("too long ago")
-            return (over or periods)[-1 - moment.passed_over]
+            return (over or periods)[-1 - moment.choice.passed_over]
         chosen = next((p for p in reversed(periods) if p.start <= now), periods[0])
-        if moment.pick == "this" and chosen.end <= now:
-            frame = today.replace(month=1, day=1) if moment.month else self._week_of(today)
+        if moment.choice.pick == "this" and chosen.end <= now:
+            frame = today.replace(month=1, day=1) if moment.date.month else self._week_of(today)
             if chosen.end <= frame:
                 return next((p for p in periods if p.start > now), chosen)
         return chosen
@@ -89,34 +103,38 @@ class Calendar:
     def _candidates(self, moment: Moment) -> list[Period]:
         """The whole days that the moment could mean, earliest first."""
         today = midnight(self.now)
-        if moment.unit and not moment.month:
+        if moment.distance.unit and not moment.date.month:
             base = self._relative(moment)
-            if moment.day:
-                start = base.start.replace(day=moment.day)
+            if moment.date.day:
+                start = base.start.replace(day=moment.date.day)
                 return [Period(start, start + DAY)]
             return [base]
-        if moment.month is not None:
-            stated = self._relative(moment).start.year if moment.unit else moment.year
+        if moment.date.month is not None:
+            stated = self._relative(moment).start.year if moment.distance.unit else moment.date.year
             # Eight years back is sure to hold a 29 February.
-            earliest = today.year - 8 - moment.passed_over
+            earliest = today.year - 8 - moment.choice.passed_over
             years = [stated] if stated else range(earliest, today.year + 2)
-            return self._dates([(year, moment.month) for year in years], moment)
-        if moment.year:
-            start = today.replace(year=moment.year, month=1, day=1)
+            return self._dates([(year, moment.date.month) for year in years], moment)
+        if moment.date.year:
+            start = today.replace(year=moment.date.year, month=1, day=1)
             return [Period(start, add_months(start, 12))]
-        if moment.day is not None:
+        if moment.date.day is not None:
             months = (add_months(today, back) for back in range(-3, 3))
             return self._dates([(month.year, month.month) for month in months], moment)
-        days = (today + DAY * n for n in range(-14 - 7 * moment.passed_over, 9))
-        return [Period(d, d + DAY) for d in days if moment.weekday in (None, d.weekday())]
+        days = (today + DAY * n for n in range(-14 - 7 * moment.choice.passed_over, 9))
+        return [Period(d, d + DAY) for d in days if moment.choice.weekday in (None, d.weekday())]
 
     def _dates(self, months: list[tuple[int, int]], moment: Moment) -> list[Period]:
         periods = []
         for year, month in months:
             with suppress(ValueError):
-                day = 1 if moment.day is None else moment.day
+                day = 1 if moment.date.day is None else moment.date.day
                 start = datetime(year, month, day, tzinfo=self.now.tzinfo)
-                end = add_months(start, moment.months) if moment.day is None else start + DAY
+                end = (
+                    add_months(start, moment.date.months)
+                    if moment.date.day is None
+                    else start + DAY
+                )
                 periods.append(Period(start, end))
         return periods
 
@@ -124,104 +142,114 @@ class Calendar:
         return day - DAY * ((day.weekday() - self.week_start) % 7)
 
     def _moved(self, day: datetime, moment: Moment) -> datetime:
-        months = moment.offset * MONTHS_IN.get(moment.unit or "", 0)
+        months = moment.distance.offset * MONTHS_IN.get(moment.distance.unit or "", 0)
         if months and months == int(months):
             return add_months(day, int(months))
-        return day + DAY * round(moment.offset * _DAYS_IN[moment.unit or "day"])
+        return day + DAY * round(moment.distance.offset * _DAYS_IN[moment.distance.unit or "day"])
 
     def _relative(self, moment: Moment) -> Period:
-        today = midnight(self.now)
-        if moment.slack:
+        today, distance = midnight(self.now), moment.distance
+        if distance.slack:
             early, late = (
-                self._relative(moment._replace(offset=moment.offset + by, slack=0))
-                for by in (-moment.slack, moment.slack)
+                self._relative(moment.with_distance(offset=distance.offset + by, slack=0))
+                for by in (-distance.slack, distance.slack)
             )
             return Period(early.start, late.end)
-        if moment.unit == "weekend":
-            start = today - DAY * ((today.weekday() - SATURDAY) % 7)
-            # On a weekday, "this" and "last" weekend are both the one just past.
-            weeks = int(moment.offset) + (moment.offset < 0 and today.weekday() < SATURDAY)
-            return Period(start + 7 * weeks * DAY, start + (7 * weeks + 2) * DAY)
+        if distance.unit == "weekend":
+            latest = today - DAY * ((today.weekday() - SATURDAY) % 7)
+            weeks = int(distance.offset)
+            if distance.offset < 0 and today.weekday() < SATURDAY:
+                weeks += 1  # on a weekday, "this" and "last" weekend are both the one just past
+            start = latest + 7 * weeks * DAY
+            return Period(start, start + 2 * DAY)
         day = self._moved(today, moment)
-        if moment.unit == "day":
-            small_hours = self.now.hour < DAYPARTS["night"][1] - 24
-            if (
-                small_hours
-                and not moment.offset
-                and moment.daypart in ("evening", "night", "late night")
-            ):
+        if distance.unit == "day":
+            is_tonight = not distance.offset and moment.time.daypart in _AFTER_DARK
+            if is_tonight and is_small_hours(self.now):
                 day -= DAY
             return Period(day, day + DAY)
-        whole = moment.offset == int(moment.offset)
-        if moment.unit == "week" or (moment.unit == "month" and not whole):
-            centred = moment.ago and moment.weekday is None
-            start = day - 3 * DAY if centred else self._week_of(day)
+        is_whole = distance.offset == int(distance.offset)
+        if distance.unit == "week" or (distance.unit == "month" and not is_whole):
+            is_centred = distance.ago and moment.choice.weekday is None
+            start = day - 3 * DAY if is_centred else self._week_of(day)
             return Period(start, start + 7 * DAY)
-        months = MONTHS_IN[moment.unit or ""] if whole else 1
+        months = MONTHS_IN[distance.unit or ""] if is_whole else 1
         start = day.replace(month=(day.month - 1) // months * months + 1, day=1)
         return Period(start, add_months(start, months))
 
     def _by_the_clock(self, moment: Moment) -> Period:
         """Elapsed time, which a change of the clocks does not stretch."""
-        unit = timedelta(minutes=_MINUTES_IN[moment.unit or ""])
-        point = self.now.astimezone(UTC) + unit * moment.offset
-        if moment.rolling:
+        unit = timedelta(minutes=_MINUTES_IN[moment.distance.unit or ""])
+        point = self.now.astimezone(UTC) + unit * moment.distance.offset
+        if moment.distance.rolling:
             start, end = sorted((point, self.now.astimezone(UTC)))
             return Period(start, end)
-        room = max(unit * moment.slack, min(abs(unit * moment.offset) / 2, timedelta(minutes=45)))
+        room = max(
+            unit * moment.distance.slack,
+            min(abs(unit * moment.distance.offset) / 2, timedelta(minutes=45)),
+        )
         room = max(room, timedelta(minutes=5))
         return Period(point - room, point + room, point)
 
     def _narrowed(self, period: Period, moment: Moment) -> Period:
-        if moment.nth:
-            period = nth_of(period, moment.nth, moment.weekday)
-        elif moment.weekday is not None and period.end - period.start > DAY:
-            period = weekday_in(period.start, moment.weekday)
-        if is_same := moment.portion in ("same day", "same time"):
-            period = today_in(period, midnight(self.now), roughly=moment.portion == "same time")
-        if clock := moment.clock:
+        if moment.part.nth:
+            period = nth_of(period, moment.part.nth, moment.choice.weekday)
+        elif moment.choice.weekday is not None and period.end - period.start > DAY:
+            period = weekday_in(period.start, moment.choice.weekday)
+        is_same = moment.part.portion in ("same day", "same time")
+        if is_same:
+            period = today_in(
+                period, midnight(self.now), roughly=moment.part.portion == "same time"
+            )
+        clock = moment.time.clock
+        if clock:
             day = period.start
             if clock.minutes_east is not None:
                 day = day.replace(tzinfo=timezone(timedelta(minutes=clock.minutes_east)))
-            instant = day + self._time_of_day(clock, moment.daypart)
+            instant = day + self._time_of_day(clock, moment.time.daypart)
             room = timedelta(minutes=60 if clock.rough else 30)
             return Period(instant - room, instant + room, instant)
-        if moment.daypart:
-            first, last = (period.start + timedelta(hours=h) for h in DAYPARTS[moment.daypart])
+        if moment.time.daypart:
+            first, last = (period.start + timedelta(hours=h) for h in DAYPARTS[moment.time.daypart])
             period = Period(first, last)
-        return portion_of(period, moment) if moment.portion and not is_same else period
+        return portion_of(period, moment) if moment.part.portion and not is_same else period
 
     def _time_of_day(self, clock: Clock, daypart: str | None) -> timedelta:
         hour = clock.hour
         if clock.minute > 59 or (clock.half in ("am", "pm") and hour > 23):
             raise ValueError("no such time")
         if clock.half in ("am", "pm") and hour <= 12:
-            hour = hour % 12 + 12 * (clock.half == "pm")
+            hour = hour % 12 + 12 if clock.half == "pm" else hour % 12
         readings = [hour, hour + 24] if clock.half else [hour % 12 + 12 * n for n in range(3)]
         if daypart:
             first, last = DAYPARTS[daypart]
             hour = min(readings, key=lambda h: max(first - h, h - last + 1, 0))
         elif not clock.half and hour < 12:
-            hour += 12 * (hour < 7)
+            if hour < 7:
+                hour += 12
             doubt = f"{clock.hour} o'clock was read as {clock.hour} {'am' if hour < 12 else 'pm'}."
-            self.doubts += [doubt] * (doubt not in self.doubts)
+            if doubt not in self.doubts:
+                self.doubts.append(doubt)
         return timedelta(hours=hour, minutes=clock.minute)
 
     def shifted(self, period: Period, shift: Moment) -> Period:
-        """ "Two days before" a period, "the Friday after" it, or "the week of" it."""
-        if not shift.offset and shift.weekday is None:
+        """Resolves "two days before" a period, "the Friday after" it, or "the week of" it."""
+        if not shift.distance.offset and shift.choice.weekday is None:
             day = midnight(period.opening)
             # The weekend of a Thursday or a Friday is the one to come.
-            ahead = 2 * (shift.unit == "weekend" and day.weekday() < SATURDAY)
-            return self.seen_from(day + ahead * DAY).resolve(shift)
-        after = shift.offset > 0 or shift.pick == "next"
+            if shift.distance.unit == "weekend" and day.weekday() < SATURDAY:
+                day += 2 * DAY
+            return self.seen_from(day).resolve(shift)
+        after = shift.distance.offset > 0 or shift.choice.pick == "next"
         seen = self.seen_from(period.end - DAY / 2 if after else period.start + DAY / 2)
-        if shift.unit in _MINUTES_IN:
+        if shift.distance.unit in _MINUTES_IN:
             seen = self.seen_from(period.closing if after else period.opening)
-        elif shift.rolling and shift.unit != "weekend":
+        elif shift.distance.rolling and shift.distance.unit != "weekend":
             edge = period.end if after else period.start
             start, end = sorted((edge, self._moved(edge, shift)))
             return Period(start, end)
         return seen.resolve(
-            shift._replace(ago=True, rolling=shift.rolling and shift.unit != "weekend")
+            shift.with_distance(
+                ago=True, rolling=shift.distance.rolling and shift.distance.unit != "weekend"
+            )
         )

@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from lossless.when.moment import Clock, Moment, Rule, Trust, any_of, between, nth, plus
+from lossless.when.builders import at_clock, between, dated, during, nth, plus, relative
+from lossless.when.language import Rule, any_of
+from lossless.when.moment import Clock, Moment, Trust
 
 SCRIPT = "[\u3040-\u30ff\u4e00-\u9fff]"
 _DIGITS = {char: n for n, char in enumerate("〇一二三四五六七八九")} | {"零": 0, "两": 2, "兩": 2}
@@ -49,7 +51,7 @@ def is_japanese(text: str) -> bool:
 
 
 def part_of_day(name: str) -> Moment:
-    return Moment(daypart=name, trust=Trust.ALONE)
+    return during(name, trust=Trust.ALONE)
 
 
 def relative_rules(units: Mapping[str, str], *, ago: str, past: str, within: str) -> list[Rule]:
@@ -64,15 +66,17 @@ def relative_rules(units: Mapping[str, str], *, ago: str, past: str, within: str
 
     def counted(match: re.Match[str]) -> Moment:
         count, slack = _VAGUE.get(match["count"][:1]) or (int(match["count"]), 0)
-        count += 0.5 * bool(match["half"] or match["more"])
-        return Moment(unit=units[match["unit"]], offset=-count, slack=slack)
+        if match["half"] or match["more"]:
+            count += 0.5
+        return relative(units[match["unit"]], -count, slack=slack)
 
     def rolling(match: re.Match[str]) -> Moment:
-        moment = counted(match)
-        return moment._replace(rolling=True, offset=moment.offset - bool(moment.slack), slack=0)
+        distance = counted(match).distance
+        offset = distance.offset - 1 if distance.slack else distance.offset
+        return counted(match).with_distance(rolling=True, offset=offset, slack=0)
 
     def past_point(match: re.Match[str]) -> Moment:
-        moment = counted(match)._replace(ago=True, or_earlier="以上" in match[0])
+        moment = counted(match).with_distance(ago=True, or_earlier="以上" in match[0])
         return between(int(match["least"]), moment) if match["least"] else moment
 
     return [
@@ -82,13 +86,13 @@ def relative_rules(units: Mapping[str, str], *, ago: str, past: str, within: str
             lambda m: plus(int(m[1]), units[m[2]], past_point(m)),
         ),
         (rf"{past} ?{amount}", rolling),
-        (rf"{unnamed}{amount}{within}", lambda m: rolling(m)._replace(trust=Trust.ALONE)),
+        (rf"{unnamed}{amount}{within}", lambda m: rolling(m).with_trust(Trust.ALONE)),
     ]
 
 
 def _day_of_month(match: re.Match[str]) -> Moment:
     marked = match.string[match.end() :][:1] in ("に", "の", "(") and match[1] != "1"
-    return Moment(day=int(match[1]), trust=Trust.SURE if marked else Trust.ALONE)
+    return dated(day=int(match[1]), trust=Trust.SURE if marked else Trust.ALONE)
 
 
 def _clock(match: re.Match[str]) -> Moment | None:
@@ -99,16 +103,16 @@ def _clock(match: re.Match[str]) -> Moment | None:
     if mark == "点" and is_japanese(match.string):
         return None
     sure = mark not in "点點" or minute or fraction or rough
-    return Moment(clock=clock, trust=Trust.SURE if sure else Trust.PART) if int(hour) < 30 else None
+    return at_clock(clock, trust=Trust.SURE if sure else Trust.PART) if int(hour) < 30 else None
 
 
 RULES: list[Rule] = [
-    (r"(?<![\d.])((?:19|20)\d\d) ?年(?!代)", lambda m: Moment(year=int(m[1]))),
-    (r"(?<![\d.])(\d\d)年(?=\d\d?月)", lambda m: Moment(year=2000 + int(m[1]))),
-    (r"(?<![\d.])(\d\d?) ?月份?(?!曜)", lambda m: Moment(month=int(m[1]))),
+    (r"(?<![\d.])((?:19|20)\d\d) ?年(?!代)", lambda m: dated(year=int(m[1]))),
+    (r"(?<![\d.])(\d\d)年(?=\d\d?月)", lambda m: dated(year=2000 + int(m[1]))),
+    (r"(?<![\d.])(\d\d?) ?月份?(?!曜)", lambda m: dated(month=int(m[1]))),
     (
         r"(?<![\d.])(\d\d?) ?月 ?(\d\d?)(?: ?[日号號]|(?![\d時时点點:个個]))",
-        lambda m: Moment(month=int(m[1]), day=int(m[2])),
+        lambda m: dated(month=int(m[1]), day=int(m[2])),
     ),
     (r"(?<![\d.第])(\d\d?)[日号號](?![間间目分中後后线線楼樓室])", _day_of_month),
     (
@@ -118,7 +122,7 @@ RULES: list[Rule] = [
     ),
     (
         r"第?([1-4])(?:四半期|[个個]?季度)",
-        lambda m: Moment(month=int(m[1]) * 3 - 2, months=3),
+        lambda m: dated(month=int(m[1]) * 3 - 2, months=3),
     ),
     (r"第(\d\d?)[个個]?[周週](末)?", lambda m: nth("weekend" if m[2] else "week", int(m[1]))),
 ]

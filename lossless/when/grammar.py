@@ -1,11 +1,14 @@
 """Joining a language's words into phrases: a moment, a span, or a moment with an open end."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from lossless.when import numeric
-from lossless.when.moment import NEVER, Clock, Language, Moment, Trust, worth_trying
+from lossless.when.builders import at_clock, dated
+from lossless.when.joining import joined
+from lossless.when.language import NEVER, Language, worth_trying
+from lossless.when.moment import Anchor, Clock, Level, Moment, Trust
 from lossless.when.text import MASK, Text
 
 # How far grammar words are sought around a moment. It keeps the time linear in the question.
@@ -43,9 +46,13 @@ def _quotes(text: Text) -> Iterator[Phrase]:
         written = text.as_written(*match.span())
         if match[0].startswith("topic:"):
             name = written[len("topic:") :].strip()
-            yield Phrase(*match.span(), Moment(topic=name[1:-1] if MASK in match[0] else name))
+            yield Phrase(
+                *match.span(), Moment(anchor=Anchor(topic=name[1:-1] if MASK in match[0] else name))
+            )
         else:
-            yield Phrase(*match.span(), Moment(quote=written[1:-1], trust=Trust.PART))
+            yield Phrase(
+                *match.span(), Moment(anchor=Anchor(quote=written[1:-1]), trust=Trust.PART)
+            )
 
 
 class _Parser:
@@ -65,7 +72,8 @@ class _Parser:
                     at = text.find(word, end)
             for pattern, build in worth_trying(language.rules, text):
                 for match in re.finditer(pattern, text):
-                    if built := build(match):
+                    built = build(match)
+                    if built:
                         yield Phrase(*match.span(), built)
 
     def phrases(self, words: list[Phrase]) -> list[Phrase]:
@@ -80,14 +88,16 @@ class _Parser:
                 at += 1
             if phrases and phrase.start < phrases[-1].end:
                 phrases.pop()  # "Friday" was the first word of "the Friday before …"
-            if phrases and (on_that_day := self._on_day(phrases[-1], phrase)):
+            on_that_day = self._on_day(phrases[-1], phrase) if phrases else None
+            if on_that_day:
                 phrases[-1] = on_that_day
             else:
                 phrases.append(phrase)
         return [phrase for phrase in phrases if phrase.moment.trust >= Trust.ALONE]
 
     def _patterns(self, role: str) -> Iterator[str]:
-        return (p for language in self._languages if (p := getattr(language, role)) != NEVER)
+        patterns = (getattr(language, role) for language in self._languages)
+        return (pattern for pattern in patterns if pattern != NEVER)
 
     def _fills(self, role: str, left: Phrase, right: Phrase) -> bool:
         gap = self._text[left.end : right.start]
@@ -106,7 +116,8 @@ class _Parser:
         moments: list[Phrase] = []
         for word in words:
             while moments and self._fills("glue", moments[-1], word):
-                if not (both := moments[-1].moment.joined(word.moment)):
+                both = joined(moments[-1].moment, word.moment)
+                if not both:
                     break
                 word = Phrase(moments.pop().start, word.end, both)
             moments.append(word)
@@ -116,11 +127,12 @@ class _Parser:
         if right.start - left.end > _REACH:
             return None
         # In "July 4-6, 2025" the 6 is a day, and only as one can it take the year.
-        is_day = left.moment.day and right.moment.number
-        if is_day and beyond and beyond.moment.year and self._fills("glue", right, beyond):
-            day = Moment(day=right.moment.number, month=left.moment.month)
-            if dated := day.joined(beyond.moment):
-                right = Phrase(right.start, beyond.end, dated)
+        is_day = left.moment.date.day and right.moment.number
+        if is_day and beyond and beyond.moment.date.year and self._fills("glue", right, beyond):
+            day = dated(day=right.moment.number, month=left.moment.date.month)
+            with_year = joined(day, beyond.moment)
+            if with_year:
+                right = Phrase(right.start, beyond.end, with_year)
         joint = self._fills("span_joint", left, right)
         if not (joint or self._fills("between_joint", left, right)):
             return None
@@ -134,57 +146,59 @@ class _Parser:
         trust = max(left.moment.trust, right.moment.trust)
         if min(left.moment.trust, right.moment.trust) >= Trust.CUED:
             trust = max(trust, Trust.ALONE)
-        if (opening or closing) and (trust > Trust.PART or first.quote):
+        if (opening or closing) and (trust > Trust.PART or first.anchor.quote):
             trust = Trust.SURE
         start, end = (
             opening.start() if opening else left.start,
             closing.end() if closing else right.end,
         )
-        return Phrase(start, end, first._replace(trust=trust), last)
+        return Phrase(start, end, first.with_trust(trust), last)
 
     def _with_grammar_words(self, phrase: Phrase) -> Phrase:
         moment = phrase.moment
-        if moment.trust == Trust.PART and not moment.quote:
+        if moment.trust == Trust.PART and not moment.anchor.quote:
             return phrase
-        sure = phrase._replace(moment=moment._replace(trust=Trust.SURE))
+        sure = phrase._replace(moment=moment.with_trust(Trust.SURE))
         for language in self._languages:
-            if _kind(moment) == "time" and (shifted := self._with_shift(sure, language)):
-                return shifted
-            if edged := self._with_edge(sure, language.edges_before, language.edges_after):
-                return edged
-        if moment.trust > Trust.PART and (cue := self._before(self._patterns("cue"), phrase.start)):
-            # "In" is what makes "may" a month, but it is no part of "in July" worth naming.
-            return sure._replace(start=cue.start()) if moment.trust < Trust.SURE else sure
-        return phrase
+            shifted = self._with_shift(sure, language) if _kind(moment) == "time" else None
+            extended = shifted or self._with_edge(sure, language)
+            if extended:
+                return extended
+        cue = self._before(self._patterns("cue"), phrase.start)
+        if not cue or moment.trust == Trust.PART:
+            return phrase
+        # "In" is what makes "may" a month, but it is no part of "in July" worth naming.
+        return sure if moment.trust == Trust.SURE else sure._replace(start=cue.start())
 
     def _with_shift(self, phrase: Phrase, language: Language) -> Phrase | None:
         before = self._text[max(phrase.start - _REACH, 0) : phrase.start]
         for pattern, build in worth_trying(language.shifts_before, before):
-            if match := self._before([pattern], phrase.start):
+            match = self._before([pattern], phrase.start)
+            if match:
                 return phrase._replace(start=match.start(), shift=build(match))
-        # Only a day has a day after it, or a week of its own.
-        after = self._text[phrase.end : phrase.end + _REACH] * ("D" in phrase.moment.levels())
+        if Level.DAY not in phrase.moment.levels():
+            return None  # only a day has a day after it, or a week of its own
+        after = self._text[phrase.end : phrase.end + _REACH]
         for pattern, build in worth_trying(language.shifts_after, after):
-            if match := self._after([pattern], phrase.end):
+            match = self._after([pattern], phrase.end)
+            if match:
                 return phrase._replace(end=match.end(), shift=build(match))
         return None
 
-    def _with_edge(
-        self, phrase: Phrase, before: Mapping[str, str], after: Mapping[str, str]
-    ) -> Phrase | None:
-        options = [
-            phrase._replace(start=match.start(), edge=edge)
-            for edge, pattern in before.items()
-            if (match := self._before([pattern], phrase.start))
-        ] + [
-            phrase._replace(end=match.end(), edge=edge)
-            for edge, pattern in after.items()
-            if (match := self._after([pattern], phrase.end))
-        ]
+    def _with_edge(self, phrase: Phrase, language: Language) -> Phrase | None:
+        options = []
+        for edge, pattern in language.edges_before.items():
+            match = self._before([pattern], phrase.start)
+            if match:
+                options.append(phrase._replace(start=match.start(), edge=edge))
+        for edge, pattern in language.edges_after.items():
+            match = self._after([pattern], phrase.end)
+            if match:
+                options.append(phrase._replace(end=match.end(), edge=edge))
         return max(options, key=lambda option: option.end - option.start, default=None)
 
     def _on_day(self, day: Phrase, hours: Phrase) -> Phrase | None:
-        """ "Yesterday" and "after 3pm", or "between 9 and 11", as one phrase."""
+        """Makes one phrase of "yesterday" and "after 3pm", or "between 9 and 11"."""
         if day.until or day.edge or day.shift or not (hours.until or hours.edge):
             return None
         if not self._fills("glue", day, hours):
@@ -192,7 +206,8 @@ class _Parser:
         first, last = hours.moment, hours.until
         if first.number is not None and last and last.number is not None:
             first, last = _as_clock(first.number), _as_clock(last.number)
-        if not (first.clock or first.daypart) or not (both := day.moment.joined(first)):
+        both = joined(day.moment, first) if first.has_time_of_day else None
+        if not both:
             return None
         return hours._replace(start=day.start, moment=both, until=last)
 
@@ -219,22 +234,22 @@ def _without_overlaps(words: list[Phrase]) -> list[Phrase]:
 
 
 def _kind(moment: Moment) -> str:
-    named = (name for name in ("sessions", "quote", "topic") if getattr(moment, name) is not None)
+    named = (name for name, value in moment.anchor._asdict().items() if value is not None)
     return next(named, "time")
 
 
 def _as_clock(hour: int) -> Moment:
-    return Moment(clock=Clock(hour, 0, "24" if hour > 12 else None), trust=Trust.PART)
+    return at_clock(Clock(hour, 0, "24" if hour > 12 else None), trust=Trust.PART)
 
 
 def _like(moment: Moment, other: Moment) -> Moment | None:
     """A bare number as the same kind of thing as a span's other end."""
-    if moment.portion and not moment.levels():
-        return moment if other.month or other.unit else None
+    if moment.part.portion and not moment.levels():
+        return moment if other.date.month or other.distance.unit else None
     if moment.number is None or other.number is not None:
         return moment
-    if other.clock:
+    if other.time.clock:
         return _as_clock(moment.number) if moment.number <= 24 else None
-    if other.day or other.either_order:
-        return Moment(day=moment.number)
-    return Moment(month=moment.number) if other.month and 0 < moment.number <= 12 else None
+    if other.date.day or other.date.either_order:
+        return dated(day=moment.number)
+    return dated(month=moment.number) if other.date.month and 0 < moment.number <= 12 else None

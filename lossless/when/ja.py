@@ -3,22 +3,21 @@
 import re
 
 from lossless.when import cjk
-from lossless.when.cjk import part_of_day
-from lossless.when.moment import (
+from lossless.when.builders import (
     LATELY,
-    SEASONS,
-    Clock,
-    Language,
-    Moment,
-    Rule,
-    Trust,
+    at_clock,
+    dated,
     day,
-    each,
     nth,
+    on_weekday,
     outer,
     portion,
+    relative,
     sessions,
 )
+from lossless.when.cjk import part_of_day
+from lossless.when.language import Language, Rule, each
+from lossless.when.moment import SEASONS, Clock, Moment, Trust
 
 # The year before each era's first.
 _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925}
@@ -27,7 +26,7 @@ _PICKS = {"この前の": "last", "前の": "last", "この間の": "last", "こ
 _UNITS = {"分": "minute", "分間": "minute", "時間": "hour", "日": "day", "日間": "day"}
 _UNITS |= {"週": "week", "週間": "week", "年": "year", "年間": "year"}
 _UNITS |= {f"{ka}月{kan}": "month" for ka in "ヶヵケかカ箇" for kan in ("", "間")}
-_FISCAL_YEAR = Moment(month=4, months=12)
+_FISCAL_YEAR = dated(month=4, months=12)
 _WORD_ENDS = "(?![\u4e00-\u9fff])"
 _TALK = "(?:セッション|会話|チャット)"
 
@@ -43,33 +42,33 @@ _WORDS = each(
         "今夜|今晩": day(0, "night"),
         "昨夜|昨晩|ゆうべ|夕べ": day(-1, "night"),
         "一昨夜|一昨晩": day(-2, "night"),
-        "さっき|先ほど|先程": Moment(unit="hour", offset=-3, rolling=True, trust=Trust.ALONE),
+        "さっき|先ほど|先程": relative("hour", -3, rolling=True, trust=Trust.ALONE),
         "最近|この前|この間|こないだ|先日": LATELY,
-        "今週": Moment(unit="week"),
-        "先週": Moment(unit="week", offset=-1),
-        "先々週|先先週": Moment(unit="week", offset=-2),
-        "来週": Moment(unit="week", offset=1),
-        "再来週": Moment(unit="week", offset=2),
-        "今週末|この週末|今週の週末": Moment(unit="weekend"),
-        "週末": Moment(unit="weekend", trust=Trust.ALONE),
-        "先週末|先週の週末|この前の週末": Moment(unit="weekend", offset=-1),
-        "先々週末|先々週の週末": Moment(unit="weekend", offset=-2),
-        "今月": Moment(unit="month"),
-        "先月": Moment(unit="month", offset=-1),
-        "先々月|先先月": Moment(unit="month", offset=-2),
-        "来月": Moment(unit="month", offset=1),
-        "今四半期": Moment(unit="quarter"),
-        "前四半期|前の四半期": Moment(unit="quarter", offset=-1),
-        "今年|ことし|本年": Moment(unit="year"),
-        "去年|昨年": Moment(unit="year", offset=-1),
-        "一昨年|おととし": Moment(unit="year", offset=-2),
-        "来年": Moment(unit="year", offset=1),
-        "上半期": Moment(month=1, months=6, trust=Trust.ALONE),
-        "下半期": Moment(month=7, months=6, trust=Trust.ALONE),
-        "年末": Moment(month=12, trust=Trust.ALONE),
-        "年始|年初": Moment(month=1, trust=Trust.ALONE),
-        "元日|元旦": Moment(month=1, day=1, trust=Trust.ALONE),
-        "大晦日": Moment(month=12, day=31, trust=Trust.ALONE),
+        "今週": relative("week"),
+        "先週": relative("week", -1),
+        "先々週|先先週": relative("week", -2),
+        "来週": relative("week", 1),
+        "再来週": relative("week", 2),
+        "今週末|この週末|今週の週末": relative("weekend"),
+        "週末": relative("weekend", trust=Trust.ALONE),
+        "先週末|先週の週末|この前の週末": relative("weekend", -1),
+        "先々週末|先々週の週末": relative("weekend", -2),
+        "今月": relative("month"),
+        "先月": relative("month", -1),
+        "先々月|先先月": relative("month", -2),
+        "来月": relative("month", 1),
+        "今四半期": relative("quarter"),
+        "前四半期|前の四半期": relative("quarter", -1),
+        "今年|ことし|本年": relative("year"),
+        "去年|昨年": relative("year", -1),
+        "一昨年|おととし": relative("year", -2),
+        "来年": relative("year", 1),
+        "上半期": dated(month=1, months=6, trust=Trust.ALONE),
+        "下半期": dated(month=7, months=6, trust=Trust.ALONE),
+        "年末": dated(month=12, trust=Trust.ALONE),
+        "年始|年初": dated(month=1, trust=Trust.ALONE),
+        "元日|元旦": dated(month=1, day=1, trust=Trust.ALONE),
+        "大晦日": dated(month=12, day=31, trust=Trust.ALONE),
         "上旬|初旬|初め|始め|はじめ|初頭|頭": portion("early"),
         "中旬|半ば|中頃": portion("mid"),
         "下旬|末|終わり|月末": portion("late"),
@@ -91,29 +90,29 @@ _WORDS = each(
         "夕方": part_of_day("dusk"),
         "夜|晩": part_of_day("night"),
         "深夜|夜中|真夜中|夜遅く": part_of_day("late night"),
-        "正午": Moment(clock=Clock(12, 0, "24", rough=True), trust=Trust.ALONE),
+        "正午": at_clock(Clock(12, 0, "24", rough=True), trust=Trust.ALONE),
         "前回|前回の会話|前回のセッション|前の会話|前のセッション|最後の会話": sessions(-1),
         "前々回|前前回|前々回の会話|前々回のセッション": sessions(-2),
         "最初の会話|最初のセッション|最初のチャット|初回の会話|初回のセッション": sessions(1),
     }
 ) | {
-    word: Moment(month=SEASONS[season], months=3, trust=Trust.PART)
+    word: dated(month=SEASONS[season], months=3, trust=Trust.PART)
     for word, season in zip("春夏秋冬", SEASONS, strict=True)
 }
 
 
 def _era_year(match: re.Match[str]) -> Moment:
     year = _ERAS[match[1]] + (1 if match[2] == "元" else int(match[2]))
-    return (_FISCAL_YEAR if match[3] else Moment())._replace(year=year)
+    return (_FISCAL_YEAR if match[3] else Moment()).with_date(year=year)
 
 
 def _fiscal_year(match: re.Match[str]) -> Moment:
     is_past = match[0][0] in "昨前"
     # In Chinese, which has no kana, 年度 is the calendar year.
     if not (is_past or cjk.is_japanese(match.string)):
-        return Moment(year=int(match[1])) if match[1] else Moment(unit="year")
+        return dated(year=int(match[1])) if match[1] else relative("year")
     year = int(match[1]) if match[1] else None
-    return _FISCAL_YEAR._replace(year=year, pick="last" if is_past else None)
+    return _FISCAL_YEAR.with_date(year=year).with_choice(pick="last" if is_past else None)
 
 
 _RULES: list[Rule] = [
@@ -137,11 +136,11 @@ _RULES: list[Rule] = [
     ),
     (
         rf"(この前の|この間の|前の|この|次の)?([{_WEEKDAYS}])曜日?",
-        lambda m: Moment(weekday=_WEEKDAYS.index(m[2]), pick=_PICKS.get(m[1])),
+        lambda m: on_weekday(_WEEKDAYS.index(m[2]), pick=_PICKS.get(m[1])),
     ),
     (
         rf"\(([{_WEEKDAYS}])\)",
-        lambda m: Moment(weekday=_WEEKDAYS.index(m[1]), trust=Trust.PART),
+        lambda m: on_weekday(_WEEKDAYS.index(m[1]), trust=Trust.PART),
     ),
     (
         rf"(\d{{1,4}})(?:回前|つ前の{_TALK}|{_TALK}前)(?:の{_TALK})?",
@@ -178,9 +177,9 @@ LANGUAGE = Language(
             (rf"の(?:(前)の?日|翌日|次の日){_WORD_ENDS}", lambda m: day(-1 if m[1] else 1)),
             (
                 r"の(\d\d?)(日|週間)([前後])",
-                lambda m: Moment(unit=_UNITS[m[2]], offset=int(m[1]) * (-1 if m[3] == "前" else 1)),
+                lambda m: relative(_UNITS[m[2]], int(m[1]) * (-1 if m[3] == "前" else 1)),
             ),
-            (rf"の週(末)?{_WORD_ENDS}", lambda m: Moment(unit="weekend" if m[1] else "week")),
+            (rf"の週(末)?{_WORD_ENDS}", lambda m: relative("weekend" if m[1] else "week")),
         ]
     },
 )

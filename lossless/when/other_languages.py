@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
+from lossless.when.builders import dated, on_weekday, relative
 from lossless.when.calendar import Calendar
 from lossless.when.grammar import Phrase
 from lossless.when.moment import Clock, Moment
@@ -58,10 +59,10 @@ def find_phrases(text: str, languages: list[str], calendar: Calendar) -> Iterato
                 start, end = tokens[first].start(), tokens[last].end()
                 span = text[start:end].rstrip(".")
                 counted = re.search(r"\d", span) and re.search(r"[^\W\d]{2}|[^\0-\u024f]", span)
-                if (counted or span in telling or " " in span) and (
-                    moment := _parse(span, language, calendar, named=_names_time(span, telling))
-                ):
-                    yield Phrase(start, end, moment)
+                if counted or span in telling or " " in span:
+                    moment = _parse(span, language, calendar, named=_names_time(span, telling))
+                    if moment:
+                        yield Phrase(start, end, moment)
 
 
 def _names_time(span: str, telling: frozenset[str]) -> bool:
@@ -84,7 +85,8 @@ def _date_data(span: str, language: str, now: datetime, parser: str) -> Any:
 
 def _parse(span: str, language: str, calendar: Calendar, *, named: bool) -> Moment | None:
     now = calendar.now.replace(tzinfo=None, second=0, microsecond=0)
-    if data := _date_data(span, language, now, "relative-time"):
+    data = _date_data(span, language, now, "relative-time")
+    if data:
         found = data.date_obj.replace(tzinfo=None)
         return _relative(found, data.period, now) if named or _says_ago(span, language) else None
     has_day_and_month = re.search(r"\d", span) and re.search(r"[^\W\d]{3}|[^\0-\u024f]", span)
@@ -101,10 +103,12 @@ def _parse(span: str, language: str, calendar: Calendar, *, named: bool) -> Mome
     clock = Clock(one.hour, one.minute, "24") if data.period == "time" else None
     if one.month != two.month or (one.day != two.day and data.period != "month"):
         is_weekday = named and one.weekday() == two.weekday()
-        return Moment(weekday=one.weekday(), clock=clock) if is_weekday else None
+        return on_weekday(one.weekday()).with_time(clock=clock) if is_weekday else None
     year = one.year if str(one.year) in span else None
     day = None if data.period in ("month", "year") else one.day
-    return Moment(year=year, month=one.month, day=day, clock=clock) if day or named else None
+    return (
+        dated(year=year, month=one.month, day=day).with_time(clock=clock) if day or named else None
+    )
 
 
 def _says_ago(span: str, language: str) -> bool:
@@ -120,9 +124,9 @@ def _relative(found: datetime, period: str, now: datetime) -> Moment:
     if period in ("week", "month", "year"):
         months = (found.year - now.year) * 12 + found.month - now.month
         offset = {"week": round(days / 7), "month": months, "year": found.year - now.year}[period]
-        return Moment(unit=period, offset=offset)
+        return relative(period, offset)
     if found.time() == now.time():
-        return Moment(unit="day", offset=days)
+        return relative("day", days)
     if period == "time":
-        return Moment(unit="day", offset=days, clock=Clock(found.hour, found.minute, "24"))
-    return Moment(unit="minute", offset=(found - now).total_seconds() / 60, ago=True)
+        return relative("day", days).with_time(clock=Clock(found.hour, found.minute, "24"))
+    return relative("minute", (found - now).total_seconds() / 60, ago=True)

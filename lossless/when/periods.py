@@ -1,6 +1,7 @@
 """A stretch of local time, and its parts: early, late, the last week, the first Monday."""
 
 from datetime import date, datetime, timedelta
+from math import ceil
 from typing import NamedTuple
 
 from lossless.when.moment import Moment, Nth
@@ -29,8 +30,8 @@ class Period(NamedTuple):
 
 def add_months(moment: datetime, months: int) -> datetime:
     year, month = divmod(moment.year * 12 + moment.month - 1 + months, 12)
-    last_day = (date(year + (month == 11), (month + 1) % 12 + 1, 1) - DAY).day
-    return moment.replace(year=year, month=month + 1, day=min(moment.day, last_day))
+    last_day = (date(year, month + 1, 28) + 4 * DAY).replace(day=1) - DAY
+    return moment.replace(year=year, month=month + 1, day=min(moment.day, last_day.day))
 
 
 def midnight(moment: datetime) -> datetime:
@@ -54,7 +55,10 @@ def nth_of(period: Period, nth: Nth, weekday: int | None) -> Period:
             return add_months(origin, count * MONTHS_IN[nth.unit])
         return origin + count * (7 if nth.unit == "week" else 1) * DAY
 
-    opens, closes = after(nth.first - (nth.first > 0)), after(nth.last + (nth.last < 0))
+    if nth.first > 0:
+        opens, closes = after(nth.first - 1), after(nth.last)
+    else:
+        opens, closes = after(nth.first), after(nth.last + 1)
     if weekday is not None:
         opens, closes, _ = weekday_in(opens, weekday)
     if is_iso_week:
@@ -77,15 +81,15 @@ def today_in(period: Period, today: datetime, *, roughly: bool) -> Period:
         return weekday_in(start, today.weekday())
     months = (start.year - today.year) * 12 + start.month - today.month
     day = add_months(today, months + (today.month - start.month) % round(days / 30.4))
-    room = roughly * max(days // 24, 3) * DAY
+    room = max(days // 24, 3) * DAY if roughly else timedelta()
     return Period(day - room, day + DAY + room)
 
 
 def portion_of(period: Period, moment: Moment) -> Period:
     start, end, _ = period
-    first, last = _SIXTHS[moment.portion or ""]
+    first, last = _SIXTHS[moment.part.portion or ""]
     days = (end - start).days
-    if moment.daypart:
+    if moment.time.daypart:
         # The hours before five are part of a morning, but not what "early" and "mid" measure.
         origin = max(start, midnight(start) + timedelta(hours=5))
         sixth = (end - origin) / 6
@@ -95,11 +99,11 @@ def portion_of(period: Period, moment: Moment) -> Period:
     if days > 31:
         months = round(days / 30.4)
         return Period(
-            add_months(start, months * first // 6), add_months(start, -(-months * last // 6))
+            add_months(start, months * first // 6), add_months(start, ceil(months * last / 6))
         )
     if days >= 28:
         return Period(start + 5 * first * DAY, end if last == 6 else start + 5 * last * DAY)
-    return Period(start + days * first // 6 * DAY, start - (-days * last // 6) * DAY)
+    return Period(start + days * first // 6 * DAY, start + ceil(days * last / 6) * DAY)
 
 
 def _is_year(period: Period) -> bool:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from lossless.when import cjk, grammar
 from lossless.when.calendar import Calendar
 from lossless.when.grammar import Phrase
-from lossless.when.moment import Language, Moment, Trust
+from lossless.when.language import Language
+from lossless.when.moment import Moment, Trust
 from lossless.when.spans import BEGINNING, period_of
 from lossless.when.text import Text
 
@@ -38,16 +39,16 @@ class Reading(NamedTuple):
     @property
     def sessions(self) -> tuple[int, int] | None:
         """The first and the last that it names. 1 is the first ever, and -1 the latest."""
-        named = [moment.sessions for moment in self._ends if moment.sessions]
+        named = [moment.anchor.sessions for moment in self._ends if moment.anchor.sessions]
         return (named[0][0], named[-1][1]) if named else None
 
     @property
     def quotes(self) -> list[str]:
-        return [moment.quote for moment in self._ends if moment.quote]
+        return [moment.anchor.quote for moment in self._ends if moment.anchor.quote]
 
     @property
     def topics(self) -> list[str]:
-        return [moment.topic for moment in self._ends if moment.topic is not None]
+        return [moment.anchor.topic for moment in self._ends if moment.anchor.topic is not None]
 
     @property
     def _ends(self) -> list[Moment]:
@@ -62,18 +63,22 @@ class Reading(NamedTuple):
     def has_soft_edges(self) -> bool:
         """Where a morning ends, or "around three", is our convention and not the person's word."""
         moment = self.parsed.moment
-        return bool(moment.daypart or moment.clock) and not (self.parsed.until or self.parsed.edge)
+        return bool(moment.time.daypart or moment.time.clock) and not (
+            self.parsed.until or self.parsed.edge
+        )
 
     @property
     def needs_memory(self) -> bool:
         moment = self.parsed.moment
-        return bool(moment.sessions or moment.quote or moment.topic is not None)
+        return bool(
+            moment.anchor.sessions or moment.anchor.quote or moment.anchor.topic is not None
+        )
 
     @property
     def is_relative(self) -> bool:
         last = self.parsed.until or self.parsed.moment
         return not (
-            last.year or (self.parsed.moment.year and not last.unit)
+            last.date.year or (self.parsed.moment.date.year and not last.distance.unit)
         ) or self.parsed.edge in ("since", "after")
 
 
@@ -90,7 +95,8 @@ def read_time(
     calendar = Calendar(now, week_start, day_first)
     phrases = grammar.find_phrases(text, _vocabularies(languages, text.value))
     located = [(*text.origin(phrase.start, phrase.end), phrase) for phrase in phrases]
-    if others := [code for code in languages if code not in VOCABULARIES]:
+    others = [code for code in languages if code not in VOCABULARIES]
+    if others:
         from lossless.when import other_languages
 
         text = Text(question)
@@ -133,15 +139,24 @@ def _vocabularies(codes: Sequence[str], text: str) -> list[Language]:
 
 
 def _explicitness(phrase: Phrase) -> tuple[bool, float]:
-    def weight(moment: Moment) -> float:
-        if moment.topic is not None or moment.quote:
-            return 10
-        dated = bool(moment.year) + 2 * bool(moment.month) + 2 * bool(moment.day)
-        dated += 4 * bool(moment.either_order) + 4 * bool(moment.sessions)
-        is_day = moment.unit in ("minute", "hour", "day") or moment.weekday is not None
-        relative = bool(moment.unit) + 1.5 * is_day + 0.2 * bool(moment.clock or moment.daypart)
-        # Nothing was said in the future, so such words are what the talk was about.
-        return dated + relative - 20 * (moment.offset > 0 or moment.pick == "next")
-
-    ends = [weight(moment) for moment in (phrase.moment, phrase.until) if moment]
+    ends = [_explicitness_of(moment) for moment in (phrase.moment, phrase.until) if moment]
     return phrase.moment.trust == Trust.SURE, max(ends) + 0.1 * len(ends)
+
+
+def _explicitness_of(moment: Moment) -> float:
+    if moment.anchor.topic is not None or moment.anchor.quote:
+        return 10
+    date, distance = moment.date, moment.distance
+    points = [
+        (1, date.year),
+        (2, date.month),
+        (2, date.day),
+        (4, date.either_order),
+        (4, moment.anchor.sessions),
+        (1, distance.unit),
+        (1.5, distance.unit in ("minute", "hour", "day") or moment.choice.weekday is not None),
+        (0.2, moment.has_time_of_day),
+        # Nothing was said in the future, so such words are what the talk was about.
+        (-20, distance.offset > 0 or moment.choice.pick == "next"),
+    ]
+    return sum(worth for worth, applies in points if applies)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from lossless.when.calendar import Calendar
 from lossless.when.grammar import Phrase
-from lossless.when.moment import Moment
+from lossless.when.moment import Level, Moment
 from lossless.when.periods import Period, midnight
 
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
@@ -20,18 +20,18 @@ def period_of(phrase: Phrase, calendar: Calendar) -> Period:
     if phrase.until:
         return _span(moment, calendar.in_order(phrase.until), calendar)
     period = calendar.resolve(moment)
-    if moment.day and moment.weekday not in (None, period.opening.weekday()):
+    if moment.date.day and moment.choice.weekday not in (None, period.opening.weekday()):
         calendar.doubts.append("The weekday does not fit the date; the date was used.")
     if phrase.shift:
         return calendar.shifted(period, phrase.shift)
-    if phrase.edge in ("before", "after") and moment.clock:
+    if phrase.edge in ("before", "after") and moment.time.clock:
         # "Yesterday after 3pm" ends with yesterday.
         day = midnight(period.opening - timedelta.resolution)
         if phrase.edge == "before":
             return Period(day, period.opening)
         return Period(period.opening, midnight(period.opening) + timedelta(days=1))
-    edge = _EDGE_AT_AN_END.get((phrase.edge, moment.portion), phrase.edge)
-    return with_edge(period, "until" if moment.or_earlier else edge, calendar.now)
+    edge = _EDGE_AT_AN_END.get((phrase.edge, moment.part.portion), phrase.edge)
+    return with_edge(period, "until" if moment.distance.or_earlier else edge, calendar.now)
 
 
 def with_edge(period: Period, edge: str | None, now: datetime) -> Period:
@@ -49,31 +49,33 @@ def with_edge(period: Period, edge: str | None, now: datetime) -> Period:
 
 def _is_dated(moment: Moment) -> bool:
     """Whether it says where it lies, and needs no help from the span's other end."""
-    return bool(moment.year or moment.unit or moment.pick)
+    return bool(moment.date.year or moment.distance.unit or moment.choice.pick)
 
 
 def _names_day(moment: Moment) -> bool:
-    return bool(moment.levels() - {"T"}) or moment.weekday is not None
+    return bool(moment.levels() & ~Level.TIME) or moment.choice.weekday is not None
 
 
 def _span(first: Moment, last: Moment, calendar: Calendar) -> Period:
     first, last = _share_half_of_day(first, last)
-    if first.portion and not first.levels():
-        first = last._replace(portion=first.portion)
-    elif last.portion and not last.levels():
-        last = first._replace(portion=last.portion)
+    if first.part.portion and not first.levels():
+        first = last.with_part(portion=first.part.portion)
+    elif last.part.portion and not last.levels():
+        last = first.with_part(portion=last.part.portion)
     if not _names_day(first) and _names_day(last):
-        first = last._replace(clock=first.clock, daypart=first.daypart or last.daypart)
+        first = last.with_time(
+            clock=first.time.clock, daypart=first.time.daypart or last.time.daypart
+        )
     elif (
-        first.day
-        and not first.month
-        and not first.unit
-        and last.month
-        and first.day <= (last.day or 0)
+        first.date.day
+        and not first.date.month
+        and not first.distance.unit
+        and last.date.month
+        and first.date.day <= (last.date.day or 0)
     ):
-        first = first._replace(month=last.month)
-    leans_back = first.day and not first.month and last.month
-    if (_is_dated(last) or leans_back) and not _is_dated(first) and last.unit != "day":
+        first = first.with_date(month=last.date.month)
+    leans_back = first.date.day and not first.date.month and last.date.month
+    if (_is_dated(last) or leans_back) and not _is_dated(first) and last.distance.unit != "day":
         end = calendar.resolve(last)
         start = calendar.seen_from(end.opening).resolve(first)
     else:
@@ -91,15 +93,15 @@ def _span(first: Moment, last: Moment, calendar: Calendar) -> Period:
 
 
 def _either_half_of_day(moment: Moment) -> list[Moment]:
-    clock = moment.clock
-    if not clock or clock.half or moment.daypart or _names_day(moment):
+    clock = moment.time.clock
+    if not clock or clock.half or moment.time.daypart or _names_day(moment):
         return [moment]
-    return [moment._replace(clock=clock._replace(half=half)) for half in ("am", "pm")]
+    return [moment.with_time(clock=clock._replace(half=half)) for half in ("am", "pm")]
 
 
 def _share_half_of_day(first: Moment, last: Moment) -> tuple[Moment, Moment]:
     """In "9 to 11am" the 9 is in the morning, and in "11 to 1pm" so is the 11."""
-    one, other = first.clock, last.clock
+    one, other = first.time.clock, last.time.clock
     if not (one and other):
         return first, last
     flip = {"am": "pm", "pm": "am"}
@@ -108,4 +110,4 @@ def _share_half_of_day(first: Moment, last: Moment) -> tuple[Moment, Moment]:
         one = one._replace(half=other.half if same_half else flip[other.half])
     elif not other.half and one.half in flip:
         other = other._replace(half=one.half if same_half else flip[one.half])
-    return first._replace(clock=one), last._replace(clock=other)
+    return first.with_time(clock=one), last.with_time(clock=other)

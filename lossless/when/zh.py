@@ -3,21 +3,10 @@
 import re
 
 from lossless.when import cjk
+from lossless.when.builders import LATELY, dated, day, nth, outer, portion, relative, sessions
 from lossless.when.cjk import part_of_day
-from lossless.when.moment import (
-    LATELY,
-    SEASONS,
-    Language,
-    Moment,
-    Rule,
-    Trust,
-    day,
-    each,
-    nth,
-    outer,
-    portion,
-    sessions,
-)
+from lossless.when.language import Language, Rule, each
+from lossless.when.moment import SEASONS, Moment, Trust
 
 _WEEKDAYS = {char: n for n, char in enumerate("一二三四五六日")} | {"天": 6}
 _WEEKDAYS |= {str(n + 1): n for n in range(7)}
@@ -39,8 +28,8 @@ def _offset(which: str) -> int:
 
 
 def _weekday(match: re.Match[str]) -> Moment:
-    week = Moment(unit="week", offset=_offset(match[1])) if match[1] else Moment()
-    return week._replace(weekday=_WEEKDAYS[match[2]])
+    week = relative("week", _offset(match[1])) if match[1] else Moment()
+    return week.with_choice(weekday=_WEEKDAYS[match[2]])
 
 
 _WORDS = each(
@@ -55,18 +44,18 @@ _WORDS = each(
         "今晚|今夜": day(0, "night"),
         "昨晚|昨夜": day(-1, "night"),
         "前晚": day(-2, "night"),
-        "刚才|剛才|刚刚|剛剛": Moment(unit="hour", offset=-3, rolling=True, trust=Trust.ALONE),
+        "刚才|剛才|刚刚|剛剛": relative("hour", -3, rolling=True, trust=Trust.ALONE),
         "最近|近来|近來": LATELY,
-        "周末|週末": Moment(unit="weekend", trust=Trust.ALONE),
-        "今年|本年": Moment(unit="year"),
-        "去年": Moment(unit="year", offset=-1),
-        "前年": Moment(unit="year", offset=-2),
-        "大前年": Moment(unit="year", offset=-3),
-        "明年": Moment(unit="year", offset=1),
-        "上半年": Moment(month=1, months=6),
-        "下半年": Moment(month=7, months=6),
-        "年底|年末": Moment(month=12, trust=Trust.ALONE),
-        "年初": Moment(month=1, trust=Trust.ALONE),
+        "周末|週末": relative("weekend", trust=Trust.ALONE),
+        "今年|本年": relative("year"),
+        "去年": relative("year", -1),
+        "前年": relative("year", -2),
+        "大前年": relative("year", -3),
+        "明年": relative("year", 1),
+        "上半年": dated(month=1, months=6),
+        "下半年": dated(month=7, months=6),
+        "年底|年末": dated(month=12, trust=Trust.ALONE),
+        "年初": dated(month=1, trust=Trust.ALONE),
         "上旬|初|月初": portion("early"),
         "中旬|月中|年中": portion("mid"),
         "下旬|底|末|月底|月末": portion("late"),
@@ -84,7 +73,7 @@ _WORDS = each(
         "深夜|半夜|午夜": part_of_day("late night"),
     }
 ) | {
-    f"{word}{ending}": Moment(month=SEASONS[season], months=3, trust=Trust.PART)
+    f"{word}{ending}": dated(month=SEASONS[season], months=3, trust=Trust.PART)
     for word, season in zip("春夏秋冬", SEASONS, strict=True)
     for ending in "天季"
 }
@@ -100,7 +89,7 @@ _RULES: list[Rule] = [
     (rf"(?:{_WHICH})?{_WEEK}{_WEEKDAY}", _weekday),
     (
         rf"{_WHICH}(?:({_WEEK}末|[周週]的?[周週]末)|({_WEEK}|月|季度))",
-        lambda m: Moment(unit="weekend" if m[2] else _UNITS[m[3]], offset=_offset(m[1])),
+        lambda m: relative("weekend" if m[2] else _UNITS[m[3]], _offset(m[1])),
     ),
     (r"(?<=[年月周週前])的?今天", lambda m: portion("same day")),
     (
@@ -111,7 +100,7 @@ _RULES: list[Rule] = [
         rf"(?:(最[后後])|(?<=[年月])的[前头頭]|第(?=1天))(\d\d?)[个個]?(天|月|{_WEEK})(末)?",
         lambda m: outer("weekend" if m[4] else _UNITS[m[3]], int(m[2]), at_end=bool(m[1])),
     ),
-    (r"民[国國](\d{2,3})年", lambda m: Moment(year=1911 + int(m[1]))),
+    (r"民[国國](\d{2,3})年", lambda m: dated(year=1911 + int(m[1]))),
     (rf"(上{{1,3}})1?[次回](?:的?{_TALK})?", lambda m: sessions(-len(m[1]))),
     (rf"第(\d{{1,4}})[次个個]{_TALK}", lambda m: sessions(int(m[1]))),
     (
@@ -153,7 +142,7 @@ LANGUAGE = Language(
             (r"的?([前后後])(\d\d?)天", lambda m: day(int(m[2]) * (-1 if m[1] == "前" else 1))),
             (
                 rf"的?那1?[个個]?{_WEEK}(末)?(?![报報会會记記])",
-                lambda m: Moment(unit="weekend" if m[1] else "week"),
+                lambda m: relative("weekend" if m[1] else "week"),
             ),
         ]
     },

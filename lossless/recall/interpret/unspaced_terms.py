@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from lossless.index.tokens import HAN, HANGUL, HIRAGANA, KATAKANA, UNSPACED
 from lossless.recall.interpret import vocabulary as words
-from lossless.when.moment import any_of
+from lossless.when.language import any_of
 
 _RUN = re.compile(
     f"([{HAN}]+)|([{HIRAGANA}]+)|([{HANGUL}]+)|[{KATAKANA}]+|[^{HAN}{HIRAGANA}{HANGUL}{KATAKANA}]+"

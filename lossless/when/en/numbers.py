@@ -1,4 +1,4 @@
-"""English number words become digits, so that the rules in `en` need one form."""
+"""English number words become digits, so that the rules need one form."""
 
 import re
 from collections.abc import Callable
@@ -19,7 +19,7 @@ def _digits(match: re.Match[str]) -> str:
     value = _CARDINALS.get(word) or _ORDINALS.get(word)
     if not value:
         return f"{tens}{match[0][len(match[1]) :]}" if tens else match[0]
-    ending = "th" * (word in _ORDINALS)
+    ending = "th" if word in _ORDINALS else ""
     if tens and value > 9:
         return f"{tens}{value}" if tens == 20 and not ending else f"{tens} {value}{ending}"
     return f"{tens + value}{ending}"

@@ -1,0 +1,176 @@
+"""Named days, months and seasons, and their parts."""
+
+import re
+
+from lossless.when.builders import dated, nth, on_weekday, outer
+from lossless.when.en.distances import UNITS, in_units
+from lossless.when.en.patterns import (
+    CLAUSE_GOES_ON,
+    DAY_NAME,
+    ENDS_CLAUSE,
+    MONTH,
+    MONTH_NAMES,
+    MONTHS,
+    PICK,
+    PICKS,
+    SEASON,
+    UNIT,
+    WEEKDAY,
+    WEEKDAYS,
+    count_in,
+    text_after,
+)
+from lossless.when.language import Rule, any_of, each
+from lossless.when.moment import SEASONS, Choice, Moment, Trust
+from lossless.when.numeric import MEASURE
+
+# These are also verbs and people.
+_DOUBTFUL_MONTHS = ("march", "april", "may", "june", "august")
+_HOLIDAYS = each(
+    {
+        "christmas|christmas day": dated(month=12, day=25),
+        "christmas eve": dated(month=12, day=24),
+        "new year's eve": dated(month=12, day=31),
+        "new year's day": dated(month=1, day=1),
+        "valentine's day": dated(month=2, day=14),
+        "halloween": dated(month=10, day=31),
+    }
+)
+_OF_A_PERIOD = (
+    rf" (?:of(?= (?:the|this|last) (?:week|month|quarter|year)\b)|(?:of|in)"
+    rf"(?= (?:the |this |last )?(?:(?:{MONTH[1:]}|{SEASON}|q\d|(?:19|20)\d\d)\b))"
+)
+_VERB_FOLLOWS = r" (?:be|not|have|also|need|or may|says?|said|tell|told|think|asks?|mention)\b"
+
+
+def _ordinal_part(match: re.Match[str]) -> Moment:
+    from_end, place, count, unit = match.groups()
+    if count:
+        return outer(unit, int(count_in(count)[0]), at_end=place != "1th")
+    number = int(place[:-2]) if place.endswith("th") else -int(from_end or 1)
+    if unit in UNITS:
+        return nth(unit, number)
+    return nth("week", number, weekday=WEEKDAYS[unit[:3]])
+
+
+def _counted_back(name: str, count: int) -> Moment:
+    """Such as "two Fridays ago" or "the summer before last"."""
+    moment = Moment(choice=Choice(pick="last", passed_over=max(count - 1, 0)))
+    if name[:3] in WEEKDAYS:
+        return moment.with_choice(weekday=WEEKDAYS[name[:3]])
+    return moment.with_date(month=SEASONS.get(name, SEASONS["autumn"]), months=3)
+
+
+def _holiday(match: re.Match[str]) -> Moment | None:
+    # Neither "thoughts on Christmas presents" nor "customs during Halloween" names a day.
+    if match.string.endswith(("during ", "around ", "throughout "), 0, match.start(2)):
+        return None
+    follows = rf"{CLAUSE_GOES_ON}| (?:\d{{4}}|last|morning|evening|night)\b"
+    trust = Trust.SURE if match[1] else Trust.CUED
+    moment = _HOLIDAYS[match[2]].with_choice(pick=PICKS.get(match[1])).with_trust(trust)
+    return moment if re.match(follows, text_after(match)) else None
+
+
+def _month(match: re.Match[str]) -> Moment:
+    name = match[2]
+    sure = match[1] or (name in MONTH_NAMES.split() and name not in _DOUBTFUL_MONTHS)
+    trust = (
+        Trust.SURE if sure else Trust.ALONE if name in ("april", "june", "august") else Trust.CUED
+    )
+    if not sure and name in _DOUBTFUL_MONTHS and re.match(_VERB_FOLLOWS, text_after(match)):
+        trust = Trust.PART
+    return dated(month=MONTHS[name[:3]], trust=trust).with_choice(pick=PICKS.get(match[1]))
+
+
+def _date(month: str, number: str, match: re.Match[str]) -> Moment | None:
+    is_verb = month == "may" and re.match(_VERB_FOLLOWS, text_after(match))
+    if is_verb or (match[0][-1].isdigit() and re.match(MEASURE, text_after(match))):
+        return None
+    return dated(month=MONTHS[month[:3]], day=int(number))
+
+
+def _day_of_month(match: re.Match[str]) -> Moment:
+    # "On the 3rd" is a date; "on the 3rd floor" is not.
+    trust = Trust.ALONE if re.match(CLAUSE_GOES_ON, text_after(match)) else Trust.PART
+    return dated(day=int(match[1]), trust=trust)
+
+
+def _weekday(match: re.Match[str]) -> Moment:
+    name, pick = match[2], PICKS.get(match[1] or match[3])
+    trust = Trust.SURE if pick or name.endswith("day") else Trust.CUED
+    if name in ("sun", "sat", "wed") and not re.match(
+        r"$|[?.,!]| (?:at|about|we|i)\b", text_after(match)
+    ):
+        trust = Trust.PART
+    return on_weekday(WEEKDAYS[name[:3]], pick=pick, trust=trust)
+
+
+def _season(match: re.Match[str]) -> Moment:
+    month = SEASONS.get(match[2], SEASONS["autumn"])
+    before = match.string[max(match.start() - 7, 0) : match.start()]
+    cued = before.endswith((" in ", "during ", "since ")) or before == "in "
+    if before.endswith("over ") and match[0].startswith("the "):
+        return dated(month=month, months=3, trust=Trust.ALONE)
+    trust = Trust.SURE if match[1] else Trust.CUED if cued else Trust.PART
+    return dated(month=month, months=3, trust=trust).with_choice(pick=PICKS.get(match[1]))
+
+
+RULES: dict[str, list[Rule]] = {
+    "days ago|days back|ngs ago|ers ago|mns ago|lls ago|before last": [
+        (
+            rf"(\d\d?) ({DAY_NAME}|{SEASON})s (?:ago|back)",
+            lambda m: _counted_back(m[2], int(m[1])),
+        ),
+        (
+            rf"(?:the )?({DAY_NAME}|{SEASON}) before last(?! (?:{UNIT}|{DAY_NAME}))",
+            lambda m: _counted_back(m[1], 2),
+        ),
+    ],
+    " of | in ": [
+        (
+            r"(?:the )?(?:([2-5])th[ -](?:to[ -])?(?=last))?(\d\d?th|last|final) "
+            r"(?:(\d\d?|few|couple)(?: of)? )?"
+            rf"(day|weekend|week|month|(?<!th )quarter|{DAY_NAME})s?{_OF_A_PERIOD}",
+            _ordinal_part,
+        ),
+    ],
+    "christmas|new year|valentine|halloween": [
+        (rf"(?:(last) )?({any_of(_HOLIDAYS)})", _holiday),
+    ],
+    "week|month|year|quarter": [
+        (
+            r"(?<=of )the (week|month|quarter|year)",
+            lambda m: in_units(0, m[1]).with_trust(Trust.ALONE),
+        ),
+        (r"(?:the )?year ((?:19|20)\d\d)", lambda m: dated(year=int(m[1]))),
+        (
+            r"(?:the )?([1-4])th quarter",
+            lambda m: dated(month=int(m[1]) * 3 - 2, months=3, trust=Trust.ALONE),
+        ),
+        (r"week (\d\d?)(?=,? (?:of |in |this |last |\d{4}))", lambda m: nth("week", int(m[1]))),
+    ],
+    "'": [
+        (r"'(\d\d)", lambda m: dated(year=2000 + int(m[1]), trust=Trust.PART)),
+    ],
+    "|".join(MONTHS): [
+        (rf"(?:{PICK} |the month of )?{MONTH}", _month),
+        (
+            rf"{MONTH}(?:\.? |-)?(?:the )?(\d\d?)(?:th)?(?![:.]\d| ?[ap]m\b)",
+            lambda m: _date(m[1], m[2], m),
+        ),
+        (
+            rf"(?:the )?(\d\d?)(?:th)?(?: day)?(?: of |[ -]?){MONTH}",
+            lambda m: _date(m[2], m[1], m),
+        ),
+        (r"(?<=[a-z]-)(?:19|20)\d\d", lambda m: dated(year=int(m[0]), trust=Trust.PART)),
+    ],
+    "1th|2th|3th|4th|5th|6th|7th|8th|9th|0th": [
+        (r"(?:the )?(\d\d?)th", _day_of_month),
+    ],
+    "|".join(WEEKDAYS): [
+        (rf"(?:{PICK} )?{WEEKDAY}(?: (last){ENDS_CLAUSE})?", _weekday),
+    ],
+    SEASON: [
+        (rf"(?:{PICK} |the )?({SEASON})", _season),
+    ],
+}

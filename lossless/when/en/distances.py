@@ -1,0 +1,117 @@
+"""Time as a distance from now: "three days ago", "last week", "the past hour"."""
+
+import re
+
+from lossless.when.builders import between, plus, relative
+from lossless.when.en.patterns import COUNT, PICK, PICKS, UNIT, count_in
+from lossless.when.language import Rule, each
+from lossless.when.moment import Moment
+
+UNITS = each(
+    {
+        "m|min|minute": relative("minute", 1),
+        "h|hr|hour": relative("hour", 1),
+        "d|day|night": relative("day", 1),
+        "w|wk|week": relative("week", 1),
+        "fortnight": relative("week", 2),
+        "weekend": relative("weekend", 1),
+        "mo|month": relative("month", 1),
+        "quarter": relative("quarter", 1),
+        "y|yr|year": relative("year", 1),
+    }
+)
+JUST_NOW = relative("minute", -30, rolling=True)
+_OFFSETS = {"last": -1, "this": 0, "next": 1}
+
+
+def in_units(count: float, unit: str, slack: int = 0) -> Moment:
+    return UNITS[unit].with_distance(offset=count * UNITS[unit].distance.offset, slack=slack)
+
+
+def _ago(match: re.Match[str]) -> Moment:
+    bound, least, amount, half, unit, other_half, way, since = match.groups()
+    count, slack = count_in(amount)
+    if half or other_half:
+        count += 0.5
+    moment = in_units(count if "from" in way else -count, unit, slack)
+    if least:
+        moment = between(int(least), moment)
+    if bound in ("less than", "under"):
+        return moment.with_distance(rolling=True, slack=0)
+    if since == "yesterday" and moment.distance.unit == "week":
+        return relative("day", 7 * moment.distance.offset - 1)
+    return (
+        moment.with_distance(ago=True, or_earlier=bool(bound))
+        .with_time(daypart="night" if unit == "night" else None)
+        .with_part(
+            portion="same day" if since == "today" and moment.distance.unit != "day" else None
+        )
+    )
+
+
+def _two_units_ago(match: re.Match[str]) -> Moment | None:
+    rest = in_units(-count_in(match[3])[0], match[4]).with_distance(ago=True)
+    return plus(count_in(match[1])[0], UNITS[match[2]].distance.unit or "", rest)
+
+
+def _rolling(match: re.Match[str]) -> Moment | None:
+    if re.search(r" (?:[1-4]d|\d+[mwy])$", match[0]):  # "my last 3D print", "the last 100m"
+        return None
+    count, slack = count_in(match[2] or "a")
+    sign = 1 if match[1] in ("next", "coming") else -1
+    if slack > 1:
+        count += 1
+    return in_units(sign * count, match[3]).with_distance(rolling=True)
+
+
+def _picked_unit(match: re.Match[str]) -> Moment:
+    article, word, unit = match.groups()
+    moment = in_units(_OFFSETS[PICKS[word]], unit)
+    rolling = (
+        "past" in word
+        or word.startswith("this ")
+        or (word == "last" and article)
+        or unit in ("hour", "fortnight")
+    )
+    return moment.with_distance(
+        rolling=bool(rolling and moment.distance.offset and unit != "weekend")
+    )
+
+
+def shift(match: re.Match[str]) -> Moment:
+    count, slack = count_in(match[1] or "a")
+    moment = in_units(count if match[3] == "after" else -count, match[2], slack)
+    daypart = "night" if match[2] == "night" else None
+    return moment.with_distance(rolling=not match[1] and moment.distance.unit != "day").with_time(
+        daypart=daypart
+    )
+
+
+RULES: dict[str, list[Rule]] = {
+    "ago|back|from now": [
+        (
+            r"(?:(more than|at least|less than|under) )?"
+            r"(?:(?:between |(?!\d+ and))(\d\d?)(?: or | to | and |[-–]))?"
+            rf"{COUNT}( and a half)? ?{UNIT}( and a half)? (ago|back|from now)"
+            r"(?: (today|yesterday))?",
+            _ago,
+        ),
+        (rf"{COUNT} ?{UNIT},? (?:and )?{COUNT} ?{UNIT} ago", _two_units_ago),
+        (rf"{COUNT} ?sec(?:ond)?s? ago", lambda m: JUST_NOW),
+    ],
+    "last|past|previous|prior|this|current|next|coming": [
+        (
+            rf"(?:the |these |this )?(last|past|previous|next|coming) {COUNT} ?{UNIT}",
+            _rolling,
+        ),
+        (
+            rf"(the )?{PICK} (hour|weekend|week|wk|fortnight|month|quarter|year|yr)(?! of\b)",
+            _picked_unit,
+        ),
+        (
+            r"(?:the )?past day|(?<=in )the last day(?! of\b)",
+            lambda m: relative("hour", -24, rolling=True),
+        ),
+        (r"(?:the )?(weekend|week|month|year) before last", lambda m: in_units(-2, m[1])),
+    ],
+}
