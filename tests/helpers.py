@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 from click.testing import CliRunner
+from mcp import Client, StdioServerParameters
 
 from lossless import sqlite
 from lossless.cli import cli
@@ -46,7 +48,7 @@ def said(memory, kind="text"):
 
 
 def texts(result, match=None):
-    return [hit.text for hit in result if match in (None, hit.match)]
+    return [hit.text for hit in result if match is None or hit.match == match]
 
 
 def rows(memory, query):
@@ -125,6 +127,22 @@ def fire(event, transcript, room=None, **fields):
     done = process("hook", input=json.dumps(payload), room=room)
     assert done.returncode == 0
     return json.loads(done.stdout or "{}")
+
+
+def call_tools(*calls):
+    async def session():
+        server = StdioServerParameters(
+            command=LOSSLESS[0], args=[*LOSSLESS[1:], "mcp"], env=dict(os.environ)
+        )
+        async with Client(server) as client:
+            tools = (await client.list_tools()).tools
+            assert {tool.name for tool in tools} == {"recall", "sessions", "show", "lll"}
+            assert all(
+                t.annotations.read_only_hint and len(t.description.encode()) < 2000 for t in tools
+            )
+            return [(await client.call_tool(*call)).content[0].text for call in calls]
+
+    return asyncio.run(session())
 
 
 class Transcript:

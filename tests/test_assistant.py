@@ -1,6 +1,5 @@
 """The hook as a real process, the MCP server over real stdio, and setting them up."""
 
-import asyncio
 import json
 import os
 import re
@@ -9,8 +8,17 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import LOSSLESS, TRANSCRIPTS, Transcript, configure, logged, run, said, write
-from mcp import Client, StdioServerParameters
+from helpers import (
+    LOSSLESS,
+    TRANSCRIPTS,
+    Transcript,
+    call_tools,
+    configure,
+    logged,
+    run,
+    said,
+    write,
+)
 
 from lossless.files import locked
 
@@ -41,22 +49,6 @@ def prompt(transcript, text):
     context = hook(transcript, "UserPromptSubmit", prompt=text)
     transcript.user(text)
     return context
-
-
-def call_tools(*calls):
-    async def session():
-        server = StdioServerParameters(
-            command=LOSSLESS[0], args=[*LOSSLESS[1:], "mcp"], env=dict(os.environ)
-        )
-        async with Client(server) as client:
-            tools = (await client.list_tools()).tools
-            assert {tool.name for tool in tools} == {"recall", "sessions", "show", "lll"}
-            assert all(
-                t.annotations.read_only_hint and len(t.description.encode()) < 2000 for t in tools
-            )
-            return [(await client.call_tool(*call)).content[0].text for call in calls]
-
-    return asyncio.run(session())
 
 
 def test_a_whole_conversation(memory):

@@ -31,10 +31,11 @@ def plain(value: Any) -> str:
     """One `path: value` line for each leaf. JSON's escapes would glue words together."""
     if value is None or isinstance(value, str):
         return value or ""
-    return "\n".join(
-        f"{path}{': ' * bool(path)}{leaf if isinstance(leaf, str) else json.dumps(leaf)}"
-        for path, leaf in leaves(value)
-    )
+    lines = []
+    for path, leaf in leaves(value):
+        text = leaf if isinstance(leaf, str) else json.dumps(leaf)
+        lines.append(f"{path}: {text}" if path else text)
+    return "\n".join(lines)
 
 
 def raw_json(value: Any) -> str:
