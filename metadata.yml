@@ -42,12 +42,14 @@ databases:
         columns:
           ts: When the topic began.
           until: When the next one began.
+      actions: {hidden: true}
       activity: {hidden: true}
       exact_lines: {hidden: true}
       files: {hidden: true}
       projects: {hidden: true}
       session_facts: {hidden: true}
       speakers: {hidden: true}
+      touched: {hidden: true}
       turns: {hidden: true}
       words_action: {hidden: true}
       words_meta: {hidden: true}

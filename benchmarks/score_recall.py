@@ -63,29 +63,48 @@ def asker(turns, semantic):
         yield ask
 
 
-def evidence_recall(conversation, turns, semantic):
-    """Share of each question's evidence turns among ten hits; category 5 has no answer."""
+def locomo_questions(conversation, turns):
+    """Each with its evidence turns. Category 5 has no answer."""
     known = {key for key, *_ in turns}
-    with asker(turns, semantic) as ask:
-        for qa in conversation["qa"]:
-            evidence = set(re.findall(r"D\d+:\d+", " ".join(qa["evidence"]))) & known
-            if evidence and qa["category"] != 5:
-                yield len(ask(qa["question"], 10) & evidence) / len(evidence)
+    for qa in conversation["qa"]:
+        evidence = set(re.findall(r"D\d+:\d+", " ".join(qa["evidence"]))) & known
+        if evidence and qa["category"] != 5:
+            yield qa["question"], evidence
+
+
+def locomo_turns(conversation):
+    turns = []
+    for name, session in sessions(conversation):
+        start = datetime.strptime(conversation[f"{name}_date_time"], "%I:%M %p on %d %B, %Y")
+        turns += [
+            (turn["dia_id"], start + timedelta(seconds=10 * number), name, turn)
+            for number, turn in enumerate(session)
+        ]
+    return turns
 
 
 def locomo(files, semantic="off"):
     scores = []
     for file in files:
         conversation = json.loads(file.read_text())
-        turns = []
-        for name, session in sessions(conversation):
-            start = datetime.strptime(conversation[f"{name}_date_time"], "%I:%M %p on %d %B, %Y")
-            turns += [
-                (turn["dia_id"], start + timedelta(seconds=10 * number), name, turn)
-                for number, turn in enumerate(session)
-            ]
-        scores += evidence_recall(conversation, turns, semantic)
+        turns = locomo_turns(conversation)
+        with asker(turns, semantic) as ask:
+            for question, evidence in locomo_questions(conversation, turns):
+                scores.append(len(ask(question, 10) & evidence) / len(evidence))
     return {"questions": len(scores), "recall@10": mean(scores)}
+
+
+def temporal_turns(conversation):
+    return [
+        (
+            int(turn["response_number"]),
+            datetime.strptime(turn["date_time"], "%I:%M:%S %p on %A %d %B, %Y"),
+            name,
+            turn,
+        )
+        for name, session in sessions(conversation)
+        for turn in session
+    ]
 
 
 def recall_and_f2(found, relevant):
@@ -100,16 +119,7 @@ def temporal(folder, files, semantic="off", quick=False):
     tests = {name: json.loads(path.read_text()) for name, path in sorted(tests.items())}
     scores = defaultdict(list)
     for file in files:
-        turns = [
-            (
-                int(turn["response_number"]),
-                datetime.strptime(turn["date_time"], "%I:%M:%S %p on %A %d %B, %Y"),
-                name,
-                turn,
-            )
-            for name, session in sessions(json.loads(file.read_text()))
-            for turn in session
-        ]
+        turns = temporal_turns(json.loads(file.read_text()))
         with asker(turns, semantic) as ask:
             for name, test in tests.items():
                 for number, item in enumerate(test.get(f"file_{file.stem}", [])):

@@ -32,6 +32,7 @@ class Config(NamedTuple):
     query_prefix: str | None = None
     passage_prefix: str | None = None
     interval: float = 600
+    synonyms: tuple[tuple[str, ...], ...] = ()  # groups of words that stand for each other
 
     @property
     def zone(self) -> tzinfo:
@@ -126,6 +127,25 @@ def _seconds(key: str, value: Any) -> float:
     return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
 
 
+def _synonyms(key: str, value: Any) -> tuple[tuple[str, ...], ...]:
+    if not isinstance(value, dict):
+        raise BadInput(
+            'Write [synonyms] on a line of its own, then lines such as k8s = "kubernetes".'
+        )
+    groups = []
+    for word, others in value.items():
+        # Or an `exclude` that was added at the end of the file would silently do nothing.
+        if _setting_name(word) in Config._fields:
+            raise BadInput(
+                f"{word} stands under [synonyms]. If it is a setting, move it above that line. "
+                "If it is a synonym, put it on the right of the equals sign."
+            )
+        if isinstance(others, dict):
+            raise BadInput(f'Put a synonym with a dot in quotes, as in "{word}.js" = "…".')
+        groups.append((word, *_texts(word, others)))
+    return tuple(groups)
+
+
 _CHECKS: dict[str, Callable[[str, Any], Any]] = dict.fromkeys(Config._fields, _text) | {
     "timezone": _zone,
     "languages": _languages,
@@ -134,6 +154,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = dict.fromkeys(Config._fields, _t
     "sources": _texts,
     "exclude": _texts,
     "interval": _seconds,
+    "synonyms": _synonyms,
 }
 
 
@@ -168,7 +189,8 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise BadInput(
             f'{path}: {error}. Write each setting as key = "value", in straight quotes, '
-            "and Windows paths in 'single quotes'."
+            "and Windows paths in 'single quotes'. "
+            "A key in Japanese or Chinese needs quotes too."
         ) from None
     settings = {}
     for key, value in table.items():

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # The `phrase` of a range that `since` or `until` has set.
 NARROWED = "narrowed"
-COLOUR_CODE = r"\x1b\[[0-9;:?]*[A-Za-z]"
+_COLOUR_CODE = r"\x1b\[[0-9;:]*[mK]"
 # Control codes but tab and line feed, and the overrides that reorder text.
 _ACTIVE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 
@@ -26,6 +26,10 @@ def visible(text: str) -> str:
         return text
     text = well_formed(text).replace("\r\n", "\n")
     return re.sub(_ACTIVE, lambda match: ascii(match[0])[1:-1], text)
+
+
+def without_colours(text: str) -> str:
+    return re.sub(_COLOUR_CODE, "", text) if "\x1b" in text else text
 
 
 def inert(text: str) -> str:
@@ -129,7 +133,7 @@ def folded(line: "Line", width: int) -> str:
     )
     if line.role != "assistant":
         text = f"{line.actor} → {text}"
-    return visible(one_line(re.sub(COLOUR_CODE, "", text), width))
+    return visible(one_line(without_colours(text), width))
 
 
 def by_day_and_project(

@@ -180,10 +180,7 @@ def test_the_order_of_fallbacks(memory):
         result = memory.recall(query, now=NOW, semantic="off", **options)
         return [(hit.text, hit.match, hit.in_range) for hit in result], " ".join(result.notes)
 
-    assert ask("pytest yesterday") == (
-        [("ran pytest", "exact", True)],
-        "Speech had too few matches, so actions were searched too.",
-    )
+    assert ask("pytest yesterday") == ([("ran pytest", "exact", True)], "")
     hits, notes = ask("zebra yesterday")
     assert (hits, "own lines" in notes) == (
         [("lunch", "range", True), ("soup", "range", True)],

@@ -106,6 +106,8 @@ def test_any_text_gives_a_valid_range_or_none(empty_home, query, now, zone):
         ("last Friday, as I said on July 4", '"July 4" was read as the time, not "last Friday"'),
         ("yesterday at 3", "read as 3 pm"),
         ("Tuesday July 20", "weekday does not fit"),
+        ("the third week after June 3", 'and not "week" beside it'),
+        ("6月3日の翌週", 'and not "翌週" beside it'),
         ("plans for next week", "lies in the future"),
     ],
 )

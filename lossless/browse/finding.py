@@ -8,7 +8,7 @@ from lossless.config import Config
 from lossless.index.schema import FTS_TABLES
 from lossless.index.tokens import fold, holds_literally
 from lossless.recall.interpret.question import interpret
-from lossless.recall.plan import Term, Words
+from lossless.recall.plan import Clue, Term, Words
 from lossless.recall.present.highlight import Highlighter
 from lossless.recall.question import Question
 from lossless.recall.retrieve.place import locate, names_in
@@ -23,7 +23,7 @@ _WORTH = {"title": 3.0, "text": 1.0, "action": 0.3, "meta": 0.3}
 
 def find(db: Connection, question: Question, config: Config) -> Sessions:
     """The latest first or, with words, the best."""
-    plan = interpret(question.query, question.now, config, names_in(db))
+    plan = interpret(question.query, question.now, config, names_in(db, question.query))
     place = locate(db, question, plan, config)
     notes = [*plan.notes, *place.notes]
     kind = question.filters.type
@@ -102,7 +102,7 @@ def _worth_of_term(
     """For each session that holds the term. Many lines count for more, but not for much more."""
     worth: dict[str, float] = defaultdict(float)
     for kind in kinds:
-        ids = Postings(db, scope, kind).holding(term.query)
+        ids = Postings(db, scope, [kind]).holding(term.query)
         query = f"select session, count(*) from records where id {IN_LIST} group by session"
         for session, lines in db.execute(query, (id_list(ids),)):
             worth[session] += _WORTH[kind] * (1 + log1p(lines) / 4)
@@ -112,7 +112,7 @@ def _worth_of_term(
         " cross join session_facts on session_facts.id = found.rowid",
         (term.query,),
     )
-    highlighter = Highlighter(Words(terms=(term,)))
+    highlighter = Highlighter(Words(clues=(Clue(term.query),)))
     for (session,) in stated.fetchall():
         if session in titles and highlighter.spans(titles[session]):
             worth[session] += _WORTH["title"]
@@ -123,8 +123,6 @@ def _holding_phrase(
     db: Connection, phrase: str, scope: Scope, kinds: list[str], titles: dict[str, str]
 ) -> set[str]:
     sessions = {name for name, title in titles.items() if holds_literally(fold(title), phrase)}
-    for kind in kinds:
-        ids = Postings(db, scope, kind).holding_literally(phrase)
-        query = f"select distinct session from records where id {IN_LIST}"
-        sessions.update(session for (session,) in db.execute(query, (id_list(ids),)))
-    return sessions
+    ids = Postings(db, scope, kinds).holding_literally(phrase)
+    query = f"select distinct session from records where id {IN_LIST}"
+    return sessions.union(session for (session,) in db.execute(query, (id_list(ids),)))

@@ -37,7 +37,7 @@ def print_line(
     )
     # Indented, so that no text can pass for a heading of ours.
     click.echo("  " + styled.replace("\n", "\n  "), err=err)
-    if "".join(text for text, _ in pieces) != line.text:
+    if "".join(text for text, _ in pieces) not in (line.text, display.without_colours(line.text)):
         hint = f"(cut from {len(line.text):,} characters; `lossless show {line.id}` has all)"
         say(hint, dim=True, err=err)
 

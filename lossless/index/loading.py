@@ -11,8 +11,9 @@ from lossless.index.tokens import indexable
 from lossless.record import OWN_ACTOR, SESSION_FACTS_PREFIX, Record, id_bounds, well_formed
 from lossless.sqlite import Connection
 
-# Plain ASCII, which has as many characters as bytes, needs no call into Python.
-_WORDS = "iif(length(text) = length(cast(text as blob)), text, indexable(text))"
+# ASCII, which has as many characters as bytes, needs no call into Python unless it has colours.
+_IS_PLAIN = "length(text) = length(cast(text as blob)) and not instr(text, char(27))"
+_WORDS = f"iif({_IS_PLAIN}, text, indexable(text))"
 # An id, then a record's seven fields.
 Row = tuple[Any, ...]
 _ROWS_PER_STATEMENT = 100

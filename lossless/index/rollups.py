@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from xxhash import xxh3_64_intdigest
 
 from lossless.index.loading import Row, insert_rows
-from lossless.record import LAST_LINE, id_bounds
+from lossless.record import id_bounds
 from lossless.sqlite import Connection
 
 _QUESTION_CHARS = 200
@@ -25,6 +25,7 @@ class _Speech(NamedTuple):
     id: int
     length: int
     asks: int
+    is_prompt: int
     actor: str
     digest: int  # names the text's vectors, whichever records hold it
 
@@ -107,27 +108,31 @@ def _tally(rows: list[Row]) -> tuple[dict[tuple[str, str, str, str], _Tally], li
         if kind == "text":
             ending = text[-_QUESTION_CHARS:]
             asks = 1 if "?" in ending or "？" in ending else 0
+            is_prompt = 1 if role == "user" else 0
             digest = xxh3_64_intdigest(content) - (1 << 63)
-            speech.append(_Speech(session, ts, record_id, len(content), asks, actor, digest))
+            speech.append(
+                _Speech(session, ts, record_id, len(content), asks, is_prompt, actor, digest)
+            )
     return tallies, speech
 
 
-def _linked(lines: list[_Speech], before: int | None = None) -> list[list[Any]]:
-    """Rows of `turns` for consecutive lines of one session. Neighbours are line numbers."""
+def _linked(lines: list[_Speech], previous: int | None = None) -> list[list[Any]]:
+    """Rows of `turns` for consecutive lines of one session. Small numbers take little room."""
     session = name_key(lines[0].session)
-    numbers = [before, *(line.id & LAST_LINE for line in lines), None]
+    ids = [previous, *(line.id for line in lines), None]
     return [
         [
             line.id,
-            previous,
-            following,
+            before and before - line.id,
+            after and after - line.id,
             line.length,
             line.asks,
+            line.is_prompt,
             session,
             name_key(line.actor),
             line.digest,
         ]
-        for line, previous, following in zip(lines, numbers, numbers[2:], strict=False)
+        for line, before, after in zip(lines, ids, ids[2:], strict=False)
     ]
 
 
@@ -143,8 +148,8 @@ def _linked_to_earlier(db: Connection, day: str, lines: list[_Speech]) -> list[l
         return _linked(lines)
     last_ts, last_id = last
     if lines[0].ts >= last_ts:
-        db.execute("update turns set after = ? where id = ?", (lines[0].id & LAST_LINE, last_id))
-        return _linked(lines, before=last_id & LAST_LINE)
+        db.execute("update turns set after = ? - id where id = ?", (lines[0].id, last_id))
+        return _linked(lines, previous=last_id)
     # They fall between earlier lines, so the session's day is linked anew.
     rows = db.execute(
         "select id, ts, actor, role, type, text, model, session from records"
@@ -153,6 +158,28 @@ def _linked_to_earlier(db: Connection, day: str, lines: list[_Speech]) -> list[l
     ).fetchall()
     db.executemany("delete from turns where id = ?", [row[:1] for row in rows])
     return _linked(sorted(_tally(rows)[1]))
+
+
+def link_days(db: Connection, session: str) -> None:
+    """Join each day's last line of the session to its first of the next day on which it spoke."""
+    rows = db.execute(
+        "select day, first_ts, first_id, last_ts, last_id from activity"
+        " where session = ? and type = 'text' order by day",
+        (session,),
+    )
+    firsts, lasts = [], []
+    for _, group in groupby(rows, key=lambda row: row[0]):
+        of_day = list(group)
+        firsts.append(min((ts, first) for _, ts, first, _, _ in of_day)[1])
+        lasts.append(max((ts, last) for _, _, _, ts, last in of_day)[1])
+    for side, ends, neighbours in (
+        ("before", firsts, [None, *lasts]),
+        ("after", lasts, [*firsts[1:], None]),
+    ):
+        db.executemany(
+            f"update turns set {side} = ?2 - id where id = ?1 and {side} is not ?2 - id",
+            zip(ends, neighbours, strict=False),
+        )
 
 
 def drop_silent_speakers(db: Connection) -> None:

@@ -1,5 +1,6 @@
 """The tables of memory.db. Raise VERSION with any change, here or in tokens: the index rebuilds."""
 
+from lossless.index import tokens
 from lossless.record import TYPES
 from lossless.sqlite import Connection
 
@@ -36,13 +37,17 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
     ),
     "session_facts": ("id", {"id": int, "session": str, "ts": str, "facts": str}),
     "speakers": (("actor", "role"), {"actor": str, "role": str}),
-    # What ranking needs of each line of speech: its neighbours' line numbers, and a few traits.
+    # What ranking needs of each line of speech: how far its neighbours' ids lie, and a few traits.
     "turns": (
         "id",
         dict.fromkeys(
-            ("id", "before", "after", "length", "asks", "session", "actor", "digest"), int
+            ("id", "before", "after", "length", "asks", "is_prompt", "session", "actor", "digest"),
+            int,
         ),
     ),
+    "actions": ("id", dict.fromkeys(("id", "session", "kind", "length"), int)),
+    # The files that each call names.
+    "touched": (("id", "path"), {"id": int, "name": str, "path": str}),
     # Whole log lines, for the records whose lone surrogates SQLite cannot hold.
     "exact_lines": ("id", {"id": int, "line": bytes}),
     "files": (
@@ -71,6 +76,7 @@ def recreate(db: Connection) -> None:
             database.table(name).drop()
     for name, (key, columns) in _TABLES.items():
         database.table(name).create(columns, pk=key)
+    database.table("touched").create_index(["name"])
     database.table("activity").create_index(["session"])
     database.table("session_facts").create_index(["session"])
     for table in FTS_TABLES.values():
@@ -80,6 +86,7 @@ def recreate(db: Connection) -> None:
         database.execute(f"insert into {table} ({table}, rank) values ('crisismerge', 200)")
         _set_automerge(db, table, 0)  # until `optimize`, which merges everything once
     database.execute(f"pragma user_version = {VERSION}")
+    database.execute(f"pragma application_id = {tokens.dictionaries()}")
 
 
 def optimize(db: Connection) -> None:
@@ -99,3 +106,10 @@ def version(db: Connection) -> int:
 
 def is_current(db: Connection) -> bool:
     return version(db) == VERSION
+
+
+def can_be_written(db: Connection) -> bool:
+    """Reading needs only the tables to be current. Writing needs the tokens to be as well."""
+    return is_current(db) and db.execute("pragma application_id").fetchone() == (
+        tokens.dictionaries(),
+    )

@@ -70,7 +70,7 @@ class Index:
         if not existed:
             sqlite.delete_database(self.home.cache("memory.db"))  # its write-ahead log may be left
         with closing(sqlite.connect(self.home.cache("memory.db"))) as db:
-            if not (fault or schema.is_current(db)):
+            if not (fault or schema.can_be_written(db)):
                 fault = "outdated" if existed else "missing"
             if rebuild := rebuild or bool(fault):
                 db.execute("pragma page_size = 8192")

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 from xxhash import xxh3_64
 
 from lossless.files import signature
-from lossless.index import loading, rollups, sessions
+from lossless.index import actions, loading, rollups, sessions
 from lossless.lll.markers import Markers
 from lossless.log.days import Log
 from lossless.record import (
@@ -87,7 +87,10 @@ def apply(db: Connection, log: Log, names: list[str]) -> Changes:
     removed = sum(day.removed for day in days)
     if days:
         loading.add_words(db, [day.new_ids for day in days if day.added])
-        sessions.summarise(db, set().union(*(day.sessions for day in days)))
+        touched = set().union(*(day.sessions for day in days))
+        sessions.summarise(db, touched)
+        for session in touched:
+            rollups.link_days(db, session)
     if removed:
         rollups.drop_silent_speakers(db)
     shortened = tuple(name for name, day in loaded.items() if day.is_shorter)
@@ -120,6 +123,7 @@ def _load_day(db: Connection, log: Log, day: str) -> _DayChange:
         if not state.lines or corrects:
             state, checksum = FileState(), xxh3_64()
             removed, touched = loading.remove_day(db, day), rollups.remove_day(db, day)
+            actions.remove_day(db, day)
         left_out = superseded(log.records(day, holding=QUEUED_ON_LINE)) if corrects else set()
         new_ids = make_id(day, state.lines + 1), id_bounds(day)[1]
         file.seek(state.bytes)
@@ -127,6 +131,7 @@ def _load_day(db: Connection, log: Log, day: str) -> _DayChange:
         while lines := file.readlines(_CHUNK_BYTES):
             rows, damaged = loading.insert(db, day, make_id(day, state.lines + 1), lines, left_out)
             touched |= rollups.add_rows(db, day, rows)
+            actions.add_rows(db, rows)
             added += len(rows)
             chunk = b"".join(lines)
             checksum.update(chunk)

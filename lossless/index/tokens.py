@@ -3,11 +3,21 @@
 FTS5's `porter ascii` tokenizer splits and stems. What it cannot do is done here first: folding
 case, accents and width, and making each character of an unspaced script a word of its own. A
 word in those scripts is then a phrase query, which finds it at any length and needs no dictionary.
+
+After a text's own words come those by which other spellings find it: the forms of its Japanese
+words, or its traditional Chinese once more in simplified characters.
 """
 
+import os
 import re
 import unicodedata
+import zlib
+from collections.abc import Iterable
 from functools import cache, lru_cache
+from importlib.util import find_spec
+
+from lossless.display import without_colours
+from lossless.index import chinese, japanese
 
 HAN = "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
 HIRAGANA = "\u3041-\u309f"
@@ -15,6 +25,8 @@ KATAKANA = "\u30a1-\u30fa\u30fc-\u30ff"
 HANGUL = "\uac00-\ud7a3"
 _THAI_LAO_KHMER = "\u0e00-\u0eff\u1780-\u17ff"
 UNSPACED = HAN + HIRAGANA + KATAKANA + HANGUL + _THAI_LAO_KHMER
+# No query holds this token, so no phrase reaches across it.
+_NO_WORD = "¦"
 _ASCII_WORD = re.compile("[a-z0-9]+")
 
 
@@ -32,19 +44,51 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare).casefold().replace("’", "'")
 
 
+def word_pattern(text: str) -> re.Pattern[str]:
+    """Finds the words in this text, once it is folded."""
+    return _ASCII_WORD if text.isascii() else _patterns()[1]
+
+
 def words(text: str) -> list[str]:
-    return (_ASCII_WORD if text.isascii() else _patterns()[1]).findall(fold(text))
+    return word_pattern(text).findall(fold(text))
 
 
 def indexable(text: str) -> str:
+    text = without_colours(text)
     if text.isascii():
         return text.replace("\0", " ")
-    return " ".join(words(text))
+    own = " ".join(words(text))
+    if japanese.is_japanese(text):
+        forms = {token for word in japanese.content_words(text) for token in word.form_tokens()}
+        return " ".join([own, japanese.FORM_MARK, *sorted(forms)])
+    simplified = chinese.simplified(own)
+    return own if simplified == own else f"{own} {_NO_WORD} {simplified}"
+
+
+@cache
+def dictionaries() -> int:
+    """Changes with the libraries that make tokens. Deleting a row takes the very same tokens."""
+    spec = find_spec("sudachipy")
+    folder = os.path.dirname(os.path.dirname(spec.origin)) if spec and spec.origin else None
+    names = (name.lower() for name in os.listdir(folder)) if folder else ()
+    versions = sorted(name for name in names if re.match(r"(sudachi|opencc).*-\d", name))
+    return zlib.crc32(" ".join(versions).encode()) >> 1
 
 
 def phrase_query(text: str) -> str:
     """An FTS5 query for these words in a row. Whatever the text, it is never a syntax error."""
     return f'"{" ".join(words(text))}"'
+
+
+def in_either_script(text: str) -> list[str]:
+    """The text and, if it may be Chinese, the form in which the index has it in both scripts."""
+    if text.isascii() or japanese.is_japanese(text):
+        return [text]
+    return list(dict.fromkeys([text, chinese.simplified(text)]))
+
+
+def any_phrase_query(texts: Iterable[str]) -> str:
+    return " OR ".join(dict.fromkeys(map(phrase_query, texts)))
 
 
 @lru_cache(maxsize=64)
@@ -60,7 +104,10 @@ def literal_pattern(phrase: str) -> re.Pattern[str]:
 
 
 def holds_literally(folded_text: str, phrase: str) -> bool:
-    """The plain search comes first, since it is far quicker than compiling the pattern."""
+    """In traditional or simplified characters alike."""
+    if not (phrase.isascii() or japanese.is_japanese(phrase) or japanese.is_japanese(folded_text)):
+        folded_text, phrase = chinese.simplified(folded_text), chinese.simplified(phrase)
+    # The plain search comes first, since it is far quicker than compiling the pattern.
     if not all(piece in folded_text for piece in _pieces_of(phrase)):
         return False
     return bool(literal_pattern(phrase).search(folded_text))

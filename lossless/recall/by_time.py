@@ -4,7 +4,7 @@ from datetime import timedelta, tzinfo
 
 from lossless.display import local_time
 from lossless.recall.answer import Answer
-from lossless.recall.plan import Plan
+from lossless.recall.plan import Order, Plan
 from lossless.recall.question import Question
 from lossless.recall.rank.order import Ranked
 from lossless.recall.retrieve.place import Place
@@ -21,7 +21,7 @@ def answer(db: Connection, question: Question, plan: Plan, place: Place, zone: t
         return Answer([], 0)
     if not (place.range or question.filters.are_set or plan.project):
         return Answer([], 0, ("The query holds no time and no words to look for.",))
-    inside = _listed(db, question, place.scope, in_range=True)
+    inside = _listed(db, question, plan, place.scope, in_range=True)
     if inside.total:
         return inside
     if not place.range:
@@ -33,7 +33,7 @@ def answer(db: Connection, question: Question, plan: Plan, place: Place, zone: t
             parse_ts(place.scope.end) + _SOFT_EDGE,
         )
         around = place.wider.between(format_ts(start), format_ts(end))
-        nearby = _listed(db, question, around, in_range=False)
+        nearby = _listed(db, question, plan, around, in_range=False)
         if nearby.total:
             return nearby._replace(notes=(*notes, "The lines within an hour of it are given."))
     earlier = (place.wider or place.scope._replace(start=FIRST_TS)).between(
@@ -44,7 +44,10 @@ def answer(db: Connection, question: Question, plan: Plan, place: Place, zone: t
     return Answer([], 0, tuple(notes))
 
 
-def _listed(db: Connection, question: Question, scope: Scope, *, in_range: bool) -> Answer:
+def _listed(
+    db: Connection, question: Question, plan: Plan, scope: Scope, *, in_range: bool
+) -> Answer:
     kind = question.filters.type or "text"
-    ids, total = listing.page(db, scope, kind, question.offset, question.limit)
+    page = listing.last_page if plan.order is Order.NEWEST else listing.page
+    ids, total = page(db, scope, kind, question.offset, question.limit)
     return Answer([Ranked(i, "range", in_range=in_range) for i in ids], total, listed=scope)

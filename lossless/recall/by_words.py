@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from lossless.display import counted
+from lossless.recall import unheld
 from lossless.recall.answer import Answer
 from lossless.recall.plan import Plan
 from lossless.recall.question import Question
@@ -12,6 +13,7 @@ from lossless.recall.retrieve import candidates, matching
 from lossless.recall.retrieve.matching import Matches
 from lossless.recall.retrieve.meaning import Meaning
 from lossless.recall.retrieve.place import Place
+from lossless.recall.retrieve.postings import Postings
 from lossless.record import LINE_BITS, day_number
 from lossless.scope import listing
 from lossless.scope.sql import IN_LIST, Scope, id_list
@@ -44,18 +46,25 @@ class _Inside(NamedTuple):
         return len(self.ranking.matching) + len(self.ranking.context)
 
 
+def finds_any(db: Connection, question: Question, plan: Plan, place: Place) -> bool:
+    return bool(matching.match(db, plan.words, place.wider or place.scope, _kinds(question)).ids)
+
+
 def answer(
     db: Connection, question: Question, plan: Plan, place: Place, by_meaning: ByMeaning
 ) -> Answer:
     inside = _search(db, question, plan, place.scope, by_meaning)
+    matches = inside.matches
     own_lines = outside = _Part([], 0)
     if place.wider:
-        if not (inside.is_enough or plan.words.quoted):
+        if not (inside.is_enough or matches.coverage >= 0.5 or plan.words.quoted):
             own_lines = _own_lines(db, question, place.scope, inside)
-        # A stray word of a whole question does not make a line relevant.
-        if not inside.total or (plan.is_question and inside.matches.coverage < 0.5):
+        if _is_worth_looking_outside(db, question, plan, place.wider, inside):
             outside = _outside(db, question, plan, place, inside, inside.total + own_lines.total)
     notes = [*inside.notes, *own_lines.notes, *outside.notes]
+    if not matches.passages:
+        wider, advise = place.wider or place.scope, matches.coverage <= 0.5
+        notes[:0] = unheld.notes(db, matches.unheld, wider, _kinds(question), advise=advise)
     if place.is_lost:
         notes.insert(0, "The other words were sought in all of history.")
     total = outside.total + inside.total + own_lines.total
@@ -67,35 +76,42 @@ def answer(
     return Answer(page, total, tuple(notes), inside.ranking.matching | found_outside)
 
 
+def _kinds(question: Question) -> list[str]:
+    return [question.filters.type] if question.filters.type else ["text", "action"]
+
+
 def _is_enough(matches: Matches) -> bool:
     """Independent of the limit, so that every page belongs to the same answer."""
-    return matches.coverage > 0.5 or len(matches.ids) >= _PLENTY
+    return matches.coverage > 0.5 or len(matches.speech) >= _PLENTY
 
 
-def _match(db: Connection, question: Question, plan: Plan, scope: Scope) -> Matches:
-    if question.filters.type:
-        return matching.match(db, plan.words, scope, (question.filters.type,))
-    speech = matching.match(db, plan.words, scope, ("text",))
-    if _is_enough(speech) and (speech.literal or speech.complete or not plan.words.literals):
-        return speech
-    return matching.match(db, plan.words, scope, ("text", "action"))
+def _is_worth_looking_outside(
+    db: Connection, question: Question, plan: Plan, wider: Scope, inside: _Inside
+) -> bool:
+    matches = inside.matches
+    # A stray word of a whole question does not make a line relevant.
+    if not inside.total or (plan.is_question and matches.coverage < 0.5):
+        return True
+    if matches.complete or matches.passages:
+        return False
+    every_term = " AND ".join(f"({term.query})" for term in plan.words.needed)
+    queries = [every_term, *(passage.query for passage in plan.words.passages[:1])]
+    return any(map(Postings(db, wider, _kinds(question)).any_holds, queries))
 
 
 def _search(
     db: Connection, question: Question, plan: Plan, scope: Scope, by_meaning: ByMeaning
 ) -> _Inside:
-    matches, meaning = _match(db, question, plan, scope), Meaning()
+    matches, meaning = matching.match(db, plan.words, scope, _kinds(question)), Meaning()
     has_vectors = question.filters.type in (None, "text")
     is_enough = _is_enough(matches) if has_vectors else bool(matches.ids)
     wants_meaning = question.semantic == "always" or (question.semantic == "auto" and not is_enough)
     if wants_meaning and has_vectors and not plan.words.quoted:
         meaning = by_meaning(scope, plan.words.sentence)
-    found = candidates.gather(db, plan, scope, matches, similar=meaning.similar)
+    found = candidates.gather(db, plan, scope, matches, _kinds(question), similar=meaning.similar)
     ranking = rank(plan, found, question.lines_needed)
     close = [line for line in meaning.similar if line.id in ranking.matching - matches.ids]
     notes = list(meaning.notes)
-    if not question.filters.type and matches.ids - matches.speech:
-        notes.append("Speech had too few matches, so actions were searched too.")
     if meaning.was_searched and question.semantic == "always":
         notes.append("Words and meaning were searched together.")
     elif meaning.was_searched:
@@ -116,7 +132,9 @@ def _own_lines(db: Connection, question: Question, scope: Scope, inside: _Inside
     total -= db.execute(query, (kind, id_list(listed))).fetchone()[0]
     if not total:
         return _Part([], 0)
-    how_many = "Few lines in the range match" if listed else "No line in the range matches"
+    how_many = (
+        "Few lines in the range match" if inside.matches.ids else "No line in the range matches"
+    )
     lines = [Ranked(record_id, "range") for record_id in ids if record_id not in listed]
     return _Part(lines, total, (f"{how_many}, so the range's own lines are given.",))
 
@@ -132,12 +150,14 @@ def _outside(
         day = record_id >> LINE_BITS
         return 1 + 2 / (1 + max(first - day, day - last, 0) / _HALF_WEIGHT_DAYS)
 
-    matches = _match(db, question, plan, place.wider)
-    found = candidates.gather(db, plan, place.wider, matches, nearness=nearness)
+    matches = matching.match(db, plan.words, place.wider, _kinds(question))
+    found = candidates.gather(db, plan, place.wider, matches, _kinds(question), nearness=nearness)
     lines = rank(plan, found, 500).best
     # With lines of the range in hand, only a line that answers better is worth adding.
     if others:
         worthy = matches.most_terms if inside.total else matches.ids
+        if inside.matches.coverage >= 0.5:
+            worthy = matches.complete.union(matches.passages)
         lines = [line for line in lines if line.id in worthy]
     where, values = place.scope.on_records()
     query = f"select id from records where id {IN_LIST} and {where}"

@@ -17,8 +17,10 @@ from lossless.sqlite import Connection
 
 def recall(index: Index, config: Config, spec: ModelSpec, question: Question) -> Result:
     def on_one_snapshot(db: Connection) -> Result:
-        plan = interpret(question.query, question.now, config, names_in(db))
+        plan = interpret(question.query, question.now, config, names_in(db, question.query))
         place = locate(db, question, plan, config)
+        if plan.loosely and not by_words.finds_any(db, question, plan, place):
+            plan = plan.loosely
         if plan.words.are_none:
             answer = by_time.answer(db, question, plan, place, config.zone)
         else:

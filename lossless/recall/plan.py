@@ -1,8 +1,26 @@
 """All that was understood of a question."""
 
+from enum import Enum
 from typing import NamedTuple
 
 from lossless.when.reading import Reading
+
+
+class Wanted(Enum):
+    """What kind of line is asked for."""
+
+    ANYTHING = "anything"
+    TALK = "talk"  # "why did we choose …", "what did you say about …"
+    COMMAND = "command"
+    METHOD = "method"  # "how did we …", which a command or speech may answer
+    CHANGE = "change"  # to a file
+    OUTPUT = "output"  # a pasted error
+
+
+class Order(Enum):
+    BEST = "best"
+    NEWEST = "newest"  # for a time alone: its end
+    OLDEST = "oldest"
 
 
 class Term(NamedTuple):
@@ -10,7 +28,6 @@ class Term(NamedTuple):
 
     text: str  # as the result names it
     query: str  # for FTS5: any form of it
-    spellings: tuple[str, ...]  # the same forms, as text to highlight
     is_needed: bool = True  # false for a word that only helps to rank, such as "decide"
 
 
@@ -28,9 +45,11 @@ class Words(NamedTuple):
     terms: tuple[Term, ...] = ()
     clues: tuple[Clue, ...] = ()
     quoted: tuple[str, ...] = ()  # must occur literally
-    literals: tuple[str, ...] = ()  # code and messages, which count for more if held as typed
+    literals: tuple[str, ...] = ()  # code and wordings, which count for more if held as typed
+    passages: tuple[Clue, ...] = ()  # runs of a pasted text: a line that holds one comes first
     pairs: tuple[str, ...] = ()  # terms that stand side by side
     characters: tuple[str, ...] = ()  # queries for Han characters, most of which make a match
+    files: tuple[str, ...] = ()  # terms that may be a file's name or path
     sentence: str = ""  # what a search by meaning looks for
 
     @property
@@ -49,6 +68,8 @@ class Words(NamedTuple):
 class Plan(NamedTuple):
     words: Words = Words()
     time: Reading | None = None
+    wanted: Wanted = Wanted.ANYTHING
+    order: Order = Order.BEST
     event_words: tuple[Words, ...] = ()  # for each quoted event in `time`
     project: str | None = None
     speakers: tuple[str, ...] = ()  # whose lines are more likely to answer
@@ -56,3 +77,5 @@ class Plan(NamedTuple):
     time_words: str | None = None  # if it asks when: a query for lines that name a time
     is_question: bool = False
     notes: tuple[str, ...] = ()
+    # Takes this plan's place if no line holds its quotations, which may have been loose ones.
+    loosely: "Plan | None" = None

@@ -1,5 +1,6 @@
 """Short ways for a vocabulary to make its moments."""
 
+from lossless.when.holiday_dates import Holiday
 from lossless.when.moment import (
     Anchor,
     Choice,
@@ -13,9 +14,9 @@ from lossless.when.moment import (
     Trust,
 )
 
-# How many of the second unit the first holds.
-_HOLDS = {("year", "month"): 12, ("month", "week"): 4, ("month", "day"): 30}
-_HOLDS |= {("week", "day"): 7, ("day", "hour"): 24, ("hour", "minute"): 60}
+# Each unit in the smallest one that measures it exactly.
+_IN_MONTHS = {"year": 12, "month": 1}
+_IN_MINUTES = {"week": 7 * 24 * 60, "day": 24 * 60, "hour": 60, "minute": 1}
 
 
 def dated(
@@ -82,10 +83,29 @@ def between(fewest: float, most: Moment) -> Moment:
     return most.with_distance(offset=(offset - fewest) / 2, slack=abs(offset + fewest) / 2)
 
 
-def plus(count: float, unit: str, rest: Moment) -> Moment | None:
+def plus(count: float, unit: str, rest: Moment | None) -> Moment | None:
     """Makes "two years and three months ago" from the two years and "three months ago"."""
-    holds = _HOLDS.get((unit, rest.distance.unit or ""))
-    return rest.with_distance(offset=rest.distance.offset - count * holds) if holds else None
+    if rest is None:
+        return None
+    distance = rest.distance
+    for sizes in (_IN_MONTHS, _IN_MINUTES):
+        if unit in sizes and distance.unit in sizes and sizes[unit] > sizes[distance.unit]:
+            holds = sizes[unit] // sizes[distance.unit]
+            return rest.with_distance(offset=distance.offset - count * holds)
+    if unit in _IN_MONTHS and distance.unit in ("week", "day"):
+        months = round(count * _IN_MONTHS[unit])
+        return rest.with_distance(months_before=distance.months_before + months)
+    return None
+
+
+def stretch(unit: str, count: float, *, starts: bool) -> Moment:
+    """A shift for so many units that start, or end, with a day."""
+    moment = relative(unit, count if starts else -count, rolling=True)
+    return moment.with_distance(inclusive=True)
+
+
+def holiday(which: Holiday, trust: Trust) -> Moment:
+    return Moment(date=Date(holiday=which), trust=trust)
 
 
 LATELY = relative("day", -7, rolling=True, trust=Trust.ALONE)

@@ -1,9 +1,10 @@
 """Calendar rules, shared by all languages. Arithmetic is on local wall-clock time."""
 
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, time, timedelta, timezone
 
-from lossless.when.moment import DAYPARTS, Clock, Moment
+from lossless.when.holiday_dates import days_in
+from lossless.when.moment import DAYPARTS, Clock, Date, Moment
 from lossless.when.periods import (
     DAY,
     MONTHS_IN,
@@ -25,6 +26,17 @@ _DAYS_IN = {"day": 1, "week": 7, "weekend": 7, "month": 30, "quarter": 91, "year
 def is_small_hours(now: datetime) -> bool:
     """Whether the night that began yesterday is still going on."""
     return now.hour + 24 < DAYPARTS["night"][1]
+
+
+def evening_in_progress(now: datetime) -> datetime | None:
+    """When it began, if it is past midnight and the night is not over."""
+    if not is_small_hours(now):
+        return None
+    return midnight(now) - DAY + timedelta(hours=DAYPARTS["evening"][0])
+
+
+def _comes_once_a_year(moment: Moment) -> bool:
+    return bool(moment.date.month or moment.date.holiday)
 
 
 class Calendar:
@@ -88,14 +100,18 @@ class Calendar:
             over = [
                 p
                 for p in periods
-                if (p.start < today if moment.date.month is None else p.end <= now)
+                if (p.end <= now if _comes_once_a_year(moment) else p.start < today)
             ]
             if moment.choice.passed_over >= len(over or periods):
                 raise ValueError("too long ago")
             return (over or periods)[-1 - moment.choice.passed_over]
         chosen = next((p for p in reversed(periods) if p.start <= now), periods[0])
         if moment.choice.pick == "this" and chosen.end <= now:
-            frame = today.replace(month=1, day=1) if moment.date.month else self._week_of(today)
+            frame = (
+                today.replace(month=1, day=1)
+                if _comes_once_a_year(moment)
+                else self._week_of(today)
+            )
             if chosen.end <= frame:
                 return next((p for p in periods if p.start > now), chosen)
         return chosen
@@ -103,21 +119,22 @@ class Calendar:
     def _candidates(self, moment: Moment) -> list[Period]:
         """The whole days that the moment could mean, earliest first."""
         today = midnight(self.now)
-        if moment.distance.unit and not moment.date.month:
+        if moment.distance.unit and not _comes_once_a_year(moment):
             base = self._relative(moment)
             if moment.date.day:
                 start = base.start.replace(day=moment.date.day)
                 return [Period(start, start + DAY)]
             return [base]
-        if moment.date.month is not None:
+        if _comes_once_a_year(moment) or moment.date.month is not None:
             stated = self._relative(moment).start.year if moment.distance.unit else moment.date.year
             # Eight years back is sure to hold a 29 February.
             earliest = today.year - 8 - moment.choice.passed_over
             years = [stated] if stated else range(earliest, today.year + 2)
-            return self._dates([(year, moment.date.month) for year in years], moment)
-        if moment.date.year:
-            start = today.replace(year=moment.date.year, month=1, day=1)
-            return [Period(start, add_months(start, 12))]
+            return self._dates([(year, moment.date.month or 0) for year in years], moment)
+        if moment.date.year or moment.part.nth:  # "week 10" is a year's
+            years = [moment.date.year] if moment.date.year else [today.year - 1, today.year]
+            starts = (today.replace(year=year, month=1, day=1) for year in years)
+            return [Period(start, add_months(start, 12)) for start in starts]
         if moment.date.day is not None:
             months = (add_months(today, back) for back in range(-3, 3))
             return self._dates([(month.year, month.month) for month in months], moment)
@@ -128,20 +145,22 @@ class Calendar:
         periods = []
         for year, month in months:
             with suppress(ValueError):
-                day = 1 if moment.date.day is None else moment.date.day
-                start = datetime(year, month, day, tzinfo=self.now.tzinfo)
-                end = (
-                    add_months(start, moment.date.months)
-                    if moment.date.day is None
-                    else start + DAY
-                )
-                periods.append(Period(start, end))
+                periods.append(self._date(year, month, moment.date))
         return periods
+
+    def _date(self, year: int, month: int, date: Date) -> Period:
+        if date.holiday:
+            first, days = days_in(year, date.holiday)
+            start = datetime.combine(first, time(), self.now.tzinfo)
+            return Period(start, start + days * DAY)
+        start = datetime(year, month, 1 if date.day is None else date.day, tzinfo=self.now.tzinfo)
+        return Period(start, add_months(start, date.months) if date.day is None else start + DAY)
 
     def _week_of(self, day: datetime) -> datetime:
         return day - DAY * ((day.weekday() - self.week_start) % 7)
 
     def _moved(self, day: datetime, moment: Moment) -> datetime:
+        day = add_months(day, -moment.distance.months_before)
         months = moment.distance.offset * MONTHS_IN.get(moment.distance.unit or "", 0)
         if months and months == int(months):
             return add_months(day, int(months))
@@ -241,6 +260,10 @@ class Calendar:
                 day += 2 * DAY
             return self.seen_from(day).resolve(shift)
         after = shift.distance.offset > 0 or shift.choice.pick == "next"
+        if shift.distance.inclusive:
+            edge = midnight(period.opening) if after else period.end
+            start, end = sorted((edge, self._moved(edge, shift)))
+            return Period(start, end)
         seen = self.seen_from(period.end - DAY / 2 if after else period.start + DAY / 2)
         if shift.distance.unit in _MINUTES_IN:
             seen = self.seen_from(period.closing if after else period.opening)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from lossless.when.builders import at_clock, between, dated, during, nth, plus, relative
+from lossless.when.builders import at_clock, between, dated, during, holiday, nth, plus, relative
+from lossless.when.holiday_dates import Holiday
 from lossless.when.language import Rule, any_of
 from lossless.when.moment import Clock, Moment, Trust
 
@@ -79,12 +80,18 @@ def relative_rules(units: Mapping[str, str], *, ago: str, past: str, within: str
         moment = counted(match).with_distance(ago=True, or_earlier="以上" in match[0])
         return between(int(match["least"]), moment) if match["least"] else moment
 
+    larger = rf"(\d\d?)[个個]?({unit})[と又零]?"
+
+    def with_larger_units(match: re.Match[str]) -> Moment | None:
+        moment: Moment | None = past_point(match)
+        before = match.string[match.start() : match.start("count")]
+        for count, name in reversed(re.findall(larger, before)):
+            moment = plus(int(count), units[name], moment)
+        return moment
+
     return [
         (rf"{unnamed}{amount}{ago}", past_point),
-        (
-            rf"{unnamed}(\d\d?)[个個]?({unit})[と又]?(?!\d\d?月){amount}{ago}",
-            lambda m: plus(int(m[1]), units[m[2]], past_point(m)),
-        ),
+        (rf"{unnamed}(?:{larger}(?!\d\d?月)){{1,3}}{amount}{ago}", with_larger_units),
         (rf"{past} ?{amount}", rolling),
         (rf"{unnamed}{amount}{within}", lambda m: rolling(m).with_trust(Trust.ALONE)),
     ]
@@ -106,6 +113,19 @@ def _clock(match: re.Match[str]) -> Moment | None:
     return at_clock(clock, trust=Trust.SURE if sure else Trust.PART) if int(hour) < 30 else None
 
 
+def _nth_week(match: re.Match[str]) -> Moment:
+    moment = nth("weekend" if match[2] else "week", int(match[1]))
+    is_a_years = int(match[1]) > 5 and not match[2]  # no month has so many
+    return moment.with_trust(Trust.ALONE) if is_a_years else moment
+
+
+def holiday_rule(names: Mapping[str, Holiday], *, as_a_time: str, as_a_subject: str) -> Rule:
+    """The two patterns say what may follow the name."""
+    holidays = {name: which for spellings, which in names.items() for name in spellings.split("|")}
+    pattern = rf"(?<![关關][于於])({any_of(holidays)})(?:({as_a_time})|(?!{as_a_subject}))"
+    return pattern, lambda m: holiday(holidays[m[1]], Trust.ALONE if m[2] is None else Trust.SURE)
+
+
 RULES: list[Rule] = [
     (r"(?<![\d.])((?:19|20)\d\d) ?年(?!代)", lambda m: dated(year=int(m[1]))),
     (r"(?<![\d.])(\d\d)年(?=\d\d?月)", lambda m: dated(year=2000 + int(m[1]))),
@@ -124,5 +144,5 @@ RULES: list[Rule] = [
         r"第?([1-4])(?:四半期|[个個]?季度)",
         lambda m: dated(month=int(m[1]) * 3 - 2, months=3),
     ),
-    (r"第(\d\d?)[个個]?[周週](末)?", lambda m: nth("weekend" if m[2] else "week", int(m[1]))),
+    (r"第(\d\d?)[个個]?[周週](末)?", _nth_week),
 ]

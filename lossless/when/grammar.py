@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
-from lossless.when import numeric
+from lossless.when import corrections, numeric
 from lossless.when.builders import at_clock, dated
 from lossless.when.joining import joined
 from lossless.when.language import NEVER, Language, worth_trying
-from lossless.when.moment import Anchor, Clock, Level, Moment, Trust
+from lossless.when.moment import Anchor, Clock, Level, Moment, Phrase, Trust
 from lossless.when.text import MASK, Text
 
 # How far grammar words are sought around a moment. It keeps the time linear in the question.
@@ -16,15 +15,6 @@ _REACH = 40
 _WORD_CHARS = frozenset("abcdefghijklmnopqrstuvwxyz0123456789_/\\")
 _CODE = r"`[^`]{1,200}`|(?<![a-z\d])['‘][^'‘]{1,200}'(?![a-z\d])"
 _QUOTE = rf"(?:\btopic: ?)?{MASK}+|\btopic:[^ {MASK}]+"
-
-
-class Phrase(NamedTuple):
-    start: int
-    end: int
-    moment: Moment
-    until: Moment | None = None  # a span's other end
-    edge: str | None = None  # since, after, before or until
-    shift: Moment | None = None
 
 
 def find_phrases(text: Text, languages: Sequence[Language]) -> list[Phrase]:
@@ -37,8 +27,13 @@ def find_phrases(text: Text, languages: Sequence[Language]) -> list[Phrase]:
             text.rewrite(pattern, replacement)
     if re.search(numeric.LANGUAGE.script, text.value):
         languages.append(numeric.LANGUAGE)
+        if re.search(r"\d[-/. ]{0,2}[a-z]{2}|[a-z]{3}[-/.]\d", text.value):
+            from lossless.when import written
+
+            languages.append(written.LANGUAGE)
     parser = _Parser(text.value, languages)
-    return parser.phrases([*_quotes(text), *parser.words()])
+    phrases = parser.phrases([*_quotes(text), *parser.words()])
+    return corrections.applied(phrases, text.value, languages)
 
 
 def _quotes(text: Text) -> Iterator[Phrase]:
@@ -194,7 +189,10 @@ class _Parser:
         for edge, pattern in language.edges_after.items():
             match = self._after([pattern], phrase.end)
             if match:
-                options.append(phrase._replace(end=match.end(), edge=edge))
+                # The "from" of "from June until now"
+                opening = self._before([language.span_opening], phrase.start)
+                start = opening.start() if opening else phrase.start
+                options.append(phrase._replace(start=start, end=match.end(), edge=edge))
         return max(options, key=lambda option: option.end - option.start, default=None)
 
     def _on_day(self, day: Phrase, hours: Phrase) -> Phrase | None:

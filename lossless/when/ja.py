@@ -14,8 +14,10 @@ from lossless.when.builders import (
     portion,
     relative,
     sessions,
+    stretch,
 )
 from lossless.when.cjk import part_of_day
+from lossless.when.holiday_dates import EASTER, GOLDEN_WEEK, Fixed, Holiday, Listed
 from lossless.when.language import Language, Rule, each
 from lossless.when.moment import SEASONS, Clock, Moment, Trust
 
@@ -29,6 +31,21 @@ _UNITS |= {f"{ka}月{kan}": "month" for ka in "ヶヵケかカ箇" for kan in ("
 _FISCAL_YEAR = dated(month=4, months=12)
 _WORD_ENDS = "(?![\u4e00-\u9fff])"
 _TALK = "(?:セッション|会話|チャット)"
+_HOLIDAYS: dict[str, Holiday] = {
+    "ゴールデンウィーク|ゴールデンウイーク|大型連休": GOLDEN_WEEK,
+    "お盆休み|お盆": Fixed(8, 13, 4),
+    "お正月|正月|三が日": Fixed(1, 1, 3),
+    "クリスマス": Fixed(12, 24, 2),
+    "イースター": EASTER,
+    "成人の日": Listed("JP", "Coming of Age Day"),
+    "春分の日": Listed("JP", "Vernal Equinox Day"),
+    "海の日": Listed("JP", "Marine Day"),
+    "敬老の日": Listed("JP", "Respect for the Aged Day"),
+    "秋分の日": Listed("JP", "Autumnal Equinox Day"),
+    "スポーツの日": Listed("JP", "Sports Day"),
+    "母の日": Listed("US", "Mother's Day"),
+    "父の日": Listed("US", "Father's Day"),
+}
 
 _WORDS = each(
     {
@@ -123,6 +140,11 @@ _RULES: list[Rule] = [
         past="(?:過去|ここ|この|直近|最近)の?",
         within="以内",
     ),
+    cjk.holiday_rule(
+        _HOLIDAYS,
+        as_a_time="中|の(?:間|時|とき|頃)|(?=に(?!ついて|関))",
+        as_a_subject="の話|のこと|について|に関|[ァ-ヺ]",
+    ),
     (r"(令和|平成|昭和) ?(\d\d?|元)年(度)?", _era_year),
     (r"(?:((?:19|20)\d\d)|[今本昨前])年度", _fiscal_year),
     (r"(?<=[年月週前])の今日", lambda m: portion("same day")),
@@ -167,12 +189,21 @@ LANGUAGE = Language(
     between_joint="と",
     span_closing="まで(?:の間)?|の間|にかけて",
     edges_after={
-        "since": "から|以降|以来|以後|に入って(?:から)?",
+        "since": "から(?:(?:今|いま|現在)まで)?|以降|以来|以後|に入って(?:から)?",
         "after": "の[後あ]と?|より[後あ]と?",
         "before": "の前|より前|以前",
         "until": "まで",
     },
+    date_like=r"第?\d+(?:[ヶヵケかカ]月|週間?|日間?|年)目?|[月火水木金土日]曜日?|[翌前](?:週|月|年)",
+    beside="の|と|から|まで|",
     shifts_after={
+        "から|まで|に終わる": [
+            (
+                r"(?:(から)(?:の|始まる)?|までの|に終わる)(?:(\d\d?)(日間|週間|[ヶヵケかカ]月間?)(?![前後間])"
+                rf"|週{_WORD_ENDS})",
+                lambda m: stretch(_UNITS[m[3] or "週"], int(m[2] or 1), starts=bool(m[1])),
+            ),
+        ],
         "の": [
             (rf"の(?:(前)の?日|翌日|次の日){_WORD_ENDS}", lambda m: day(-1 if m[1] else 1)),
             (
@@ -180,6 +211,6 @@ LANGUAGE = Language(
                 lambda m: relative(_UNITS[m[2]], int(m[1]) * (-1 if m[3] == "前" else 1)),
             ),
             (rf"の週(末)?{_WORD_ENDS}", lambda m: relative("weekend" if m[1] else "week")),
-        ]
+        ],
     },
 )

@@ -31,6 +31,12 @@ class Language(NamedTuple):
     # Ahead of a moment: "two days before". Gives a Moment with a unit and offset, or a weekday.
     shifts_before: Mapping[str, Sequence[Rule]] = {}
     shifts_after: Mapping[str, Sequence[Rule]] = {}
+    # In "not Monday but Tuesday": what stands ahead of the first, and between the two.
+    ruled_out: tuple[str, str] = (NEVER, NEVER)
+    the_one_before: str = NEVER  # follows what was ruled out, and names a `unit`
+    # Words that are named in a note if they stand `beside` a phrase without being part of it.
+    date_like: str = NEVER
+    beside: str = NEVER
 
 
 def worth_trying(groups: Mapping[str, Sequence[Rule]], text: str) -> Iterator[Rule]:

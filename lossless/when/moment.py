@@ -3,6 +3,8 @@
 from enum import Flag, IntEnum, auto
 from typing import Any, NamedTuple
 
+from lossless.when.holiday_dates import Holiday
+
 
 class Trust(IntEnum):
     """How sure it is that the words, on their own, speak of time."""
@@ -58,6 +60,7 @@ class Date(NamedTuple):
     months: int = 1  # 3 for a quarter or a season, 6 for half a year
     day: int | None = None
     either_order: tuple[int, int] | None = None  # 3/4
+    holiday: Holiday | None = None
 
 
 class Distance(NamedTuple):
@@ -69,6 +72,8 @@ class Distance(NamedTuple):
     ago: bool = False
     or_earlier: bool = False  # "more than a week ago"
     rolling: bool = False  # from the offset until now
+    months_before: int = 0  # the 14 of "a year, two months and ten days ago"
+    inclusive: bool = False  # "the week starting Monday" holds that Monday
 
 
 class Choice(NamedTuple):
@@ -161,8 +166,19 @@ class Moment(NamedTuple):
             fixed |= Level.WEEK
         if self.date.day is not None:
             fixed |= Level.WEEK | Level.DAY
-        if self.date.either_order:
+        if self.date.either_order or self.date.holiday:
             fixed |= Level.MONTH | Level.WEEK | Level.DAY
         if self.time.clock:
             fixed |= Level.TIME
         return fixed
+
+
+class Phrase(NamedTuple):
+    """A moment, and the grammar words around it, at a place in the question."""
+
+    start: int
+    end: int
+    moment: Moment
+    until: Moment | None = None  # a span's other end
+    edge: str | None = None  # since, after, before or until
+    shift: Moment | None = None

@@ -11,8 +11,7 @@ from typing import Any
 
 from lossless.when.builders import dated, on_weekday, relative
 from lossless.when.calendar import Calendar
-from lossless.when.grammar import Phrase
-from lossless.when.moment import Clock, Moment
+from lossless.when.moment import Clock, Moment, Phrase
 from lossless.when.periods import add_months, midnight
 
 _LONGEST_SPAN = 6

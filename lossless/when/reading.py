@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from importlib import import_module
 from typing import NamedTuple
 
-from lossless.when import cjk, grammar
+from lossless.when import cjk, corrections, grammar
+from lossless.when.builders import day, sessions
 from lossless.when.calendar import Calendar
-from lossless.when.grammar import Phrase
 from lossless.when.language import Language
-from lossless.when.moment import Moment, Trust
+from lossless.when.moment import Moment, Phrase, Trust
 from lossless.when.spans import BEGINNING, period_of
 from lossless.when.text import Text
 
@@ -35,6 +35,11 @@ class Reading(NamedTuple):
     @property
     def is_all_of_the_text(self) -> bool:
         return not re.sub(r"(?i)\b(?:in|on|at|the)\b|\W", "", self.rest)
+
+    @property
+    def is_today(self) -> bool:
+        parsed = self.parsed
+        return parsed.moment == day(0) and not (parsed.until or parsed.edge or parsed.shift)
 
     @property
     def sessions(self) -> tuple[int, int] | None:
@@ -93,15 +98,16 @@ def read_time(
     """`now` is in the person's zone."""
     text = Text(question)
     calendar = Calendar(now, week_start, day_first)
-    phrases = grammar.find_phrases(text, _vocabularies(languages, text.value))
+    vocabularies = _vocabularies(languages, text.value)
+    phrases = grammar.find_phrases(text, vocabularies)
     located = [(*text.origin(phrase.start, phrase.end), phrase) for phrase in phrases]
     others = [code for code in languages if code not in VOCABULARIES]
     if others:
         from lossless.when import other_languages
 
-        text = Text(question)
-        phrases = list(other_languages.find_phrases(text.value, others, calendar))
-        located += [(*text.origin(phrase.start, phrase.end), phrase) for phrase in phrases]
+        plain = Text(question)
+        foreign = other_languages.find_phrases(plain.value, others, calendar)
+        located += [(*plain.origin(phrase.start, phrase.end), phrase) for phrase in foreign]
     if not located:
         return None
     start, end, chosen = max(located, key=lambda item: (_explicitness(item[2]), item[1] - item[0]))
@@ -113,6 +119,11 @@ def read_time(
         if (right <= start or left >= end) and rival.moment.trust == Trust.SURE
     ]
     notes = [f'"{phrase}" was read as the time, not "{rivals[0]}".'] if rivals else []
+    if chosen in phrases and not rivals:
+        left_over = corrections.left_over(chosen, text.value, vocabularies)
+        if left_over:
+            unread = text.as_written(*left_over)
+            notes.append(f'Only "{phrase}" was read as the time, and not "{unread}" beside it.')
     if reading.needs_memory:
         return reading._replace(notes=tuple(notes))
     try:
@@ -129,6 +140,11 @@ def read_time(
     return reading._replace(
         start=first, end=max(first, last), notes=tuple(notes), instant=period.instant
     )
+
+
+def latest_session(phrase: str) -> Reading:
+    """For a question that means the latest conversation without naming it."""
+    return Reading(phrase, "", Phrase(0, 0, sessions(-1)))
 
 
 def _vocabularies(codes: Sequence[str], text: str) -> list[Language]:
@@ -152,6 +168,7 @@ def _explicitness_of(moment: Moment) -> float:
         (2, date.month),
         (2, date.day),
         (4, date.either_order),
+        (3, date.holiday),
         (4, moment.anchor.sessions),
         (1, distance.unit),
         (1.5, distance.unit in ("minute", "hour", "day") or moment.choice.weekday is not None),

@@ -3,8 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from lossless.when.calendar import Calendar
-from lossless.when.grammar import Phrase
-from lossless.when.moment import Level, Moment
+from lossless.when.moment import Level, Moment, Phrase
 from lossless.when.periods import Period, midnight
 
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)

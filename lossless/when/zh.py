@@ -3,8 +3,19 @@
 import re
 
 from lossless.when import cjk
-from lossless.when.builders import LATELY, dated, day, nth, outer, portion, relative, sessions
+from lossless.when.builders import (
+    LATELY,
+    dated,
+    day,
+    nth,
+    outer,
+    portion,
+    relative,
+    sessions,
+    stretch,
+)
 from lossless.when.cjk import part_of_day
+from lossless.when.holiday_dates import EASTER, MID_AUTUMN, SPRING_FESTIVAL, Fixed, Holiday, Listed
 from lossless.when.language import Language, Rule, each
 from lossless.when.moment import SEASONS, Moment, Trust
 
@@ -21,6 +32,18 @@ _WEEKDAY = (
     "([二三四五六]|[1-7](?![\\d点點])|一(?![共起直下些般定样樣切])"
     "|天(?![气氣天])|日(?![本记記志誌程]))"
 )
+_HOLIDAYS: dict[str, Holiday] = {
+    "春节|春節|旧正月": SPRING_FESTIVAL,
+    "除夕|大年三十": Listed("CN", "Chinese New Year's Eve"),
+    "清明节|清明節": Listed("CN", "Tomb-Sweeping Day"),
+    "端午节|端午節|端午": Listed("CN", "Dragon Boat Festival"),
+    "中秋节|中秋節|中秋": MID_AUTUMN,
+    "国庆节|國慶節|国庆": Fixed(10, 1, 7),
+    "劳动节|勞動節": Fixed(5, 1, 5),
+    "圣诞节|聖誕節": Fixed(12, 25, 1),
+    "复活节|復活節": EASTER,
+    "感恩节|感恩節": Listed("US", "Thanksgiving"),
+}
 
 
 def _offset(which: str) -> int:
@@ -100,6 +123,11 @@ _RULES: list[Rule] = [
         rf"(?:(最[后後])|(?<=[年月])的[前头頭]|第(?=1天))(\d\d?)[个個]?(天|月|{_WEEK})(末)?",
         lambda m: outer("weekend" if m[4] else _UNITS[m[3]], int(m[2]), at_end=bool(m[1])),
     ),
+    cjk.holiday_rule(
+        _HOLIDAYS,
+        as_a_time="期[间間]|的?[时時]候|那[几幾]?天|假期",
+        as_a_subject="的(?:事|话题|話題)|の話|について|[节節]",
+    ),
     (r"民[国國](\d{2,3})年", lambda m: dated(year=1911 + int(m[1]))),
     (rf"(上{{1,3}})1?[次回](?:的?{_TALK})?", lambda m: sessions(-len(m[1]))),
     (rf"第(\d{{1,4}})[次个個]{_TALK}", lambda m: sessions(int(m[1]))),
@@ -132,18 +160,26 @@ LANGUAGE = Language(
     span_closing="之[间間]|期[间間]|[为為]止",
     edges_before={"since": "自[从從]", "until": "截[至止]到?|直到"},
     edges_after={
-        "since": "以[来來]|起|开始|開始|至今|到[现現]在",
+        "since": "以[来來]|起|开始|開始|至今|到[现現]在(?:[为為]止)?|[和与與][现現]在之[间間]",
         "after": "[以之][后後]",
         "before": r"[以之]前|(?<=\d[年号號])前(?![半后後])",
         "until": "[为為]止",
     },
+    date_like=rf"第\d+[个個]?(?:天|{_WEEK}|月)|\d+[个個](?:月|{_WEEK})|[那当當次](?:年|月|{_WEEK})",
+    beside="的?",
     shifts_after={
+        "起|开始|開始|止|结束|結束": [
+            (
+                rf"(?:(起|[开開]始)|[为為]止|[结結]束)的[那这這]?(\d\d?)?[个個]?(天|月|{_WEEK})",
+                lambda m: stretch(_UNITS[m[3]], int(m[2] or 1), starts=bool(m[1])),
+            ),
+        ],
         "前|后|後|那": [
             (r"的?([前后後])(\d\d?)天", lambda m: day(int(m[2]) * (-1 if m[1] == "前" else 1))),
             (
                 rf"的?那1?[个個]?{_WEEK}(末)?(?![报報会會记記])",
                 lambda m: relative("weekend" if m[1] else "week"),
             ),
-        ]
+        ],
     },
 )

@@ -1,24 +1,18 @@
 """What a question is about, once its filler and the names of its speakers are set aside."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from lossless.index.tokens import fold, words
+from lossless.index.tokens import fold
 from lossless.recall.interpret import vocabulary
+from lossless.recall.interpret.splitting import Word, words_of
 from lossless.when.text import QUOTED
 
-EDGE_PUNCTUATION = "\"'`‘“”«».,;:!?()[]{}<>*…、。「」『』・"
 _OWN_SPEECH = (
     r"\b(i|you) (?:\w+ )?(?:say|said|ask|tell|told|mention|suggest|recommend|propose|write|wrote)"
 )
-
-
-class Word(NamedTuple):
-    text: str  # folded
-    written: str
-    place: int  # which of the question's chunks it stands in
-    is_unspaced: bool = False
+_DETERMINERS = ("the", "a", "an", "my", "our", "your", "those", "these")
 
 
 class Subject(NamedTuple):
@@ -38,19 +32,19 @@ class Subject(NamedTuple):
         return not (self.words or self.quoted)
 
 
-def find(question: str, speakers: Mapping[str, str]) -> Subject:
+def find(question: str, speakers: Mapping[str, str], *, may_be_japanese: bool = False) -> Subject:
     """`speakers` gives each actor's role. A speaker's name picks lines; it is not a term."""
     quotations = (match[0][1:-1].strip() for match in QUOTED.finditer(question))
     quoted = list(filter(None, quotations))
     unquoted = QUOTED.sub(" ", question)
     chunks = unquoted.split()
-    named, found = _take_speakers(list(_words_of(chunks)), speakers)
+    every_word = _with_subjects_marked(list(words_of(chunks, may_be_japanese=may_be_japanese)))
+    named, found = _take_speakers(every_word, speakers)
     is_question = "?" in unquoted or any(w.text in vocabulary.QUESTION_WORDS for w in found)
-    content = [word for word in found if word.text not in vocabulary.FUNCTION_WORDS]
-    topical = [word for word in content if word.text not in vocabulary.TALK_WORDS]
+    content = [w for w in found if w.is_subject or w.text not in vocabulary.FUNCTION_WORDS]
+    topical = [w for w in content if w.is_subject or w.text not in vocabulary.TALK_WORDS]
     # A bare "logs" is a search for that word, and "show me the logs" is not.
     is_bare_search = unquoted.isascii() and not is_question and topical and found == topical
-    has_only_broad_words = all(word.text in vocabulary.BROAD_WORDS for word in topical)
     sentence = None
     if content == topical and unquoted.isascii():
         sentence = " ".join(chunks[place] for place in sorted({word.place for word in found}))
@@ -62,40 +56,56 @@ def find(question: str, speakers: Mapping[str, str]) -> Subject:
         speakers=tuple(named or _implied_speakers(unquoted, speakers)),
         names_speakers=bool(named),
         asks_when=bool(re.match(r"\W*(when|how long)\b", unquoted.lower())),
-        is_question=is_question,
+        is_question=is_question or "？" in unquoted,
         is_about_talk=content != topical,
-        is_broad=has_only_broad_words and not (quoted or is_bare_search),
+        is_broad=all(map(is_broad, topical)) and not (quoted or is_bare_search),
     )
 
 
-def _words_of(chunks: list[str]) -> Iterator[Word]:
-    for place, chunk in enumerate(chunks):
-        if chunk.isascii():
-            yield from _spaced_words(chunk, place)
-            continue
-        from lossless.recall.interpret import unspaced_terms
-
-        japanese = unspaced_terms.is_japanese(fold("".join(chunks)))
-        parts = unspaced_terms.split_scripts(fold(chunk))
-        for number, part in enumerate(parts):
-            if number % 2:
-                found = unspaced_terms.terms_of(part, japanese=japanese)
-                yield from (Word(term, term, place, is_unspaced=True) for term in found)
-            else:
-                yield from _spaced_words(chunk if len(parts) == 1 else part, place)
+def is_broad(word: Word) -> bool:
+    """Such as "decide", which says what kind of talk is meant and not what it was about."""
+    return not word.is_subject and (word.dictionary_form or word.text) in vocabulary.BROAD_WORDS
 
 
-def _spaced_words(chunk: str, place: int) -> Iterator[Word]:
-    for written in re.split("[—–]|\\.\\.\\.|,(?!\\d)", chunk):
-        written = written.strip(EDGE_PUNCTUATION)
-        text = re.sub(r"'(?:s|re|ve|ll|d|m)$", "", fold(written).strip(EDGE_PUNCTUATION))
-        if words(text):
-            yield Word(text, written, place)
+def _with_subjects_marked(words: list[Word]) -> list[Word]:
+    """In "what did we say about the logs" or "did we pick Go", an everyday word is the subject."""
+    marked = list(words)
+    for at, word in enumerate(words[1:], 1):
+        is_capitalised = word.written.istitle() and not words[at - 1].written.istitle()
+        if is_capitalised and word.text in vocabulary.BROAD_WORDS:
+            marked[at] = word._replace(is_subject=True)
+    abouts = [at for at, word in enumerate(words) if word.text in ("about", "regarding")]
+    if not abouts:
+        return marked
+    start = abouts[-1] + 1
+    # "Tell me about the conversation" asks for all of it.
+    is_request = words[max(start - 2, 0)].text in ("me", "us", "about")
+    has_determiner = start < len(words) and words[start].text in _DETERMINERS
+    phrase = range(start + 1 if has_determiner else start, len(words))
+    # A time phrase that was taken out may leave its "on" or "in" behind.
+    while phrase and words[phrase[-1]].written in vocabulary.PREPOSITIONS:
+        phrase = phrase[:-1]
+    if len(phrase) == 1 or (len(phrase) == 2 and _is_noun(words[phrase[0]], has_determiner=False)):
+        for at in phrase:
+            is_all_of_it = is_request and words[at].text in vocabulary.WORDS_FOR_A_WHOLE_TALK
+            if _is_noun(words[at], has_determiner=has_determiner) and not is_all_of_it:
+                # A speaker's name is the subject only if it is all of it.
+                is_subject = len(phrase) == 1 or words[at].written.islower()
+                marked[at] = words[at]._replace(is_subject=is_subject or marked[at].is_subject)
+    return marked
+
+
+def _is_noun(word: Word, *, has_determiner: bool) -> bool:
+    if word.text in ("thing", "things", "stuff", "i"):
+        return False
+    if word.text in vocabulary.FUNCTION_WORDS:
+        return has_determiner or not word.written.islower()  # "the will", "IT"
+    return True
 
 
 def _take_speakers(found: list[Word], speakers: Mapping[str, str]) -> tuple[list[str], list[Word]]:
     """The actors that are named, and the other words."""
-    asked = {word.text for word in found} - vocabulary.FUNCTION_WORDS
+    asked = {word.text for word in found if not word.is_subject} - vocabulary.FUNCTION_WORDS
     named, names = [], set()
     for actor, role in speakers.items():
         whole_name = fold(actor)
@@ -103,7 +113,7 @@ def _take_speakers(found: list[Word], speakers: Mapping[str, str]) -> tuple[list
         if is_named and actor != role:  # "user" and "assistant" are everyday words
             named.append(actor)
             names.update([whole_name, *whole_name.split()])
-    return named, [word for word in found if word.text not in names]
+    return named, [word for word in found if word.is_subject or word.text not in names]
 
 
 def _implied_speakers(question: str, speakers: Mapping[str, str]) -> list[str]:

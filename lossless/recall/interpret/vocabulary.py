@@ -34,12 +34,13 @@ BROAD_WORDS = _words("""
     list log logs made main make message messages session sessions show subject subjects summary
     time topic topics transcript type types want went work worked working write wrote
     continue day far later overview rundown
-    中 内 內 いっぱい ログ 履歴 記録 進 続 回忆 回憶 回顾 回顧 总结 總結 记录 記錄
-    決 決定 決ま 作業 内容 結論 話題 决定 结论 話題 话题 內容 做 干 幹
+    中 内 內 一杯 ログ 履歴 記録 進む 進める 続き 続ける 起こる
+    回忆 回憶 回顾 回顧 总结 總結 记录 記錄
+    決 決める 決まる 決定 作業 内容 結論 話題 决定 结论 話題 话题 內容 做 干 幹
 """)
 # Beside a time these only ask, though each of their words could be a subject.
 ASKING_PHRASES = (
-    r"\b(?:(?:leave|left) off|(?:pull|look) up|(?:read|look|play) back|pick up where|what'?s new"
+    r"\b(?:(?:pull|look) up|(?:read|look|play) back|what'?s new"
     r"|(?:like|want|need) to (?:see|read|know)|fill me in|(?:walk|take) me through)\b"
 )
 TIME_WORDS = _words("""
@@ -50,25 +51,34 @@ QUESTION_WORDS = _words(
     "what when where which who whom whose why how did do does was were we i you"
 )
 
-JAPANESE_FILLER = _words("""
-    について に関して に関する どんな どういう どのような どう どれ どの どこ いつ だれ なぜ なに
-    なん 何 誰 私 僕 俺 私たち 僕たち 我々 あなた 話 会話 言 教 見 思い出 覚 相談 議論 事 件 時 頃
-    全部
+PREPOSITIONS = _words("on in at during from over since")
+WORDS_FOR_A_WHOLE_TALK = _words("""
+    conversation conversations chat chats discussion discussions session sessions talk talks day
+    work decisions topics
 """)
-# What a run of hiragana is made of when it is only grammar.
-JAPANESE_GRAMMAR = _words("""
-    は が を に へ と で の も や か ね よ な だ た て っ し い う る ん え せ れ ら り く き さ
-    べ め み ま す から まで より こと もの ため とき ころ それ これ あれ その この あの ある あっ
-    など けど たち ください でしょう ましょう ほしい ちょうだい おり よう わ ろ け じ ず ば
+
+# Ways of pointing at the past, or of asking, which the dictionary would cut into content words.
+JAPANESE_FRAMES = (
+    "この[前間]|こないだ|先日|以前|最近|^前[にはも]?(?=[話言聞教相]|$)"
+    "|(?<=[とのはも、])前に(?=[話言聞教相])|^前に|何時(?!間)|っていう|という"
+)
+# As the dictionary spells them.
+JAPANESE_FUNCTION_WORDS = _words("""
+    為る 有る 居る 成る 遣る 呉れる 貰う 下さる 頂く 仕舞う 出来る 致す 御座る 無い 欲しい つく よう
+    様 そう みたい どんな どう 事 こと 物 もの 為 所 方 時 頃 辺り 全部 全て 何 奴 訳 筈 他
 """)
-JAPANESE_PARTICLES = "はがをにへとでのもや"
+JAPANESE_TALK_WORDS = _words("""
+    話 話す 喋る 言う 教える 覚える 思い出す 記憶 会話 相談 議論 件 要約 纏める 纏め 見せる 振り返る
+    振り返り 説明 やり取り 遣り取り
+""")
 
 CHINESE_FILLER = _words("""
     我们 我們 你们 你們 咱们 咱們 他们 他們 什么时候 什麼時候 为什么 為什麼 什么 什麼 甚麼 怎么样
     怎麼樣 怎么 怎麼 如何 哪些 哪个 哪個 哪里 哪裡 哪儿 多少 关于 關於 有关 有關 告诉 告訴 请问
     請問 帮我 幫我 讨论 討論 聊天 聊到 聊过 聊過 聊 谈到 談到 谈过 談過 提到 提过 提過 说过 說過
     说到 說到 对话 對話 记得 記得 一下 事情 东西 東西 时候 時候 有没有 有沒有 是不是 那个 那個
-    这个 這個 啥 的 了 是 吗 嗎 呢 吧 啊 我 你
+    这个 這個 还记得 還記得 记不记得 記不記得 之前 以前 来着 來著 那次 那部 那本 哪儿 哪兒 哪天
+    会話 相談 議論 全部 啥 的 了 是 吗 嗎 呢 吧 啊 我 你
 """)
 # Words that hold a filler character.
 CHINESE_KEPT = _words(

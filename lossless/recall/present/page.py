@@ -4,7 +4,7 @@ from datetime import datetime, tzinfo
 
 from lossless.index.store import Index
 from lossless.recall.answer import Answer
-from lossless.recall.plan import Plan
+from lossless.recall.plan import Order, Plan, Wanted
 from lossless.recall.present.highlight import Highlighter
 from lossless.recall.present.result import Hit, Result
 from lossless.recall.question import Question
@@ -24,7 +24,8 @@ def present(
     zone: tzinfo,
 ) -> Result:
     hits = _hits(db, answer)
-    if place.range or plan.words.are_none:
+    keeps_its_order = plan.order is not Order.BEST or plan.wanted is Wanted.OUTPUT
+    if plan.words.are_none or (place.range and not keeps_its_order):
         hits.sort(key=lambda hit: (hit.ts, hit.id))
     notes = [*plan.notes, *place.notes, *answer.notes]
     if len(hits) < answer.total:
@@ -70,5 +71,7 @@ def _which_page(question: Question, plan: Plan, shown: int, total: int) -> str:
     if question.offset and shown:
         which = f"lines {question.offset + 1:,} to {question.offset + shown:,}"
     else:
-        which = f"the {'first' if plan.words.are_none else 'best'} {shown:,}"
+        best = "first" if plan.words.are_none else "best"
+        kinds = {Order.BEST: best, Order.NEWEST: "last", Order.OLDEST: "first"}
+        which = f"the {kinds[plan.order]} {shown:,}"
     return f"Showing {which} of {total:,}; a higher limit or an offset gives more."

@@ -84,7 +84,10 @@ class Result:
         }
 
     def excerpt(self, hit: Hit | Line, width: int | None = None) -> list[tuple[str, bool]]:
-        """A hit's text in pieces, each with whether it matched. `width` cuts around the match."""
+        """A hit's text in pieces, each with whether it matched.
+
+        With `width`, it is cut around the best match, and its colour codes are left out.
+        """
         text = hit.text if width is None else self._highlighter.excerpt(hit.text, width)
         return list(self._highlighter.parts(text))
 

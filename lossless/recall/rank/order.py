@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lossless.recall.plan import Plan
 from lossless.recall.rank import weights
-from lossless.recall.rank.features import Features, describe
+from lossless.recall.rank.features import describe
 from lossless.recall.retrieve.candidates import Candidates
 
 
@@ -23,29 +23,41 @@ class Ranking(NamedTuple):
     context: set[int]  # all that only stand beside such a line
 
 
-def score(features: Features) -> float:
-    total = sum(weights.EVIDENCE[name] * amount for name, amount in features.evidence.items())
-    for name, degree in features.traits.items():
-        total *= weights.FACTORS[name] ** degree
-    return total
+class _Place(NamedTuple):
+    """Compared field by field. The greatest comes first."""
+
+    in_order: int
+    passages: float
+    is_in_context: bool
+    score: float
+    is_a_match: bool
+    id: int
 
 
 def rank(plan: Plan, candidates: Candidates, needed: int | None) -> Ranking:
-    """Literal matches first, then lines ranked in context, then the rest. Ties go to the newer."""
     matches, nearness = candidates.matches, candidates.nearness
-    in_context = {i: score(features) for i, features in describe(plan, candidates).items()}
+    in_context = {i: weights.score(each) for i, each in describe(plan, candidates).items()}
     rest = matches.ids - in_context.keys()
-    by_words = matches.scores(rest if nearness else matches.contenders(rest, needed))
-    for record_id in by_words.keys() - matches.speech:
-        by_words[record_id] *= weights.FACTORS["action"]
-    scores = in_context | by_words
+    scores = in_context | matches.scores(rest if nearness else matches.contenders(rest, needed))
     if nearness:
         scores = {record_id: each * nearness(record_id) for record_id, each in scores.items()}
-
-    def place(record_id: int) -> tuple[bool, bool, float, int]:
-        return record_id in matches.literal, record_id in in_context, scores[record_id], record_id
-
     close = {line.id: line.similarity for line in candidates.similar if line.is_relevant}
+    matching = matches.ids | (close.keys() & in_context.keys())
+    context = in_context.keys() - matching
+    _keep_below_answers(scores, context.intersection(candidates.turns), plan, candidates)
+    in_order = {i: number for number, i in enumerate(reversed(candidates.in_order), 1)}
+    scores = dict.fromkeys(in_order, 0.0) | scores
+
+    def place(line: int) -> tuple[float, ...]:
+        return _Place(
+            in_order=in_order.get(line, 0),
+            passages=matches.passages.get(line, 0),
+            is_in_context=line in in_context,
+            score=scores[line],
+            is_a_match=line in matching,
+            id=line,
+        )
+
     best = []
     for record_id in nlargest(len(scores) if needed is None else needed, scores, key=place):
         if record_id in matches.ids:
@@ -54,5 +66,25 @@ def rank(plan: Plan, candidates: Candidates, needed: int | None) -> Ranking:
             best.append(Ranked(record_id, "semantic", scores[record_id], close[record_id]))
         else:
             best.append(Ranked(record_id, "context", scores[record_id]))
-    matching = matches.ids | (close.keys() & in_context.keys())
-    return Ranking(best, matching, context=in_context.keys() - matching)
+    return Ranking(best, matching, context)
+
+
+def _keep_below_answers(
+    scores: dict[int, float], neighbours: set[int], plan: Plan, candidates: Candidates
+) -> None:
+    """A neighbour may answer a question better than a line with a stray word of it does.
+
+    It never takes the place of speech that holds every term, or of any match for bare words.
+    """
+    matches = candidates.matches
+    if plan.is_question:
+        answers = matches.complete.intersection(candidates.turns)
+    else:
+        answers = matches.ids.intersection([*candidates.turns, *candidates.actions])
+    if answers:
+        lowest = min(scores[record_id] for record_id in answers)
+        highest = max((scores[record_id] for record_id in neighbours), default=0)
+        for record_id in neighbours:
+            if scores[record_id] > lowest:
+                # They keep their order among themselves.
+                scores[record_id] = lowest * (1 - (highest - scores[record_id]) / highest / 1000)

@@ -1,11 +1,16 @@
-"""Gathering what the sources offer: lines that hold words, their neighbours, and meaning."""
+"""Gathering what the sources offer: lines that hold words, what stands around them, and meaning."""
 
 from collections.abc import Callable, Mapping, Sequence
 from heapq import nlargest
+from itertools import islice
+from math import sqrt
 from typing import NamedTuple
 
-from lossless.recall.plan import Plan
-from lossless.recall.retrieve import turns
+from lossless.index.actions import Kind
+from lossless.recall.plan import Plan, Wanted
+from lossless.recall.retrieve import actions, by_order, turns
+from lossless.recall.retrieve.actions import Action
+from lossless.recall.retrieve.exchanges import Exchange, Exchanges
 from lossless.recall.retrieve.matching import Matches
 from lossless.recall.retrieve.meaning import Similar
 from lossless.recall.retrieve.postings import Postings
@@ -14,7 +19,12 @@ from lossless.scope.sql import Scope
 from lossless.sqlite import Connection
 
 # So many of the best matches are ranked in their context. The rest follow by their words alone.
-_POOL = 80
+_SPEECH_POOL = 80
+_POOL_OF_EACH_KIND = 20
+_ACTIONS_LOOKED_AT = 3000
+# A command that holds none of the words may stand beside speech that does.
+_LINES_THAT_BRING_COMMANDS = 10
+_COMMANDS_OF_A_LINE = 4
 
 # For a search outside the range: how much a line gains from lying near it, by its id.
 Nearness = Callable[[int], float]
@@ -23,7 +33,11 @@ Nearness = Callable[[int], float]
 class Candidates(NamedTuple):
     matches: Matches
     turns: Mapping[int, Turn]
+    actions: Mapping[int, Action]
+    exchanges: Mapping[int, Exchange]  # of each of those actions
+    touching: set[int]  # calls on a file that the question names
     dated: set[int]  # lines that name a time, if the question asks when
+    in_order: list[int]  # these come first, if the question asks for the last or first time
     similar: Sequence[Similar]  # closest first
     nearness: Nearness | None
 
@@ -33,27 +47,67 @@ def gather(
     plan: Plan,
     scope: Scope,
     matches: Matches,
+    kinds: Sequence[str],
     *,
     similar: Sequence[Similar] = (),
     nearness: Nearness | None = None,
 ) -> Candidates:
-    pool = _best_by_words(matches, matches.speech, _POOL, nearness)
-    pool.update(line.id for line in similar if line.is_relevant)
+    speech = _best_by_words(matches, matches.speech, _SPEECH_POOL, nearness)
+    pool = {*speech, *(line.id for line in similar if line.is_relevant)}
     # Neighbours would crowd out lines that answer in full, or break a quotation's promise.
-    stand_alone = plan.words.quoted or len(matches.complete & matches.speech) > _POOL
+    stand_alone = plan.words.quoted or len(matches.complete & matches.speech) > _SPEECH_POOL
+    around = turns.around(db, scope, pool, steps=0 if stand_alone else 2)
     dated = set()
     if plan.time_words and pool:
-        dated = set(Postings(db, scope, "text").holding(plan.time_words))
-    around = turns.around(db, scope, pool, steps=0 if stand_alone else 2)
-    return Candidates(matches, around, dated, similar, nearness)
+        dated = Postings(db, scope, ["text"]).holding(plan.time_words)
+
+    touching = actions.touching(db, plan.words.files) & matches.ids
+    found = _best_actions(db, scope, matches, touching, nearness)
+    exchanges = Exchanges(db)
+    wants_commands = plan.wanted in (Wanted.COMMAND, Wanted.METHOD)
+    if "action" in kinds and wants_commands and not plan.words.quoted:
+        for line in list(speech)[:_LINES_THAT_BRING_COMMANDS]:
+            commands = exchanges.of(line, around[line].session).commands_near(line)
+            found |= actions.load(db, scope, islice(commands, _COMMANDS_OF_A_LINE))
+    return Candidates(
+        matches=matches,
+        turns=around,
+        actions=found,
+        exchanges={i: exchanges.of(i, action.session) for i, action in found.items()},
+        touching=touching,
+        dated=dated,
+        in_order=by_order.in_order(db, plan, scope, matches, touching),
+        similar=similar,
+        nearness=nearness,
+    )
 
 
 def _best_by_words(
     matches: Matches, among: set[int], count: int, nearness: Nearness | None
-) -> set[int]:
-    if len(among) <= count:
-        return set(among)
+) -> dict[int, float]:
+    """With their scores, the best first."""
     scores = matches.scores(among if nearness else matches.contenders(among, count))
     if nearness:
         scores = {record_id: score * nearness(record_id) for record_id, score in scores.items()}
-    return set(nlargest(count, scores, key=lambda i: (i in matches.literal, scores[i], i)))
+
+    def place(line: int) -> tuple[float, bool, float, int]:
+        return matches.passages.get(line, 0), line in matches.literal, scores[line], line
+
+    return {record_id: scores[record_id] for record_id in nlargest(count, scores, key=place)}
+
+
+def _best_actions(
+    db: Connection, scope: Scope, matches: Matches, touching: set[int], nearness: Nearness | None
+) -> dict[int, Action]:
+    """Some of each kind, so that long outputs that hold every word crowd out no call."""
+    best: dict[int, Action] = {}
+    for among in filter(None, (matches.ids - matches.speech, touching)):
+        scores = _best_by_words(matches, among, _ACTIONS_LOOKED_AT, nearness)
+        found = actions.load(db, scope, scores)
+        by_kind: dict[Kind, list[tuple[float, float, int]]] = {kind: [] for kind in Kind}
+        for record_id, action in found.items():
+            worth = scores[record_id] / sqrt(1 + action.length // 1000)
+            by_kind[action.kind].append((matches.passages.get(record_id, 0), worth, record_id))
+        for places in by_kind.values():
+            best |= {i: found[i] for *_, i in nlargest(_POOL_OF_EACH_KIND, places)}
+    return best

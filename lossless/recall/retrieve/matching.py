@@ -12,13 +12,15 @@ from math import log
 from typing import NamedTuple
 
 from lossless.index.tokens import holds_literally
-from lossless.recall.plan import Words
+from lossless.recall.plan import Term, Words
 from lossless.recall.retrieve.postings import Postings, folded_texts
 from lossless.scope.sql import Scope
 from lossless.sqlite import Connection
 
 _MOST_READ = 200
 _PAIR_WEIGHT = 0.3
+# Once so many passages of a pasted text have been found, the rest would change little.
+_ENOUGH_PASSAGES = 20
 
 
 class Holders(NamedTuple):
@@ -33,10 +35,12 @@ class Matches(NamedTuple):
     speech: set[int]  # those of them that are speech
     holders: list[Holders]
     several: set[int]  # hold more than one clue
-    literal: set[int]  # hold a piece of code, or a whole message, as typed
+    literal: set[int]  # hold a piece of code, or a wording, as typed
     complete: set[int]  # hold every term
     most_terms: set[int]  # hold more than half of them
     coverage: float  # the largest share of the terms that one line holds
+    passages: dict[int, float]  # how much of a pasted text each line holds
+    unheld: list[Term]
 
     def scores(self, ids: Iterable[int]) -> dict[int, float]:
         """By their own words alone."""
@@ -50,7 +54,7 @@ class Matches(NamedTuple):
         """A subset of `among` that is sure to hold its best `count` by words."""
         if count is None or count >= len(among) or not self.holders:
             return among
-        contenders = (self.several | self.literal) & among
+        contenders = self.several.union(self.literal, self.passages) & among
         singles = among - contenders
         # Lines that hold one and the same clue tie, so only the newest can be among the best.
         for holders in self.holders:
@@ -59,38 +63,39 @@ class Matches(NamedTuple):
 
 
 def match(db: Connection, words: Words, scope: Scope, kinds: Sequence[str]) -> Matches:
-    tables = {kind: Postings(db, scope, kind) for kind in kinds}
-
-    def holding(query: str) -> set[int]:
-        return set(chain.from_iterable(table.holding(query) for table in tables.values()))
-
-    held = {clue.query: holding(clue.query) for clue in words.clues}
+    postings = Postings(db, scope, kinds)
+    held = {clue.query: postings.holding(clue.query) for clue in words.clues}
     ids, several = _found_by_clues(words, held)
+    passages = _passages(words, postings)
+    ids.update(passages)
     if words.quoted:
-        ids = set.intersection(*(_literally(tables.values(), text) for text in words.quoted))
+        ids = set.intersection(*map(postings.holding_literally, words.quoted))
+    by_term = [postings.holding(term.query) for term in words.needed]
+    unheld = [term for term, holders in zip(words.needed, by_term, strict=True) if not holders]
     if not ids:
-        return Matches(set(), set(), [], set(), set(), set(), set(), coverage=0)
+        return Matches(set(), set(), [], set(), set(), set(), set(), 0, {}, unheld)
     several &= ids
-    by_term = [held.get(term.query) or holding(term.query) for term in words.needed]
     complete = set.intersection(*sorted(by_term, key=len), ids)
     terms_held = Counter(chain.from_iterable(holders & several for holders in by_term))
     most_terms = complete.union(i for i, count in terms_held.items() if 2 * count > len(by_term))
     coverage = 1.0
-    if not (complete or words.quoted):
+    if not (complete or words.quoted or passages):
         coverage = max(terms_held.values(), default=int(any(by_term))) / len(by_term)
-    literal, pairs = _read_closely(db, tables.values(), words, several, complete)
+    speech = postings.speech_among(ids)
+    literal, pairs = _read_closely(db, postings, words, terms_held, speech, complete)
     weighed = [(clue.weight, held[clue.query]) for clue in words.clues]
     weighed += [(_PAIR_WEIGHT, holders) for holders in pairs]
-    lines = sum(table.lines_in_scope() for table in tables.values())
     return Matches(
         ids=ids,
-        speech=_speech_among(ids, tables, words),
-        holders=[Holders(w * _rarity(len(found), lines), found) for w, found in weighed if found],
+        speech=speech,
+        holders=[Holders(w * _rarity(found, postings), found) for w, found in weighed if found],
         several=several,
         literal=literal & ids,
         complete=complete,
-        most_terms=most_terms,
+        most_terms=most_terms.union(passages),
         coverage=coverage,
+        passages=passages,
+        unheld=unheld,
     )
 
 
@@ -108,41 +113,47 @@ def _found_by_clues(words: Words, held: dict[str, set[int]]) -> tuple[set[int], 
     return ids, several | ids.intersection(characters)
 
 
-def _speech_among(ids: set[int], tables: dict[str, Postings], words: Words) -> set[int]:
-    if "text" not in tables:
-        return set()
-    if len(tables) == 1:
-        return ids
-    if not words.clues:
-        return ids & tables["text"].holding_literally(words.quoted[0])
-    holding = (tables["text"].holding(clue.query) for clue in words.clues)
-    return ids.intersection(chain.from_iterable(holding))
-
-
-def _literally(tables: Iterable[Postings], phrase: str, newest: int = 0) -> set[int]:
-    return set().union(*(table.holding_literally(phrase, newest) for table in tables))
+def _passages(words: Words, postings: Postings) -> dict[int, float]:
+    worth: dict[int, float] = {}
+    found = 0
+    for passage in words.passages:
+        holders = postings.holding(passage.query)
+        weight = passage.weight * _rarity(holders, postings)
+        for record_id in holders:
+            worth[record_id] = worth.get(record_id, 0) + weight
+        found += bool(holders)
+        if found == _ENOUGH_PASSAGES:
+            break
+    return worth
 
 
 def _read_closely(
-    db: Connection, tables: Iterable[Postings], words: Words, several: set[int], complete: set[int]
+    db: Connection,
+    postings: Postings,
+    words: Words,
+    terms_held: Counter[int],
+    speech: set[int],
+    complete: set[int],
 ) -> tuple[set[int], list[set[int]]]:
     """The lines that hold a literal, and those that hold each pair of terms.
 
     Where the candidates are few their text is read: FTS5 seeks a phrase through all history.
     """
     are_few = len(complete) <= _MOST_READ
-    candidates = set(nlargest(_MOST_READ, several)) if words.pairs else set()
-    if are_few and words.literals:
-        candidates |= complete
+    candidates = set(complete) if are_few and words.literals else set()
+    if words.pairs:
+        for among in (terms_held.keys() & speech, terms_held.keys() - speech):
+            newest_first = sorted(among, reverse=True)
+            candidates.update(nlargest(_MOST_READ, newest_first, key=terms_held.__getitem__))
     texts = list(folded_texts(db, candidates)) if candidates else []
     literal: set[int] = set()
     for phrase in words.literals:
-        if are_few and " " in phrase:  # a line that holds a whole message holds every term
+        if are_few and " " in phrase:  # a line that holds a whole wording holds every term
             literal.update(i for i, text in texts if holds_literally(text, phrase))
         else:
-            literal |= _literally(tables, phrase, _MOST_READ)
+            literal |= postings.holding_literally(phrase, newest=_MOST_READ)
     return literal, [{i for i, text in texts if pair in text} for pair in words.pairs]
 
 
-def _rarity(holding: int, lines: float) -> float:
-    return log(1 + (max(lines - holding, 0) + 0.5) / (holding + 0.5))
+def _rarity(holders: set[int], postings: Postings) -> float:
+    return log(1 + (max(postings.lines - len(holders), 0) + 0.5) / (len(holders) + 0.5))

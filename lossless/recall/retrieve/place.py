@@ -5,15 +5,19 @@ from typing import NamedTuple
 from lossless.config import Config
 from lossless.display import NARROWED
 from lossless.index import projects
+from lossless.index.japanese import FORM_MARK
+from lossless.index.schema import FTS_TABLES
 from lossless.recall.interpret.question import Names
 from lossless.recall.plan import Plan
 from lossless.recall.question import Asker, Question
 from lossless.recall.retrieve import anchors
 from lossless.recall.retrieve.anchors import Anchored, Unanchored
 from lossless.record import FIRST_TS, format_ts, id_bounds, well_formed
+from lossless.scope import listing
 from lossless.scope.filters import compile_filters, sessions_of_project
 from lossless.scope.sql import Range, Scope
 from lossless.sqlite import Connection
+from lossless.when.calendar import evening_in_progress
 
 
 class Place(NamedTuple):
@@ -25,8 +29,13 @@ class Place(NamedTuple):
     is_lost: bool = False  # the question's time is an anchor that the memory does not hold
 
 
-def names_in(db: Connection) -> Names:
-    return Names(dict(db.execute("select actor, role from speakers")), projects.names(db))
+def names_in(db: Connection, query: str) -> Names:
+    has_japanese = False
+    if not query.isascii():
+        marked = f"select 1 from {FTS_TABLES['text']}(?) limit 1"
+        has_japanese = bool(db.execute(marked, (f'"{FORM_MARK}"',)).fetchone())
+    speakers = dict(db.execute("select actor, role from speakers"))
+    return Names(speakers, projects.names(db), has_japanese)
 
 
 def locate(db: Connection, question: Question, plan: Plan, config: Config) -> Place:
@@ -63,7 +72,14 @@ def _time_of(
     if plan.time is None:
         return None
     if plan.time.start and plan.time.end:
-        return Anchored(format_ts(plan.time.start), format_ts(plan.time.end))
+        time = Anchored(format_ts(plan.time.start), format_ts(plan.time.end))
+        evening = evening_in_progress(question.now.astimezone(config.zone))
+        if not (evening and plan.time.is_today):
+            return time
+        if listing.count(db, filtered.between(time.start, time.end), "text"):
+            return time
+        note = "Nothing has been said since midnight, so the evening in progress is given."
+        return time._replace(start=format_ts(evening), notes=(note,))
     if plan.time.needs_memory:
         return anchors.resolve(db, question, plan, filtered, config.zone)
     return None  # an impossible date

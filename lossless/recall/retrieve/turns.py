@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from lossless.record import LAST_LINE
 from lossless.scope.sql import Scope, id_list
 from lossless.sqlite import Connection
 
@@ -12,6 +11,7 @@ class Turn(NamedTuple):
     after: int
     length: int
     asks: int
+    is_prompt: int
     session: int
     actor: int
 
@@ -19,11 +19,10 @@ class Turn(NamedTuple):
 def around(db: Connection, scope: Scope, ids: set[int], steps: int) -> dict[int, Turn]:
     """These lines, and those up to so many steps from them, as far as they lie in the scope."""
     where, values = scope.on_ids("turns.id")
-    day = f"(id & ~{LAST_LINE})"
     query = (
-        f"select id, coalesce({day} | before, 0), coalesce({day} | after, 0),"
-        " length, asks, session, actor from"
-        f" (select value from json_each(?)) cross join turns on turns.id = value where {where}"
+        "select id, coalesce(id + before, 0), coalesce(id + after, 0), length, asks, is_prompt,"
+        " session, actor from (select value from json_each(?))"
+        f" cross join turns on turns.id = value where {where}"
     )
     turns: dict[int, Turn] = {}
     for _ in range(steps + 1):

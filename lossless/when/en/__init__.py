@@ -1,10 +1,12 @@
 """English: its rules, and the grammar words that join them."""
 
+import re
+
 from lossless.when.builders import on_weekday, relative
-from lossless.when.en import clock, conversations, dates, distances
-from lossless.when.en.distances import shift
+from lossless.when.en import clock, conversations, dates, distances, holidays
+from lossless.when.en.distances import shift, stretch_from_a_day
 from lossless.when.en.numbers import NUMBERS
-from lossless.when.en.patterns import COUNT, UNIT, WEEKDAY, WEEKDAYS
+from lossless.when.en.patterns import COUNT, DAY_NAME, MONTH, UNIT, WEEKDAY, WEEKDAYS
 from lossless.when.en.words import WORDS
 from lossless.when.language import Language
 
@@ -12,9 +14,16 @@ from lossless.when.language import Language
 _START = r"(?<![a-z\d_/\\])(?<![a-z\d]\.)"
 _END = r"(?![a-z\d_/\\(]|\.[a-z])"
 
+
+def _until_if_in_a_span(match: re.Match[str]) -> str:
+    """Makes "between June 3 and now" an open end."""
+    before = match.string[max(match.start() - 60, 0) : match.start()]
+    return "until" if re.search(r"\bbetween (?!.* and )", before) else match[0]
+
+
 LANGUAGE = Language(
     script="[a-z]",
-    numbers=NUMBERS,
+    numbers=[*NUMBERS, (r"\band(?= (?:right )?(?:now|the present)\b)", _until_if_in_a_span)],
     idioms=(
         r"\b(?:(?:every|each|black|good|cyber|taco) [a-z]+day|may one|usa today|last.minute"
         r"|spring (?:boot|framework)|last (?:will|name)s?|friday the 13th(?= movie| film)"
@@ -24,7 +33,7 @@ LANGUAGE = Language(
     words=WORDS,
     rules={
         clues: [(f"{_START}(?:{p}){_END}", build) for p, build in rules]
-        for module in (distances, dates, clock, conversations)
+        for module in (distances, dates, holidays, clock, conversations)
         for clues, rules in module.RULES.items()
     },
     glue=r"(?:'s|\.)?,? (?:(?:on|at|in|of|around) )?(?:the )?|[,-]",
@@ -39,12 +48,31 @@ LANGUAGE = Language(
         "until": r"\b(?:(?:up )?(?:until|till)|up to|on or before|no later than|as of) ",
     },
     edges_after={
-        "since": r" (?:onwards?|(?:to|until|till) now|or later)\b",
+        "since": r" (?:onwards?|(?:up )?(?:to|until|till|through) (?:right )?"
+        r"(?:now|the present|date)|or later)\b",
         "until": r" or earlier\b",
     },
+    ruled_out=(r"\bnot (?:on |in )?", r",? but (?:rather )?(?:on |in )?"),
+    the_one_before=r",? but (?:the )?(?P<unit>[a-z]+|1) before(?: that| it| then)?\b",
+    date_like=(
+        r"\b(?:(?:the )?\d\d?th|(?:\d+ )?(?:weekend|week|fortnight|month|quarter|year)s?"
+        rf"|\d+ (?:day|hour)s?|{DAY_NAME}s?|(?!may){MONTH}[-./]?\d+\w*)\b"
+    ),
+    beside=(
+        r"[-,. ]{1,3}(?:(?:of|in|on|the|at|to|and|or|before|after|from|since|until|plus|minus"
+        r"|that|following|preceding|around) ){0,3}"
+    ),
     shifts_after={" weekend": [(r" weekend\b", lambda m: relative("weekend"))]},
     shifts_before={
         "week of|weekend of": [(r"\b(?:the )?(week|weekend) of ", lambda m: relative(m[1]))],
+        "start|begin|began|commenc|end": [
+            (
+                rf"\b(?:the |an? )?(?:{COUNT} )?(day|weekend|week|fortnight|month|quarter|year)s?"
+                r" (?:that |which )?(start(?:ing|ed|s)|beg[ia]n(?:ning|s)?|commenc(?:ing|ed)"
+                r"|end(?:ing|ed|s))(?: on| with| from)? ",
+                stretch_from_a_day,
+            ),
+        ],
         "before|after|prior to": [
             (rf"\b(?:the |{COUNT} ){UNIT} (before|after|prior to) ", shift),
             (

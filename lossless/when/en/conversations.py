@@ -47,9 +47,7 @@ RULES: dict[str, list[Rule]] = {
             lambda m: sessions(-1),
         ),
         (
-            rf"(?:not (?:the |our )?last (?:{_TALK}|time|1),? but )"
-            rf"(?:the )?(?:{_TALK}|time|1) before(?: that| it)?"
-            rf"|(?:the )?(?:{_TALK}|time|1) before (?:the )?last(?: 1)?"
+            rf"(?:the )?(?:{_TALK}|time|1) before (?:the )?last(?: 1)?"
             rf"|(?:our |the )?(?:2th[ -](?:to[ -])?last|penultimate) {_TALK}",
             lambda m: sessions(-2),
         ),

@@ -20,31 +20,21 @@ from lossless.when.en.patterns import (
     count_in,
     text_after,
 )
-from lossless.when.language import Rule, any_of, each
+from lossless.when.language import Rule
 from lossless.when.moment import SEASONS, Choice, Moment, Trust
 from lossless.when.numeric import MEASURE
 
 # These are also verbs and people.
 _DOUBTFUL_MONTHS = ("march", "april", "may", "june", "august")
-_HOLIDAYS = each(
-    {
-        "christmas|christmas day": dated(month=12, day=25),
-        "christmas eve": dated(month=12, day=24),
-        "new year's eve": dated(month=12, day=31),
-        "new year's day": dated(month=1, day=1),
-        "valentine's day": dated(month=2, day=14),
-        "halloween": dated(month=10, day=31),
-    }
-)
 _OF_A_PERIOD = (
-    rf" (?:of(?= (?:the|this|last) (?:week|month|quarter|year)\b)|(?:of|in)"
-    rf"(?= (?:the |this |last )?(?:(?:{MONTH[1:]}|{SEASON}|q\d|(?:19|20)\d\d)\b))"
+    rf" (?:of|in)(?= (?:the|(?:the )?(?:this|last|previous|current)) (?:week|month|quarter|year)\b"
+    rf"| (?:the |this |last )?(?:{MONTH}|{SEASON}|q\d|(?:19|20)\d\d)\b)"
 )
 _VERB_FOLLOWS = r" (?:be|not|have|also|need|or may|says?|said|tell|told|think|asks?|mention)\b"
 
 
 def _ordinal_part(match: re.Match[str]) -> Moment:
-    from_end, place, count, unit = match.groups()
+    from_end, place, count, unit = match.groups()[:4]
     if count:
         return outer(unit, int(count_in(count)[0]), at_end=place != "1th")
     number = int(place[:-2]) if place.endswith("th") else -int(from_end or 1)
@@ -59,16 +49,6 @@ def _counted_back(name: str, count: int) -> Moment:
     if name[:3] in WEEKDAYS:
         return moment.with_choice(weekday=WEEKDAYS[name[:3]])
     return moment.with_date(month=SEASONS.get(name, SEASONS["autumn"]), months=3)
-
-
-def _holiday(match: re.Match[str]) -> Moment | None:
-    # Neither "thoughts on Christmas presents" nor "customs during Halloween" names a day.
-    if match.string.endswith(("during ", "around ", "throughout "), 0, match.start(2)):
-        return None
-    follows = rf"{CLAUSE_GOES_ON}| (?:\d{{4}}|last|morning|evening|night)\b"
-    trust = Trust.SURE if match[1] else Trust.CUED
-    moment = _HOLIDAYS[match[2]].with_choice(pick=PICKS.get(match[1])).with_trust(trust)
-    return moment if re.match(follows, text_after(match)) else None
 
 
 def _month(match: re.Match[str]) -> Moment:
@@ -134,12 +114,10 @@ RULES: dict[str, list[Rule]] = {
             _ordinal_part,
         ),
     ],
-    "christmas|new year|valentine|halloween": [
-        (rf"(?:(last) )?({any_of(_HOLIDAYS)})", _holiday),
-    ],
-    "week|month|year|quarter": [
+    "week|wk|month|year|quarter": [
         (
-            r"(?<=of )the (week|month|quarter|year)",
+            r"(?:(?<=of )|(?<=day in )|(?<=week in )|(?<=weekend in ))"
+            r"the (week|month|quarter|year)",
             lambda m: in_units(0, m[1]).with_trust(Trust.ALONE),
         ),
         (r"(?:the )?year ((?:19|20)\d\d)", lambda m: dated(year=int(m[1]))),
@@ -148,6 +126,11 @@ RULES: dict[str, list[Rule]] = {
             lambda m: dated(month=int(m[1]) * 3 - 2, months=3, trust=Trust.ALONE),
         ),
         (r"week (\d\d?)(?=,? (?:of |in |this |last |\d{4}))", lambda m: nth("week", int(m[1]))),
+        (
+            rf"(?:calendar )?(?:week|wk) (?:number |no\.? |#)?(\d\d?)(?={CLAUSE_GOES_ON})"
+            r"(?![-:/.]\d|,? (?:of |in |this |last |\d{4}))",
+            lambda m: nth("week", int(m[1])).with_trust(Trust.ALONE),
+        ),
     ],
     "'": [
         (r"'(\d\d)", lambda m: dated(year=2000 + int(m[1]), trust=Trust.PART)),
@@ -155,7 +138,7 @@ RULES: dict[str, list[Rule]] = {
     "|".join(MONTHS): [
         (rf"(?:{PICK} |the month of )?{MONTH}", _month),
         (
-            rf"{MONTH}(?:\.? |-)?(?:the )?(\d\d?)(?:th)?(?![:.]\d| ?[ap]m\b)",
+            rf"{MONTH}(?:\.? |[-.])?(?:the )?(\d\d?)(?:th)?(?![:.]\d| ?[ap]m\b)",
             lambda m: _date(m[1], m[2], m),
         ),
         (

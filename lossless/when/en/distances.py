@@ -2,7 +2,7 @@
 
 import re
 
-from lossless.when.builders import between, plus, relative
+from lossless.when.builders import between, plus, relative, stretch
 from lossless.when.en.patterns import COUNT, PICK, PICKS, UNIT, count_in
 from lossless.when.language import Rule, each
 from lossless.when.moment import Moment
@@ -49,9 +49,19 @@ def _ago(match: re.Match[str]) -> Moment:
     )
 
 
-def _two_units_ago(match: re.Match[str]) -> Moment | None:
-    rest = in_units(-count_in(match[3])[0], match[4]).with_distance(ago=True)
-    return plus(count_in(match[1])[0], UNITS[match[2]].distance.unit or "", rest)
+def _several_units_ago(match: re.Match[str]) -> Moment | None:
+    *larger, (count, unit) = re.findall(rf"(?<![a-z]){COUNT} ?{UNIT}\b", match[0])
+    moment: Moment | None = in_units(-count_in(count)[0], unit).with_distance(ago=True)
+    for count, unit in reversed(larger):
+        size = in_units(count_in(count)[0], unit).distance
+        moment = plus(size.offset, size.unit or "", moment)
+    return moment
+
+
+def stretch_from_a_day(match: re.Match[str]) -> Moment:
+    size = in_units(count_in(match[1] or "a")[0], match[2]).distance
+    unit, count = ("day", 2.0) if size.unit == "weekend" else (size.unit or "day", size.offset)
+    return stretch(unit, count, starts=not match[3].startswith("end"))
 
 
 def _rolling(match: re.Match[str]) -> Moment | None:
@@ -96,7 +106,10 @@ RULES: dict[str, list[Rule]] = {
             r"(?: (today|yesterday))?",
             _ago,
         ),
-        (rf"{COUNT} ?{UNIT},? (?:and )?{COUNT} ?{UNIT} ago", _two_units_ago),
+        (
+            rf"(?:{COUNT} ?{UNIT},? (?:and )?){{1,3}}{COUNT} ?{UNIT} (?:ago|back)",
+            _several_units_ago,
+        ),
         (rf"{COUNT} ?sec(?:ond)?s? ago", lambda m: JUST_NOW),
     ],
     "last|past|previous|prior|this|current|next|coming": [

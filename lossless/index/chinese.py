@@ -1,0 +1,25 @@
+"""Traditional characters as simplified ones, by OpenCC. It loads when Chinese is first met."""
+
+import re
+from functools import cache
+from typing import Any
+
+_HAN = "[\u3400-\u9fff\U00020000-\U0003134f]"
+
+
+def simplified(text: str) -> str:
+    """A character at a time, so that a part of a text changes as it does within the whole."""
+    return text if text.isascii() else re.sub(_HAN, lambda match: _one(match[0]), text)
+
+
+@cache
+def _one(character: str) -> str:
+    converted: str = _converter().convert(character)
+    return converted if len(converted) == 1 else character
+
+
+@cache
+def _converter() -> Any:
+    from opencc import OpenCC
+
+    return OpenCC("tw2s")
