@@ -142,9 +142,9 @@ def read_time(
     )
 
 
-def latest_session(phrase: str) -> Reading:
-    """For a question that means the latest conversation without naming it."""
-    return Reading(phrase, "", Phrase(0, 0, sessions(-1)))
+def of_a_session(question: str, number: int) -> Reading:
+    """For a question that means the first (1) or latest (-1) conversation without naming it."""
+    return Reading(question.strip(" ?？"), "", Phrase(0, 0, sessions(number)))
 
 
 def _vocabularies(codes: Sequence[str], text: str) -> list[Language]:

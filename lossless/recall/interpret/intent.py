@@ -23,6 +23,7 @@ _ORDER_IN_ENGLISH = (
     # "the last time we used it", but not "last time" or "the last time we talked"
     rf"\b(?:the )?(?:very )?{_ENDS} time (?:that )?(?!{_JUST_TALKED})(?={_WE}\b)",
     rf"(?<=\bwhen was )the (?:very )?{_ENDS} time (?:that )?(?!{_JUST_TALKED})(?=\w)",
+    rf"\b(?:the )?(?:very )?{_ENDS} thing (?:that )?(?={_WE}\b)",
     # "when did we last edit", "when was it first mentioned", "when did we deploy last?"
     rf"(?:(?<=\bwe )|(?<=\bi )){_ENDS} (?!{_TIME_NOUN})(?=[a-z])",
     rf"^\W*when\b.*?(?<!\bthe)(?<!\bour)(?<!\bmy)(?<!\bhis)(?<!\bher)(?<!\btheir)(?<!'s)"

@@ -14,7 +14,7 @@ from lossless.recall.interpret.subject import Subject
 from lossless.recall.plan import Order, Plan, Wanted, Words
 from lossless.record import well_formed
 from lossless.scope.bounds import read_phrase
-from lossless.when.reading import Reading, latest_session
+from lossless.when.reading import Reading, of_a_session
 from lossless.when.text import QUOTED
 
 _LOOSE_QUOTATION = "「([^「」]*)」|『([^『』]*)』"
@@ -68,17 +68,17 @@ def _of_question(
     asked = intent.read(query)
     time = read_phrase(asked.rest, now, config) if may_name_a_time else None
     plan = _with_or_without(time, asked, now, names)
-    if plan.words.are_none and asked.wanted is Wanted.COMMAND:
-        plan = plan._replace(words=terms.any_command())
-    elif asked.asks_for_the_end:
+    if asked.asks_for_the_end:
         plan = plan._replace(order=Order.NEWEST)
         if plan.words.are_none and plan.time is None:
-            plan = plan._replace(time=latest_session(query.strip(" ?？")))
+            plan = plan._replace(time=of_a_session(query, -1))
     elif plan.words.are_none and asked.order is not Order.BEST and plan.time is None:
         # With no event to put in order, "when did we last talk?" asks for a conversation.
         time = read_phrase(query, now, config)
-        if time:
+        if time and time.sessions:
             plan = _beside_a_time(time, asked._replace(order=Order.BEST), names)
+        else:
+            plan = plan._replace(time=of_a_session(query, -1 if asked.order is Order.NEWEST else 1))
     words, notes = synonyms.widen(plan.words, QUOTED.sub(" ", query), config.synonyms)
     return _with_notes(plan._replace(words=words), *notes)
 
@@ -121,8 +121,9 @@ def _subject(text: str, names: Names) -> Subject:
 
 
 def _plan(found: Subject, asked: Intent, project: str | None, *, asks_for_all: bool) -> Plan:
+    words = terms.of_any_call(found, asked.wanted)
     plan = Plan(
-        words=Words() if asks_for_all else terms.build(found, asked.wanted),
+        words=words or (Words() if asks_for_all else terms.build(found, asked.wanted)),
         wanted=asked.wanted,
         order=asked.order,
         project=project,

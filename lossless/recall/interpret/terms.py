@@ -36,11 +36,12 @@ def build(subject: Subject, wanted: Wanted) -> Words:
     parts = [_of_quotations(subject.quoted)]
     for word in kept:
         if word.dictionary_form:
-            parts.append(_of_japanese_word(word, is_needed=word in needed))
+            part = _of_japanese_word(word)
         elif word.is_unspaced:
-            parts.append(_of_unspaced_word(word, is_needed=word in needed))
+            part = _of_unspaced_word(word)
         else:
-            parts.append(_of_spaced_word(word, compounds[word.text], is_needed=word in needed))
+            part = _of_spaced_word(word, compounds[word.text])
+        parts.append(part if word in needed else _only_for_ranking(part))
     core = _core_of(subject)
     parts.append(_of_japanese_runs(subject.chunks))
     parts.append(Words(literals=_wordings(core, subject), pairs=tuple(map(" ".join, pairs))))
@@ -49,10 +50,28 @@ def build(subject: Subject, wanted: Wanted) -> Words:
     )
 
 
-def any_command() -> Words:
-    """Shell calls name their argument so."""
-    query = any_phrase_query(["command", "cmd"])
-    return Words(terms=(Term("command", query),), clues=(Clue(query),), sentence="command")
+def of_any_call(subject: Subject, wanted: Wanted) -> Words | None:
+    """For "what commands did we run?" and "which files did we edit?", which name no subject."""
+    said = {
+        word.dictionary_form or word.text
+        for word in subject.words
+        if not (is_broad(word) or intent.only_says_what_was_done(word.text, wanted))
+    }
+    # Calls are found by the names of their arguments.
+    if wanted is Wanted.COMMAND and not (said or subject.quoted):
+        name, query = "command", any_phrase_query(["command", "cmd"])
+    elif wanted is Wanted.CHANGE and said and said <= {"file", "files", "ファイル", "文件"}:
+        name, query = "file", any_phrase_query(["file_path", "Begin Patch"])
+    else:
+        return None
+    return Words(terms=(Term(name, query),), clues=(Clue(query),), sentence=name)
+
+
+def _only_for_ranking(part: Words) -> Words:
+    return Words(
+        terms=tuple(term._replace(is_needed=False) for term in part.terms),
+        clues=tuple(clue._replace(finds=False) for clue in part.clues),
+    )
 
 
 def as_written(question: str) -> Words:
@@ -72,25 +91,25 @@ def _of_quotations(quoted: list[str]) -> Words:
     return Words(clues=clues, quoted=tuple(quoted))
 
 
-def _of_spaced_word(word: Word, compounds: list[str], *, is_needed: bool) -> Words:
+def _of_spaced_word(word: Word, compounds: list[str]) -> Words:
     is_a_name = word.is_subject and not word.written.islower()  # Go did not "went"
     query = any_phrase_query([word.text] if is_a_name else [*forms_of(word.text), *compounds])
     parts = [p for p in words(word.text) if p not in vocabulary.FUNCTION_WORDS and len(p) > 1]
     parts = [] if parts == [word.text] else parts[:MOST_TERMS]
     return Words(
-        terms=(Term(word.text, query, is_needed),),
+        terms=(Term(word.text, query),),
         clues=(Clue(query), *(Clue(phrase_query(part), _PART_WEIGHT) for part in parts)),
         literals=(word.text,) if re.search(_LOOKS_LIKE_CODE, word.written) else (),
     )
 
 
-def _of_japanese_word(word: Word, *, is_needed: bool) -> Words:
+def _of_japanese_word(word: Word) -> Words:
     assert word.forms
     clues = [Clue(word.forms)]
     if word.in_kana:
         clues.append(Clue(word.in_kana, _PART_WEIGHT))
     query = " OR ".join(clue.query for clue in clues)
-    return Words(terms=(Term(word.text, query, is_needed),), clues=tuple(clues))
+    return Words(terms=(Term(word.text, query),), clues=tuple(clues))
 
 
 def _of_japanese_runs(chunks: list[str]) -> Words:
@@ -103,7 +122,7 @@ def _of_japanese_runs(chunks: list[str]) -> Words:
     return Words(clues=tuple(Clue(phrase_query(run)) for run in runs))
 
 
-def _of_unspaced_word(word: Word, *, is_needed: bool) -> Words:
+def _of_unspaced_word(word: Word) -> Words:
     """A long run may be several words, so any of its parts stands for it."""
     from lossless.recall.interpret.chinese import characters_of, parts_of
 
@@ -117,7 +136,7 @@ def _of_unspaced_word(word: Word, *, is_needed: bool) -> Words:
     clues = [Clue(whole), *(Clue(query, _PART_WEIGHT) for query in looser)]
     clues += (Clue(query, _CHARACTER_WEIGHT, finds=False) for query in characters)
     return Words(
-        terms=(Term(word.text, " OR ".join([whole, *looser]), is_needed),),
+        terms=(Term(word.text, " OR ".join([whole, *looser])),),
         clues=tuple(clues),
         literals=(word.text,) if parts else (),
         characters=characters,
@@ -133,7 +152,7 @@ def _files(kept: list[Word], wanted: Wanted) -> tuple[str, ...]:
 
 
 def _is_light(word: Word, deeds: list[Word]) -> bool:
-    return not word.is_subject and (word in deeds or word.text in ("use", "used"))
+    return not word.is_subject and (word in deeds or word.text in vocabulary.LIGHT_VERBS)
 
 
 def _are_side_by_side(first: Word, second: Word) -> bool:

@@ -51,6 +51,8 @@ QUESTION_WORDS = _words(
     "what when where which who whom whose why how did do does was were we i you"
 )
 
+# Beside another word, as in "why did we choose Postgres?", these are not what is sought.
+LIGHT_VERBS = _words("use used choose chose")
 PREPOSITIONS = _words("on in at during from over since")
 WORDS_FOR_A_WHOLE_TALK = _words("""
     conversation conversations chat chats discussion discussions session sessions talk talks day

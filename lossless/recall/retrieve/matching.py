@@ -107,6 +107,9 @@ def _found_by_clues(words: Words, held: dict[str, set[int]]) -> tuple[set[int], 
         if clue.finds:
             several |= ids & held[clue.query]
             ids |= held[clue.query]
+    for clue in words.clues:
+        if not clue.finds:
+            several |= ids & held[clue.query]
     characters = Counter(chain.from_iterable(held[query] for query in words.characters))
     enough = max(2, len(words.characters) / 2)
     ids.update(record_id for record_id, count in characters.items() if count >= enough)
