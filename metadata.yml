@@ -7,7 +7,7 @@ databases:
     tables:
       records:
         description: Every line, verbatim.
-        sort_desc: id
+        sort_desc: ts
         facets: [type, role]
         columns:
           id: The day and line number in the log. Stable, so it serves as a citation.
@@ -41,14 +41,16 @@ databases:
         facets: [priority, done]
         columns:
           ts: When the topic began.
-          until: When the next one began.
+          until: When the next marker was added.
       actions: {hidden: true}
       activity: {hidden: true}
       exact_lines: {hidden: true}
       files: {hidden: true}
+      no_content: {hidden: true}
       projects: {hidden: true}
       session_facts: {hidden: true}
       speakers: {hidden: true}
+      stretches: {hidden: true}
       touched: {hidden: true}
       turns: {hidden: true}
       words_action: {hidden: true}
@@ -57,30 +59,48 @@ databases:
     queries:
       recall:
         title: Recall
-        description: Ask with a time, some words, or both.
+        description: Ask with a time, some words, or both. Without a limit, it gives 20 lines.
+        hide_sql: true
         sql: |-
           select value->>'id' as id, local_time(value->>'ts') as time, value->>'actor' as actor,
-            value->>'text' as text, value->>'match' as match, value->>'in_range' as in_range
-          from json_each(recall(:q))
+            value->>'text' as text, value->>'match' as match, value->>'in_range' as in_range,
+            key + 1 as line, recall_explain(:q, :limit)->>'total' as total
+          from json_each(recall(:q, :limit))
       recall_by_project:
         title: Recall, joined with sessions
-        description: Where the best 200 lines for a question were said.
+        description: Which conversations hold the words, among the best 1,000 lines for a question.
+        hide_sql: true
         sql: |-
-          select sessions.project, sessions.title, sessions.session, count(*) as lines
-          from json_each(recall(:q, 200)) as hit
-          join records on records.id = hit.value->>'id'
-          join sessions on sessions.session = records.session
-          group by sessions.session order by lines desc
+          select sessions.project, coalesce(hit.value->>'error', sessions.title) as title,
+            sessions.session, count(*) as lines
+          from json_each(recall(:q, 1000, '{"semantic": "off"}')) as hit
+          left join sessions on sessions.session = hit.value->>'session'
+          where coalesce(hit.value->>'match', 'exact') = 'exact'
+            or recall_explain(:q, 0, '{"semantic": "off"}')->>'terms' = '[]'
+          group by sessions.session order by lines desc, min(hit.key)
       transcript:
         title: A day's transcript
-        description: Give a day as you would say it, such as yesterday or 2026-07-21.
+        description: >-
+          Give a day as you would say it, such as yesterday or 2026-07-21. A page holds 1,000 lines.
+          If the total is higher, set skip to 1000 for the next.
+        hide_sql: true
         sql: |-
-          select value->>'id' as id, local_time(value->>'ts') as time,
-            value->>'session' as session, value->>'actor' as actor, value->>'text' as text
-          from json_each(recall(:day, 1000))
+          select * from (
+            select id, local_time(ts) as time, session, actor, text,
+              row_number() over (order by ts, id) as line, count(*) over () as total
+            from records
+            where type = 'text' and ts >= time_start(:day) and ts < time_end(:day)
+              -- An id starts with its day, so this spares a scan.
+              and id >= strftime('%s', time_start(:day)) / 86400 << 24
+              and id < (strftime('%s', time_end(:day)) / 86400 + 1) << 24
+          ) where line > cast(:skip as integer)
+          union all
+          select null, null, null, null, 'That is not a day. Try yesterday, or 2026-07-21.', null, null
+          where :day != '' and time_start(:day) is null
       activity_by_day:
         title: Activity by day
         description: Lines of speech on each local day of the past year.
+        hide_sql: true
         sql: |-
           select date(local_time(ts)) as day, sum(role = 'user') as yours, count(*) as lines
           from records where type = 'text' and ts >= time_start('the past year')
@@ -88,12 +108,14 @@ databases:
       activity_by_hour:
         title: Activity by hour
         description: When you talked in the past year, by local hour.
+        hide_sql: true
         sql: |-
           select strftime('%H', local_time(ts)) as hour, count(*) as lines
           from records where type = 'text' and role = 'user' and ts >= time_start('the past year')
           group by 1 order by 1
       sessions_by_project:
         title: Sessions by project
+        hide_sql: true
         sql: |-
           select project, source, count(*) as sessions, sum(speech) as lines,
             local_time(max(last_ts)) as latest
@@ -101,6 +123,7 @@ databases:
       growth:
         title: Growth
         description: Records and bytes of text, by UTC month and in all.
+        hide_sql: true
         sql: |-
           select substr(day, 1, 7) as month, sum(records) as records, sum(bytes) as bytes,
             sum(sum(records)) over (order by substr(day, 1, 7)) as records_so_far,
@@ -108,6 +131,7 @@ databases:
           from days group by 1 order by 1
       open_markers:
         title: Open markers
+        hide_sql: true
         sql: |-
           select id, priority, text, local_time(ts) as since from markers where not done
           order by instr('critical high normal parked', priority), ts desc

@@ -1,27 +1,35 @@
 """The Datasette plugin. Every hook is listed here, and does nothing where no memory is served."""
 
+import re
 from typing import Any
 
 from datasette import hookimpl
 
-from datasette_plugins import guard, pages, tables
-from datasette_plugins.served import served_by
+from datasette_plugins import guard, pages, spreadsheets, tables
+from datasette_plugins.served import Served, served_by
 
 
 @hookimpl
 def prepare_connection(conn: Any, database: str, datasette: Any) -> None:
-    if (served := served_by(datasette)) and database == served.database:
+    served = _served_as(datasette, database)
+    if served:
         served.memory.add_sql_functions(conn, time_limit=datasette.sql_time_limit_ms / 1000)
 
 
 @hookimpl
 def register_routes(datasette: Any) -> list[tuple[str, Any]]:
-    return pages.routes(datasette) if served_by(datasette) else []
+    served = served_by(datasette)
+    if not served:
+        return []
+    # A route as well as a renderer, since a query's renderer cannot redirect.
+    excel = rf"^/{re.escape(served.database)}(?:/\w+)?\.excel$", spreadsheets.for_excel
+    return [*pages.routes(datasette), excel]
 
 
 @hookimpl
 def asgi_wrapper(datasette: Any) -> Any:
-    return lambda app: guard.careful(app, served) if (served := served_by(datasette)) else app
+    served = served_by(datasette)
+    return lambda app: guard.careful(app, served) if served else app
 
 
 @hookimpl
@@ -36,14 +44,36 @@ def extra_css_urls(datasette: Any) -> list[str]:
 
 
 @hookimpl
+def skip_csrf(datasette: Any, scope: Any) -> bool:
+    is_ours = served_by(datasette) and scope["path"].endswith("/-/lll")
+    return bool(is_ours and guard.is_from_our_own_page(scope))
+
+
+@hookimpl
+def register_output_renderer(datasette: Any) -> list[dict[str, Any]]:
+    def can_render(database: str) -> bool:
+        return _served_as(datasette, database) is not None
+
+    renderer = {"extension": "excel", "render": spreadsheets.for_excel, "can_render": can_render}
+    return [renderer] if served_by(datasette) else []
+
+
+@hookimpl
 def filters_from_request(request: Any, database: str, table: str, datasette: Any) -> Any:
-    if (served := served_by(datasette)) and (database, table) == (served.database, "records"):
+    served = _served_as(datasette, database)
+    if served and table == "records":
         return tables.search_box(served.memory, request.args.get("_search", ""))
     return None
 
 
 @hookimpl
-def render_cell(row: Any, value: Any, column: str, database: str, datasette: Any) -> Any:
-    if (served := served_by(datasette)) and database == served.database:
-        return tables.cell(row, value, column, served)
-    return None
+def render_cell(
+    row: Any, value: Any, column: str, table: str | None, database: str, datasette: Any
+) -> Any:
+    served = _served_as(datasette, database)
+    return tables.cell(row, value, column, table, served) if served else None
+
+
+def _served_as(datasette: Any, database: str) -> Served | None:
+    served = served_by(datasette)
+    return served if served and served.database == database else None

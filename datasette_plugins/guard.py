@@ -3,6 +3,7 @@
 import asyncio
 import re
 import secrets
+from codecs import BOM_UTF8
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -16,6 +17,9 @@ Message = dict[str, Any]
 Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Message, Any, Send], Awaitable[None]]
 
+_NOT_SIGNED_IN = (
+    "Open the address that `lossless serve` printed. It is new at each start. Then try again."
+)
 _HEADERS = [
     # Datasette's own pages use inline scripts and styles. Nothing may load from elsewhere.
     (
@@ -25,6 +29,8 @@ _HEADERS = [
     ),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
+    (b"cross-origin-opener-policy", b"same-origin"),
+    (b"cross-origin-resource-policy", b"same-origin"),
     (b"cache-control", b"no-store"),
 ]
 
@@ -49,6 +55,12 @@ def _is_from_another_site(headers: dict[str, str]) -> bool:
     return headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
 
 
+def is_from_our_own_page(scope: Message) -> bool:
+    """By the browser's word, which outlasts a restart as a form's token does not."""
+    headers = _headers(scope)
+    return "origin" in headers and not _is_from_another_site(headers)
+
+
 def careful(app: App, served: Served) -> App:
     """For any Datasette that serves a memory: current tables, and responses that stay inert."""
 
@@ -60,16 +72,19 @@ def careful(app: App, served: Served) -> App:
         with suppress(LosslessError):
             await asyncio.to_thread(served.memory.database)
         is_csv = False
+        # Without it, Excel reads the file in the system's own encoding.
+        opening = BOM_UTF8 if ("_excel", "on") in _parameters(scope) else b""
 
         async def send_carefully(message: Message) -> None:
-            nonlocal is_csv
+            nonlocal is_csv, opening
             if message["type"] == "http.response.start":
                 replaced = dict(_HEADERS)
                 kept = [(k, v) for k, v in message.get("headers", ()) if k.lower() not in replaced]
                 is_csv = message["status"] == 200 and _asks_for_csv(scope)
                 message = message | {"headers": [*kept, *_HEADERS]}
             elif is_csv and message.get("body"):
-                message = message | {"body": without_formulas(message["body"])}
+                message = message | {"body": opening + without_formulas(message["body"])}
+                opening = b""
             await send(message)
 
         await app(scope, receive, send_carefully)
@@ -77,9 +92,12 @@ def careful(app: App, served: Served) -> App:
     return wrapped
 
 
+def _parameters(scope: Message) -> list[tuple[str, str]]:
+    return parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)
+
+
 def _asks_for_csv(scope: Message) -> bool:
-    parameters = parse_qsl(scope["query_string"].decode("latin-1"))
-    return bool(scope["path"].endswith(".csv")) or ("_format", "csv") in parameters
+    return bool(scope["path"].endswith(".csv")) or ("_format", "csv") in _parameters(scope)
 
 
 def private(app: App, token: str, port: int) -> App:
@@ -87,7 +105,8 @@ def private(app: App, token: str, port: int) -> App:
     hosts = {name if port == 80 else f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
     # Cookies ignore ports, so each server's has a name of its own.
     cookie_name = f"lossless_{port}"
-    cookie = (b"set-cookie", f"{cookie_name}={token}; Path=/; HttpOnly; SameSite=Strict".encode())
+    # Lax, so that a citation opens from another site. `careful` keeps such sites from writing.
+    cookie = (b"set-cookie", f"{cookie_name}={token}; Path=/; HttpOnly; SameSite=Lax".encode())
 
     def is_token(*offered: str) -> bool:
         return any(secrets.compare_digest(text.encode(), token.encode()) for text in offered)
@@ -100,7 +119,7 @@ def private(app: App, token: str, port: int) -> App:
         headers = _headers(scope)
         if headers.get("host", "").lower() not in hosts:
             return await _reply(send, 403, "Lossless answers only at 127.0.0.1 and localhost.")
-        parameters = parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)
+        parameters = _parameters(scope)
         if is_token(*(value for name, value in parameters if name == "token")):
             query = urlencode([(name, value) for name, value in parameters if name != "token"])
             if "text/html" in headers.get("accept", ""):
@@ -115,7 +134,7 @@ def private(app: App, token: str, port: int) -> App:
 
             return await app(scope | {"query_string": query.encode()}, receive, send_with_cookie)
         if not is_token(*re.findall(rf"(?:^|; *){cookie_name}=([^;]*)", headers.get("cookie", ""))):
-            return await _reply(send, 403, "Open the address that `lossless serve` printed.")
+            return await _reply(send, 403, _NOT_SIGNED_IN)
         await app(scope, receive, send)
 
     return wrapped

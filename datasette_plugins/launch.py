@@ -14,7 +14,13 @@ from lossless import Busy, LosslessError, Memory
 from lossless.display import visible
 
 _USUAL_PORT = 8001
-_SETTINGS = {"sql_time_limit_ms": 10_000, "suggest_facets": False, "allow_download": False}
+_SETTINGS = {
+    "sql_time_limit_ms": 10_000,
+    "facet_time_limit_ms": 10_000,
+    "max_csv_mb": 0,
+    "suggest_facets": False,
+    "allow_download": False,
+}
 
 
 def _listen(port: int | None) -> socket.socket:

@@ -1,5 +1,6 @@
 """Which memory a Datasette is serving, and the addresses of its pages."""
 
+from collections import deque
 from datetime import date, tzinfo
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,15 @@ class Served:
         self.database = database
         self.zone: tzinfo = memory.zone
         self._base = base_url
+        # The forms that have been acted on, so that one sent twice counts once.
+        self.forms_taken: deque[str] = deque(maxlen=200)
 
     def url(self, path: str, **parameters: Any) -> str:
         given = {k: well_formed(str(v)) for k, v in parameters.items() if v not in (None, "")}
         return f"{self._base}{path}?{urlencode(given)}".removesuffix("?")
 
-    def day_url(self, day: date | str, offset: int = 0) -> str:
-        return self.url(f"-/day/{day}", offset=offset or None)
+    def day_url(self, day: date | str, offset: int = 0, *, in_utc: bool = False) -> str:
+        return self.url(f"-/day/{day}", offset=offset or None, utc=1 if in_utc else None)
 
     def conversation_url(self, session: str, offset: int = 0) -> str:
         return self.url("-/conversation", session=session, offset=offset or None)

@@ -1,6 +1,10 @@
-"""Keeping text from becoming a formula when a CSV export is opened."""
+"""CSV exports as a spreadsheet needs them: no text becomes a formula, and none is garbled."""
 
 import re
+from typing import Any
+from urllib.parse import urlencode
+
+from datasette.utils.asgi import Response
 
 _CELL = re.compile(rb'"[^"]*(?:""[^"]*)*"|[^,\r\n]+')
 _FORMULA = re.compile(rb'"?(?:[\t\r]|\s*(?:[=+@-]|\xef\xbc[\x9d\x8b\x8d\xa0]))')
@@ -17,3 +21,11 @@ def _as_text(match: re.Match[bytes]) -> bytes:
 def without_formulas(rows: bytes) -> bytes:
     """Put an apostrophe before each cell that would be one. Datasette sends whole rows."""
     return _CELL.sub(_as_text, rows)
+
+
+def for_excel(request: Any) -> Any:
+    """Datasette's own CSV download, which `guard.careful` then starts with a byte order mark."""
+    kept = [(name, value) for name in request.args for value in request.args.getlist(name)]
+    options = [("_dl", "on"), ("_excel", "on"), ("_stream", "on")]
+    query = urlencode([pair for pair in kept if pair[0] != "_format"] + options)
+    return Response.redirect(f"{request.path.removesuffix('.excel')}.csv?{query}")

@@ -27,15 +27,17 @@ def search_box(memory: Memory, search: str) -> Any:
     return FilterArguments([where], parameters, [f'search matches "{search.strip()}"'], context)
 
 
-def cell(row: Any, value: Any, column: str, served: Served) -> Markup | None:
+def cell(row: Any, value: Any, column: str, table: str | None, served: Served) -> Markup | None:
     if column == "id" and _is_record_id(value):
         return _LINK.format(served.line_url(value), value)
+    if table == "days" and column in ("records", "speech") and "day" in row.keys():  # noqa: SIM118
+        return _LINK.format(served.day_url(row["day"], in_utc=True), value)
     if not isinstance(value, str):
         return None
     if column == "session":
         return _LINK.format(served.conversation_url(value), value)
     if column == "day" and len(value) == 10 and value.replace("-", "").isdecimal():
-        return _LINK.format(served.day_url(value), value)
+        return _LINK.format(served.day_url(value, in_utc=table == "days"), value)
     if column == "ts" and "id" in row.keys() and _is_record_id(row["id"]):  # noqa: SIM118
         return _LINK.format(served.line_url(row["id"]), value)
     # A remembered text may look like a result, and must then stay as it is.

@@ -213,10 +213,8 @@ class Memory:
     def search_condition(self, words: str) -> tuple[str, dict[str, str]]:
         """An SQL condition, with its parameters, for the rows of `records` that hold every word."""
         from lossless.recall.every_word import condition
-        from lossless.recall.retrieve.place import names_in
 
-        has_japanese = self._read(lambda db: names_in(db, words)).has_japanese
-        return condition(words, self._config, has_japanese=has_japanese)
+        return self._read(lambda db: condition(db, words, self._config))
 
     def status(self) -> dict[str, Any]:
         """Counts, span, sizes, freshness, vector coverage and recent failures."""

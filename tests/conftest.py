@@ -94,3 +94,26 @@ def browser():
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update"]
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+
+
+@pytest.fixture
+def page(browser, sample, serve):
+    """Signed in to the sample memory. A script error, an alert or an outside request fails it."""
+    server = serve()
+    context = browser.new_context(base_url=server.url)
+    context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page, faults = context.new_page(), []
+
+    def on_dialog(dialog):
+        if dialog.type != "confirm":
+            faults.append(dialog.message)
+        dialog.accept()
+
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", on_dialog)
+    page.on("request", lambda r: r.url.startswith((server.url, "data:")) or faults.append(r.url))
+    page.goto(server.launch_url)
+    yield page
+    context.close()
+    assert faults == []

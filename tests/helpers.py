@@ -181,8 +181,14 @@ class Transcript:
 
 
 class Server:
-    def __init__(self, *arguments, command=LOSSLESS, **options):
-        words = [*command, *(arguments or ["serve", "--no-watch"]), "--port", "0", "--no-open"]
+    def __init__(self, *arguments, command=LOSSLESS, port=0, **options):
+        words = [
+            *command,
+            *(arguments or ["serve", "--no-watch"]),
+            "--port",
+            str(port),
+            "--no-open",
+        ]
         self.process = subprocess.Popen(words, stdout=subprocess.PIPE, text=True, **options)
         self.launch_url = self.process.stdout.readline().strip()
         self.url = self.launch_url.partition("/?")[0]
@@ -199,5 +205,6 @@ class Server:
 
     def stop(self):
         self.client.close()
-        self.process.terminate()
-        self.process.communicate(timeout=60)
+        if self.process.returncode is None:
+            self.process.terminate()
+            self.process.communicate(timeout=60)

@@ -1,23 +1,7 @@
 """The pages, in real Chromium."""
 
-import pytest
 from helpers import run
 from playwright.sync_api import expect
-
-
-@pytest.fixture
-def page(browser, sample, serve):
-    server = serve()
-    context = browser.new_context(base_url=server.url)
-    page, faults = context.new_page(), []
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda r: r.url.startswith((server.url, "data:")) or faults.append(r.url))
-    page.goto(server.launch_url)
-    yield page
-    context.close()
-    assert faults == []
 
 
 def test_ask_by_keyboard_and_follow_a_hit_to_its_context(page):
@@ -48,6 +32,7 @@ def test_add_prioritise_and_complete_a_marker(page):
     assert "glaze tests" not in run("lll", "render").output
     page.locator("#M2").get_by_role("link", name="What was said").click()
     expect(page.locator(".hit").first).to_contain_text("I have three quotes")
+    expect(page.locator(".reading")).to_contain_text("kiln budget")
 
 
 def test_the_histogram_narrows_and_the_query_opens_as_sql(page):
@@ -64,7 +49,7 @@ def test_the_heat_map_leads_to_days_with_their_markers(page):
     page.locator(".heat a").first.click()
     expect(page.locator(".marker-flag")).to_contain_text("underfires")
     page.get_by_role("link", name="→").click()
-    expect(page.locator(".markdown pre")).to_contain_text("gift_card")
+    expect(page.locator(".turn", has_text="gift_card").first).to_be_visible()
     expect(page.get_by_text("sqlite3.IntegrityError").last).to_be_hidden()
 
 
@@ -78,7 +63,15 @@ def test_remembered_text_stays_text(page, sample):
     line = sample.append(HOSTILE, actor=HOSTILE, session=HOSTILE)
     sample.append(HOSTILE, type="action", session=HOSTILE)
     sample.lll.add(HOSTILE)
-    paths = ["/", "/-/recall?q=hostile", f"/-/line/{line}", "/-/lll", "/memory/records"]
+    sample.append(HOSTILE, role="assistant", session=HOSTILE)
+    paths = [
+        "/",
+        "/-/conversations",
+        "/-/recall?q=hostile",
+        f"/-/line/{line}",
+        "/-/lll",
+        "/memory/records",
+    ]
     for path in [*paths, "/memory?sql=select recall('hostile')"]:
         page.goto(path)
         expect(page.locator("body")).to_contain_text("<script>alert(1)</script>")
@@ -92,7 +85,13 @@ def test_phone_width_in_light_and_dark(page):
     backgrounds = set()
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
-        for path in ("/", "/-/recall?q=kiln", "/-/conversation?session=demo-04", "/-/lll"):
+        for path in (
+            "/",
+            "/-/recall?q=kiln",
+            "/-/conversation?session=demo-04",
+            "/-/lll",
+            "/-/conversations",
+        ):
             page.goto(path)
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))

@@ -1,6 +1,7 @@
 """SQL functions, the guard and the pages, in a real Datasette."""
 
 import csv
+import html
 import io
 import json
 import re
@@ -10,7 +11,9 @@ import sys
 import httpx
 import pytest
 import yaml
-from helpers import ROOT, TRANSCRIPTS, run, run_json, turns, write
+from helpers import ROOT, TRANSCRIPTS, configure, run, run_json, turns, write
+
+import lossless
 
 
 @pytest.fixture
@@ -87,7 +90,7 @@ def test_nothing_is_readable_without_the_token(server):
         )
         entry = stranger.get(server.launch_url, headers={"accept": "text/html"})
     assert (entry.status_code, entry.headers["location"]) == (302, "/")
-    assert "HttpOnly; SameSite=Strict" in entry.headers["set-cookie"]
+    assert "HttpOnly; SameSite=Lax" in entry.headers["set-cookie"]
     server.get("/nowhere/at/all/here", status=404)
 
 
@@ -155,3 +158,42 @@ def test_awkward_content_and_addresses(memory, serve):
         server.get(path, status=404)
     for query in ("limit=x", "role=x", "now=x", "from=0001-01-01&to=x"):
         server.get(f"/-/recall?q=x&{query}", status=400)
+
+
+def test_canned_queries_do_not_mislead(memory, serve):
+    memory.import_paths(write("in.jsonl", turns(1200, session="long")))
+    memory.append("zinc", session="short", ts="2026-07-19T10:00Z")
+    memory.append("what came next", session="short", ts="2026-07-19T10:01Z")
+    server = serve()
+
+    def rows(name, **parameters):
+        return server.get(f"/memory/{name}.json", _shape="array", **parameters).json()
+
+    found = rows("recall_by_project", q="zinc on 2026-07-20")
+    assert [(row["session"], row["lines"]) for row in found] == [("short", 1)]
+    assert {row["total"] for row in rows("recall", q="line")} == {1200}
+    assert "limit must be" in rows("recall", q="line", limit="x")[0]["text"]
+    rest = rows("transcript", day="2026-07-20", skip=1000)
+    assert (len(rest), rest[0]["text"], rest[0]["total"]) == (200, "line 1000", 1200)
+    assert "not a day" in rows("transcript", day="zinc")[0]["text"]
+
+
+def test_tables_open_in_order_link_to_their_lines_and_print_no_errors(home, serve):
+    configure(home, 'timezone = "Asia/Tokyo"')
+    memory = lossless.Memory(home)
+    memory.append("遅い", ts="2026-07-20T20:00Z")
+    memory.append("early", ts="2026-07-20T01:00Z")
+    server = serve(stderr=subprocess.PIPE)
+    records = server.get("/memory/records.json", _shape="array").json()
+    assert [row["text"] for row in records] == ["遅い", "early"]
+    link = re.search(r'href="(/-/day/[^"]+)"', server.get("/memory/days").text)[1]
+    assert "遅い" in server.get(link).text
+    for table in server.get("/memory.json").json()["tables"]:
+        server.get(f"/memory/{table['name']}")
+    for path in ("/memory/records", "/memory?sql=select+text+from+records"):
+        link = re.search(r'href="([^"]+)">excel', server.get(path).text)[1]
+        assert server.get(html.unescape(link)).content.decode().startswith("\ufeff")
+        assert "遅い" in server.get(html.unescape(link)).text
+    assert server.get("/memory/records.csv").content.startswith(b"id,")
+    server.process.terminate()
+    assert server.process.stderr.read() == ""

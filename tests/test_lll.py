@@ -41,7 +41,7 @@ def test_a_bad_change_is_refused(memory, change):
     assert memory.lll.list(all=True) == []
 
 
-def test_a_topic_is_the_stretch_to_the_next_marker(memory):
+def test_a_topic_lasts_until_the_next_marker(memory):
     for hour, text in enumerate(["before", "kiln budget", "first", "second", "trip", "after"]):
         at = NOW - timedelta(hours=9 - hour)
         memory.lll.add(text, ts=at) if text in ("kiln budget", "trip") else memory.append(
@@ -94,3 +94,36 @@ def test_text_cannot_leave_the_block(memory):
         False,
         False,
     )
+
+
+def test_a_topics_lines_are_those_said_while_it_was_current(memory):
+    def set_topic(text, priority="normal"):
+        memory.append(f"lll: {'!parked ' * (priority == 'parked')}{text}")
+        return memory.lll.add(text, priority)
+
+    set_topic("kiln")
+    set_topic("someday", "parked")
+    memory.append("about the kiln")
+    aside = set_topic("invoice")
+    memory.append("about the invoice")
+    memory.lll.done(aside.id)
+    memory.append("the kiln again")
+    result = memory.recall('topic:"kiln"')
+    of_the_kiln = ["lll: kiln", "lll: !parked someday", "about the kiln", "the kiln again"]
+    assert (texts(result), result.total) == (of_the_kiln, 4)
+    assert result.range.start == result.hits[0].ts < result.hits[-1].ts < result.range.end
+    assert texts(memory.recall("topic:#3")) == ["lll: invoice", "about the invoice"]
+    assert "never been the current topic" in memory.recall("topic:someday").notes[0]
+
+
+def test_a_removed_marker_keeps_other_ids_and_stays_removed_after_a_merge(memory):
+    for text in ("one", "two", "three"):
+        memory.lll.add(text)
+    copy = lossless.Memory(shutil.copytree(memory.home, "copy"))
+    assert run("lll", "remove", 2).output == "Removed marker 2: two\n"
+    memory.import_paths(copy.home)
+    copy.import_paths(memory.home)
+    for each in (memory, copy):
+        assert [(m.id, m.text) for m in each.lll.list(all=True)] == [(1, "one"), (3, "three")]
+    assert memory.lll.add("four").id == 4
+    assert "No marker has the id 2" in run("lll", "done", 2, status=1).output

@@ -103,6 +103,8 @@ def test_a_notebook_runs_clean_and_changes_no_record(
     nbclient.NotebookClient(notebook, timeout=300).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert ("your own memory" if own else "a generated one") in outputs[0].text
+    if own and path.stem[0] in "234":
+        assert any("too small to measure" in output.get("text", "") for output in outputs)
     assert any("image/png" in output.get("data", {}) for output in outputs)
     assert [
         o.text for o in outputs if o.get("name") == "stderr" and "font cache" not in o.text

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from datasette_plugins.pages import conversation, home, markers, recall
-from datasette_plugins.pages.page import as_view
+from datasette_plugins.pages import conversation, conversations, home, markers, recall
+from datasette_plugins.pages.page import as_view, nowhere
 
 _JSON = r"(?P<json>\.json)?$"
 
@@ -15,9 +15,12 @@ def routes(datasette: Any) -> list[tuple[str, Any]]:
         (rf"^/-/lll{_JSON}", markers.page),
         (rf"^/-/day/(?P<day>\d{{4}}-\d\d-\d\d){_JSON}", conversation.day),
         (rf"^/-/conversation{_JSON}", conversation.session),
+        (rf"^/-/conversations{_JSON}", conversations.page),
+        (r"^/-/export$", conversations.export),
         (rf"^/-/line/(?P<id>\d{{1,18}}){_JSON}", conversation.line),
         (r"^/-/line/(?P<id>\d{1,18})\.txt$", conversation.exact_text),
         (r"^/-/blob/(?P<name>[0-9a-f]{64}\.[a-z]{3,4})$", conversation.blob),
+        (r"^/-/(?:home|recall|lll|day|conversation|line|blob)", nowhere),
     ]
     # Beside other databases, Datasette's own front page is the one that is needed.
     if sum(bool(database.path) for database in datasette.databases.values()) == 1:
@@ -26,5 +29,10 @@ def routes(datasette: Any) -> list[tuple[str, Any]]:
 
 
 def menu(datasette: Any) -> list[dict[str, str]]:
-    pages = {"Home": "/-/home", "Recall": "/-/recall", "LLL": "/-/lll"}
+    pages = {
+        "Home": "/-/home",
+        "Recall": "/-/recall",
+        "Conversations": "/-/conversations",
+        "LLL": "/-/lll",
+    }
     return [{"label": label, "href": datasette.urls.path(path)} for label, path in pages.items()]

@@ -70,7 +70,7 @@ def histogram(counts: Mapping[datetime, int]) -> list[dict[str, Any]]:
         totals[start_of(moment)] += count
     bars, start, tallest = [], min(totals), max(totals.values())
     while len(totals) > 1 and start <= max(totals):
-        bar = {"start": start.isoformat(), "end": after(start).isoformat(), "count": totals[start]}
+        bar = {"start": start, "end": after(start), "count": totals[start]}
         bars.append(
             bar | {"label": start.strftime(label), "height": round(100 * totals[start] / tallest)}
         )

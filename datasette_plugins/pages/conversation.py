@@ -1,113 +1,48 @@
 """A day, a conversation and a single line, read like a chat."""
 
 from datetime import UTC, date, datetime, time, timedelta
-from itertools import groupby
+from functools import partial
 from typing import Any
 
 from datasette.utils.asgi import Response
 
-from datasette_plugins import rendering
+from datasette_plugins.pages import transcript
 from datasette_plugins.pages.page import Missing, Page, Visit
 from datasette_plugins.pages.rows import session_row
-from lossless import BadInput, Line, Lines, Marker, Memory
-from lossless.display import local_time, one_line, visible
-
-PAGE_RECORDS = 150
-_SPEECH_CHARS = 8000
-_FOLDED_CHARS = 3000
-_IMAGES = {"png": "image/png", "jpg": "image/jpeg", "gif": "image/gif", "webp": "image/webp"}
-
-
-def _shown(line: Line) -> dict[str, Any]:
-    width = _SPEECH_CHARS if line.type == "text" else _FOLDED_CHARS
-    text = line.text[:width]
-    return {
-        "line": line,
-        "body": rendering.markdown(text) if line.type == "text" else visible(text),
-        "opening": visible(one_line(text, 90)),
-        "is_cut": len(line.text) > width,
-        "blobs": {name: name.rpartition(".")[2] in _IMAGES for name in line.blobs},
-    }
-
-
-def _runs(lines: list[Line], markers: list[Marker]) -> list[dict[str, Any]]:
-    """Markers, lines of speech, and runs of everything else, in order of time."""
-    shown = [
-        line
-        for line in lines
-        if not line.text.startswith('{"about_session"') or not line.is_bookkeeping
-    ]
-    items: list[Marker | Line] = sorted([*markers, *shown], key=lambda item: item.ts)
-
-    def kind(item: Marker | Line) -> tuple[str, str | None]:
-        if isinstance(item, Marker):
-            return "markers", None
-        return "speech" if item.type == "text" else "folded", item.session
-
-    return [
-        {
-            "kind": name,
-            "session": session,
-            "entries": [_shown(i) if isinstance(i, Line) else i for i in run],
-        }
-        for (name, session), run in groupby(items, kind)
-    ]
-
-
-def _transcript(
-    visit: Visit,
-    records: Lines,
-    span: tuple[str, str],
-    data: dict[str, Any],
-    context: dict[str, Any],
-) -> Page:
-    memory, offset = visit.served.memory, visit.number("offset", 0)
-    # One line more, so that a marker between two pages stands on the first of them.
-    lines, total = records.page(offset, PAGE_RECORDS + 1), records.count()
-    start = lines[0].ts if offset and lines else span[0]
-    end = lines.pop().ts if len(lines) > PAGE_RECORDS else span[1]
-    markers = [marker for marker in memory.lll.list(all=True) if start <= marker.ts < end]
-    data |= {"total": total, "offset": offset, "markers": [marker.to_dict() for marker in markers]}
-    data["lines"] = [line.to_dict() for line in lines]
-    page_url = context["page_url"]
-    context |= {
-        "runs": [] if visit.wants_json else _runs(lines, markers),
-        "titles": {name: each.heading for name, each in memory.sessions_of(lines).items()},
-        "previous_url": offset and page_url(max(offset - PAGE_RECORDS, 0)),
-        "next_url": offset + PAGE_RECORDS < total and page_url(offset + PAGE_RECORDS),
-        "target": visit.number("line", 0),
-    }
-    return Page("lossless_transcript.html", data, context)
+from datasette_plugins.pages.transcript import IMAGES, PAGE_RECORDS
+from lossless import BadInput, Line, Memory
+from lossless.display import local_time
 
 
 def _utc(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
 
 
-def _days_beside(memory: Memory, which: date) -> list[str | None]:
+def _days_beside(memory: Memory, start: datetime, end: datetime) -> list[str | None]:
     """The nearest earlier and later days that hold a record."""
-    earlier = memory.lines(until=datetime.combine(which, time(), memory.zone))
-    later = memory.lines(since=which + timedelta(days=1))
+    earlier, later = memory.lines(until=start), memory.lines(since=end)
     nearest = earlier.page(max(earlier.count() - 1, 0), 1), later.page(0, 1)
-    return [local_time(x[0].ts, memory.zone, "%Y-%m-%d") if x else None for x in nearest]
+    return [local_time(x[0].ts, start.tzinfo or UTC, "%Y-%m-%d") if x else None for x in nearest]
 
 
 def day(visit: Visit) -> Page:
-    served = visit.served
+    """With `utc`, the day of a row in `days`, which is that of one file of the log."""
+    served, in_utc = visit.served, bool(visit.parameters.get("utc"))
     try:
         which = date.fromisoformat(visit.parameters["day"])
-        records = served.memory.lines(since=which, until=which)
-        days = _days_beside(served.memory, which)
+        start = datetime.combine(which, time(), UTC if in_utc else served.zone)
+        end = start + timedelta(days=1)
+        records = served.memory.lines(since=start, until=end)
+        days = _days_beside(served.memory, start, end)
     except (ValueError, OverflowError):
         raise Missing(f"There is no such day as {visit.parameters['day']}.") from None
-    start, end = (_utc(datetime.combine(which + timedelta(n), time(), served.zone)) for n in (0, 1))
     context = {
-        "heading": f"{which:%A} {which.day} {which:%B %Y}",
-        "page_url": lambda offset: served.day_url(which, offset),
-        "siblings": [other and (other, served.day_url(other)) for other in days],
+        "heading": f"{which:%A} {which.day} {which:%B %Y}{' in UTC' if in_utc else ''}",
+        "siblings": [other and (other, served.day_url(other, in_utc=in_utc)) for other in days],
     }
     data = {"day": which.isoformat(), "previous": days[0], "next": days[1]}
-    return _transcript(visit, records, (start, end), data, context)
+    page_url = partial(served.day_url, which, in_utc=in_utc)
+    return transcript.page(visit, records, (_utc(start), _utc(end)), page_url, data, context)
 
 
 def session(visit: Visit) -> Page:
@@ -120,7 +55,6 @@ def session(visit: Visit) -> Page:
     labels = {"previous": "Previous", "next": "Next"}
     context = {
         "heading": conversation.heading,
-        "page_url": lambda offset: served.conversation_url(name, offset),
         "siblings": [
             facts[side] is not None and (labels[side], served.conversation_url(facts[side]))
             for side in labels
@@ -130,7 +64,8 @@ def session(visit: Visit) -> Page:
         conversation.first_ts,
         _utc(datetime.fromisoformat(conversation.last_ts) + timedelta.resolution),
     )
-    return _transcript(visit, memory.lines(session=name), span, {"session": facts}, context)
+    records, page_url = memory.lines(session=name), partial(served.conversation_url, name)
+    return transcript.page(visit, records, span, page_url, {"session": facts}, context)
 
 
 def _line(visit: Visit) -> Line:
@@ -161,7 +96,8 @@ def blob(visit: Visit) -> Any:
     path = visit.served.memory.home / "blobs" / visit.parameters["name"]
     if not path.is_file():
         raise Missing(f"{path} is missing. Import its source or a backup again.")
-    if image_type := _IMAGES.get(path.suffix[1:]):
+    image_type = IMAGES.get(path.suffix[1:])
+    if image_type:
         return Response(path.read_bytes(), content_type=image_type)
     download = {"content-disposition": f'attachment; filename="{path.name}"'}
     return Response(path.read_bytes(), headers=download, content_type="application/octet-stream")

@@ -7,7 +7,7 @@ from datasette_plugins.pages import charts
 from datasette_plugins.pages.page import Page, Visit
 from datasette_plugins.pages.rows import session_row
 from lossless import BadInput
-from lossless.display import byte_size, counted
+from lossless.display import byte_size
 
 _EXAMPLES = (
     "what did we decide last Tuesday night?",
@@ -53,6 +53,9 @@ def page(visit: Visit) -> Page:
         "weeks": charts.heat_map(days, first, last),
         "years": range(max(span[0].year, 1971), span[1].year + 1) if span else [],
         "size": byte_size(sum(status["bytes"].values())),
-        "counted": counted,
+        "shown_year": year,
+        "shown_span": str(year) if year else f"{first:%b %Y} to {last:%b %Y}",
+        "weekdays": [f"{first + timedelta(days=n):%a}" for n in range(7)],
+        "busiest": max(days.values(), default=0),
     }
     return Page("lossless_home.html", data, context)

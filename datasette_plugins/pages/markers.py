@@ -1,31 +1,49 @@
 """/-/lll."""
 
+from secrets import token_hex
+from threading import Lock
 from typing import Any
 
 from datasette.utils.asgi import Response
 
 from datasette_plugins.pages.page import Page, Visit
-from lossless import PRIORITIES, BadInput, Marker, Memory
+from datasette_plugins.served import Served
+from lossless import PRIORITIES, BadInput, Marker
 from lossless.display import by_priority
 
+_ADDING = Lock()
+_ACTIONS = ("add", "save", "done", "reopen", "remove")
 
-def _apply(memory: Memory, form: dict[str, str]) -> None:
-    action, text, priority = form.get("action"), form.get("text", ""), form.get("priority")
-    if action not in ("add", "save", "done", "reopen"):
-        raise BadInput("action must be add, save, done or reopen.")
+
+def _apply(served: Served, form: dict[str, str]) -> None:
+    lll, action = served.memory.lll, form.get("action")
+    if action not in _ACTIONS:
+        raise BadInput(f"action must be one of {', '.join(_ACTIONS)}.")
     if action == "add":
-        memory.lll.add(text, priority or "normal")
+        with _ADDING:
+            if form.get("once") not in served.forms_taken:
+                lll.add(form.get("text", ""), form.get("priority") or "normal")
+                served.forms_taken.append(form.get("once") or token_hex())
         return
-    markers = {str(marker.id): marker for marker in memory.lll.list(all=True)}
-    if not (marker := markers.get(form.get("id", ""))):
-        raise BadInput("That marker does not exist. Load the page again.")
-    # A text box drops line breaks, which is no edit.
-    if "text" in form and text.strip() != marker.text.replace("\r", "").replace("\n", ""):
-        memory.lll.edit(marker.id, text)
-    if priority not in (None, marker.priority):
-        memory.lll.priority(marker.id, priority)
-    if action != "save":
-        (memory.lll.done if action == "done" else memory.lll.reopen)(marker.id)
+    marker = next((m for m in lll.list(all=True) if str(m.id) == form.get("id")), None)
+    if marker is None:
+        raise BadInput("That marker does not exist any more.")
+    if action == "remove":
+        lll.remove(marker.id)
+        return
+    # Only what was changed on the page is saved, since the page may be older than other edits.
+    text, priority = form.get("text"), form.get("priority")
+    if text is not None and _as_in_a_box(text) != _as_in_a_box(form.get("was_text", marker.text)):
+        lll.edit(marker.id, text)
+    if priority not in (None, form.get("was_priority", marker.priority)):
+        lll.priority(marker.id, str(priority))
+    if action != "save" and marker.done != (action == "done"):
+        (lll.done if action == "done" else lll.reopen)(marker.id)
+
+
+def _as_in_a_box(text: str) -> str:
+    """A text box drops line breaks, which is no edit."""
+    return text.replace("\r", "").replace("\n", "").strip()
 
 
 def page(visit: Visit) -> Any:
@@ -33,14 +51,17 @@ def page(visit: Visit) -> Any:
     error = None
     if visit.form is not None:
         try:
-            _apply(memory, visit.form)
+            _apply(served, visit.form)
             return Response.redirect(served.url("-/lll"), status=303)
         except BadInput as problem:
             error = str(problem)
     markers = memory.lll.list(all=True)
 
     def stretch_url(marker: Marker) -> str:
-        return served.url("-/recall", limit=100, since=marker.ts, until=marker.until)
+        is_unique = sum(marker.text.lower() == other.text.lower() for other in markers) == 1
+        can_be_quoted = marker.text.isprintable() and not set(marker.text) & set('"“”＂「」『』')
+        name = f'"{marker.text}"' if is_unique and can_be_quoted else f"#{marker.id}"
+        return served.url("-/recall", q=f"topic:{name}", limit=100)
 
     data = {"markers": [marker.to_dict() for marker in markers], "block": memory.lll.render()}
     context = {
@@ -50,5 +71,6 @@ def page(visit: Visit) -> Any:
         "priorities": PRIORITIES,
         "stretch_url": stretch_url,
         "error": error,
+        "once": token_hex(8),
     }
     return Page("lossless_lll.html", data, context, 400 if error else 200)

@@ -9,7 +9,7 @@ from datasette.utils.asgi import Response
 
 from datasette_plugins.served import Served, served_by
 from lossless import BadInput, LosslessError
-from lossless.display import local_time, well_formed
+from lossless.display import counted, local_time, project_name, well_formed
 
 
 class Missing(LosslessError):
@@ -36,6 +36,10 @@ class Page(NamedTuple):
     status: int = 200
 
 
+def nowhere(visit: Visit) -> Page:
+    raise Missing("There is no page at this address.")
+
+
 def as_view(page: Callable[[Visit], Any]) -> Callable[..., Any]:
     async def view(request: Any, datasette: Any) -> Any:
         served = served_by(datasette)
@@ -60,6 +64,8 @@ def as_view(page: Callable[[Visit], Any]) -> Callable[..., Any]:
         twin = "/-/home" if request.path == "/" else request.path
         context = {
             "served": served,
+            "counted": counted,
+            "project_name": project_name,
             "local": lambda ts, *form: local_time(ts, served.zone, *form),
             "alternate_url_json": f"{twin}.json?{request.query_string}".removesuffix("?"),
         }

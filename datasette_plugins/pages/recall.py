@@ -1,50 +1,107 @@
 """/-/recall."""
 
 import json
+from collections.abc import Callable
 from datetime import datetime, tzinfo
 from itertools import groupby
 from typing import Any
 
 from datasette_plugins import rendering
-from datasette_plugins.pages import charts
+from datasette_plugins.pages import charts, filters
 from datasette_plugins.pages.page import Page, Visit
-from lossless import FILTERS, ROLES, TYPES, BadInput, Result
-from lossless.display import labels, local_range, local_time
+from lossless import Hit, Result
+from lossless.display import NARROWED, counted, labels, local_range, local_time
 
-_KEPT_IN_LINKS = ("q", *FILTERS, "semantic", "limit", "now", "from", "to")
-_SHOWN_CHARS = 700
+_CONTROLS = ("since", "until", "project", "source", "actor", "role", "type", "semantic", "session")
+_SPEECH_CHARS = 700
+_OTHER_CHARS = 250
 _LONGEST_PAGE = 200
+_SQL = """select value->>'id' as id, local_time(value->>'ts') as time, value->>'actor' as actor,
+  value->>'text' as text, value->>'match' as match
+from json_each(recall(:q, {}, :options))"""
 
 
-def _moment(visit: Visit, name: str) -> datetime | None:
-    text = visit.parameters.get(name)
-    if not text:
-        return None
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise BadInput(f"{name} must look like 2026-07-23T15:00, not {text!r:.40}.") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=visit.served.zone)
+def page(visit: Visit) -> Page:
+    served, memory = visit.served, visit.served.memory
+    query, offset = visit.parameters.get("q", ""), visit.number("offset", 0)
+    chosen = filters.given(visit)
+    if visit.parameters.get("semantic"):
+        chosen["semantic"] = visit.parameters["semantic"]
+    options: dict[str, Any] = chosen | {"offset": offset, "now": filters.moment(visit, "now")}
+    options = {name: value for name, value in options.items() if value}
+    limit = None if visit.parameters.get("limit") == "all" else visit.number("limit", 20)
+    if visit.wants_json:
+        return Page("", memory.recall(query, limit, **options).to_dict(), {})
+    size = min(limit or _LONGEST_PAGE, _LONGEST_PAGE)
+    result = memory.recall(query, size, **options)
+    state = chosen | {name: visit.parameters.get(name, "") for name in ("q", "limit", "now")}
+
+    def link(**changes: Any) -> str:
+        return served.url("-/recall", **(state | changes))
+
+    sql_options = json.dumps(options, ensure_ascii=False, default=datetime.isoformat)
+    last_offset = max(result.total - 1, 0) // size * size
+    context = {
+        "is_asked": bool(query.strip() or chosen),
+        # The pager does what that note asks for.
+        "notes": [note for note in result.notes if not note.startswith("Showing ")],
+        "found": _found(result),
+        "bars": _bars(result, served.zone, link),
+        "titles": {name: each.heading for name, each in memory.sessions_of(result).items()},
+        "controls": filters.controls(visit, state, _CONTROLS),
+        "state": state,
+        "link": link,
+        "groups": _groups(result, served.zone),
+        "local_range": result.range and local_range(result.range, served.zone),
+        "phrase": result.range and result.range.phrase != NARROWED and result.range.phrase,
+        "at_any_time_url": result.range
+        and result.terms
+        and link(q=_without_its_time(result), since=None, until=None),
+        "position": f"{offset + 1:,} to {offset + len(result):,} of {result.total:,}",
+        "previous_url": offset and link(offset=min(max(offset - size, 0), last_offset) or None),
+        "next_url": offset + size < result.total and link(offset=offset + size),
+        "sql_url": served.url(served.database, sql=_SQL.format(size), q=query, options=sql_options),
+    }
+    return Page("lossless_recall.html", result.to_dict(), context)
 
 
-def _options(visit: Visit) -> dict[str, Any]:
-    """The keyword arguments of `recall` that the address sets."""
-    options: dict[str, Any] = {name: visit.parameters.get(name) for name in (*FILTERS, "semantic")}
-    options |= {"offset": visit.number("offset", 0), "now": _moment(visit, "now")}
-    start, end = _moment(visit, "from"), _moment(visit, "to")
-    if start and end:
-        options |= {"since": start, "until": end}
-    return {name: value for name, value in options.items() if value}
+def _found(result: Result) -> str:
+    """The first figure is the one that the bars add up to."""
+    if not result.terms:
+        return counted(result.total, "line")
+    matches = "1 match" if result.matched == 1 else f"{result.matched:,} matches"
+    others = result.total - result.matched
+    return f"{matches}, and {counted(others, 'more line')} for context" if others else matches
+
+
+def _without_its_time(result: Result) -> str:
+    phrase = result.range.phrase if result.range else ""
+    return " ".join(result.query.replace(phrase, " ", 1).split()) if phrase else result.query
+
+
+def _bars(result: Result, zone: tzinfo, link: Callable[..., str]) -> list[dict[str, Any]]:
+    counts = {moment.astimezone(zone): n for moment, n in result.over_time().items()}
+    reaches_outside = not all(hit.in_range for hit in result)
+    query = _without_its_time(result) if reaches_outside else result.query
+    bars = charts.histogram(counts)
+    for bar in bars:
+        start, end = bar["start"], bar["end"]
+        if result.range and result.range.phrase == NARROWED and not reaches_outside:
+            start = max(start, datetime.fromisoformat(result.range.start))
+            end = min(end, datetime.fromisoformat(result.range.end))
+        bar["url"] = link(q=query, **filters.of_range(start, end, zone))
+    return bars
 
 
 def _groups(result: Result, zone: tzinfo) -> list[dict[str, Any]]:
-    """By day and session. Without a range, the group with the best line comes first."""
+    """In the result's own order, with a heading wherever the day or the conversation changes."""
 
-    def key(hit: Any) -> tuple[str, str]:
+    def width(hit: Hit) -> int:
+        return _SPEECH_CHARS if hit.type == "text" else _OTHER_CHARS
+
+    def place(hit: Hit) -> tuple[str, str]:
         return local_time(hit.ts, zone, "%Y-%m-%d"), hit.session
 
-    places = {place: at for at, place in enumerate(dict.fromkeys(map(key, result.hits)))}
-    ordered = sorted(result.hits, key=lambda hit: (places[key(hit)], hit.ts, hit.id))
     return [
         {
             "day": day,
@@ -53,47 +110,10 @@ def _groups(result: Result, zone: tzinfo) -> list[dict[str, Any]]:
                 {
                     "hit": hit,
                     "labels": labels(hit),
-                    "html": rendering.highlighted(result.excerpt(hit, _SHOWN_CHARS)),
+                    "html": rendering.highlighted(result.excerpt(hit, width(hit))),
                 }
                 for hit in hits
             ],
         }
-        for (day, session), hits in groupby(ordered, key)
+        for (day, session), hits in groupby(result.hits, place)
     ]
-
-
-def page(visit: Visit) -> Page:
-    served, memory = visit.served, visit.served.memory
-    query, options = visit.parameters.get("q", ""), _options(visit)
-    limit = None if visit.parameters.get("limit") == "all" else visit.number("limit", 20)
-    if visit.wants_json:
-        return Page("", memory.recall(query, limit, **options).to_dict(), {})
-    size, offset = min(limit or _LONGEST_PAGE, _LONGEST_PAGE), options.get("offset", 0)
-    result = memory.recall(query, size, **options)
-    state = {name: visit.parameters.get(name) for name in _KEPT_IN_LINKS}
-
-    def link(**changes: Any) -> str:
-        return served.url("-/recall", **(state | changes))
-
-    sql = (
-        "select value->>'id' as id, local_time(value->>'ts') as time, value->>'actor' as actor,\n"
-        "  value->>'text' as text, value->>'match' as match\n"
-        f"from json_each(recall(:q, {size}, :options))"
-    )
-    sql_options = json.dumps(options, ensure_ascii=False, default=datetime.isoformat)
-    context = {
-        "bars": charts.histogram(
-            {t.astimezone(served.zone): n for t, n in result.over_time().items()}
-        ),
-        "titles": {name: each.heading for name, each in memory.sessions_of(result).items()},
-        "speakers": sorted({hit.actor for hit in result}),
-        "state": state,
-        "link": link,
-        "groups": _groups(result, served.zone),
-        "local_range": result.range and local_range(result.range, served.zone),
-        "choices": {"role": ROLES, "type": TYPES, "semantic": ("off", "always")},
-        "previous_url": offset and link(offset=max(offset - size, 0) or None),
-        "next_url": offset + size < result.total and link(offset=offset + size),
-        "sql_url": served.url(served.database, sql=sql, q=query, options=sql_options),
-    }
-    return Page("lossless_recall.html", result.to_dict(), context)

@@ -27,3 +27,14 @@ def session_row(memory: Memory, session: Session) -> dict[str, Any]:
         db.row_factory = sqlite3.Row
         row = db.execute(query, (session.session,)).fetchone()
     return dict(row or {}) | session.to_dict()
+
+
+def choices(memory: Memory) -> dict[str, list[str]]:
+    """The values that the filters can take in this memory."""
+    tables = {"project": "sessions", "source": "sessions", "actor": "speakers"}
+    query = "select distinct {0} from {1} where {0} is not null order by 1 limit 500"
+    with closing(sqlite3.connect(memory.database())) as db:
+        return {
+            column: [value for (value,) in db.execute(query.format(column, table))]
+            for column, table in tables.items()
+        }

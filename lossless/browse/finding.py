@@ -56,7 +56,7 @@ def _latest_first(db: Connection, scope: Scope, kind: str | None, question: Ques
     return [
         session
         for session, is_certain, _ in rows.fetchall()
-        if is_certain or _has_a_line(db, scope.among([session]), kind)
+        if (is_certain and not scope.gaps) or _has_a_line(db, scope.among([session]), kind)
     ]
 
 

@@ -82,6 +82,17 @@ def edit(id: int, text: tuple[str, ...], as_json: bool) -> None:
 
 
 @lll.command()
+@click.argument("id", type=int)
+@json_option
+def remove(id: int, as_json: bool) -> None:
+    """Remove a marker for good. The others keep their ids."""
+    marker = read_memory().lll.remove(id)
+    if as_json:
+        return print_json(marker.to_dict())
+    say(f"Removed marker {marker.id}: {' '.join(marker.text.split())}")
+
+
+@lll.command()
 @click.option("--max-chars", type=int, default=1500, help="Default: 1500.")
 @json_option
 def render(max_chars: int, as_json: bool) -> None:

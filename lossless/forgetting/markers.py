@@ -1,19 +1,15 @@
 """What an order does to the markers: the one case in which an event is rewritten."""
 
 import os
-from datetime import timedelta
 
 from lossless.files import read_bytes, replace_file
 from lossless.forgetting.erasure import Erasure
 from lossless.home import Home
 from lossless.lll.events import Event, event_on
-from lossless.lll.markers import Markers, marker_in
+from lossless.lll.markers import HOOK_DELAY, Markers, marker_in
 from lossless.log import copies
 from lossless.log.redaction import FORGOTTEN
 from lossless.record import parse_ts
-
-# The most that lies between a prompt and the marker that the hook sets for it.
-_HOOK_DELAY = timedelta(minutes=10)
 
 
 def erase(home: Home, erasure: Erasure) -> None:
@@ -53,8 +49,8 @@ def _set_by_forgotten_prompts(events: list[Event], erasure: Erasure) -> dict[str
             if event.event == "add" and event.marker not in found
         }
         # A run that was cut short may have done it already, and must not go on to a namesake.
-        if any(e.text == FORGOTTEN and distances[e] < _HOOK_DELAY for e in distances):
-            distances = {e: distance for e, distance in distances.items() if distance < _HOOK_DELAY}
+        if any(e.text == FORGOTTEN and distances[e] < HOOK_DELAY for e in distances):
+            distances = {e: distance for e, distance in distances.items() if distance < HOOK_DELAY}
         namesakes = [event for event in distances if event.text == marker[0]]
         if namesakes:
             found[min(namesakes, key=distances.__getitem__).marker] = marker[0]

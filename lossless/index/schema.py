@@ -7,7 +7,8 @@ from lossless.sqlite import Connection
 VERSION = 2
 # One for each type, so that a search of speech never wades through tool output.
 FTS_TABLES = {kind: f"words_{kind}" for kind in TYPES}
-FTS_OPTIONS = "content='', columnsize=0, tokenize='porter ascii'"
+# They store no text. A table with content='' could not be counted, which Datasette does to each.
+FTS_OPTIONS = "content='no_content', columnsize=0, tokenize='porter ascii'"
 
 # The primary key, and the columns.
 _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
@@ -29,6 +30,8 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
         "id",
         {"id": int, "ts": str, "text": str, "priority": str, "done": int, "until": str},
     ),
+    # Each change of the current topic, in order.
+    "stretches": ("id", {"id": int, "start": str, "marker": int, "set_as": str}),
     # A rollup from which sessions, days and speakers follow without reading the records.
     "activity": (
         ("day", "session", "actor", "role", "type"),
@@ -50,6 +53,7 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
     "touched": (("id", "path"), {"id": int, "name": str, "path": str}),
     # Whole log lines, for the records whose lone surrogates SQLite cannot hold.
     "exact_lines": ("id", {"id": int, "line": bytes}),
+    "no_content": ("id", {"id": int, "text": str}),
     "files": (
         "name",
         {

@@ -13,6 +13,7 @@ from xxhash import xxh3_64
 from lossless.files import signature
 from lossless.index import actions, loading, rollups, sessions
 from lossless.lll.markers import Markers
+from lossless.lll.stretches import stretches
 from lossless.log.days import Log
 from lossless.record import (
     QUEUED_ON_LINE,
@@ -106,9 +107,17 @@ def _remember(db: Connection, name: str, state: FileState | None) -> None:
 def _load_markers(db: Connection, log: Log) -> None:
     path = log.home.markers
     _remember(db, _MARKERS, FileState(_settled_signature(path.stat())) if path.exists() else None)
-    markers = [m._replace(text=well_formed(m.text)) for m in Markers(log.home).all()]
+    stored = Markers(log.home)
+    markers = stored.by_key()
     db.execute("delete from markers")
-    db.executemany("insert into markers values (?, ?, ?, ?, ?, ?)", markers)
+    db.executemany(
+        "insert into markers values (?, ?, ?, ?, ?, ?)",
+        (marker._replace(text=well_formed(marker.text)) for marker in markers.values()),
+    )
+    db.execute("delete from stretches")
+    for number, (start, marker, text) in enumerate(stretches(markers, stored.events())):
+        row = number, start, marker, text and well_formed(text)
+        db.execute("insert into stretches values (?, ?, ?, ?)", row)
 
 
 def _load_day(db: Connection, log: Log, day: str) -> _DayChange:

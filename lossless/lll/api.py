@@ -36,6 +36,10 @@ class LLL:
     def reopen(self, id: int) -> Marker:
         return self._change(id, "reopen")
 
+    def remove(self, id: int) -> Marker:
+        """For good. The other markers keep their ids. Returns it as it last stood."""
+        return self._change(id, "remove")
+
     def current(self) -> Marker | None:
         """The current topic: the latest marker that is neither done nor parked."""
         return current_topic(self._markers.all())

@@ -7,7 +7,7 @@ from lossless.record import is_real_timestamp, json_line
 
 # Most urgent first.
 PRIORITIES = ("critical", "high", "normal", "parked")
-_KINDS = ("add", "edit", "priority", "done", "reopen")
+_KINDS = ("add", "edit", "priority", "done", "reopen", "remove")
 
 
 class Event(NamedTuple):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -14,6 +14,9 @@ from lossless.home import Home
 from lossless.lll.events import PRIORITIES, Event, event_on
 from lossless.log import redaction
 from lossless.record import exact_bytes, format_ts, parse_ts, storable_ts
+
+# The most that lies between an `lll:` prompt and the marker that the hook sets for it.
+HOOK_DELAY = timedelta(minutes=10)
 
 
 class Marker(NamedTuple):
@@ -30,6 +33,10 @@ class Marker(NamedTuple):
     def urgency(self) -> int:
         """0 for the most urgent."""
         return PRIORITIES.index(self.priority)
+
+    @property
+    def may_be_the_topic(self) -> bool:
+        return not self.done and self.priority != "parked"
 
     def to_dict(self) -> dict[str, Any]:
         return self._asdict()
@@ -54,7 +61,7 @@ def marker_in(prompt: str) -> tuple[str, str] | None:
 
 def current_topic(markers: list[Marker]) -> Marker | None:
     """The latest marker that is neither done nor parked."""
-    return next((m for m in reversed(markers) if not m.done and m.priority != "parked"), None)
+    return next((marker for marker in reversed(markers) if marker.may_be_the_topic), None)
 
 
 def _checked_text(text: str) -> str:
@@ -72,16 +79,16 @@ class Markers:
 
     def all(self) -> list[Marker]:
         """In order of time."""
-        return list(self._fold().values())
+        return list(self.by_key().values())
 
     def add(self, text: str, priority: str = "normal", at: datetime | None = None) -> Marker:
         require_choice("priority", priority, PRIORITIES)
         key, ts = os.urandom(8).hex(), storable_ts(at or datetime.now(UTC))
         follows = None
         if at is None:
-            follows = tuple(other for other, marker in self._fold().items() if marker.ts > ts)
+            follows = tuple(other for other, marker in self.by_key().items() if marker.ts > ts)
         self.merge([Event(ts, key, "add", _checked_text(text), priority, follows or None)])
-        return self._fold()[key]
+        return self.by_key()[key]
 
     def change(
         self, marker_id: int, change: str, *, text: str | None = None, priority: str | None = None
@@ -90,14 +97,15 @@ class Markers:
             require_choice("priority", priority, PRIORITIES)
         if change == "edit":
             text = _checked_text(text or "")
-        key = next((key for key, marker in self._fold().items() if marker.id == marker_id), None)
+        before = self.by_key()
+        key = next((key for key, marker in before.items() if marker.id == marker_id), None)
         if key is None:
             raise BadInput(f"No marker has the id {marker_id}. `lossless lll list` shows the ids.")
         # Later than its last event, even if the clock has stepped back or stood still.
         last = max(parse_ts(event.ts) for event in self.events() if event.marker == key)
         ts = storable_ts(max(datetime.now(UTC), last + datetime.resolution))
         self.merge([Event(ts, key, change, text, priority)])
-        return self._fold()[key]
+        return self.by_key().get(key, before[key])
 
     def merge(self, events: Iterable[Event]) -> int:
         """Append the events that the file lacks. Returns how many."""
@@ -122,7 +130,7 @@ class Markers:
         content = read_bytes(self._home.markers) if self._home.exists() else b""
         return list(filter(None, map(event_on, content.split(b"\n"))))
 
-    def _fold(self) -> dict[str, Marker]:
+    def by_key(self) -> dict[str, Marker]:
         events = self.events()
         markers: dict[str, Marker] = {}
         for event in events:
@@ -134,13 +142,16 @@ class Markers:
                 just_before = format_ts(parse_ts(event.ts) - datetime.resolution)
                 markers[key] = markers[key]._replace(ts=min(markers[key].ts, just_before))
             if event.event != "add" and event.marker in markers:
-                markers[event.marker] = _changed(markers[event.marker], event)
-        keys = sorted(markers, key=lambda key: markers[key].ts)
+                markers[event.marker] = changed(markers[event.marker], event)
+        removed = {event.marker for event in events if event.event == "remove"}
+        keys = sorted(
+            (key for key in markers if key not in removed), key=lambda key: markers[key].ts
+        )
         ends = [*(markers[key].ts for key in keys[1:]), None]
         return {key: markers[key]._replace(until=end) for key, end in zip(keys, ends, strict=False)}
 
 
-def _changed(marker: Marker, event: Event) -> Marker:
+def changed(marker: Marker, event: Event) -> Marker:
     return marker._replace(
         text=event.text or marker.text,
         priority=event.priority or marker.priority,

@@ -61,10 +61,11 @@ def answer(
             own_lines = _own_lines(db, question, place.scope, inside)
         if _is_worth_looking_outside(db, question, plan, place.wider, inside):
             outside = _outside(db, question, plan, place, inside, inside.total + own_lines.total)
-    notes = [*inside.notes, *own_lines.notes, *outside.notes]
+    notes = list(inside.notes)
     if not matches.passages:
         wider, advise = place.wider or place.scope, matches.coverage <= 0.5
-        notes[:0] = unheld.notes(db, matches.unheld, wider, _kinds(question), advise=advise)
+        notes += unheld.notes(db, matches.unheld, wider, _kinds(question), advise=advise)
+    notes += [*own_lines.notes, *outside.notes]
     if place.is_lost:
         notes.insert(0, "The other words were sought in all of history.")
     total = outside.total + inside.total + own_lines.total

@@ -28,7 +28,7 @@ def counts_by_day(db: Connection, scope: Scope, kind: str | None) -> Iterator[tu
     for day, count in counts.fetchall():
         if scope.end == _midnight(day):
             continue
-        if day in cut_days:
+        if day in cut_days or any(start[:10] <= day <= end[:10] for start, end in scope.gaps):
             where, values = _on_day(scope, kind, day)
             (count,) = db.execute(f"select count(*) from records where {where}", values).fetchone()
         yield day, count

@@ -33,6 +33,7 @@ class Scope(NamedTuple):
     actors: tuple[str, ...] | None = None
     role: str | None = None
     hidden: tuple[int, ...] = ()  # ids
+    gaps: tuple[tuple[str, str], ...] = ()  # times between `start` and `end` that are left out
 
     @property
     def days(self) -> tuple[str, str]:
@@ -78,6 +79,12 @@ class Scope(NamedTuple):
         sql = f"ts >= ? and ts < ? and {shared}"
         if self.hidden:
             sql += f" and id not in ({', '.join(map(str, self.hidden))})"
+        if self.gaps:
+            sql += (
+                " and not exists (select 1 from json_each(?)"
+                " where ts >= json_extract(value, '$[0]') and ts < json_extract(value, '$[1]'))"
+            )
+            values.append(json.dumps(self.gaps))
         return Condition(sql, [self.start, self.end, *values])
 
     def on_activity(self) -> Condition:
@@ -94,7 +101,7 @@ class Scope(NamedTuple):
         in_days = f"{column} between {first_day} and {highest}"
         condition, values = self.on_records()
         looked_up = f"exists (select 1 from records where id = {column} and {condition})"
-        if self.hidden or self.picks_lines:
+        if self.hidden or self.gaps or self.picks_lines:
             return Condition(f"{in_days} and {looked_up}", values)
         if not self.is_bounded:
             return Condition(in_days, [])

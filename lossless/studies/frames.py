@@ -29,9 +29,42 @@ def growth(memory: Memory) -> pd.DataFrame:
     return frame.assign(day=pd.to_datetime(frame["day"]))
 
 
+def bytes_by_project(memory: Memory) -> pd.Series:
+    query = (
+        "select coalesce(project, 'no project') as project, sum(bytes) as bytes"
+        " from activity join sessions using (session) group by 1 order by 2 desc"
+    )
+    return sql(memory, query).set_index("project")["bytes"]
+
+
+def bytes_by_tool(memory: Memory) -> pd.Series:
+    """Calls and their results together. A call starts with its tool's name."""
+    query = """
+        select iif(role = 'assistant' and name not like '% %', name, actor) as tool,
+            sum(bytes) as bytes
+        from (
+            select role, actor, length(cast(text as blob)) as bytes,
+                substr(text, 1, instr(substr(text, 1, 80) || char(10), char(10)) - 1) as name
+            from records where type = 'action'
+        ) group by 1 order by 2 desc
+    """
+    return sql(memory, query).set_index("tool")["bytes"]
+
+
+def largest(rows: Any, count: int = 9, weights: pd.Series | None = None) -> Any:
+    """The largest rows, and one for all the others, so that each can have its own colour."""
+    if len(rows) <= count + 1:
+        return rows
+    chosen = (rows if weights is None else weights).nlargest(count).index
+    kept = rows.loc[chosen].copy()
+    kept.loc["all others"] = rows.drop(chosen).sum()
+    return kept
+
+
 def running_total(rows: pd.DataFrame, by: str, value: str) -> pd.DataFrame:
     """A column for each `by`, and a row for every day, quiet ones included."""
     daily = rows.pivot_table(index="day", columns=by, values=value, aggfunc="sum", fill_value=0)
+    daily = largest(daily.T, weights=daily.sum()).T
     days = pd.date_range(daily.index.min() - pd.Timedelta(days=1), daily.index.max())
     return daily.reindex(days, fill_value=0).cumsum()
 
@@ -53,9 +86,11 @@ def recorded_passes(memory: Memory) -> pd.DataFrame:
 
 
 def typical_words(memory: Memory, count: int = 2) -> list[str]:
-    """Words from a recent line, to ask about."""
-    query = "select text from records where type = 'text' order by id desc limit 50"
-    lines = (
-        memory.recall(text[:300], 0, semantic="off").terms for text in sql(memory, query)["text"]
-    )
-    return next((words[:count] for words in lines if len(words) >= count), ["hello"])
+    """Words from the latest conversation, to ask about."""
+    found: list[str] = []
+    for hit in memory.recall("last time", limit=50):
+        result = memory.recall(hit.text[:300], 0, semantic="off")
+        found = max(found, [] if result.range else result.terms[:count], key=len)
+        if len(found) == count:
+            break
+    return found or ["hello"]

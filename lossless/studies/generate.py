@@ -19,6 +19,8 @@ _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "
 _VOCABULARY_SIZE = 50_000
 _WORDS_PER_LINE = (8, 46)  # about 150 bytes
 _SOURCES = ("claude-code", "claude-code", "claude-code", "chatgpt", "codex")
+_PROJECTS = ("shop", "shop", "shop", "kiln-log", "kiln-log", "website")
+_TOOLS = ("Read", "Read", "Read", "Bash", "Bash", "Grep")
 _START_HOURS = (8, 9, 9, 10, 10, 11, 13, 14, 14, 15, 16, 17, 20, 21, 21, 22)
 _JAPANESE = ("予算", "会議", "釉薬", "電車", "資料", "確認", "変更", "注文", "写真", "計画")
 
@@ -64,7 +66,8 @@ def day_of_work(day: date, sessions: int, seed: int = 0) -> Iterator[Record]:
     for _ in range(chance.randint(0, sessions if day.weekday() > 4 else 2 * sessions)):
         at = datetime.combine(day, time(chance.choice(_START_HOURS), chance.randrange(60)), UTC)
         session, source = str(uuid.UUID(int=chance.getrandbits(128))), chance.choice(_SOURCES)
-        yield session_facts(format_ts(at), session, {"source": source})
+        project = None if source == "chatgpt" else f"/srv/{chance.choice(_PROJECTS)}"
+        yield session_facts(format_ts(at), session, {"source": source, "project": project})
         in_japanese = chance.random() < 0.15
         for turn in range(chance.randint(6, 30)):
             at += timedelta(seconds=chance.randint(10, 100))
@@ -73,7 +76,9 @@ def day_of_work(day: date, sessions: int, seed: int = 0) -> Iterator[Record]:
             yield Record(format_ts(at), role, role, "text", text, None, session)
             if turn % 2 and source != "chatgpt" and chance.random() < 0.6:
                 output = sentence(chance, chance.randint(30, 300))
-                yield Record(format_ts(at), "tool", "system", "action", output, None, session)
+                yield Record(
+                    format_ts(at), chance.choice(_TOOLS), "system", "action", output, None, session
+                )
             if turn % 2 and chance.random() < 0.2:
                 yield Record(format_ts(at), role, role, "meta", sentence(chance), None, session)
 

@@ -1,31 +1,70 @@
 """One look for every notebook's plots."""
 
+import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
+from matplotlib import dates, font_manager, ticker
 
+_COLOURS = """#1d6390 #d98e04 #2f9e5f #b8433f #7d5ba6 #777777 #56b4e9 #e6c84f #8c564b #e377c2"""
 _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 11,
     "axes.titleweight": "bold",
-    "axes.prop_cycle": plt.cycler(
-        color=["#1d6390", "#d98e04", "#2f9e5f", "#b8433f", "#7d5ba6", "#777777"]
-    ),
+    "axes.prop_cycle": plt.cycler(color=_COLOURS.split()),
     "legend.frameon": False,
     "date.converter": "concise",
+    "text.parse_math": False,  # a project's name may hold dollar signs
 }
+_CJK_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Microsoft YaHei")
+_LABEL_CHARS = 28
 
 
 def axes(columns: int = 1, height: float = 3.6) -> Any:
-    plt.rcParams.update(_STYLE)
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    fonts = ["DejaVu Sans", *(name for name in _CJK_FONTS if name in installed)]
+    plt.rcParams.update(_STYLE | {"font.family": fonts})
+    warnings.filterwarnings("ignore", "Glyph .* missing from")
     return plt.subplots(1, columns, figsize=(5 + 3 * columns, height), layout="constrained")[1]
 
 
 def bars(ax: Any, values: Any, *, title: str, xlabel: str, form: str = "{:,.0f}") -> None:
     """Horizontal bars of a Series, each labelled with its value."""
-    ax.bar_label(ax.barh(values.index, values), [form.format(value) for value in values], padding=3)
+    places = range(len(values))
+    ax.bar_label(ax.barh(places, values), [form.format(value) for value in values], padding=3)
+    ax.set_yticks(places, [_shortened(str(name)) for name in values.index])
     ax.invert_yaxis()
-    ax.margins(x=0.15)
-    ax.set(title=title, xlabel=xlabel)
+    ax.margins(x=0.2)
+    ax.set(title=title, xlabel=xlabel, xticks=[])
+    ax.spines["bottom"].set_visible(False)
+
+
+def stack_over_time(ax: Any, totals: Any, *, title: str, ylabel: str) -> None:
+    """A DataFrame's columns, stacked, with few enough dates that none collide."""
+    ax.stackplot(totals.index, totals.T, labels=totals.columns)
+    locator = dates.AutoDateLocator(minticks=2, maxticks=6)
+    ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+    ax.set(title=title, ylabel=ylabel)
+    ax.legend(loc="upper left", fontsize="small")
+
+
+def log_ticks(axis: Any, values: Iterable[float]) -> None:
+    """Labels those of the values that lie far enough apart on a logarithmic axis."""
+    ordered = sorted(values, reverse=True)
+    least_step = (ordered[0] / ordered[-1]) ** (1 / 8)
+    ticks = ordered[:1]
+    for value in ordered[1:]:
+        if ticks[-1] / value > least_step:
+            ticks.append(value)
+    axis.set_ticks(ticks)
+    axis.set(
+        major_formatter=ticker.StrMethodFormatter("{x:,.10g}"), minor_locator=ticker.NullLocator()
+    )
+
+
+def _shortened(label: str) -> str:
+    """A path keeps its end."""
+    return label if len(label) <= _LABEL_CHARS else f"…{label[1 - _LABEL_CHARS :]}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import closing
+from os.path import getsize
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,7 @@ from lossless import sqlite
 from lossless.index import schema, tokens
 from lossless.memory import Memory
 from lossless.sqlite import Connection
+from lossless.studies import subject
 from lossless.studies.files import log_of
 
 
@@ -19,6 +21,12 @@ def _used_bytes(db: Connection) -> int:
         for name in ("page_size", "page_count", "freelist_count")
     )
     return int(size * (pages - free))
+
+
+def growing_bytes_by_table(copy: Memory) -> tuple[pd.Series, int]:
+    """What the tables hold beyond their size when empty, and that fixed size in all."""
+    empty = bytes_by_table(subject.scratch())
+    return bytes_by_table(copy) - empty, int(empty.sum())
 
 
 def bytes_by_table(copy: Memory) -> pd.Series:
@@ -47,6 +55,17 @@ def _cost(create: str, rows: Iterable[Any]) -> int:
         return _used_bytes(db) - before
 
 
+def _word_index_bytes(texts: list[str]) -> int:
+    """Counted in bytes, since a few lines fill no page."""
+    with closing(sqlite.in_memory()) as db:
+        db.execute(f"create virtual table t using fts5(text, {schema.FTS_OPTIONS})")
+        rows = enumerate(map(tokens.indexable, texts))
+        db.executemany("insert into t (rowid, text) values (?, ?)", rows)
+        db.execute("insert into t (t) values ('optimize')")
+        db.commit()
+        return int(db.execute("select total(length(block)) from t_data").fetchone()[0])
+
+
 def word_index_costs(copy: Memory) -> pd.DataFrame:
     """Bytes of text and of FTS5 index, for each kind of text that the memory holds."""
     kinds: dict[str, list[str]] = {}
@@ -57,12 +76,11 @@ def word_index_costs(copy: Memory) -> pd.DataFrame:
             kinds.setdefault(kind or ("CJK speech" if unspaced else "other speech"), []).append(
                 record.text
             )
-    create = f"create virtual table t using fts5(value, {schema.FTS_OPTIONS})"
     return pd.DataFrame.from_dict(
         {
             kind: {
                 "text bytes": sum(len(text.encode("utf-8", "replace")) for text in texts),
-                "index bytes": _cost(create, map(tokens.indexable, texts)),
+                "index bytes": _word_index_bytes(texts),
             }
             for kind, texts in kinds.items()
         },
@@ -89,8 +107,9 @@ def compaction(copy: Memory) -> pd.Series:
 
     copy.index()
     sizes = {"whole": size()}
-    for day in log_of(copy).days()[1::2]:
-        log_of(copy).path(day).unlink()
+    largest_first = sorted(map(log_of(copy).path, log_of(copy).days()), key=getsize, reverse=True)
+    for path in largest_first[::2]:
+        path.unlink()
     copy.index()
     sizes["half the days deleted"] = size()
     copy.index(rebuild=True)

@@ -5,12 +5,14 @@ import shutil
 from datetime import date, timedelta
 from tempfile import TemporaryDirectory
 
+from lossless.display import counted
 from lossless.home import Home, locate
 from lossless.log.days import Log
 from lossless.memory import Memory
 from lossless.studies import generate
 from lossless.studies.files import log_of
 
+_FEWEST_RECORDS = 200
 _MOST_COPIED_BYTES = 150_000_000
 # Each lives until the kernel ends.
 _folders: list[TemporaryDirectory[str]] = []
@@ -34,6 +36,17 @@ def open_subject() -> Memory:
     memory.index()
     print(f"Your memory is empty, so this is a generated one: {days} days, from a fixed seed.")
     return memory
+
+
+def is_large_enough(memory: Memory) -> bool:
+    """In a smaller memory, fixed costs and whole pages hide what grows. Prints so."""
+    records = memory.status()["records"]
+    if records < _FEWEST_RECORDS:
+        print(
+            f"With {counted(records, 'record')}, this memory is too small to measure: fixed costs "
+            f"hide the rest. Ask again at {_FEWEST_RECORDS}."
+        )
+    return bool(records >= _FEWEST_RECORDS)
 
 
 def latest_days(memory: Memory) -> list[str]:

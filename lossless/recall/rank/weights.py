@@ -11,7 +11,7 @@ EVIDENCE = {
     "words_of_the_question_before": 0.8,
     "words_of_a_neighbour": 0.4,
     "words_two_lines_away": 0.3,
-    "words_of_the_session": 0.6,
+    "words_of_the_session": 0.42,
     "words_beside_an_action": 0.8,
     "words_of_the_exchange": 0.7,
     "meaning": 0.4,

@@ -1,14 +1,14 @@
 """Times that only the memory can tell: conversations, events and topics."""
 
 from datetime import tzinfo
+from itertools import pairwise
 from typing import NamedTuple
 
 from lossless.display import counted, local_time, one_line
-from lossless.errors import BadInput, did_you_mean
-from lossless.index.tokens import fold
+from lossless.errors import BadInput
 from lossless.recall.plan import Plan, Words
 from lossless.recall.question import Question
-from lossless.recall.retrieve import matching
+from lossless.recall.retrieve import matching, topics
 from lossless.record import FIRST_TS, format_ts, just_after
 from lossless.scope.sql import Scope, fetch
 from lossless.sqlite import Connection
@@ -23,6 +23,7 @@ class Anchored(NamedTuple):
     end: str
     sessions: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()
+    gaps: tuple[tuple[str, str], ...] = ()
 
 
 def resolve(
@@ -40,6 +41,7 @@ def resolve(
             ends.append(_event(db, quote, words, past, zone))
         notes = tuple(note for end in ends for note in end.notes)
         found = Anchored(min(end.start for end in ends), max(end.end for end in ends), None, notes)
+        found = ends[0] if len(ends) == 1 else found
     start, end = {
         None: (found.start, found.end),
         "since": (found.start, now),
@@ -48,7 +50,9 @@ def resolve(
         "until": (FIRST_TS, found.end),
     }[time.parsed.edge]
     end = min(end, now)
-    return Anchored(min(start, end), end, None if time.parsed.edge else found.sessions, found.notes)
+    if time.parsed.edge:
+        return Anchored(min(start, end), end, notes=found.notes)
+    return found._replace(start=min(start, end), end=end)
 
 
 def _sessions(db: Connection, question: Question, past: Scope, first: int, last: int) -> Anchored:
@@ -74,17 +78,12 @@ def _sessions(db: Connection, question: Question, past: Scope, first: int, last:
 
 
 def _topic(db: Connection, name: str, now: str) -> Anchored:
-    query = "select text, ts, until from markers where ts <= ? order by ts, id"
-    markers = db.execute(query, (now,)).fetchall()
-    wanted = " ".join(fold(name).split())
-    fitting = [m for m in markers if " ".join(fold(m[0]).split()) == wanted]
-    fitting = fitting or [m for m in markers if wanted in fold(m[0])]
-    if not fitting:
-        hint = did_you_mean(name, (marker[0] for marker in markers))
-        raise Unanchored(f'No marker says "{name}".{hint}')
-    text, start, until = fitting[-1]
-    notes = (f'{len(fitting)} markers fit; the latest, "{text}", was used.',)
-    return Anchored(start, until or now, notes=notes if len(fitting) > 1 else ())
+    try:
+        stretches, notes = topics.find(db, name, now)
+    except topics.NoSuchTopic as error:
+        raise Unanchored(str(error)) from None
+    gaps = tuple((earlier[1], later[0]) for earlier, later in pairwise(stretches))
+    return Anchored(stretches[0][0], stretches[-1][1], notes=notes, gaps=gaps)
 
 
 def _event(db: Connection, quote: str, words: Words, past: Scope, zone: tzinfo) -> Anchored:

@@ -57,7 +57,7 @@ def locate(db: Connection, question: Question, plan: Plan, config: Config) -> Pl
     wider = filtered
     if plan.time.is_relative:
         wider = filtered.between(FIRST_TS, format_ts(question.now))
-    scope = wider.between(time.start, time.end)
+    scope = wider.between(time.start, time.end)._replace(gaps=time.gaps)
     if time.sessions is not None:
         scope = scope.among(time.sessions)
     found = Range(plan.time.phrase, time.start, time.end)
