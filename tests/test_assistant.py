@@ -212,7 +212,7 @@ def test_setup_merges_works_and_can_be_undone(settings, tmp_path):
 
     output = run("--home", home, "setup", "claude-code", input="y\ny\n").output
     assert "claude mcp add --transport stdio --scope user lossless --" in output
-    assert "35 added" in output
+    assert "37 added" in output
     installed = settings.read_bytes()
     assert "no change" in run("--home", home, "setup", "claude-code", "--yes").output
     assert settings.read_bytes() == installed

@@ -153,7 +153,7 @@ def test_awkward_content_and_addresses(memory, serve):
         server.get(re.search(r'<img src="([^"]+)"', page)[1]).headers["content-type"] == "image/png"
     )
     assert "legacy" in server.get("/-/recall", q="legacy comment").text
-    assert server.get("/-/home.json").json()["status"]["records"] == 35
+    assert server.get("/-/home.json").json()["status"]["records"] == 37
     for path in ("/-/day/2026-02-30", "/-/line/5", "/-/conversation?session=none"):
         server.get(path, status=404)
     for query in ("limit=x", "role=x", "now=x", "from=0001-01-01&to=x"):

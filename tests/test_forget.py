@@ -244,8 +244,8 @@ def two_projects(memory):
     ],
 )
 def test_a_whole_conversation_goes_in_every_type(memory, two_projects, option):
-    assert "Forget 35 records?" in run("forget", *option, input="n\n", status=1).output
-    assert run_json("forget", "--yes", *option)["forgotten"] == 35
+    assert "Forget 37 records?" in run("forget", *option, input="n\n", status=1).output
+    assert run_json("forget", "--yes", *option)["forgotten"] == 37
     assert files_holding(memory.home, "tide-clock") == []
     assert memory.import_paths(TRANSCRIPTS / "claude-code.jsonl").added == 0
     assert [r for r in logged(memory) if not r["text"].startswith("[forgotten ")] == two_projects

@@ -19,7 +19,7 @@ def test_a_fork_adds_only_its_own_lines_and_its_half_line_comes_later(memory):
     memory.import_paths(TRANSCRIPTS / "claude-code.jsonl")
     fork = write("fork.jsonl", (TRANSCRIPTS / "claude-code-resumed.jsonl").read_bytes())
     report = memory.import_paths(fork)
-    assert (len(said(memory)), report.rejected) == (15, 0)
+    assert (len(said(memory)), report.rejected) == (17, 0)
     assert "half written" in report.notes[0]
     write(fork, fork.read_bytes() + b'ten"}, "timestamp": "2026-08-06T09:00:00Z", "uuid": "u"}\n')
     assert memory.import_paths(fork).added == 1

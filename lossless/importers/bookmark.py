@@ -37,6 +37,7 @@ class Bookmark:
         self.offset = 0
         self.line = 0
         self.reader_state: dict[str, Any] | None = {}
+        self.last_prompt: list[str] = []  # its session and time
         self.seen = Seen()
         self.claims = Claims()
         self.model_prompts: set[str] = set()
@@ -49,6 +50,7 @@ class Bookmark:
             "offset": self.offset,
             "line": self.line,
             "reader": self.reader_state,
+            "last_prompt": self.last_prompt,
             "seen": b64encode(self.seen.packed()).decode(),
             "claims": self.claims.lines_as_json(),
         }
@@ -58,6 +60,7 @@ class Bookmark:
         bookmark = cls()
         bookmark.offset, bookmark.line = place["offset"], place["line"]
         bookmark.reader_state = place["reader"]
+        bookmark.last_prompt = place["last_prompt"]
         bookmark.seen = Seen(b64decode(place["seen"]))
         bookmark.claims = Claims.from_json(marks, place["claims"])
         return bookmark

@@ -50,7 +50,7 @@ def may_hold_records(name: str) -> bool:
     name = name.rpartition("/")[2].lower()
     if name.startswith("._") or name.endswith(".meta.json") or name in formats.PASSED_OVER:
         return False
-    return name.endswith(TRANSCRIPT_SUFFIXES + NOTE_SUFFIXES) or "." not in name
+    return name.endswith((*TRANSCRIPT_SUFFIXES, *NOTE_SUFFIXES, "activity.html")) or "." not in name
 
 
 def _by_layout(path: Path) -> list[FoundFile] | None:

@@ -13,7 +13,15 @@ from typing import IO, Any, NamedTuple
 
 from lossless import limits
 from lossless.errors import BadInput
-from lossless.importers.source import TOO_DEEP, TOO_LONG, Source, checked_text, not_json
+from lossless.importers.source import (
+    TOO_DEEP,
+    TOO_LONG,
+    Source,
+    SourceLine,
+    checked_text,
+    not_json,
+    raw_bytes,
+)
 
 Belongs = Callable[[dict[str, Any]], bool]
 
@@ -44,9 +52,41 @@ class Element(NamedTuple):
         return self.value
 
 
+def is_spread(source: Source) -> bool:
+    """An array, or objects that take several lines each."""
+    return bool(re.match(r"\s*(\[\s*[{\]]|\{[ \t]*[\r\n])", source.head))
+
+
+def lines_of(source: Source, offset: int = 0, number: int = 0) -> Generator[SourceLine, None, None]:
+    """Each object as a line of JSON Lines, also if the file was saved as an array or indented."""
+    if not is_spread(source):
+        yield from source.lines(offset, number)
+        return
+    for element in elements(source, lambda entry: len(entry) > 3, unwrap=False):
+        raw = raw_bytes(element.text) + b"\n"
+        offset += len(raw)
+        yield SourceLine(element.line, raw, offset, too_long=element.fault == TOO_LONG)
+
+
+def first_objects(source: Source) -> list[dict[str, Any]]:
+    """For telling formats apart, however the objects are laid out."""
+    if not is_spread(source):
+        return source.first_objects
+    if source.spread_objects is None:
+        source.spread_objects, size = [], 0
+        with closing(elements(source, bool, unwrap=False)) as stream, suppress(BadInput):
+            for element in islice(stream, 40):
+                size += len(element.text)
+                if isinstance(element.value, dict):
+                    source.spread_objects.append(element.value)
+                if size > _READ_CHARS:
+                    break
+    return source.spread_objects
+
+
 def holds_document(source: Source) -> bool:
     """An array, an object around one, or objects spread over lines; not JSON Lines."""
-    if re.match(r"\s*(\[\s*[{\]]|\{[ \t]*[\r\n])", source.head):
+    if is_spread(source):
         return True
     one_per_line = re.search(r"\}\r?\n\{", source.head)
     return bool(_WRAPPER.match(source.head)) and not one_per_line
@@ -59,11 +99,17 @@ def starts_with(source: Source, belongs: Belongs) -> bool:
         return any(isinstance(e.value, dict) and belongs(e.value) for e in islice(stream, 5))
 
 
-def elements(source: Source, belongs: Belongs) -> Generator[Element, None, None]:
-    """After a broken element, reading resumes at the next object that `belongs`."""
+def elements(
+    source: Source, belongs: Belongs, *, unwrap: bool = True
+) -> Generator[Element, None, None]:
+    """After a broken element, reading resumes at the next object that `belongs`.
+
+    With `unwrap`, an object around the array is passed over.
+    """
     with source.open_text() as file:
         window = _Window(file)
-        if wrapper := _WRAPPER.match(window.text):
+        wrapper = _WRAPPER.match(window.text) if unwrap else None
+        if wrapper:
             window.take(wrapper.end())
         while window.skip(_SEPARATORS_INSIDE if wrapper else _SEPARATORS):
             line = window.line

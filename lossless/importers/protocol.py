@@ -34,6 +34,10 @@ class Format(NamedTuple):
     line_reader: Callable[[Source, Sink, dict[str, Any]], LineReader] | None = None
     # The tool copies lines into new sessions, so a line is the same in whichever it stands.
     copies_history: bool = False
+    # Its lines stand in the order in which they were said, whatever their times.
+    is_in_order: bool = False
+    # What looks like a comment or a Markdown fence in it is content.
+    is_read_as_written: bool = False
     # The command that reopens a session, ahead of its id.
     resume: str | None = None
     # A stricter test, for a file that the person did not name and that only lies in a folder.

@@ -125,12 +125,15 @@ class Importer:
             return None
         name = source.name.lower()
         # A table in Markdown would pass for CSV.
-        known = None if name.endswith(finding.MARKDOWN_SUFFIXES) else formats.detect(source)
+        is_a_note = name.endswith(finding.MARKDOWN_SUFFIXES) and not (named and source.is_dressed)
+        is_a_note = is_a_note or (source.is_dressed and self._takes_as_a_note(name))
+        known = None if is_a_note else formats.detect(source)
         if known and (named or not known.is_certain or known.is_certain(source)):
             return known
-        if self._with_notes and name.endswith(finding.NOTE_SUFFIXES):
-            return formats.for_notes()
-        return None
+        return formats.for_notes() if self._takes_as_a_note(name) else None
+
+    def _takes_as_a_note(self, name: str) -> bool:
+        return self._with_notes and name.endswith(finding.NOTE_SUFFIXES)
 
     def _import_packed(self, source: Source, whole: Bookmark, *, named: bool, depth: int) -> None:
         """For a source in no known format: open it if it is an archive, else say so."""
@@ -142,7 +145,7 @@ class Importer:
         elif source.head.strip() in ("", "[]"):
             if named:
                 self._report.notes.append(f"{source.name}: It is empty.")
-        elif named:
+        elif named or formats.is_takeout_page(source):
             self._storer.add_problem(source.name, formats.why_unknown(source))
         elif source.name.lower().endswith(finding.TRANSCRIPT_SUFFIXES):
             self._unknown.append(source.name)

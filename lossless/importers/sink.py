@@ -1,10 +1,11 @@
 """Where a format's reader puts what it finds in one source."""
 
 import binascii
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from hashlib import blake2b
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lossless.config import Config
 from lossless.display import counted, some_of
@@ -18,10 +19,14 @@ from lossless.log import blobs
 from lossless.log.admission import Admission, Candidate, Earlier
 from lossless.log.days import Log
 from lossless.log.rejected import Problem
-from lossless.record import OWN_TAG, Record, exact_bytes, session_facts
+from lossless.record import OWN_TAG, Record, exact_bytes, parse_ts, session_facts
+
+if TYPE_CHECKING:
+    from lossless.importers.protocol import Format
 
 # What reading JSON of an unexpected shape raises.
 _WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_LONGEST_STEP_BACK = timedelta(hours=1)
 _HELD_REJECT_BYTES = 4 << 20
 
 
@@ -38,8 +43,7 @@ class Sink:
         report: ImportReport,
         source: Source,
         bookmark: Bookmark,
-        *,
-        copies_history: bool,
+        known: "Format",
     ) -> None:
         self.log = log
         self.config = config
@@ -50,7 +54,7 @@ class Sink:
         self._admission = admission
         self._report = report
         self._source = source
-        self._copies_history = copies_history
+        self._format = known
         self._rejects: list[tuple[Problem, bytes]] = []
         self._reject_bytes = 0
         self._notes: set[str] = set()
@@ -83,17 +87,61 @@ class Sink:
         model: str | None = None,
         earlier: Earlier | None = None,
     ) -> None:
-        if text != "":
-            record = self.record(ts, role, kind, text, session, actor=actor, model=model)
-            self.offer(Candidate(record, any_session=self._copies_history, earlier=earlier))
+        self.put(self.record(ts, role, kind, text, session, actor=actor, model=model), earlier)
+
+    def put(self, record: Record, earlier: Earlier | None = None) -> None:
+        """Add a record, unless it is empty."""
+        if record.text == "":
+            return
+        ts = self._after_its_prompt(record) if self._format.is_in_order else record.ts
+        if ts != record.ts:
+            record, earlier = record._replace(ts=ts), (earlier or Earlier()).with_more([record])
+        self.offer(Candidate(record, any_session=self._format.copies_history, earlier=earlier))
+
+    def put_parts(
+        self, whole: Record, parts: Iterable[tuple[str, str]], earlier: Earlier | None = None
+    ) -> None:
+        """Add the parts, each a type and a text, of what format 1 stored as `whole`.
+
+        A home that has the whole gains only the speech that was buried in it.
+        """
+        earlier = earlier or Earlier()
+        for kind, text in parts:
+            role = "user" if kind == "text" else "system"
+            if whole.role == "assistant" or (kind, text) == (whole.type, whole.text):
+                part = whole._replace(type=kind, text=text)
+            else:
+                part = self.record(whole.ts, role, kind, text, whole.session)
+            if (part.role, part.text) == (whole.role, whole.text):
+                self.put(part, earlier)
+            elif kind == "text" and whole.type != "text":
+                self.put(part, earlier.with_more(part_of=[whole]))
+            else:
+                self.put(part, earlier.with_more(same_as=[whole]))
+
+    def _after_its_prompt(self, record: Record) -> str:
+        """A clock that steps back must not put a reply ahead of its prompt."""
+        if (record.role, record.type) == ("user", "text"):
+            self.bookmark.last_prompt = [record.session, record.ts]
+        elif record.role == "assistant" and record.type != "meta" and self.bookmark.last_prompt:
+            session, asked = self.bookmark.last_prompt
+            is_early = session == record.session and record.ts < asked
+            if is_early and parse_ts(asked) - parse_ts(record.ts) < _LONGEST_STEP_BACK:
+                return asked
+        return record.ts
 
     def offer(self, candidate: Candidate) -> None:
         if self.folder or self.is_undated:
             candidate = candidate._replace(project=self.folder, is_undated=self.is_undated)
         self._admission.offer(candidate)
 
-    def describe(self, ts: str, session: str, **facts: Any) -> None:
-        """Record a session's `source`, `project`, `branch` or `title`."""
+    def describe(
+        self, ts: str, session: str, *, part_of: Record | None = None, **facts: Any
+    ) -> None:
+        """Record a session's `source`, `project`, `branch`, `title`, or the person's `name` for it.
+
+        `part_of` is the record in which format 1 held these facts, if that was another.
+        """
         project = facts.get("project")
         self.require_allowed(project)
         stated = {key: value for key, value in facts.items() if value}
@@ -101,7 +149,8 @@ class Sink:
             del stated["branch"]
         if not stated:
             return
-        record, earlier = session_facts(ts, session, stated), None
+        record = session_facts(ts, session, stated)
+        earlier = Earlier(part_of=(part_of,)) if part_of else None
         if "branch" in stated:
             without = {key: value for key, value in stated.items() if key != "branch"}
             earlier = Earlier(same_as=(session_facts(ts, session, without),))  # as in format 1
@@ -110,7 +159,7 @@ class Sink:
         if root and root != project:
             # A record of its own, since it depends on this machine and not on the source.
             found = session_facts(ts, session, {"repository": root})
-            self.offer(Candidate(found, earlier=Earlier(part_of=record)))
+            self.offer(Candidate(found, earlier=Earlier(part_of=(record,))))
 
     def require_allowed(self, project: Any) -> None:
         """Stop reading if the source's project is under `exclude`."""
@@ -182,13 +231,14 @@ class Sink:
         """Hand over a line of a live transcript. False if the tool is still writing it."""
         with self.reading(line.number, lambda: line.raw):
             try:
-                entry = line.parse()
+                entries = line.objects()
             except BadInput:
                 if line.raw.endswith(b"\n") or line.too_long or not self._source.path:
                     raise
                 self.note(f"Line {line.number} is half written; the next import picks it up.")
                 return False
-            take(entry)
+            for entry in entries:
+                take(entry)
         return True
 
     def commit(self) -> None:

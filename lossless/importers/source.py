@@ -6,9 +6,9 @@ import json
 import os
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
@@ -16,11 +16,12 @@ from typing import IO, Any, NamedTuple
 
 from lossless import limits
 from lossless.errors import BadInput
+from lossless.importers import dressing
 from lossless.record import exact_bytes
 
 HEAD_BYTES = 1 << 16
 _SAMPLED_LINES = 40
-_decode = json.JSONDecoder(strict=False).decode
+_decode = json.JSONDecoder(strict=False).raw_decode
 # A followed file that changed more recently than this may be in the middle of a write.
 _SETTLED_SECONDS = 60
 TOO_LONG = f"It is longer than the limit of {limits.LINE_BYTES >> 20} MB. Split it at the source."
@@ -39,19 +40,31 @@ class SourceLine(NamedTuple):
         return self.end - len(self.raw)
 
     def parse(self) -> dict[str, Any]:
+        """The first object on the line."""
+        return self.objects()[0]
+
+    def objects(self) -> list[dict[str, Any]]:
+        """There are several where a writer left out a line's ending."""
         if self.too_long:
             raise BadInput(TOO_LONG)
+        values: list[Any] = []
+        end = 0
         try:
-            value = _decode(self.raw.decode().removeprefix("\ufeff"))
+            text = self.raw.decode().removeprefix("\ufeff").strip()
+            while not values or end < len(text):
+                value, end = _decode(text, end)
+                values.append(value)
+                if end < len(text):
+                    end = len(text) - len(text[end:].lstrip(", \t\0\ufeff"))
         except UnicodeDecodeError:
             raise BadInput(NOT_UTF8) from None
         except json.JSONDecodeError as error:
             raise BadInput(not_json(error)) from None
         except RecursionError:
             raise BadInput(TOO_DEEP) from None
-        if not isinstance(value, dict):
+        if not all(isinstance(value, dict) for value in values):
             raise BadInput("It is not a JSON object. Write one {…} on each line.")
-        return value
+        return values
 
 
 def not_json(error: json.JSONDecodeError) -> str:
@@ -73,6 +86,7 @@ class Source:
         self.path = path  # set only for a plain file, which may still grow
         self.find_media = find_media
         self.may_grow = False  # it is followed, and was written to a moment ago
+        self.spread_objects: list[dict[str, Any]] | None = None  # `json_stream` keeps them here
         self._stated_encoding = encoding
 
     @classmethod
@@ -90,13 +104,16 @@ class Source:
             return io.BufferedReader(_View(path.open("rb", buffering=0), on_position), HEAD_BYTES)
 
         @cache
-        def names_beside() -> list[str]:
-            return sorted(os.listdir(path.parent))
+        def files_beside() -> tuple[list[str], dict[str, Path]]:
+            places = ("*", "dalle-generations/*", "user-*/*", "*/audio/*")
+            files = {file.name: file for place in places for file in path.parent.glob(place)}
+            return sorted(files), files
 
         def find_media(prefix: str) -> tuple[str, bytes] | None:
-            for name in names_starting(names_beside(), prefix):
-                if path.with_name(name).is_file():
-                    return name, path.with_name(name).read_bytes()
+            names, files = files_beside()
+            for name in names_starting(names, prefix):
+                if files[name].is_file() and files[name].stat().st_size <= limits.LINE_BYTES:
+                    return name, files[name].read_bytes()
             return None
 
         source = cls(str(path), open_raw, path=path, encoding=encoding, find_media=find_media)
@@ -132,7 +149,31 @@ class Source:
 
     @cached_property
     def head(self) -> str:
+        if not self.is_dressed:
+            return self._written_head
+        return "".join(self._bare_lines(self._written_head.splitlines(keepends=True)))
+
+    @cached_property
+    def _written_head(self) -> str:
         return self.raw_head.decode(self.encoding, "replace").removeprefix("\ufeff")
+
+    @cached_property
+    def is_dressed(self) -> bool:
+        """Whether it is JSON in a Markdown fence or among comments, which reading passes over."""
+        return dressing.is_dressed(self._written_head)
+
+    def _bare_lines(self, lines: Iterable[str]) -> Iterator[str]:
+        return dressing.bare_lines(lines, is_fenced=dressing.is_fenced(self._written_head))
+
+    def as_written(self) -> "Source":
+        """The same file with nothing passed over, as a note or a log is read."""
+        source = Source(self.name, self.open_raw, path=self.path, encoding=self._stated_encoding)
+        source.find_media, source.may_grow, source.is_dressed = (
+            self.find_media,
+            self.may_grow,
+            False,
+        )
+        return source
 
     @cached_property
     def salt(self) -> bytes:
@@ -142,7 +183,11 @@ class Source:
     @property
     def has_offsets(self) -> bool:
         """Whether a line's offset leads back to it, as it does not in a transcoded file."""
-        return self.path is not None and self.encoding == "utf-8" and not self._is_old_mac
+        return self.path is not None and self._is_read_as_it_is
+
+    @property
+    def _is_read_as_it_is(self) -> bool:
+        return self.encoding == "utf-8" and not (self._is_old_mac or self.is_dressed)
 
     @property
     def _is_old_mac(self) -> bool:
@@ -150,14 +195,19 @@ class Source:
 
     def open(self) -> IO[bytes]:
         """The content as UTF-8, with lines that end in a line feed."""
-        if self.encoding == "utf-8" and not self._is_old_mac:
+        if self._is_read_as_it_is:
             return self.open_raw()
         return io.BufferedReader(_AsUtf8(self.open_text(newline=None if self._is_old_mac else "")))
 
     def open_text(self, newline: str | None = "") -> IO[str]:
         """Bytes that do not decode become lone surrogates, which `checked_text` finds."""
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        return io.TextIOWrapper(self.open_raw(), encoding, "surrogateescape", newline)
+        text = io.TextIOWrapper(self.open_raw(), encoding, "surrogateescape", newline)
+        if not self.is_dressed:
+            return text
+        lines = self._bare_lines(iter(partial(text.readline, limits.LINE_BYTES + 1), ""))
+        bare = io.BufferedReader(_AsUtf8(text, lines))
+        return io.TextIOWrapper(bare, "utf-8", "surrogateescape", newline)
 
     def lines(
         self, offset: int = 0, number: int = 0, *, any_length: bool = False
@@ -191,7 +241,7 @@ class Source:
             with closing(self.lines()) as lines:
                 for line in islice(lines, _SAMPLED_LINES):
                     with suppress(ValueError):
-                        objects.append(line.parse())
+                        objects += line.objects()
         return objects
 
 
@@ -255,15 +305,17 @@ class _View(io.RawIOBase):
 
 
 class _AsUtf8(io.RawIOBase):
-    def __init__(self, text: IO[str]) -> None:
+    def __init__(self, text: IO[str], pieces: Iterator[str] | None = None) -> None:
+        """`pieces` are read in the text's place. None of them may be empty."""
         self._text = text
+        self._pieces = pieces or iter(partial(text.read, 2048), "")
         self._ready = b""
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._ready = self._ready or raw_bytes(self._text.read(2048))
+        self._ready = self._ready or raw_bytes(next(self._pieces, ""))
         size = min(len(buffer), len(self._ready))
         buffer[:size], self._ready = self._ready[:size], self._ready[size:]
         return size

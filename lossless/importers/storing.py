@@ -7,6 +7,7 @@ from functools import partial
 
 from lossless.config import Config
 from lossless.errors import BadInput
+from lossless.importers import json_stream
 from lossless.importers.bookmark import Bookmark
 from lossless.importers.cursors import Cursor
 from lossless.importers.protocol import Format
@@ -45,7 +46,10 @@ class Storer:
 
         Unless the conversation `is_over`, the reader may hold back what a later line will settle.
         """
+        if known.is_read_as_written:
+            source = source.as_written()
         can_resume = bool(known.line_reader) and source.has_offsets
+        can_resume = can_resume and not json_stream.is_spread(source)
         most_bytes = _SLICE_BYTES if deadline and can_resume else None
         bookmark.is_waiting = False
         while True:
@@ -91,19 +95,21 @@ class Storer:
             self.report,
             source,
             bookmark,
-            copies_history=known.copies_history,
+            known,
         )
 
 
 def _read(source: Source, known: Format, sink: Sink, is_over: bool, most_bytes: int | None) -> bool:
     """False if reading stopped at the end of a slice."""
+    if source.is_dressed:
+        sink.note("Comment lines, and what stands outside a Markdown fence, were left out.")
     if known.line_reader is None:
         assert known.read
         known.read(source, sink)
         return True
     bookmark = sink.bookmark
     reader, start = known.line_reader(source, sink, bookmark.reader_state or {}), bookmark.offset
-    for line in source.lines(start, bookmark.line):
+    for line in json_stream.lines_of(source, start, bookmark.line):
         if not sink.take_line(line, partial(reader.take, line=line)):
             break
         bookmark.offset = line.end

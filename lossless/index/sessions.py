@@ -37,9 +37,17 @@ def summarise(db: Connection, sessions: Iterable[str]) -> None:
 
 def _facts_of(db: Connection, session: str) -> dict[str, str]:
     facts: dict[str, str] = {}
+    titles, of_others = [], set()
     query = "select facts from session_facts where session = ? order by ts, id"
     for (text,) in db.execute(query, (session,)):
         for key, value in facts_in(text).items():
-            if key not in facts or key not in _FIRST_STATED_WINS:
+            if key == "title":
+                titles.append(well_formed(value))
+            elif key == "title_of_another":
+                of_others.add(well_formed(value))
+            elif key not in facts or key not in _FIRST_STATED_WINS:
                 facts[key] = well_formed(value)
-    return facts
+    # The person's own name for a session outranks any that was made for it.
+    own_titles = (title for title in reversed(titles) if title not in of_others)
+    title = facts.get("name") or next(own_titles, None)
+    return facts | {"title": title} if title else facts

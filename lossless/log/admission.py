@@ -7,7 +7,7 @@ go, so time is linear and memory bounded in whatever order the source tells its 
 import json
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lossless import limits
@@ -32,10 +32,15 @@ class Earlier(NamedTuple):
 
     # This record under another time, role or cut. If the log has one of them, it has this one.
     same_as: tuple[Record, ...] = ()
-    # A record whose text holds this one's. What was forgotten of that stays out of this.
-    part_of: Record | None = None
+    # Records whose text holds this one's. What was forgotten of them stays out of this.
+    part_of: tuple[Record, ...] = ()
     # This record only corrects `part_of`, and is not needed unless the log holds that.
     is_correction: bool = False
+
+    def with_more(
+        self, same_as: Iterable[Record] = (), part_of: Iterable[Record] = ()
+    ) -> "Earlier":
+        return self._replace(same_as=(*self.same_as, *same_as), part_of=(*self.part_of, *part_of))
 
 
 class Candidate(NamedTuple):
@@ -125,7 +130,7 @@ class Admission:
             flags |= _ANY_SESSION
         if candidate.from_a_log:
             flags |= _FROM_A_LOG
-        if candidate.earlier:
+        if candidate.earlier and any(candidate.earlier):
             flags |= _HAS_EARLIER
             earlier = json_line(candidate.earlier)
         offset = self._spool.hold(bytes([flags]) + entry_for(record) + record.to_line() + earlier)
@@ -207,13 +212,16 @@ class Admission:
         if head[0] & _HAS_EARLIER:
             earlier = _parse_earlier(self._spool.read_line(offset + _HEAD_BYTES + len(line)))
         is_known = self._has_version(record, head) or any(
-            self._matcher(former.day).find(former, any_session=any_session)
+            self._matcher(former.day).has_unclaimed(former, any_session=any_session)
             for former in earlier.same_as
         )
         if is_known:
             self.outcome.present += 1
             return None
-        return self._without_forgotten_words(record, earlier, any_session)
+        left: Record | None = record
+        for whole in earlier.part_of:
+            left = left and self._without_forgotten_words(left, whole, earlier, any_session)
+        return left
 
     def _has_version(self, record: Record, head: bytes) -> bool:
         matcher, any_session = self._matcher(record.day), bool(head[0] & _ANY_SESSION)
@@ -228,11 +236,8 @@ class Admission:
         return not record.is_tombstone and matcher.is_only_forgotten(head[1 : 1 + width])
 
     def _without_forgotten_words(
-        self, record: Record, earlier: Earlier, any_session: bool
+        self, record: Record, whole: Record, earlier: Earlier, any_session: bool
     ) -> Record | None:
-        whole = earlier.part_of
-        if whole is None:
-            return record
         matcher = self._matcher(whole.day)
         line = matcher.find(whole, any_session=any_session)
         if line is None:
@@ -259,6 +264,6 @@ def _parse_earlier(line: bytes) -> Earlier:
     same_as, part_of, is_correction = json.loads(line)
     return Earlier(
         same_as=tuple(map(Record._make, same_as)),
-        part_of=Record._make(part_of) if part_of else None,
+        part_of=tuple(map(Record._make, part_of)),
         is_correction=is_correction,
     )

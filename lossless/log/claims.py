@@ -102,10 +102,17 @@ class DayMatcher:
 
     def find(self, record: Record, *, any_session: bool) -> int | None:
         """The line that is this record in any state, claimed or not."""
+        return next(self._lines_that_are(record, any_session), None)
+
+    def has_unclaimed(self, record: Record, *, any_session: bool) -> bool:
+        """A claimed line stands for another of the source's records, however alike they are."""
+        lines = self._lines_that_are(record, any_session)
+        return any(not self._claims.has(self._day, line) for line in lines)
+
+    def _lines_that_are(self, record: Record, any_session: bool) -> Iterator[int]:
         key = identity.key_of(record)
-        for line in self.keys.lines_with(key[:UTTERANCE_BYTES] if any_session else key):
-            return line
-        return next(self._versions(record, any_session), None)
+        yield from self.keys.lines_with(key[:UTTERANCE_BYTES] if any_session else key)
+        yield from self._versions(record, any_session)
 
     def is_only_forgotten(self, key: bytes) -> bool:
         """Whether there are lines with this key, and each of them is a tombstone."""

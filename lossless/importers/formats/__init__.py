@@ -7,11 +7,14 @@ import re
 from collections.abc import Iterable, Iterator
 from importlib import import_module
 
+from lossless.importers.formats import look_alikes
 from lossless.importers.protocol import Format, Layout
 from lossless.importers.source import Source
 
-# The loosest comes last.
-_FORMATS = ("llm_logs", "gemini", "chatgpt", "claude_ai", "claude_code", "codex", "generic")
+_FORMATS = (
+    *("llm_logs", "chatgpt", "claude_ai", "claude_code", "codex", "copilot", "gemini"),
+    *("open_webui", "takeout", "sillytavern"),
+)
 # What an assistant writes while the person talks to it, and so what a hook may be handed.
 TRANSCRIPTS = ("claude_code", "codex", "gemini")
 _LAYOUTS = ("other_home", "aru_labs")
@@ -20,6 +23,9 @@ PASSED_OVER = (
     "tool-results",
     ".git",
     "node_modules",
+    "tool-outputs",
+    "session_index.jsonl",
+    "conversation_asset_file_names.json",
     "user.json",
     "users.json",
     "message_feedback.json",
@@ -41,15 +47,33 @@ def for_notes() -> Format:
     return next(load(["notes"]))
 
 
-def detect(source: Source, among: Iterable[str] = _FORMATS) -> Format | None:
-    return next((known for known in load(among) if known.recognises(source)), None)
+def detect(source: Source, among: Iterable[str] | None = None) -> Format | None:
+    if look_alikes.name_of(source):
+        return None
+    candidates = _all() if among is None else load(among)
+    return next((known for known in candidates if known.recognises(source)), None)
+
+
+def _all() -> Iterator[Format]:
+    """The loosest comes last."""
+    yield from load()
+    yield from import_module(f"{__name__}.plugins").load()
+    yield from load(["generic"])
+
+
+def is_takeout_page(source: Source) -> bool:
+    return source.name.lower().endswith("activity.html") and "Gemini" in source.name
 
 
 def why_unknown(source: Source) -> str:
+    if is_takeout_page(source):
+        return "It is Takeout's HTML. Export My Activity again, with JSON as its format."
     if source.head.lstrip()[:1] in "{[" and re.search(r'_url"\s*:\s*"https://', source.head):
         return "It looks like an export's manifest of links. Download its zips and import those."
-    titles = "; ".join(known.title for known in load())
+    look_alike = look_alikes.name_of(source)
+    likeness = f": it looks like a transcript of {look_alike}" if look_alike else ""
     return (
-        f"Its format is unknown. Lossless reads: {titles}; zips of those; a Lossless "
+        f"Its format is unknown{likeness}."
+        f" Lossless reads: {'; '.join(known.title for known in _all())}; zips of those; a Lossless "
         "home; an aru-labs/lossless-memory folder; and, with --notes, Markdown or text."
     )

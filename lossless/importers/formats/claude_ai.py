@@ -5,7 +5,14 @@ from functools import partial
 from typing import Any
 
 from lossless.importers import json_stream
-from lossless.importers.formats.content import ToolCalls, anthropic_block, plain, raw_json
+from lossless.importers.formats.content import (
+    ToolCalls,
+    anthropic_block,
+    blocks_of,
+    plain,
+    raw_json,
+    role_of,
+)
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source, json_bytes, raw_bytes
@@ -27,7 +34,8 @@ def read(source: Source, sink: Sink) -> None:
 
 
 def _conversation(conversation: dict[str, Any], line: int, sink: Sink) -> None:
-    if not (messages := conversation["chat_messages"]):
+    messages = conversation["chat_messages"]
+    if not messages:
         return sink.skip()
     session = str(conversation["uuid"])
     ts = tool_ts(conversation.get("created_at") or messages[0]["created_at"])
@@ -37,13 +45,14 @@ def _conversation(conversation: dict[str, Any], line: int, sink: Sink) -> None:
         with sink.reading(line, partial(json_bytes, message)):
             ts = tool_ts(message.get("created_at") or ts)
             for role, kind, text, actor in _pieces(message, sink):
+                kind = "meta" if (role, kind) == ("system", "text") else kind
                 model = conversation.get("model") if role == "assistant" else None
                 sink.add(ts, role, kind, text, session, actor=actor, model=model)
 
 
 def _pieces(message: dict[str, Any], sink: Sink) -> Iterator[tuple[str, str, str, str | None]]:
-    role = {"human": "user", "assistant": "assistant"}[message["sender"]]
-    blocks = message.get("content") or []
+    role = role_of(message.get("sender") or message["role"])
+    blocks = blocks_of(message.get("content") or [])
     tools = ToolCalls({})
     # The flat text can fuse thinking with the answer, so it serves only when blocks say nothing.
     own_blocks = [block for block in blocks if block.get("type") != "injected_prompt_block"]
@@ -58,7 +67,11 @@ def _pieces(message: dict[str, Any], sink: Sink) -> Iterator[tuple[str, str, str
             case "injected_prompt_block":
                 yield "system", "meta", block["prompt"], None
             case "tool_use":
-                yield role, *tools.call(block["name"], block["name"], block.get("input")), None
+                yield (
+                    role,
+                    *tools.call(block.get("name"), block.get("name", "tool"), block.get("input")),
+                    None,
+                )
             case "tool_result":
                 kind, tool = tools.result(block.get("name"))
                 yield "system", kind, anthropic_block(block.get("content"), sink), tool
@@ -68,4 +81,4 @@ def _pieces(message: dict[str, Any], sink: Sink) -> Iterator[tuple[str, str, str
         yield role, "action", plain(upload), None
 
 
-FORMAT = Format("claude-ai", "Claude.ai export", recognises, read)
+FORMAT = Format("claude-ai", "Claude.ai export", recognises, read, is_in_order=True)

@@ -3,18 +3,57 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from lossless import limits
 from lossless.errors import BadInput
 from lossless.importers.sink import Sink
 from lossless.importers.source import TOO_DEEP
 
-_OWN_TOOL = r"(?:mcp_+)?lossless[_.]"
+# By MCP, under a plugin's name too, or from a script that another tool runs.
+_OWN_TOOL = r"(?:mcp_+)?(?:plugin_lossless_)?lossless[_.]|(?s:exec\n.*)\btools\.mcp_+\w*lossless_"
 _OWN_COMMAND = (
-    r"""(?m)(?:^(?:\w+[\w.]*: )?|[;&|(] *|\brun |-m |-lc )["']?(?:[^\s"']*/)?lossless["']? """
-    r"""(?:--home[ =](?:"[^"]*"|'[^']*'|\S+) )?(?:recall|show|lll)\b"""
+    r"""(?m)(?:^(?:\w+[\w.]*: )?|[;&|(] *|\brun |-m |-lc |\bcmd"?: ?)["'`]?(?:[^\s"']*/)?"""
+    r"""lossless(?:\.exe)?["']? (?:--home[ =](?:"[^"]*"|'[^']*'|\S+) )?"""
+    r"""(?:recall|show|lll|sessions|export)\b"""
 )
+_ROLES = dict.fromkeys(("user", "human"), "user")
+_ROLES |= dict.fromkeys(("assistant", "model", "gemini", "ai", "bot", "claude"), "assistant")
+_SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
+_SIGNATURES[b"%PDF"] = "application/pdf"
+
+
+class Piece(NamedTuple):
+    """What a message adds to a record, beside its time and session."""
+
+    role: str
+    kind: str
+    text: str
+    actor: str | None = None
+
+
+def role_of(name: Any) -> str:
+    """Under any of the names that the tools give it."""
+    return _ROLES.get(normalize("NFKC", str(name)).strip(" .:").lower(), "system")
+
+
+def media_type_of(content: bytes) -> str:
+    if content[:4] == b"RIFF" and content[8:12] == b"WEBP":
+        return "image/webp"
+    return next((kind for start, kind in _SIGNATURES.items() if content.startswith(start)), "")
+
+
+def oversized_output(file: Path, sink: Sink) -> str:
+    """The text for a tool's output that lies in a file of its own."""
+    with file.open("rb") as stream:
+        content = stream.read(limits.LINE_BYTES + 1)
+    if len(content) > limits.LINE_BYTES:
+        raise BadInput(f"Its output, {file}, is over the size limit. Keep that file.")
+    if b"\0" in content[:1024]:
+        return sink.blob(content, "application/pdf" if file.suffix == ".pdf" else "")
+    return content.decode("utf-8", "surrogateescape")
 
 
 def leaves(value: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
@@ -44,12 +83,13 @@ def raw_json(value: Any) -> str:
 
 def blocks_of(content: Any) -> list[dict[str, Any]]:
     """A message's content as a list of blocks, even if it is one block or a string."""
-    blocks = content if isinstance(content, list) else [content]
-    return [{"type": "text", "text": each} if isinstance(each, str) else each for each in blocks]
+    blocks = content if isinstance(content, list) else [] if content is None else [content]
+    blocks = [{"text": each} if isinstance(each, str) else each for each in blocks]
+    return [{"type": "text"} | each if "text" in each else each for each in blocks]
 
 
 def text_blocks(content: Any) -> str:
-    return "\n".join(block["text"] for block in blocks_of(content) if block.get("type") == "text")
+    return "\n".join(b.get("text", "") for b in blocks_of(content) if b.get("type") == "text")
 
 
 def tool_call(name: Any, arguments: Any) -> str:

@@ -11,10 +11,10 @@ from unicodedata import normalize
 
 from lossless import limits
 from lossless.errors import BadInput
-from lossless.importers import json_stream
+from lossless.importers import dressing, json_stream
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
-from lossless.importers.source import TOO_LONG, Source, checked_text, raw_bytes
+from lossless.importers.source import TOO_LONG, Source, SourceLine, checked_text, raw_bytes
 from lossless.importers.timestamps import TimeReader, day_month_evidence
 from lossless.log.admission import Candidate
 from lossless.record import TYPES, Record
@@ -94,7 +94,18 @@ def _rows(source: Source) -> Iterator[Row]:
         yield from _csv_rows(source, *header)
     else:
         for line in source.lines():
-            yield line.number, partial(bytes, line.raw), line.parse
+            yield from _rows_on(line)
+
+
+def _rows_on(line: SourceLine) -> Iterator[Row]:
+    raw = partial(bytes, line.raw)
+    try:
+        entries = line.objects()
+    except BadInput:
+        if not dressing.is_comment(line.raw[:200].decode("utf-8", "replace")):
+            yield line.number, raw, line.parse  # which raises again, for the reader to report
+    else:
+        yield from ((line.number, raw, entry.copy) for entry in entries)
 
 
 def _csv_rows(source: Source, header_line: int, delimiter: str) -> Iterator[Row]:
@@ -175,7 +186,7 @@ def _text(value: Any) -> str:
     return "\n".join(map(str, texts))
 
 
-def add_turn(entry: dict[str, Any], sink: Sink, times: TimeReader) -> None:
+def add_turn(entry: dict[str, Any], sink: Sink, times: TimeReader) -> Record:
     fields = _fields(entry)
     ts, config = times.read(fields["ts"]), sink.config
     speaker = normalize("NFKC", str(fields["role"])).strip(" .:").lower()
@@ -202,6 +213,7 @@ def add_turn(entry: dict[str, Any], sink: Sink, times: TimeReader) -> None:
     if len(entry) > len(fields):
         for key in sorted(entry.keys() - _columns(tuple(entry)).values()):
             sink.note(f"The field {key!r:.60} has no place in a record and was left out.")
+    return record
 
 
 def read(source: Source, sink: Sink) -> None:

@@ -56,4 +56,4 @@ def _chunks(text: str) -> Iterator[str]:
         yield chunk
 
 
-FORMAT = Format("notes", "Markdown or text", always, read)
+FORMAT = Format("notes", "Markdown or text", always, read, is_read_as_written=True)

@@ -31,7 +31,7 @@ def _files(path: Path) -> list[tuple[Path, Format]] | None:
 
 
 def _as_format(read: Read) -> Format:
-    return Format("lossless", "Lossless home", always, read)
+    return Format("lossless", "Lossless home", always, read, is_read_as_written=True)
 
 
 class _OtherHome:

@@ -9,5 +9,6 @@ FORMAT = Format(
     recognises,
     line_reader=Reader,
     copies_history=True,
+    is_in_order=True,
     resume="claude --resume",
 )

@@ -74,7 +74,7 @@ class Queue:
             return None
         (prompt,) = delivered
         same_as = (self._as_speech(prompt),) if prompt.status == _REMOVED else ()
-        return Earlier(same_as, part_of=self._as_unsent(prompt))
+        return Earlier(same_as, part_of=(self._as_unsent(prompt),))
 
     def answered(self) -> list[tuple[Prompt, Earlier]]:
         """The model has spoken. Returns the prompts that reached it with no line of their own."""
@@ -84,7 +84,7 @@ class Queue:
         removed = self._take(_REMOVED)
         for prompt in removed:
             self._correct(prompt)
-        return [(prompt, Earlier(part_of=self._as_unsent(prompt))) for prompt in removed]
+        return [(prompt, Earlier(part_of=(self._as_unsent(prompt),))) for prompt in removed]
 
     def finish(self, *, is_over: bool) -> None:
         """The prompts stay in the queue all the same, since the session may be resumed."""
@@ -115,13 +115,13 @@ class Queue:
 
     def _keep(self, prompt: Prompt, prefix: str) -> None:
         if prompt.text and prompt.kept_as != prefix:
-            unsent = self._as_unsent(prompt) if prefix == SENT_PREFIX else None
+            unsent = (self._as_unsent(prompt),) if prefix == SENT_PREFIX else ()
             self._add(prompt, prefix, Earlier((self._as_speech(prompt),), part_of=unsent))
 
     def _correct(self, prompt: Prompt) -> None:
         """If an earlier reading stored the prompt as unsent, say that it was sent after all."""
         if prompt.kept_as != SENT_PREFIX:
-            earlier = Earlier(part_of=self._as_unsent(prompt), is_correction=True)
+            earlier = Earlier(part_of=(self._as_unsent(prompt),), is_correction=True)
             self._add(prompt, SENT_PREFIX, earlier)
 
     def _add(self, prompt: Prompt, prefix: str, earlier: Earlier) -> None:

@@ -3,32 +3,42 @@
 import json
 import os
 import re
+from functools import cached_property, partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from lossless import limits
 from lossless.errors import BadInput
+from lossless.importers import json_stream
+from lossless.importers.formats.claude_code import summaries, user_lines
 from lossless.importers.formats.claude_code.queue import Queue
-from lossless.importers.formats.claude_code.typed_text import split_user_text
 from lossless.importers.formats.content import (
     ToolCalls,
     anthropic_block,
     blocks_of,
     leaves,
+    oversized_output,
     plain,
     raw_json,
+    role_of,
     text_blocks,
 )
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source, SourceLine
 from lossless.importers.timestamps import tool_ts
 from lossless.log.admission import Earlier
+from lossless.record import Record, session_facts
 
 NAME = "claude-code"
 _BOOKKEEPING = {
     "agent-color",
     "agent-name",
     "agent-setting",
+    "api-request",
+    "api-request-blob",
+    "api-request-route",
+    "api-request-shape",
+    "atis-latch",
+    "cost-state",
     "file-history-snapshot",
     "frame-link",
     "last-prompt",
@@ -36,6 +46,7 @@ _BOOKKEEPING = {
     "permission-mode",
     "pr-link",
     "progress",
+    "tools-used",
 }
 _ENVELOPE = {"type", "uuid", "parentUuid", "sessionId", "forkedFrom", "timestamp", "slug"}
 _ENVELOPE |= {"cwd", "version", "gitBranch", "isSidechain", "userType"}
@@ -44,7 +55,7 @@ _CONVERSATION = ("user", "assistant", "system", "attachment")
 
 
 def recognises(source: Source) -> bool:
-    for entry in source.first_objects:
+    for entry in json_stream.first_objects(source):
         kind = str(entry.get("type"))
         if "parentUuid" in entry or "leafUuid" in entry or kind == "file-history-snapshot":
             return True
@@ -74,6 +85,7 @@ class Reader:
         # Lines that came before the file's first timestamp.
         self._undated: list[tuple[dict[str, Any], SourceLine]] = []
         self._snapshot_ts = None
+        self._raw: tuple[Record, ...] = ()
         sink.folder = state.get("folder")
         sink.require_allowed(self._projects.get(self._session))
 
@@ -109,7 +121,7 @@ class Reader:
                 raise BadInput("It has no timestamp, nor has any line before it. Add one.")
             return self._undated.append((entry, line))
         if entry.get("uuid"):
-            content = entry.get("message", {}).get("content")
+            content = _message_of(entry).get("content")
             if self._sink.is_repeat(json.dumps([entry["uuid"], content], sort_keys=True)):
                 return self._sink.skip()
         self._take_undated()
@@ -133,9 +145,24 @@ class Reader:
             self._dispatch(*self._undated.pop(0))
 
     def _dispatch(self, entry: dict[str, Any], line: SourceLine) -> None:
-        match entry.get("type"):
+        kind = entry.get("type")
+        if "message" in entry and kind not in _CONVERSATION:
+            role = role_of(kind or _message_of(entry).get("role"))
+            if role != "system":
+                # Format 1 kept a line under another name for its role whole.
+                self._raw = (
+                    self._sink.record(self._ts, "system", "meta", raw_json(entry), self._session),
+                )
+                kind = role
+        try:
+            self._read_as(kind, entry, line)
+        finally:
+            self._raw = ()
+
+    def _read_as(self, kind: Any, entry: dict[str, Any], line: SourceLine) -> None:
+        match kind:
             case "user":
-                self._user(entry, entry["message"]["content"], entry.get("origin"))
+                self._user(entry, _message_of(entry)["content"], entry.get("origin"))
             case "assistant":
                 self._assistant(entry)
             case "attachment":
@@ -148,14 +175,17 @@ class Reader:
             case "system":
                 self._add("system", "meta", plain(entry.get("content")) or _own_fields(entry))
             case kind if isinstance(entry.get(_TITLE_FIELDS.get(str(kind), "")), str):
-                self._title(str(kind), entry[_TITLE_FIELDS[str(kind)]])
+                self._title(str(kind), entry[_TITLE_FIELDS[str(kind)]], entry.get("leafUuid"))
             case _:
                 self._add("system", "meta", raw_json(entry))
 
     def _add(
         self, role: str, kind: str, text: str, *, actor: str | None = None, model: str | None = None
     ) -> None:
-        self._sink.add(self._ts, role, kind, text, self._session, actor=actor, model=model)
+        record = self._sink.record(
+            self._ts, role, kind, text, self._session, actor=actor, model=model
+        )
+        self._sink.put(record, Earlier(part_of=self._raw))
 
     def _describe(self, entry: dict[str, Any]) -> None:
         project, branch = entry.get("cwd"), entry.get("gitBranch")
@@ -170,12 +200,26 @@ class Reader:
             self._sink.describe(self._ts, self._session, branch=branch)
         self._branch = branch or self._branch
 
-    def _title(self, kind: str, title: str) -> None:
+    def _title(self, kind: str, title: str, leaf: Any) -> None:
         digest = self._sink.digest(title.strip()).hex()
         if self._titles.get(kind) == digest:
             return self._sink.skip()
         self._titles[kind] = digest
-        self._sink.describe(self._ts, self._session, title=title)
+        describe = partial(self._sink.describe, self._ts, self._session)
+        as_a_title = session_facts(self._ts, self._session, {"title": title})
+        if kind == "custom-title":
+            describe(name=title, part_of=as_a_title)
+        elif kind == "summary" and leaf and str(leaf).encode() not in self._own_ids:
+            describe(title_of_another=title, part_of=as_a_title)
+            owner = self._source.path and summaries.beside(self._source.path, str(leaf))
+            if owner and not self._sink.config.excludes(owner.project or ""):
+                self._sink.describe(owner.ts, owner.session, title=title, part_of=as_a_title)
+        else:
+            describe(title=title)
+
+    @cached_property
+    def _own_ids(self) -> set[bytes]:
+        return summaries.ids_in(self._source)
 
     def _user(self, entry: dict[str, Any], content: Any, origin: Any) -> None:
         is_machine = isinstance(origin, dict) and origin.get("kind", "human") != "human"
@@ -185,7 +229,7 @@ class Reader:
         )
         for block in blocks_of(content):
             if block.get("type") == "tool_result":
-                self._tool_result(block)
+                self._tool_result(block, entry)
                 continue
             text = anthropic_block(block, self._sink)
             if block.get("type") != "text":
@@ -195,31 +239,36 @@ class Reader:
             elif is_machine or entry.get("isSidechain"):
                 self._add("system", "action", text, actor="agent")
             else:
-                self._typed(self._ts, text, queued)
+                self._typed(self._ts, text, entry, queued)
 
-    def _typed(self, ts: str, text: str, queued: Earlier | None) -> None:
-        for kind, part in split_user_text(text):
-            if kind == "text":
-                self._sink.add(ts, "user", kind, part, self._session, earlier=queued)
-            else:
-                self._sink.add(ts, "system", kind, part, self._session)
+    def _typed(self, ts: str, text: str, entry: dict[str, Any], queued: Earlier | None) -> None:
+        for kind, piece in user_lines.split_user_text(text):
+            role = "user" if kind == "text" else "system"
+            earlier = queued or Earlier()
+            if kind != "text":
+                earlier = earlier._replace(same_as=())
+            whole = self._sink.record(ts, role, kind, piece, self._session)
+            parts = user_lines.parts_of(kind, piece, entry)
+            self._sink.put_parts(whole, parts, earlier.with_more(part_of=self._raw))
 
     def _assistant(self, entry: dict[str, Any]) -> None:
         for prompt, queued in self._queue.answered():
-            self._typed(prompt.ts, prompt.text, queued)
-        model = entry["message"].get("model")
+            self._typed(prompt.ts, prompt.text, {}, queued)
+        model = _message_of(entry).get("model")
         actor = "subagent" if entry.get("isSidechain") else None
-        for block in blocks_of(entry["message"]["content"]):
+        for block in blocks_of(_message_of(entry)["content"]):
             match block.get("type"):
                 case "text" if model == "<synthetic>" or entry.get("isApiErrorMessage"):
-                    kind, text = "meta", block["text"]
+                    kind, text = "meta", block.get("text", "")
                 case "text":
-                    kind, text = "action" if actor else "text", block["text"]
+                    kind, text = "action" if actor else "text", block.get("text", "")
                 case "thinking":
                     kind, text = "meta", block.get("thinking", "")
                 case "tool_use" | "server_tool_use":
-                    kind, text = self._tools.call(block.get("id"), block["name"], block["input"])
-                    for _, leaf in leaves(block["input"]):
+                    kind, text = self._tools.call(
+                        block.get("id"), block.get("name", "tool"), block.get("input")
+                    )
+                    for _, leaf in leaves(block.get("input")):
                         if isinstance(leaf, str):
                             self._sink.model_wrote(leaf)
                 case other:
@@ -228,30 +277,27 @@ class Reader:
                     text = anthropic_block(block, self._sink)
             self._add("assistant", kind, text, actor=actor, model=model)
 
-    def _tool_result(self, block: dict[str, Any]) -> None:
+    def _tool_result(self, block: dict[str, Any], entry: dict[str, Any]) -> None:
         kind, tool = self._tools.result(block.get("tool_use_id"))
         text = anthropic_block(block.get("content"), self._sink)
-        self._add("system", kind, text, actor=tool)
+        result = self._sink.record(self._ts, "system", kind, text, self._session, actor=tool)
+        said = [("text", words) for words in user_lines.words_in_result(text, tool, block, entry)]
+        self._sink.put_parts(result, [(result.type, text), *said], Earlier(part_of=self._raw))
         # A record of its own, so that the preview stays the same once the file is deleted.
-        if whole := self._oversized_output(text, str(block.get("tool_use_id"))):
+        whole = self._oversized_output(text, str(block.get("tool_use_id")))
+        if whole:
             self._add("system", kind, whole, actor=tool)
 
     def _oversized_output(self, preview: str, call_id: str) -> str | None:
-        if not (path := self._source.path) or "tool-results" not in preview[:2000]:
+        path = self._source.path
+        if not path or "tool-results" not in preview[:2000]:
             return None
         session = path.parents[1] if path.parent.name == "subagents" else path.with_suffix("")
         # Only the name is taken from the transcript: it must not point us at other files.
         named = re.findall(r"tool-results[/\\]([\w-]+(?:\.\w+)?)", preview[:2000])
         for name in (*named[:1], f"{Path(call_id).name}.txt"):
-            if os.path.isfile(file := session / "tool-results" / name):
-                with file.open("rb") as stream:
-                    content = stream.read(limits.LINE_BYTES + 1)
-                if len(content) > limits.LINE_BYTES:
-                    raise BadInput(f"Its output, {file}, is over the size limit. Keep that file.")
-                if b"\0" in content[:1024]:
-                    media_type = "application/pdf" if name.endswith(".pdf") else ""
-                    return self._sink.blob(content, media_type)
-                return content.decode("utf-8", "surrogateescape")
+            if os.path.isfile(session / "tool-results" / name):
+                return oversized_output(session / "tool-results" / name, self._sink)
         if "<persisted-output>" in preview:
             self._sink.note("An oversized tool result's file is gone; its preview was kept.")
         return None
@@ -262,11 +308,18 @@ class Reader:
             typed = attachment.get("commandMode", "prompt") == "prompt"
             origin = attachment.get("origin") if typed else {"kind": "machine"}
             self._user(entry, attachment["prompt"], origin)
+        elif attachment.get("type") == "prompt_snapshot":
+            self._sink.skip()
         elif attachment.get("type") == "hook_additional_context":
             self._add("system", "meta", anthropic_block(attachment["content"], self._sink))
         else:
             kind = "action" if attachment.get("type") in ("file", "edited_text_file") else "meta"
             self._add("system", kind, plain(attachment))
+
+
+def _message_of(entry: dict[str, Any]) -> dict[str, Any]:
+    message = entry.get("message", entry)
+    return {"content": message} if isinstance(message, str) else dict(message)
 
 
 def _own_fields(entry: dict[str, Any]) -> str:

@@ -1,0 +1,8 @@
+"""Codex CLI rollouts: bare, enveloped and paginated."""
+
+from lossless.importers.formats.codex.reader import NAME, Reader, recognises
+from lossless.importers.protocol import Format
+
+FORMAT = Format(
+    NAME, "Codex CLI", recognises, line_reader=Reader, is_in_order=True, resume="codex resume"
+)

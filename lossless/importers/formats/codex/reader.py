@@ -1,0 +1,368 @@
+"""Reading a rollout. It can stop at any line and resume from a saved state.
+
+Codex writes speech twice: as an event, which is what the person saw, and as an item, which is what
+the model saw. The first of the two is held back until the next line tells what it is.
+"""
+
+from pathlib import PureWindowsPath
+from typing import Any, NamedTuple
+
+from lossless.files import read_objects
+from lossless.importers import json_stream
+from lossless.importers.formats.codex import texts
+from lossless.importers.formats.codex.replay import Replay
+from lossless.importers.formats.content import ToolCalls, data_url, plain, raw_json, role_of
+from lossless.importers.formats.typed_text import Part
+from lossless.importers.sink import Sink
+from lossless.importers.source import Source, SourceLine
+from lossless.importers.timestamps import tool_ts
+from lossless.log.admission import Earlier
+from lossless.record import Record
+
+NAME = "codex"
+_ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+_BOOKKEEPING = {"token_usage_record", "world_state", "additional_tools", "thread_settings_applied"}
+_BOOKKEEPING |= {"token_count", "task_started", "task_complete", "item_started"}
+# An `item_completed` of these kinds copies a `response_item`.
+_COPIES = {"Reasoning", "CommandExecution", "FileChange", "McpToolCall", "DynamicToolCall"}
+_COPIES |= {"WebSearch", "ImageView", "CollabAgentToolCall", "SubAgentActivity", "Plan"}
+_COPIES |= {"ContextCompaction", "FunctionCallOutput", "HookPrompt"}
+
+
+def recognises(source: Source) -> bool:
+    return any(
+        (entry.get("type") in _ENVELOPES and "payload" in entry)
+        or entry == {"record_type": "state"}
+        or {"id", "timestamp", "instructions"} <= entry.keys()
+        for entry in json_stream.first_objects(source)
+    )
+
+
+class _Held(NamedTuple):
+    """A user item, or an assistant's event. A cursor keeps its place, and never its text."""
+
+    role: str
+    ts: str
+    offset: int
+    entry: dict[str, Any]
+
+
+class Reader:
+    def __init__(self, source: Source, sink: Sink, state: dict[str, Any]) -> None:
+        self._source = source
+        self._sink = sink
+        self._session: str | None = state.get("session")
+        self._project = state.get("project")
+        self._ts: str = state.get("ts", "")
+        self._model: str | None = state.get("model")
+        self._is_subagent: bool = state.get("is_subagent", False)
+        self._has_user_events: bool = state.get("has_user_events", False)
+        self._open_calls: dict[str, list[Any]] = state.get("open_calls", {})
+        self._tools = ToolCalls(self._open_calls)
+        self._replay = Replay(state.get("replay", {}))
+        # Digests of what one channel has said in this turn and the other has yet to repeat.
+        self._unpaired: list[list[str]] = state.get("unpaired", [])
+        self._entry: dict[str, Any] = {}
+        self._offset = 0
+        self._held: _Held | None = None
+        if state.get("held"):
+            role, ts, offset = state["held"]
+            self._held = _Held(role, ts, offset, source.entry_at(offset))
+        sink.require_allowed(self._project)
+
+    def state(self) -> dict[str, Any] | None:
+        return {
+            "session": self._session,
+            "project": self._project,
+            "ts": self._ts,
+            "model": self._model,
+            "is_subagent": self._is_subagent,
+            "has_user_events": self._has_user_events,
+            "open_calls": self._open_calls,
+            "replay": vars(self._replay),
+            "unpaired": self._unpaired,
+            "held": self._held and self._held[:3],
+        }
+
+    def take(self, entry: dict[str, Any], line: SourceLine) -> None:
+        self._entry, self._offset = entry, line.start
+        if entry.get("timestamp"):
+            self._ts = tool_ts(entry["timestamp"])
+        kind, payload = entry.get("type"), entry.get("payload")
+        if "record_type" in entry:
+            return self._sink.skip()
+        if payload is None:
+            return self._item(entry) if kind else self._start(entry)
+        self._follow_replay(entry, payload)
+        match kind:
+            case "session_meta":
+                self._start(payload)
+            case "turn_context":
+                self._model = payload.get("model") or self._model
+                self._sink.skip()
+            case "response_item":
+                self._item(payload)
+            case "event_msg":
+                self._event(payload)
+            case "compacted":
+                self._compacted(payload)
+            case _ if kind in _BOOKKEEPING:
+                self._sink.skip()
+            case _:
+                self._add("system", "meta", raw_json(entry))
+
+    def finish(self, *, is_over: bool) -> None:
+        if self._held and (self._source.may_grow or not is_over):
+            self._sink.wait()
+        else:
+            self._release(at_end=True)
+        # Names lie in the folder above `sessions`, of which a rollout is four levels down.
+        for folder in self._source.path.parents[:5] if self._source.path else ():
+            for entry in read_objects(folder / "session_index.jsonl"):
+                if self._session and entry.get("id") == self._session:
+                    self._name(
+                        entry.get("thread_name"), tool_ts(entry.get("updated_at") or self._ts)
+                    )
+
+    def _name(self, name: Any, ts: str, raw: Record | None = None) -> None:
+        if not self._sink.is_repeat(f"name {ts} {name}"):
+            self._sink.describe(ts, self._session or NAME, name=name, part_of=raw)
+
+    def _follow_replay(self, entry: dict[str, Any], payload: dict[str, Any]) -> None:
+        after = Replay(vars(self._replay))
+        after.follow(entry, payload, self._ts)
+        is_a_new_turn = payload.get("type") == "task_started"
+        if is_a_new_turn or after.is_replaying != self._replay.is_replaying:
+            self._release()
+        self._replay = after
+
+    def _start(self, header: dict[str, Any]) -> None:
+        if self._session is not None:
+            self._replay.has_parents_header |= header.get("id") != self._session
+            return self._sink.skip()
+        file_name = PureWindowsPath(self._source.name).name.partition(".")[0]
+        self._session = str(header.get("id") or header.get("session_id") or file_name)
+        self._project = header.get("cwd")
+        self._replay.begin(header, self._ts)
+        self._is_subagent = "subagent" in str(header.get("source")).lower()
+        branch = (header.get("git") or {}).get("branch")
+        self._sink.describe(
+            self._ts, self._session, source=NAME, project=self._project, branch=branch
+        )
+        for key in ("instructions", "base_instructions"):
+            self._add("system", "meta", plain(header.get(key)))
+
+    def _record(self, role: str, kind: str, text: str, *, ts: str = "", actor: str = "") -> Record:
+        if self._replay.is_replaying:
+            kind, ts = "meta", self._replay.turn_ts or ts
+        elif kind == "text" and self._is_subagent:
+            kind, actor = "action", "subagent"
+        model = self._model if role == "assistant" else None
+        session = self._session or NAME
+        return self._sink.record(
+            ts or self._ts, role, kind, text, session, actor=actor, model=model
+        )
+
+    def _add(self, role: str, kind: str, text: str, *, ts: str = "", actor: str = "") -> None:
+        self._store(self._record(role, kind, text, ts=ts, actor=actor))
+
+    def _store(
+        self, record: Record, parts: list[Part] | None = None, held: _Held | None = None
+    ) -> None:
+        if self._replay.is_importing:
+            copy = record._replace(type="meta", ts=self._replay.imported_ts or record.ts)
+            return self._sink.put(copy, Earlier(same_as=(record,)))
+        if record.type != "text" and parts is None:
+            return self._sink.put(record)
+        # The hook of format 1 kept each line of a rollout whole, under the file's name.
+        file_name = PureWindowsPath(self._source.name).name.partition(".")[0]
+        lines = [(self._ts, self._entry), *([(held.ts, held.entry)] if held else [])]
+        raw = tuple(
+            self._sink.record(ts, "system", "meta", raw_json(entry), file_name)
+            for ts, entry in lines
+        )
+        self._sink.put_parts(record, parts or [Part("text", record.text)], Earlier(part_of=raw))
+
+    def _say(self, role: str, text: str, ts: str = "", held: _Held | None = None) -> None:
+        record = self._record(role, "text", text, ts=ts)
+        parts = texts.parts_of_prompt(text) if role == "user" else texts.parts_of_answer(text)
+        self._store(record, parts if record.type == "text" else None, held)
+
+    def _is_first_copy(self, channel: str, role: str, text: str) -> bool:
+        """If it is, the other channel's copy will not be."""
+        digest = self._sink.digest(texts.gist(text) or text).hex()
+        twin = ["item" if channel == "event" else "event", role, digest]
+        if twin in self._unpaired:
+            self._unpaired.remove(twin)
+            self._sink.skip()
+            return False
+        self._unpaired = [*self._unpaired[-20:], [channel, role, digest]]
+        return True
+
+    def _texts(self, blocks: Any, role: str) -> list[str]:
+        """The text blocks. Any other block becomes a record at once."""
+        for block in _blocks(blocks):
+            if not isinstance(block.get("text"), str):
+                self._add(role, "action", self._content(block))
+        return _text_blocks(blocks)
+
+    def _content(self, value: Any) -> str:
+        if isinstance(value, list):
+            return "\n".join(map(self._content, value))
+        if isinstance(value, dict) and isinstance(value.get("image_url"), str):
+            return data_url(value["image_url"], self._sink)
+        return plain(value.get("text", value) if isinstance(value, dict) else value)
+
+    def _item(self, item: dict[str, Any]) -> None:
+        kind = str(item.get("type") or ("message" if "role" in item else None))
+        if kind == "message" and role_of(item.get("role")) == "assistant":
+            return self._answer("".join(self._texts(item.get("content"), "assistant")))
+        self._release()
+        if kind == "message" and role_of(item.get("role")) == "user":
+            self._texts(item.get("content"), "user")
+            self._held = _Held("user", self._ts, self._offset, self._entry)
+        elif kind == "message":
+            self._add("system", "meta", "\n".join(self._texts(item.get("content"), "system")))
+        elif kind == "reasoning":
+            blocks = (item.get("summary") or []) + (item.get("content") or [])
+            for text in self._texts(blocks, "assistant"):
+                if self._is_first_copy("item", "assistant", text):
+                    self._add("assistant", "meta", text)
+        elif kind.endswith("_output"):
+            self._output(item)
+        elif kind.endswith("_call"):
+            given = item.get("arguments") or item.get("input") or item.get("action")
+            name = "__".join(filter(None, (item.get("namespace"), item.get("name", kind))))
+            call = self._tools.call(item.get("call_id"), name, texts.unwrapped(given))
+            self._add("assistant", *call)
+        elif kind in _BOOKKEEPING:
+            self._sink.skip()
+        else:
+            self._add("system", "meta", raw_json(item))
+
+    def _output(self, item: dict[str, Any]) -> None:
+        kind, tool = self._tools.result(item.get("call_id"))
+        text = self._content(item.get("output", item))
+        record = self._record("system", kind, text, actor=tool)
+        answers = texts.answers_in(item.get("output")) if "request_user_input" in tool else []
+        is_speech = answers and record.type == "action" and not self._is_subagent
+        parts = [Part(kind, text), *(Part("text", answer) for answer in answers)]
+        self._store(record, parts if is_speech else None)
+
+    def _answer(self, text: str) -> None:
+        """An assistant's item. It may hold a plan that the event before it leaves out."""
+        held, ts = self._held, ""
+        shown = _answer_in(held.entry["payload"]) if held and held.role == "assistant" else None
+        if held and shown is not None and texts.gist(shown) == texts.gist(text):
+            self._held = None
+            self._sink.skip()
+            if texts.parts_of_answer(text)[0].text.strip() == shown.strip():
+                citations = texts.parts_of_answer(text)[1:]
+                if citations:
+                    self._store(self._record("assistant", "text", text), citations)
+                text, ts = shown, held.ts
+        else:
+            self._release()
+            if not self._is_first_copy("item", "assistant", text):
+                return
+        metadata = self._entry.get("metadata") or self._entry.get("payload", {}).get("metadata")
+        if isinstance(metadata, dict) and metadata.get("compaction_output"):
+            self._add("assistant", "meta", text, ts=ts)
+        else:
+            self._say("assistant", text, ts, held)
+
+    def _release(self, *, at_end: bool = False, without: list[str] | None = None) -> None:
+        """Store what was held back, now that no copy has claimed it. `without` is claimed."""
+        held, self._held = self._held, None
+        if held and held.role == "assistant":
+            text = _answer_in(held.entry["payload"]) or ""
+            if self._is_first_copy("event", "assistant", text):
+                self._say("assistant", text, held.ts, held)
+        elif held:
+            unclaimed = _prompt_in(held) if without is None else without
+            # At the end its event may yet come, and may join its blocks.
+            may_be_joined = at_end and "payload" in held.entry and len(unclaimed) > 1
+            for text in unclaimed:
+                self._unclaimed(text, held, is_injected=self._has_user_events or may_be_joined)
+
+    def _unclaimed(self, text: str, held: _Held, *, is_injected: bool) -> None:
+        event = ["event", "user", self._sink.digest(texts.gist(text) or text).hex()]
+        if event in self._unpaired or not (is_injected or texts.may_be_injected(text)):
+            if self._is_first_copy("item", "user", text):
+                self._say("user", text, held.ts, held)
+        elif texts.is_persons_markup(text) and not (is_injected or self._is_subagent):
+            if self._is_first_copy("item", "user", text):
+                as_injected = self._record("system", "meta", text, ts=held.ts)
+                is_copy = self._replay.is_replaying
+                self._store(as_injected, None if is_copy else [Part("text", text)], held)
+        else:
+            self._add("system", "meta", text, ts=held.ts)
+
+    def _user_event(self, typed: list[str]) -> None:
+        if self._held and self._held.role != "user":
+            self._release()
+        self._has_user_events = True
+        held = self._held
+        blocks = _prompt_in(held) if held else []
+        if len(blocks) > 1 and typed in (["".join(blocks)], ["\n".join(blocks)]):
+            blocks = list(typed)
+        self._unpaired = [item for item in self._unpaired[-2:] if item[:2] == ["item", "user"]]
+        for text in typed:
+            if held and text in blocks:
+                blocks.remove(text)
+                self._say("user", text, held.ts, held)
+                self._sink.skip()
+            elif self._is_first_copy("event", "user", text):
+                self._say("user", text)
+        self._release(without=blocks)
+
+    def _event(self, event: dict[str, Any]) -> None:
+        kind = event.get("type")
+        item = event["item"] if kind == "item_completed" else {}
+        if kind == "user_message" or item.get("type") == "UserMessage":
+            return self._user_event(_text_blocks(item.get("content")) or [event.get("message", "")])
+        if kind in _BOOKKEEPING or item.get("type") in _COPIES:
+            if kind == "task_complete":
+                self._release()
+            if kind == "task_started":
+                self._unpaired.clear()
+            return self._sink.skip()
+        self._release()
+        if _answer_in(event) is not None:
+            self._held = _Held("assistant", self._ts, self._offset, self._entry)
+        elif kind in ("agent_reasoning", "agent_reasoning_raw_content"):
+            if self._is_first_copy("event", "assistant", event["text"]):
+                self._add("assistant", "meta", event["text"])
+        elif kind == "thread_name_updated" and event.get("thread_id") in (None, self._session):
+            raw = self._record("system", "meta", raw_json(event))
+            self._name(event.get("thread_name"), self._ts, raw)
+        else:
+            self._add("system", "meta", raw_json(event))
+
+    def _compacted(self, payload: dict[str, Any]) -> None:
+        """`replacement_history` repeats earlier lines, and ends with the summary."""
+        self._release()
+        last = (payload.get("replacement_history") or [{}])[-1]
+        self._add("system", "meta", payload.get("message") or self._content(last.get("content")))
+
+
+def _blocks(content: Any) -> list[dict[str, Any]]:
+    blocks = content if isinstance(content, list) else [content] if content else []
+    return [{"text": block} if isinstance(block, str) else block for block in blocks]
+
+
+def _text_blocks(content: Any) -> list[str]:
+    return [block["text"] for block in _blocks(content) if isinstance(block.get("text"), str)]
+
+
+def _prompt_in(held: _Held) -> list[str]:
+    return _text_blocks(held.entry.get("payload", held.entry).get("content"))
+
+
+def _answer_in(event: dict[str, Any]) -> str | None:
+    if event.get("type") == "agent_message":
+        return str(event.get("message") or "")
+    item = event["item"] if event.get("type") == "item_completed" else {}
+    if item.get("type") == "AgentMessage":
+        return "".join(_text_blocks(item.get("content")))
+    return None

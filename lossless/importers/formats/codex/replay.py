@@ -1,0 +1,63 @@
+"""Which lines of a rollout only repeat another conversation, under a new time.
+
+A fork or a subagent replays its parent, and `/import` copies Claude Code's chats. The original's
+own file has those lines as speech, with their true times.
+"""
+
+import re
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from lossless.importers.timestamps import tool_ts
+from lossless.record import parse_ts
+
+# A fork restamps its parent's lines in one burst.
+_BURST = timedelta(seconds=1)
+
+
+class Replay:
+    """Its attributes are plain JSON, so that a cursor can keep them."""
+
+    def __init__(self, state: dict[str, Any]) -> None:
+        self.born = ""
+        self.burst_end = ""
+        self.own_start: int | None = None
+        self.names_a_parent = False
+        self.has_parents_header = False
+        self.is_replaying = False
+        self.turn_ts: str | None = None  # the true time of the turn that is replayed
+        self.is_importing = False
+        self.imported_ts: str | None = None
+        vars(self).update(state)
+
+    def begin(self, header: dict[str, Any], ts: str) -> None:
+        self.born = _time_inside(header.get("id")) or ts
+        self.burst_end = tool_ts(parse_ts(ts) + _BURST)
+        self.own_start = header.get("subagent_history_start_ordinal")
+        self.names_a_parent = bool(header.get("forked_from_id"))
+
+    def follow(self, entry: dict[str, Any], payload: dict[str, Any], ts: str) -> None:
+        turn = payload.get("turn_id")
+        turn_ts = _time_inside(turn)
+        if self.own_start is not None and "ordinal" in entry:
+            self.is_replaying = entry["ordinal"] < self.own_start
+        elif turn_ts and (self.has_parents_header or self.names_a_parent):
+            self.is_replaying, self.burst_end = turn_ts < self.born, ""
+        elif self.burst_end:
+            self.is_replaying = self.has_parents_header and ts <= self.burst_end
+        self.turn_ts = (turn_ts or self.turn_ts) if self.is_replaying else None
+        if isinstance(turn, str):
+            self.is_importing = turn.startswith("external-import-turn")
+            if payload.get("type") == "task_started":
+                self.imported_ts = None
+                with suppress(ValueError):
+                    self.imported_ts = tool_ts(payload.get("started_at"))
+
+
+def _time_inside(identifier: Any) -> str | None:
+    """When a version 7 UUID was made."""
+    if isinstance(identifier, str) and re.match(r"[0-9a-f]{8}-[0-9a-f]{4}-7", identifier):
+        with suppress(ValueError):
+            return tool_ts(int(identifier[:13].replace("-", ""), 16))
+    return None

@@ -1,0 +1,193 @@
+"""Reading a Gemini session. It can stop at any line and resume from a saved state.
+
+The journal is not replayed: Gemini's own replay drops rewound and compressed speech.
+"""
+
+import io
+import json
+import re
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from lossless.files import read_bytes
+from lossless.importers import json_stream
+from lossless.importers.formats.content import ToolCalls, oversized_output, raw_json
+from lossless.importers.formats.gemini import messages
+from lossless.importers.formats.gemini.messages import Piece
+from lossless.importers.formats.typed_text import Part
+from lossless.importers.sink import Sink
+from lossless.importers.source import HEAD_BYTES, Source, SourceLine, json_bytes
+from lossless.importers.timestamps import tool_ts
+from lossless.log.admission import Earlier
+from lossless.record import Record, parse_ts
+
+NAME = "gemini"
+_HEADER_CHARS = 2000
+# A compression writes the turns that it keeps once more, in one burst.
+_BURST = timedelta(seconds=1)
+
+
+def recognises(source: Source) -> bool:
+    for entry in json_stream.first_objects(source):
+        is_an_answer = entry.get("type") == "gemini" and {"id", "content"} <= entry.keys()
+        is_a_header = "sessionId" in entry and entry.keys() & {"projectHash", "startTime"}
+        if is_an_answer or (is_a_header and "type" not in entry):
+            return True
+    # An object that is damaged, or too large to sample, is still known by its fields.
+    ends = source.head[:_HEADER_CHARS]
+    if not ends.lstrip().startswith("{"):
+        return False
+    if re.search(r'"messages"\s*:', ends):
+        ends += _ending(source)  # the header's fields may as well follow the messages
+    return all(re.search(rf'"{key}"\s*:', ends) for key in ("sessionId", "projectHash"))
+
+
+def _ending(source: Source) -> str:
+    ending = b""
+    with source.open() as file:
+        if file.seekable():
+            file.seek(max(file.seek(0, io.SEEK_END) - _HEADER_CHARS, 0))
+        while chunk := file.read(HEAD_BYTES):
+            ending = (ending + chunk)[-_HEADER_CHARS:]
+    return ending.decode("utf-8", "replace")
+
+
+class Reader:
+    def __init__(self, source: Source, sink: Sink, state: dict[str, Any]) -> None:
+        self._sink = sink
+        self._folder = _folder_of(source)
+        self._project = self._folder and _project_of(self._folder)
+        self._session: str = state.get("session", NAME)
+        self._ts: str = state.get("ts", "")
+        self._is_subagent: bool = state.get("is_subagent", False)
+        self._has_messages: bool = state.get("has_messages", False)
+        self._follows_snapshot: bool = state.get("follows_snapshot", False)
+        self._compresses_until: str = state.get("compresses_until", "")
+        self._open_calls: dict[str, list[Any]] = state.get("open_calls", {})
+        self._tools = ToolCalls(self._open_calls)
+        sink.require_allowed(self._project)
+
+    def state(self) -> dict[str, Any] | None:
+        return {
+            "session": self._session,
+            "ts": self._ts,
+            "is_subagent": self._is_subagent,
+            "has_messages": self._has_messages,
+            "follows_snapshot": self._follows_snapshot,
+            "compresses_until": self._compresses_until,
+            "open_calls": self._open_calls,
+        }
+
+    def take(self, entry: dict[str, Any], line: SourceLine) -> None:
+        if "sessionId" in entry and "type" not in entry:
+            self._start(entry)
+        elif "$set" in entry:
+            self._update(entry["$set"])
+        elif entry.keys() & {"type", "role"} and entry.keys() & {"id", "content"}:
+            self._message(entry)
+        else:
+            if "$patch" in entry:
+                self._compresses_until = ""
+            self._sink.add(self._ts, "system", "meta", raw_json(entry), self._session)
+
+    def finish(self, *, is_over: bool) -> None:
+        """Nothing is held back."""
+
+    def _start(self, header: dict[str, Any]) -> None:
+        first = (header.get("messages") or [{}])[0]
+        time = header.get("startTime") or first.get("timestamp") or header.get("lastUpdated")
+        self._session, self._ts = str(header["sessionId"]), tool_ts(time) if time else ""
+        self._is_subagent = header.get("kind") == "subagent"
+        self._describe()
+        self._update(header)
+
+    def _describe(self) -> None:
+        if self._ts:
+            self._sink.describe(self._ts, self._session, source=NAME, project=self._project)
+
+    def _update(self, fields: dict[str, Any]) -> None:
+        is_rewrite = self._has_messages
+        for message in fields.get("messages") or []:
+            with self._sink.reading(None, partial(json_bytes, message)):
+                self._message(message, is_rewrite=is_rewrite)
+        if fields.get("messages"):
+            self._compresses_until = ""
+        if fields.get("summary"):
+            self._sink.describe(self._ts, self._session, title=fields["summary"])
+        elif not fields.get("messages"):
+            self._sink.skip()
+
+    def _message(self, message: dict[str, Any], *, is_rewrite: bool = False) -> None:
+        ts = tool_ts(message.get("timestamp") or self._ts or None)
+        if not self._ts:
+            self._ts = ts
+            self._describe()
+        self._ts, self._has_messages = max(self._ts, ts), True
+        is_canned, self._follows_snapshot = self._follows_snapshot, messages.is_snapshot(message)
+        is_rewrite = is_rewrite or (not self._follows_snapshot and ts <= self._compresses_until)
+        if self._follows_snapshot:
+            self._compresses_until = tool_ts(parse_ts(ts) + _BURST)
+        pieces = messages.pieces(message, str(message.get("id") or ts), self._tools, self._sink)
+        # A kept turn may come in other parts than it first did.
+        parts = dict.fromkeys(part for piece in pieces for part in messages.parts_of(piece))
+        spoken = "".join(part.text for part in parts if part.kind == "text")
+        is_kept_turn = self._sink.is_repeat(f"said {spoken}") and is_rewrite
+        for piece in pieces:
+            # A message is written again as it grows, and with a new id after a compression.
+            was_stored = self._sink.is_repeat(f"{piece.owner} {piece.text}")
+            was_said = self._sink.is_repeat(piece.text) or (is_kept_turn and piece.kind == "text")
+            if not (was_stored or (is_rewrite and was_said)):
+                is_thanks = is_canned and (piece.role, piece.kind) == ("assistant", "text")
+                self._store(piece._replace(kind="meta") if is_thanks else piece, ts, message)
+
+    def _store(self, piece: Piece, ts: str, message: dict[str, Any]) -> None:
+        is_subagents = piece.kind == "text" and self._is_subagent
+        kind, actor = ("action", "subagent") if is_subagents else (piece.kind, piece.actor)
+        model = message.get("model") if piece.role == "assistant" else None
+        record = self._sink.record(
+            ts, piece.role, kind, piece.text, self._session, actor=actor, model=model
+        )
+        parts = [Part(record.type, record.text)]
+        if not self._is_subagent:
+            parts = messages.parts_of(piece._replace(kind=record.type))
+        self._sink.put_parts(record, parts, self._as_format_1_had_it(record, message))
+        whole = self._oversized_output(piece.text) if piece.role == "system" else None
+        if whole:
+            self._sink.put(record._replace(text=whole), Earlier(part_of=(record,)))
+
+    def _as_format_1_had_it(self, record: Record, message: dict[str, Any]) -> Earlier:
+        """It knew two types of message, and only with an id."""
+        if message.get("type") in ("user", "gemini") and "id" in message:
+            return Earlier()
+        as_meta = record._replace(role="system", type="meta")
+        held = as_meta, as_meta._replace(text=raw_json(message))
+        return Earlier(part_of=held) if record.type == "text" else Earlier(same_as=held)
+
+    def _oversized_output(self, preview: str) -> str | None:
+        # Only names are taken from the transcript: it must not point us at other files.
+        named = re.search(r"tool-outputs[/\\](?:([\w-]+)[/\\])?([\w-]+\.txt)", preview[:1000])
+        if not (named and self._folder):
+            return None
+        file = self._folder / "tool-outputs" / (named[1] or "") / named[2]
+        if not file.is_file():
+            self._sink.note("An oversized tool result's file is gone; its preview was kept.")
+            return None
+        return None if self._sink.is_repeat(str(file)) else oversized_output(file, self._sink)
+
+
+def _folder_of(source: Source) -> Path | None:
+    """Sessions lie in tmp/<name>/chats/."""
+    parents = source.path.parents if source.path else ()
+    return next((p.parent for p in parents if p.name == "chats" and len(p.parents) > 2), None)
+
+
+def _project_of(folder: Path) -> str:
+    try:
+        projects = json.loads(read_bytes(folder.parents[1] / "projects.json"))["projects"]
+        return next(str(path) for path in projects if projects[path] == folder.name)
+    except (ValueError, LookupError, TypeError, StopIteration):
+        return (
+            read_bytes(folder / ".project_root").decode("utf-8", "replace").strip() or folder.name
+        )

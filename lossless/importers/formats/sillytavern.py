@@ -1,0 +1,91 @@
+"""A SillyTavern chat, with every swipe."""
+
+import re
+from contextlib import closing
+from pathlib import PureWindowsPath
+from typing import Any
+
+from lossless.importers import json_stream
+from lossless.importers.formats.content import plain, raw_json
+from lossless.importers.protocol import Format
+from lossless.importers.sink import Sink
+from lossless.importers.source import Source
+from lossless.importers.timestamps import TimeReader
+
+# Such as 2024-6-5 @14h 56m 50s 682ms
+_OWN_TIME = re.compile(r"(\d{4})-(\d+)-(\d+) ?@(\d+)h ?(\d+)m ?(\d+)s(?: ?(\d+)ms)?")
+
+
+def recognises(source: Source) -> bool:
+    return any(
+        {"mes", "is_user"} <= entry.keys() or {"character_name", "chat_metadata"} <= entry.keys()
+        for entry in json_stream.first_objects(source)
+    )
+
+
+def read(source: Source, sink: Sink) -> None:
+    if source.may_grow:
+        return sink.wait()  # the whole file is rewritten at each message
+    reader = _Reader(PureWindowsPath(source.name).name.removesuffix(".jsonl"), sink)
+    with closing(json_stream.lines_of(source)) as lines:
+        for line in lines:
+            sink.take_line(line, reader.take)
+    if reader.times.assumed_zone:
+        sink.note(f"Times without a zone were read in {sink.config.zone}.")
+
+
+class _Reader:
+    def __init__(self, session: str, sink: Sink) -> None:
+        self.times = TimeReader(sink.config.zone, lambda: sink.config.date_order)
+        self._session = session
+        self._sink = sink
+        self._time: Any = None
+        self._is_first = True
+
+    def take(self, entry: dict[str, Any]) -> None:
+        if "chat_metadata" in entry or "character_name" in entry:
+            self._time = entry.get("create_date")
+            return self._sink.skip()
+        self._time = entry.get("send_date") or entry.get("gen_started") or self._time
+        ts = self._ts(self._time)
+        if "mes" not in entry:
+            return self._sink.add(ts, "system", "meta", raw_json(entry), self._session)
+        if self._is_first:
+            self._sink.describe(ts, self._session, source="sillytavern")
+        swipes, details = entry.get("swipes") or [], entry.get("swipe_info") or []
+        chosen = int(entry.get("swipe_id") or 0)
+        for number in range(max(len(swipes), 1)):
+            detail = (details[number] if number < len(details) else None) or {}
+            its_ts = self._ts(detail["send_date"]) if detail.get("send_date") else ts
+            if number == min(chosen, max(len(swipes) - 1, 0)):
+                self._say(its_ts, entry, entry["mes"], entry.get("extra") or {})
+            elif self._is_first:  # greetings that the character's card offers
+                self._sink.add(its_ts, "assistant", "meta", swipes[number], self._session)
+            else:
+                self._say(its_ts, entry, swipes[number], detail.get("extra") or {})
+        self._is_first = False
+
+    def _say(self, ts: str, entry: dict[str, Any], text: str, extra: dict[str, Any]) -> None:
+        sink, session, name = self._sink, self._session, entry.get("name")
+        # `is_system` also marks a turn that the person hid from the model, which is still speech.
+        is_programs = extra.get("type") or extra.get("tool_invocations") or extra.get("isSmallSys")
+        if entry.get("is_system") and (is_programs or "System" in str(name)):
+            return sink.add(ts, "system", "meta", text, session, actor=name)
+        role = "user" if entry.get("is_user") in (True, "true") else "assistant"
+        model = extra.get("model") if role == "assistant" else None
+        sink.add(ts, role, "meta", plain(extra.get("reasoning")), session, actor=name, model=model)
+        sink.add(ts, role, "text", text, session, actor=name, model=model)
+        files = {key: extra[key] for key in ("file", "files", "image", "media") if extra.get(key)}
+        sink.add(ts, role, "action", plain(files or None), session, actor=name)
+
+    def _ts(self, value: Any) -> str:
+        own = _OWN_TIME.fullmatch(value) if isinstance(value, str) else None
+        if own:
+            numbers = (int(part or 0) for part in own.groups())
+            value = "{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}".format(*numbers)
+        return self.times.read(value)
+
+
+FORMAT = Format(
+    "sillytavern", "SillyTavern", recognises, read, copies_history=True, is_in_order=True
+)

@@ -1,0 +1,57 @@
+"""Telling what a person typed from the elements that a program put around it.
+
+Only elements that programs are known to add count: a prompt may well begin with <div> or <task>.
+"""
+
+import re
+from typing import NamedTuple
+
+_PROGRAMS_TAGS = (
+    r"ide_\w+|system[-_](?:reminder|instructions?|message|context)|[\w-]+[-_]notification"
+    r"|[\w-]+-hook|hook_(?:context|prompt)|lossless-memory|local-command-caveat|teammate-message"
+    r"|session_context|state_snapshot|environment_(?:context|details)|user_instructions"
+    r"|(?:in-app-)?browser[-_](?:context|instructions?)|editor[-_]?[cC]ontext|uploaded_files"
+    r"|attached_files|recommended_plugins|turn_aborted|user_shell_command|user_action|heartbeat"
+    r"|codex_internal_context|goal_context|cross-session-message|agent-message"
+)
+_OPENING = rf"\s*<({_PROGRAMS_TAGS})(?: [^<>]*)?>"
+
+
+class Part(NamedTuple):
+    kind: str  # "text" is the person's, and any other type is a program's
+    text: str
+
+
+def split(text: str) -> list[Part]:
+    """Only whole elements at the start, or on lines of their own at the end, are a program's."""
+    if "</" not in text:
+        return [Part("text", text)]
+    start = 0
+    while True:
+        opening = re.compile(_OPENING).match(text, start)
+        closing = text.find(f"</{opening[1]}>", opening.end()) if opening else -1
+        if not opening or closing < 0:
+            break
+        start = closing + len(f"</{opening[1]}>")
+    if start and not text[start:].strip():
+        return [Part("meta", text)]
+    if start:
+        start = len(text) - len(text[start:].lstrip("\r\n"))
+    end = _before_closing_elements(text, start)
+    parts = Part("meta", text[:start]), Part("text", text[start:end]), Part("meta", text[end:])
+    return [part for part in parts if part.text]
+
+
+def typed_in(prompt: str) -> str:
+    return "".join(part.text for part in split(prompt) if part.kind == "text")
+
+
+def _before_closing_elements(text: str, start: int) -> int:
+    end = len(text)
+    while True:
+        body = text[start:end].rstrip()
+        closing = re.search(rf"</({_PROGRAMS_TAGS})>\Z", body[-100:])
+        opening = body.rfind(f"\n<{closing[1]}>") if closing else -1
+        if opening <= 0:
+            return end
+        end = start + len(body[:opening].rstrip("\r\n"))
