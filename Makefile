@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lab
+.PHONY: setup demo test test-assistants lab
 
 setup: .venv/installed
 
@@ -20,6 +20,12 @@ test: setup
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	$(BIN)/pytest $(ARGS)
+
+# Installs the real assistants, about 800 MB, and runs them with no network against a mock model.
+ASSISTANTS ?= .venv/assistants
+test-assistants: setup
+	npm install --prefix $(ASSISTANTS) @anthropic-ai/claude-code @openai/codex @google/gemini-cli
+	LOSSLESS_ASSISTANTS=$(abspath $(ASSISTANTS)) $(BIN)/pytest tests/assistants $(ARGS)
 
 lab: setup
 	$(BIN)/lossless lab notebooks $(ARGS)

@@ -33,6 +33,7 @@ class Config(NamedTuple):
     passage_prefix: str | None = None
     interval: float = 600
     synonyms: tuple[tuple[str, ...], ...] = ()  # groups of words that stand for each other
+    recall_on_prompt: str = "project"
 
     @property
     def zone(self) -> tzinfo:
@@ -120,6 +121,13 @@ def _one_of(*choices: str) -> Callable[[str, Any], str]:
     return check
 
 
+def _reach(key: str, value: Any) -> str:
+    switches = {True: "project", False: "off"}
+    return (
+        switches[value] if isinstance(value, bool) else _one_of("project", "all", "off")(key, value)
+    )
+
+
 def _seconds(key: str, value: Any) -> float:
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([smh])[a-z]*)?", str(value).strip().lower())
     if not match or not float(match[1]):
@@ -155,6 +163,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = dict.fromkeys(Config._fields, _t
     "exclude": _texts,
     "interval": _seconds,
     "synonyms": _synonyms,
+    "recall_on_prompt": _reach,
 }
 
 
@@ -209,11 +218,11 @@ def load(path: Path | None, **overrides: Any) -> Config:
     return Config(**(stored | given))
 
 
-def save_sources(path: Path, sources: list[str]) -> None:
-    """Set `sources`, leaving the rest of the file and its comments as they are."""
+def save_setting(path: Path, name: str, value: str | list[str]) -> None:
+    """Set one, leaving the rest of the file and its comments as they are."""
     import tomlkit
 
     document = tomlkit.parse(_read_text(path))
-    key = next((key for key in document if _setting_name(key) == "sources"), "sources")
-    document[key] = sources
+    key = next((key for key in document if _setting_name(key) == name), name)
+    document[key] = value
     replace_file(path, tomlkit.dumps(document).encode())

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,9 @@ else:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+_PAUSES_ON_WINDOWS = (0.01, 0.05, 0.2, 0.5, 1)
 
 
 def private(path: str | Path, flags: int) -> int:
@@ -106,12 +109,23 @@ def replace_file(path: Path, content: bytes, *, durable: bool = True) -> None:
             file.flush()
             if durable:
                 _sync(file.fileno())
-        os.replace(draft, path)
+        _patiently(os.replace, draft, path)
         if durable:
             sync_folder(path.parent)
     except OSError as error:
         draft.unlink(missing_ok=True)
         raise cannot_write(path, error) from error
+
+
+def _patiently(change: Callable[..., object], *arguments: object) -> None:
+    """Windows refuses to replace or delete a file while a reader or a virus scanner has it open."""
+    for pause in _PAUSES_ON_WINDOWS if os.name == "nt" else ():
+        try:
+            change(*arguments)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    change(*arguments)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -176,7 +190,7 @@ def remove(path: Path) -> None:
 
         shutil.rmtree(path, ignore_errors=True)
     else:
-        path.unlink(missing_ok=True)
+        _patiently(path.unlink, True)
 
 
 def signature_of(path: str | Path) -> str:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lossless.errors import LosslessError
 from lossless.files import remove
 
 if TYPE_CHECKING:
@@ -55,7 +56,9 @@ def connect(path: Path, *, read_only: bool = False) -> Connection:
 
 @lru_cache(maxsize=8)
 def _read_only_uri(path: Path) -> str:
-    return f"{path.as_uri()}?mode=ro"
+    # SQLite takes no host in a URI. A share on Windows becomes file:////server/share.
+    uri = path.as_uri()
+    return f"{uri if uri.startswith('file:///') else uri.replace('file:', 'file://', 1)}?mode=ro"
 
 
 def in_memory() -> Connection:
@@ -78,4 +81,10 @@ def is_passing(error: Exception, path: Path) -> bool:
 
 def delete_database(path: Path) -> None:
     for suffix in ("-wal", "-shm", ""):
-        remove(Path(f"{path}{suffix}"))
+        try:
+            remove(Path(f"{path}{suffix}"))
+        except PermissionError as error:  # as on Windows, while it is open
+            raise LosslessError(
+                f"{path} cannot be replaced: {error.strerror}. Stop `lossless serve`, the MCP "
+                "server and whatever else has it open, and try again."
+            ) from error

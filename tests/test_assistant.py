@@ -218,10 +218,12 @@ def test_setup_merges_works_and_can_be_undone(settings, tmp_path):
     assert settings.read_bytes() == installed
     assert [backup.read_bytes() for backup in settings.parent.glob("*.bak")] == [original]
 
-    command = json.loads(installed)["hooks"]["Stop"][1]["hooks"][0]["command"]
-    payload = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": "lll: by the shell"})
-    subprocess.run(command, shell=True, input=payload, text=True, check=True, capture_output=True)
-    assert "by the shell" in run("--home", home, "lll", "list").output
+    assert json.loads(installed)["permissions"] == {"allow": ["mcp__lossless"]}
+    handler = json.loads(installed)["hooks"]["Stop"][1]["hooks"][0]
+    command = [handler["command"], *handler["args"]]
+    payload = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": "lll: by the hook"})
+    subprocess.run(command, input=payload, text=True, check=True, capture_output=True)
+    assert "by the hook" in run("--home", home, "lll", "list").output
 
     run("setup", "claude-code", "--remove", "--yes")
     assert settings.read_bytes() == original

@@ -13,10 +13,10 @@ def home_folder(given: str | None) -> Path:
     return locate(given)
 
 
-def save_sources(folder: Path, sources: list[str]) -> Path:
+def save_setting(folder: Path, name: str, value: str | list[str]) -> Path:
     """Returns the file of settings."""
     path = Home(folder).config
-    config.save_sources(path, sources)
+    config.save_setting(path, name, value)
     return path
 
 

@@ -8,30 +8,26 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from lossless import config as settings
 from lossless import failures
+from lossless.assistant import context, references
+from lossless.assistant.event import Event
 from lossless.config import Config
 from lossless.display import visible
 from lossless.errors import BadInput, LosslessError
-from lossless.files import read_bytes, remove
+from lossless.files import remove
 from lossless.following import connections, waiting_markers
 from lossless.following.catch_up import CatchUp
 from lossless.following.connections import Connection
 from lossless.following.live import LiveSession
 from lossless.home import Home, locate
 from lossless.importers import cursors
-from lossless.lll import block, trail
 from lossless.lll.markers import Markers, marker_in, prompt_digest
 from lossless.log.days import Log
 
-EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
-# At these the person is waiting for the model, which is waiting for the hook.
-_HURRIED_EVENTS = ("SessionStart", "UserPromptSubmit")
 _LOCK_SECONDS = 0.25
 # For a backlog. What is left over is saved at the next event.
 _SAVE_SECONDS_IN_A_HURRY = 0.5
@@ -44,9 +40,13 @@ def main(arguments: list[str]) -> int:
         home = Home(locate(_home_argument(arguments)))
         try:
             payload = _read_payload()
-        finally:
+            if "--plugin" in arguments and _is_set_up_too(payload):
+                return 0
+        except Exception:
             home.create()  # in which to record a failure
-        output = _Hook(home, payload).run()
+            raise
+        home.create()
+        output = _Hook(home, Event.of(payload)).run()
     except Exception as error:
         output = {}
         if payload.get("hook_event_name") == "SessionStart":
@@ -69,6 +69,17 @@ def _read_payload() -> dict[str, Any]:
     return payload
 
 
+def _is_set_up_too(payload: dict[str, Any]) -> bool:
+    """If the assistant's own settings run the hook, the plugin's copy would say it all again."""
+    from lossless.assistant.adapters import ADAPTERS, has_our_hook
+
+    is_codex = Path(str(payload.get("transcript_path"))).name.startswith("rollout-")
+    try:
+        return has_our_hook(ADAPTERS["codex" if is_codex else "claude-code"])
+    except LosslessError:
+        return False
+
+
 def _home_argument(arguments: list[str]) -> str | None:
     for at, word in enumerate(arguments):
         if word.startswith("--home="):
@@ -77,7 +88,9 @@ def _home_argument(arguments: list[str]) -> str | None:
             # An unset variable leaves `--home hook`, where "hook" is the command.
             others = arguments[:at] + arguments[at + 2 :]
             if at + 1 == len(arguments) or "hook" not in others:
-                raise BadInput("--home needs a folder. Run `lossless setup claude-code` again.")
+                raise BadInput(
+                    "--home needs a folder. Run `lossless setup` for this assistant again."
+                )
             return arguments[at + 1]
     return None
 
@@ -89,20 +102,14 @@ def _described(error: Exception) -> str:
 
 
 class _Hook:
-    def __init__(self, home: Home, payload: dict[str, Any]) -> None:
+    def __init__(self, home: Home, event: Event) -> None:
         self._home = home
-        self._payload = payload
-        self._event = str(payload.get("hook_event_name"))
-        self._session = str(payload.get("session_id"))
-        named = payload.get("transcript_path")
-        self._transcript = Path(named).expanduser().absolute() if named else None
-        self._folders = [
-            str(payload[key]) for key in ("cwd", "transcript_path") if payload.get(key)
-        ]
+        self._event = event
         self._log = Log(home, _LOCK_SECONDS)
         self._markers = Markers(home, _LOCK_SECONDS)
         self._model_prompts: set[str] = set()
         self._why_unsaved: str | None = None
+        self._compacted = ""
 
     def run(self) -> dict[str, Any]:
         """The hook's output: context for the model, and a message for the person."""
@@ -116,13 +123,34 @@ class _Hook:
             with self._step():
                 self._postpone_marker()
         else:
-            is_excluded = any(map(config.excludes, self._folders))
+            is_excluded = any(map(config.excludes, self._event.places))
+            converses = not (is_excluded or self._event.is_a_subagents)
+            question = self._question(config) if converses else None
+            if question is not None:
+                self._keep_index_current(config)  # before saving lines that the model has anyway
             self._save(config, connection, own_transcript=not is_excluded)
-            if not (is_excluded or self._payload.get("agent_id")):
-                output = self._converse(config)
-        if message := self._message_for_the_person():
+            if converses:
+                output = self._converse(config, question)
+            if self._event.name in ("Stop", "SessionEnd"):
+                self._keep_index_current(config)
+        message = self._message_for_the_person()
+        if message:
             output["systemMessage"] = message
         return output
+
+    def _question(self, config: Config) -> str | None:
+        """What the prompt asks of the past, if anything."""
+        prompt = self._event.prompt
+        if self._event.is_a_prompt and config.recall_on_prompt != "off" and not marker_in(prompt):
+            return references.question_in(prompt)
+        return None
+
+    def _keep_index_current(self, config: Config) -> None:
+        if config.recall_on_prompt != "off":
+            from lossless.following import indexing
+
+            with suppress(Exception):  # the next command that reads the index says what is wrong
+                indexing.keep_up(self._log)
 
     @contextmanager
     def _step(self, *, saves: bool = False) -> Iterator[None]:
@@ -130,7 +158,7 @@ class _Hook:
         try:
             yield
         except Exception as error:
-            failures.record(self._home, f"hook {self._event}", _described(error))
+            failures.record(self._home, f"hook {self._event.own_name}", _described(error))
             if saves:
                 self._why_unsaved = _described(error)
 
@@ -138,33 +166,40 @@ class _Hook:
         """Returns a new connection if it could not be written down."""
         connection = None
         with self._step():
-            connection = self._transcript and connections.shown_by(self._home, self._transcript)
+            connection = self._event.transcript and connections.shown_by(
+                self._home, self._event.transcript
+            )
             if connection:
                 connections.save(self._home, connection)
             return None
         return connection
 
     def _save(self, config: Config, connection: Connection | None, *, own_transcript: bool) -> None:
-        is_hurried = self._event in _HURRIED_EVENTS
+        is_hurried = self._event.is_hurried
         seconds = _SAVE_SECONDS_IN_A_HURRY if is_hurried else _SAVE_SECONDS
         catch_up = CatchUp(self._log, config, time.monotonic() + seconds)
         with self._step():
             self._finish_forgetting(with_index=not is_hurried)
         with self._step(saves=True):
-            if self._transcript and own_transcript:
-                catch_up.save_session(self._transcript, is_over=self._event == "SessionEnd")
-            catch_up.save_the_rest(thorough=self._event == "SessionEnd", unsaved=connection)
-            if self._event == "SessionEnd":
+            if self._event.transcript and own_transcript:
+                catch_up.save_session(
+                    self._event.transcript, is_over=self._event.name == "SessionEnd"
+                )
+            catch_up.save_the_rest(thorough=self._event.name == "SessionEnd", unsaved=connection)
+            if self._event.name == "SessionEnd":
                 cursors.drop_useless(self._log, check_log=False)
             if catch_up.has_backlog:
                 self._why_unsaved = "There is a backlog."
         self._model_prompts |= catch_up.model_prompts
+        self._compacted = catch_up.compacted
         with self._step():
             if catch_up.report.problems:
                 problem = catch_up.report.problems[0]
                 kept = f" It was kept in {self._home.rejected}." if problem.line else ""
                 raise BadInput(f"{problem}{kept}")
-            expected = self._transcript if self._event in ("Stop", "PreCompact") else None
+            expected = (
+                self._event.transcript if self._event.name in ("Stop", "PreCompact") else None
+            )
             if expected and own_transcript and not expected.exists():
                 raise BadInput(f"The transcript {expected} does not exist, so nothing was saved.")
 
@@ -176,29 +211,33 @@ class _Hook:
 
         finish(self._log, Index(self._log) if with_index else None)
 
-    def _converse(self, config: Config) -> dict[str, Any]:
-        output = {}
-        live = LiveSession(self._home, self._session)
+    def _converse(self, config: Config, question: str | None) -> dict[str, Any]:
+        event, live = self._event, LiveSession(self._home, self._event.session)
         self._model_prompts.update(live.state.get("scheduled", ()))
         with self._step():
             waiting_markers.set_all(self._home, config, self._markers, self._model_prompts)
         with self._step():
             self._set_marker()
-        if self._event in ("SessionStart", "UserPromptSubmit"):
+        context.note_compaction(event, live, self._compacted)
+        said = []
+        if event.is_hurried:
             with self._step():
-                context = self._context(config, live)
-                output["hookSpecificOutput"] = {
-                    "hookEventName": self._event,
-                    "additionalContext": context,
-                }
+                said.append(context.where_things_stand(self._log, config, event, live))
+        if question is not None and prompt_digest(event.prompt) not in self._model_prompts:
+            with self._step():
+                said.append(context.recalled(self._log, config, event, live, question))
         with self._step():
             self._note_session(live)
-        return output
+        added = {
+            "hookEventName": event.own_name,
+            "additionalContext": "\n".join(filter(None, said)),
+        }
+        return {"hookSpecificOutput": added} if any(said) else {}
 
     def _marker_prompt(self) -> str | None:
         """The prompt, if it is the person's own and sets a marker."""
-        prompt = str(self._payload.get("prompt") or "")
-        if self._event != "UserPromptSubmit" or self._payload.get("agent_id"):
+        prompt = self._event.prompt
+        if not self._event.is_a_prompt or self._event.is_a_subagents:
             return None
         if not marker_in(prompt) or prompt_digest(prompt) in self._model_prompts:
             return None
@@ -214,35 +253,23 @@ class _Hook:
                 raise
 
     def _postpone_marker(self) -> None:
+        event = self._event
         self._model_prompts.update(
-            LiveSession(self._home, self._session).state.get("scheduled", ())
+            LiveSession(self._home, event.session).state.get("scheduled", ())
         )
-        if prompt := self._marker_prompt():
-            waiting_markers.add(self._home, prompt, self._session, self._folders)
-
-    def _context(self, config: Config, live: LiveSession) -> str:
-        """Always added after what the model has seen, and never a rewrite of it."""
-        now = datetime.now(UTC).astimezone(config.zone)
-        version = sha256(read_bytes(self._home.markers)).hexdigest()[:16]
-        markers = self._markers.all()
-        seen = live.state.get("markers")
-        unchanged = seen == version if seen else not markers
-        live.state["markers"] = version
-        if self._event == "UserPromptSubmit" and unchanged:
-            return block.render_line(markers, now)
-        turns = trail.recent_turns(self._log, now)
-        return block.render_block(markers, turns, now, block.DEFAULT_CHARS)
+        prompt = self._marker_prompt()
+        if prompt:
+            waiting_markers.add(self._home, prompt, event.session, event.places)
 
     def _note_session(self, live: LiveSession) -> None:
-        if self._event == "SessionEnd":
+        event, state = self._event, live.state
+        if event.name == "SessionEnd":
             return live.end()
-        payload, state = self._payload, live.state
-        if self._event in ("SessionStart", "UserPromptSubmit"):
-            state |= {"at": time.time(), "cwd": payload.get("cwd")}
-        if self._event in ("UserPromptSubmit", "Stop"):
-            state["prompt"] = payload.get("prompt")
-        crons = [cron for cron in payload.get("session_crons") or () if isinstance(cron, dict)]
-        scheduled = {prompt_digest(str(cron.get("prompt"))) for cron in crons}
+        if event.is_hurried:
+            state |= {"at": time.time(), "cwd": event.cwd}
+        if event.name in ("UserPromptSubmit", "Stop"):
+            state["prompt"] = event.prompt if event.is_a_prompt else None
+        scheduled = set(map(prompt_digest, event.scheduled))
         state["scheduled"] = sorted(scheduled.union(state.get("scheduled", ())))
         live.save()
 
@@ -254,7 +281,7 @@ class _Hook:
                 remove(told)
             return None
         # Nothing is shown at a session's end, nor from a subagent.
-        if told.exists() or self._event == "SessionEnd" or self._payload.get("agent_id"):
+        if told.exists() or self._event.name == "SessionEnd" or self._event.is_a_subagents:
             return None
         with suppress(OSError):
             self._home.cache("told").touch(0o600)  # empty, so a full disk allows it

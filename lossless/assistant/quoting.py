@@ -8,6 +8,8 @@ from lossless.display import inert, one_line
 
 # Claude Code warns above 10,000 tokens, and Japanese or Chinese can take one a character.
 BUDGET_CHARS = 9000
+_USUAL_CHARS = 3000
+_CHARS_A_LINE = 300
 MOST_LINES = 30
 MOST_SESSIONS = 10
 _FRAME_CHARS = 500
@@ -24,18 +26,21 @@ class Quoter:
         self._zone = zone
         self._sessions = sessions
 
-    def recall_answer(self, result: Result, offset: int) -> str:
+    def recall_answer(self, result: Result, limit: int, offset: int) -> str:
         def around_the_match(line: Hit | Line, width: int) -> str:
             return "".join(text for text, _ in result.excerpt(line, width))
 
         reading = self._reading(result)
-        room = BUDGET_CHARS - _FRAME_CHARS - sum(map(len, reading))
+        budget = min(max(limit * _CHARS_A_LINE, _USUAL_CHARS), BUDGET_CHARS)
+        room = budget - _FRAME_CHARS - sum(map(len, reading))
         entries = self._entries(result.hits, room, around_the_match)
         closing = []
         if any("[cut from" in entry.partition("\n")[0] for entry in entries):
             closing.append("To read a cut line whole, call show with its id.")
         if offset + len(result) < result.total:
-            closing.append(f"For more, call recall again with offset={offset + len(result)}.")
+            closing.append(
+                f"For more, call recall with offset={offset + len(result)} or a higher limit."
+            )
         return _wrapped([*reading, *entries, *closing])
 
     def show_answer(self, lines: list[Line], record_id: int, start: int) -> str:

@@ -28,7 +28,8 @@ A time alone lists that time's speech in order, and so do filters with no query.
 "Double quotes" demand a literal phrase.
 
 Cite lines by #id. Read the notes: they say how the time was read and which fallback was used.
-Answers are at most {BUDGET_CHARS:,} characters and say what was cut and how to page."""
+An answer is short, and says what was cut. \
+A higher limit gives up to {BUDGET_CHARS:,} characters."""
 _SESSIONS = """List past conversations by time, by words (titles too) or both.
 
 "last week" gives the latest first, and "retry logic" the best first. Each has its id, project, \
@@ -41,6 +42,9 @@ between them are folded to a line each, with an id. Answers are at most \
 _LLL = """The local time, the current topic, the open topic markers and the person's latest turns.
 
 Only the person writes markers. To set one, they start a prompt with "lll:"."""
+
+# Claude Code would otherwise hide the tool behind a search.
+_ALWAYS_LOADED = {"anthropic/alwaysLoad": True}
 
 Offset = Annotated[int, Field(ge=0)]
 Actor = Annotated[str | None, Field(description="A speaker's name")]
@@ -73,10 +77,12 @@ def build(memory: Memory) -> MCPServer:
     def answered(text: str) -> str:
         return text if memory.exists else f"{text}\nThere is no memory in {memory.home}."
 
-    @server.tool(description=_RECALL, annotations=read_only, structured_output=False)
+    @server.tool(
+        description=_RECALL, annotations=read_only, structured_output=False, meta=_ALWAYS_LOADED
+    )
     def recall(
         query: str = "",
-        limit: Annotated[int, Field(ge=1, description=f"At most {MOST_LINES} are given")] = 20,
+        limit: Annotated[int, Field(ge=1, description=f"At most {MOST_LINES} are given")] = 10,
         offset: Offset = 0,
         actor: Actor = None,
         role: Role = None,
@@ -92,7 +98,7 @@ def build(memory: Memory) -> MCPServer:
             limit = min(limit, MOST_LINES)
             result = memory.recall(query, limit, offset=offset, asked_in=folder, **filters)
             quoter = Quoter(memory.zone, memory.sessions_of(result))
-            return answered(quoter.recall_answer(result, offset))
+            return answered(quoter.recall_answer(result, limit, offset))
 
     @server.tool(description=_SESSIONS, annotations=read_only, structured_output=False)
     def sessions(
@@ -127,7 +133,7 @@ def build(memory: Memory) -> MCPServer:
     @server.tool(description=_LLL, annotations=read_only, structured_output=False)
     def lll() -> str:
         with _told_to_the_model():
-            return answered(memory.lll.render())
+            return answered(memory.lll.render(asked_in=folder))
 
     return server
 

@@ -10,12 +10,18 @@ from pathlib import Path
 import click
 
 from lossless.assistant import connecting, discovery
-from lossless.assistant.claude_settings import Settings, command_line
+from lossless.assistant.adapters import ADAPTERS, Adapter, Plan, Wish
 from lossless.cli.common import open_memory, peek_memory, read_memory, say
 from lossless.cli.writing import import_with_progress, print_report
 
 _yes = click.option("--yes", "-y", is_flag=True, help="Accept everything without asking.")
 _dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and stop.")
+_ON_RECALL = (
+    "When a prompt refers to the past, the hook sends the model a few earlier lines, unasked. By "
+    'default they come from the same project alone. recall_on_prompt = "all" in config.toml draws '
+    'on every conversation, which suits a companion, and "off" on none. '
+    "--recall-on-prompt sets it."
+)
 
 
 @click.group(invoke_without_command=True)
@@ -36,74 +42,109 @@ def setup(ctx: click.Context, yes: bool, dry_run: bool) -> None:
         if not (path in known or dry_run) and (yes or click.confirm("  Add it?", default=True)):
             sources.append(str(path))
     if sources != list(before):
-        settings_file = connecting.save_sources(open_memory().home, sources)
+        settings_file = connecting.save_setting(open_memory().home, "sources", sources)
         say(f"Saved in {settings_file}. `lossless watch --once` imports them now.")
-    if discovery.claude_folder().exists():
-        say("`lossless setup claude-code` also saves each Claude Code turn as it happens.")
+    for name, adapter in ADAPTERS.items():
+        if adapter.hooks_file().parent.exists():
+            say(f"`lossless setup {name}` also saves each turn of {adapter.title} as it happens.")
 
 
-@setup.command("claude-code")
-@_yes
-@_dry_run
-@click.option("--remove", is_flag=True, help="Take the hooks and the MCP server out again.")
-@click.pass_context
-def claude_code(ctx: click.Context, yes: bool, dry_run: bool, remove: bool) -> None:
-    """Connect Claude Code: hooks, the MCP server, and its history."""
-    outer = ctx.parent.params if ctx.parent else {}
-    yes, dry_run = yes or outer["yes"], dry_run or outer["dry_run"]
-    home, history = connecting.home_folder(ctx.obj), discovery.claude_folder() / "projects"
-    settings = Settings(discovery.claude_folder() / "settings.json")
-    text = settings.rendered(settings.without_hooks() if remove else settings.with_hooks(home))
-    unregister = ["claude", "mcp", "remove", "--scope", "user", "lossless"]
-    register = ["claude", "mcp", "add", "--transport", "stdio", "--scope", "user", "lossless"]
-    commands = (
-        [unregister] if remove else [unregister, [*register, "--", *command_line(home, "mcp")]]
+def _add_command(name: str, adapter: Adapter) -> None:
+    @setup.command(name, help=f"Connect {adapter.title}: hooks, the MCP server, and its history.")
+    @_yes
+    @_dry_run
+    @click.option("--remove", is_flag=True, help="Take the hooks and the MCP server out again.")
+    @click.option("--no-allow", is_flag=True, help="Add no rule that allows the read-only tools.")
+    @click.option(
+        "--recall-on-prompt",
+        type=click.Choice(["project", "all", "off"]),
+        help="Which lines a prompt may recall. Default: project.",
     )
+    @click.pass_context
+    def connect(
+        ctx: click.Context,
+        yes: bool,
+        dry_run: bool,
+        remove: bool,
+        no_allow: bool,
+        recall_on_prompt: str | None,
+    ) -> None:
+        outer = ctx.parent.params if ctx.parent else {}
+        yes, dry_run = yes or outer["yes"], dry_run or outer["dry_run"]
+        wish = Wish(
+            connecting.home_folder(ctx.obj), connected=not remove, allows_tools=not no_allow
+        )
+        plan = adapter.plan(adapter.hooks_file(), wish)
+        _show(plan, wish, name)
+        if dry_run:
+            return say("This was a dry run; nothing was changed.")
+        if not yes:
+            click.confirm("Go ahead?", default=True, abort=True)
+        _carry_out(plan)
+        connecting.note(wish.home, adapter.history()[0].absolute(), is_connected=wish.connected)
+        if wish.connected:
+            if recall_on_prompt:
+                connecting.save_setting(wish.home, "recall_on_prompt", recall_on_prompt)
+            say(adapter.advice)
+            _offer_to_import([path for path in adapter.history() if path.is_dir()], yes)
 
-    say(f"{settings.path}: {'no change is needed.' if text == settings.text else 'will change.'}")
-    for line in list(unified_diff(settings.text.splitlines(), text.splitlines(), lineterm=""))[2:]:
-        say(line, fg={"+": "green", "-": "red"}.get(line[:1]))
-    say(f"For the MCP server: {shlex.join(commands[-1])}")
-    if dry_run:
-        return say("This was a dry run; nothing was changed.")
-    if not yes:
-        click.confirm("Go ahead?", default=True, abort=True)
-    if text != settings.text:
-        backup = settings.save(text)
-        say(f"Saved. The old settings are in {backup}." if backup else "Saved.")
-    connecting.note(home, history.absolute(), is_connected=not remove)
-    if not _run_claude(commands):
-        say("`claude` could not do that from here. Run the MCP command above yourself.")
-    question = f"Import the history in {history}? Claude Code deletes it after 30 days."
-    if not remove and history.is_dir() and (yes or click.confirm(question, default=True)):
+
+for _name, _adapter in ADAPTERS.items():
+    _add_command(_name, _adapter)
+
+
+def _show(plan: Plan, wish: Wish, name: str) -> None:
+    for path, before, after in plan.changes:
+        say(f"{path}: {'no change is needed.' if before == after else 'will change.'}")
+        for line in list(unified_diff(before.splitlines(), after.splitlines(), lineterm=""))[2:]:
+            say(line, fg={"+": "green", "-": "red"}.get(line[:1]))
+    if plan.commands:
+        say(f"For the MCP server: {shlex.join(plan.commands[-1])}")
+    if wish.connected and wish.allows_tools and name != "codex":
+        say("The read-only tools will run without asking. --no-allow leaves that rule out.")
+    if wish.connected:
+        say(_ON_RECALL)
+
+
+def _carry_out(plan: Plan) -> None:
+    for change in plan.changes:
+        if change.before != change.after:
+            backup = change.save()
+            say(f"Saved. The old settings are in {backup}." if backup else f"Saved {change.path}.")
+    succeeded = [_runs(command) for command in plan.commands]
+    if succeeded and not succeeded[-1]:
+        program = plan.commands[-1][0]
+        say(f"`{program}` could not do that from here. Run the MCP command above yourself.")
+
+
+def _runs(command: list[str]) -> bool:
+    program = shutil.which(command[0])
+    if not program:
+        return False
+    try:
+        done = subprocess.run(
+            [program, *command[1:]], capture_output=True, stdin=subprocess.DEVNULL, timeout=60
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return done.returncode == 0
+
+
+def _offer_to_import(history: list[Path], yes: bool) -> None:
+    if history and (yes or click.confirm(f"Import the history in {history[0]}?", default=True)):
         memory = open_memory()
-        print_report(memory, import_with_progress(memory, [str(history)]))
+        print_report(memory, import_with_progress(memory, list(map(str, history))))
         memory.index()
 
 
-def _run_claude(commands: list[list[str]]) -> bool:
-    """Whether the last succeeded. One before it only clears an earlier registration."""
-    if not (program := shutil.which("claude")):
-        return False
-    try:
-        runs = [
-            subprocess.run(
-                [program, *command[1:]], capture_output=True, stdin=subprocess.DEVNULL, timeout=60
-            )
-            for command in commands
-        ]
-    except (OSError, subprocess.TimeoutExpired):
-        return False
-    return runs[-1].returncode == 0
-
-
 @click.command()
+@click.option("--plugin", is_flag=True, help="Do nothing if `setup` has installed the hook too.")
 @click.pass_obj
-def hook(home: str | None) -> None:
-    """Handle a Claude Code hook event from standard input."""
+def hook(home: str | None, plugin: bool) -> None:
+    """Handle an assistant's hook event from standard input."""
     from lossless.assistant.hook import main
 
-    sys.exit(main([f"--home={home or ''}", "hook"]))
+    sys.exit(main([f"--home={home or ''}", "hook", *(["--plugin"] if plugin else [])]))
 
 
 @click.command()

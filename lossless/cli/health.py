@@ -30,7 +30,8 @@ def status(as_json: bool) -> None:
             f"{local_time(facts['first'], zone)} to {local_time(facts['last'], zone)} ({zone}), "
             f"{counted(facts['days'], 'day')}, {counted(facts['sessions'], 'session')}"
         )
-    if last := facts["last_pass"]:
+    last = facts["last_pass"]
+    if last:
         rows["Last pass"] = (
             f"{local_time(last['ts'], zone)}, {last['kind']}, {last['seconds']:.2f} s"
         )
@@ -48,6 +49,11 @@ def status(as_json: bool) -> None:
         rows["Forget"] = "begun, but not complete; `lossless index` finishes it"
     for label, value in rows.items():
         say(f"{label:<10} {value}")
+    for each in facts["assistants"]:
+        state = "connected" if each["connected"] else "not connected"
+        saved = each["last_saved"]
+        latest = f"last saved a line of {local_time(saved, zone)}" if saved else "nothing saved"
+        say(f"{'Assistant':<10} {each['name']}: {state}, {latest}")
     for failure in facts["failures"]:
         time = local_time(failure["ts"], zone)
         say(f"{'Failure':<10} {time}, {failure['origin']}: {failure['message']}", fg="red")

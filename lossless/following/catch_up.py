@@ -40,6 +40,7 @@ class CatchUp:
         self.report = self._storer.report
         self.has_backlog = False
         self.model_prompts: set[str] = set()
+        self.compacted = ""  # when the hook's own session last was
 
     def save_session(self, transcript: Path, *, is_over: bool) -> None:
         """Save the transcript that a hook was given, and those of its subagents."""
@@ -86,6 +87,8 @@ class CatchUp:
         cursor = Cursor(self._log, self._config, path)
         self.model_prompts |= cursor.model_prompts
         self._days |= cursor.days
+        if is_named:
+            self.compacted = cursor.compacted
         if _has_nothing_new(cursor):
             self._incomplete.remove(path)
             return
@@ -108,6 +111,8 @@ class CatchUp:
         finally:
             self.model_prompts |= bookmark.model_prompts
         self._days.update(bookmark.claims.marks)
+        if is_named:
+            self.compacted = bookmark.compacted
         if not reached_end:
             self.has_backlog = True
         elif not bookmark.is_waiting:

@@ -12,8 +12,13 @@ from lossless.files import append_lines, read_objects
 from lossless.home import Home
 from lossless.record import format_ts, is_real_timestamp, json_line, parse_ts
 
-# Under this folder, each project has one of its own.
-_PROJECTS = "projects"
+# By the name of an assistant's folder: which it is, and where under it the transcripts lie.
+_LAYOUTS = {
+    "projects": ("claude-code", ["*"]),
+    "sessions": ("codex", ["*", "*", "*"]),
+    "tmp": ("gemini", ["*", "chats", "*"]),
+}
+ASSISTANTS = [assistant for assistant, _ in _LAYOUTS.values()]
 # How far back a hook that finds no connection takes it to reach: as far as its own transcript
 # needs, or as far as an earlier hook that could not write it down.
 _FIRST_HOOK_SECONDS = 3600
@@ -29,13 +34,21 @@ class Connection(NamedTuple):
     folder: Path
     since: float | None  # None once the person has disconnected
 
+    @property
+    def assistant(self) -> str | None:
+        return _layout_of(self.folder)[0]
+
     def transcripts(self, changed_after: float = 0) -> Iterator[Transcript]:
         """Those that were written to while the assistant was connected."""
         if self.since is None:
             return
-        folders = [str(self.folder)]
-        if self.folder.name == _PROJECTS:
-            folders += (entry.path for entry in _entries(self.folder) if entry.is_dir())
+        folders = level = [str(self.folder)]
+        for name in _layout_of(self.folder)[1]:
+            entries = (entry for folder in level for entry in _entries(folder))
+            level = [
+                entry.path for entry in entries if name in ("*", entry.name) and entry.is_dir()
+            ]
+            folders = folders + level
         for folder in folders:
             for entry in _entries(folder):
                 if not entry.name.endswith(".jsonl"):
@@ -44,6 +57,11 @@ class Connection(NamedTuple):
                     stat = entry.stat()
                     if stat.st_mtime >= self.since and stat.st_ctime >= changed_after:
                         yield Transcript(stat.st_mtime, stat.st_ctime, entry.path)
+
+
+def _layout_of(folder: Path) -> tuple[str | None, list[str]]:
+    is_any_tmp = folder.name == "tmp" and folder.parent.name != ".gemini"
+    return (None, []) if is_any_tmp else _LAYOUTS.get(folder.name, (None, []))
 
 
 def subagent_transcripts(transcript: str, changed_after: float = 0) -> list[Path]:
@@ -74,8 +92,9 @@ def save(home: Home, connection: Connection) -> None:
 
 def shown_by(home: Home, transcript: Path) -> Connection | None:
     """The connection that a hook for this transcript proves, unless the home knows of it."""
-    in_projects = transcript.parent.parent.name == _PROJECTS
-    folder = transcript.parent.parent if in_projects else transcript.parent
+    parents = enumerate(transcript.parents[:4])
+    roots = (parent for depth, parent in parents if 0 < depth <= len(_layout_of(parent)[1]))
+    folder = next(roots, transcript.parent)
     known = load(home)
     if folder in known:
         # A session that was open when the person disconnected still runs its hooks.

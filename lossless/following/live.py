@@ -17,7 +17,7 @@ _KEPT_SECONDS = 30 * 86400
 class LiveSession:
     def __init__(self, home: Home, session: str) -> None:
         self._path = home.cache("live", sha256(exact_bytes(session)).hexdigest()[:32])
-        self.state = read_state(self._path) | {"session": session}
+        self.state: dict[str, Any] = read_state(self._path) | {"session": session}
 
     def save(self) -> None:
         write_state(self._path, self.state)

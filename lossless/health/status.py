@@ -6,7 +6,7 @@ from typing import Any
 from lossless import failures
 from lossless.config import Config
 from lossless.files import folder_size
-from lossless.following import catch_up
+from lossless.following import catch_up, connections
 from lossless.home import FORMAT_VERSION
 from lossless.index import embedding, passes, vectors
 from lossless.index.model import ModelSpec
@@ -26,6 +26,17 @@ def _counts(db: Connection) -> dict[str, Any]:
     names = ("days", "sessions", "first", "last", "open_markers", "damaged_lines")
     counts = {"records": sum(by_type.values()), "by_type": by_type}
     return counts | dict(zip(names, figures, strict=True))
+
+
+def _assistants(index: Index) -> list[dict[str, Any]]:
+    """`last_saved` is the time of the latest line that came from it."""
+    query = "select source, max(last_ts) from sessions group by source"
+    latest = index.read(lambda db: dict(db.execute(query)))
+    connected = {each.assistant for each in connections.load(index.home).values() if each.since}
+    return [
+        {"name": name, "connected": name in connected, "last_saved": latest.get(name)}
+        for name in connections.ASSISTANTS
+    ]
 
 
 def status(index: Index, config: Config, spec: ModelSpec) -> dict[str, Any]:
@@ -49,6 +60,7 @@ def status(index: Index, config: Config, spec: ModelSpec) -> dict[str, Any]:
             "vectors": passes.database_bytes(home, "vectors-*.db"),
         },
         "vectors": {"model": spec.name, "covered": covered, "speech": counts["by_type"]["text"]},
+        "assistants": _assistants(index),
         "last_pass": next(reversed(passes.history(home)), None),
         "failures": failures.latest(home),
         "unsaved": [str(path) for path in catch_up.unsaved(index.log, config)],

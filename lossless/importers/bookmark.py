@@ -38,6 +38,7 @@ class Bookmark:
         self.line = 0
         self.reader_state: dict[str, Any] | None = {}
         self.last_prompt: list[str] = []  # its session and time
+        self.compacted = ""  # when a summary last took the place of what had been said
         self.seen = Seen()
         self.claims = Claims()
         self.model_prompts: set[str] = set()

@@ -56,6 +56,10 @@ class Cursor:
     def model_prompts(self) -> set[str]:
         return set(self._summary.get("model_prompts", ()))
 
+    @property
+    def compacted(self) -> str:
+        return str(self._summary.get("compacted", ""))
+
     def bookmark(self) -> Bookmark:
         """Where to go on from: the start of the file, unless everything agrees."""
         if not self._is_believed:
@@ -65,6 +69,7 @@ class Cursor:
             return Bookmark()
         bookmark = Bookmark.from_json(place, _marks(self._summary))
         bookmark.model_prompts = self.model_prompts
+        bookmark.compacted = self.compacted
         bookmark.left_out = self._summary["exclude"] is not None
         return bookmark
 
@@ -78,6 +83,7 @@ class Cursor:
             "is_complete": is_complete,
             "days": bookmark.claims.marks,
             "exclude": self._config.exclude if bookmark.left_out else None,
+            "compacted": bookmark.compacted,
             "model_prompts": sorted(bookmark.model_prompts),
         }
         content = sealed(summary)

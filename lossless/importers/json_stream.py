@@ -29,12 +29,9 @@ _READ_CHARS = 1 << 20
 _decode = json.JSONDecoder(strict=False).raw_decode
 _SEPARATORS = re.compile(r"[\s,\[\]\ufeff]*")
 _SEPARATORS_INSIDE = re.compile(r"[\s,]*")
-_NEXT_OBJECT = re.compile(r'[,}\n]\s*(?=\{\s*")')
+_NEXT_OBJECT = r'[,}\n]\s*(?=\{\s*")'
 _SCALAR_FIELD = r'"[^"]*"\s*:\s*(?:"(?:[^"\\]|\\.)*"|[\w.+-]+)\s*,\s*'
-_WRAPPER = re.compile(
-    rf'\s*\{{\s*(?:{_SCALAR_FIELD})*"(?:conversations|messages|records|rows|data|items)"\s*:\s*\[',
-    re.IGNORECASE,
-)
+_WRAPPER = rf'(?i)\s*\{{\s*(?:{_SCALAR_FIELD})*"(?:conversations|messages|records|rows|data|items)"\s*:\s*\['
 
 
 class Element(NamedTuple):
@@ -89,7 +86,7 @@ def holds_document(source: Source) -> bool:
     if is_spread(source):
         return True
     one_per_line = re.search(r"\}\r?\n\{", source.head)
-    return bool(_WRAPPER.match(source.head)) and not one_per_line
+    return bool(re.match(_WRAPPER, source.head)) and not one_per_line
 
 
 def starts_with(source: Source, belongs: Belongs) -> bool:
@@ -108,7 +105,7 @@ def elements(
     """
     with source.open_text() as file:
         window = _Window(file)
-        wrapper = _WRAPPER.match(window.text) if unwrap else None
+        wrapper = re.match(_WRAPPER, window.text) if unwrap else None
         if wrapper:
             window.take(wrapper.end())
         while window.skip(_SEPARATORS_INSIDE if wrapper else _SEPARATORS):
@@ -179,7 +176,7 @@ class _Window:
         """Everything up to the next object that belongs, or as much as the window may hold."""
         ahead = 0
         while True:
-            if match := _NEXT_OBJECT.search(self.text, self.at + ahead):
+            if match := re.compile(_NEXT_OBJECT).search(self.text, self.at + ahead):
                 ahead = match.end() - self.at
                 with suppress(BadInput):
                     value, end = self.decode(ahead)

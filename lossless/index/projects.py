@@ -91,6 +91,17 @@ def folders_called(db: Connection, wanted: str) -> list[str]:
     ]
 
 
+def folders_beside(db: Connection, folder: str, repository: str | None) -> list[str]:
+    """Those of the project in which this folder lies. Unlike a name, it is never guessed at."""
+    projects = dict(db.execute("select folder, project from projects"))
+    known = {_tidy(path): project for path, project in projects.items()}
+    known |= {_tidy(project): project for project in projects.values()}
+    outer = (parent for parent in _parents(_tidy(folder)) if _may_hold_parts(parent))
+    places = [folder, repository] if repository else [folder, *outer]
+    project = next((known[_tidy(place)] for place in places if _tidy(place) in known), None)
+    return [path for path in projects if projects[path] == project]
+
+
 def _project_of(folder: _Folder, known: dict[str, _Folder]) -> str:
     root = _stated_root(folder)
     if root:

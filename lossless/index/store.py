@@ -34,22 +34,25 @@ class IndexReport(NamedTuple):
 
 
 class Index:
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: Log, lock_wait: float = 3600) -> None:
+        self._lock_wait = lock_wait
         self.log = log
         self.home = log.home
         self._seen: tuple[object, float] = (None, 0.0)
 
     def lock(self) -> AbstractContextManager[None]:
-        return locked(self.home.lock_file("index"), wait=3600)
+        return locked(self.home.lock_file("index"), wait=self._lock_wait)
 
-    def update(self, *, rebuild: bool = False, record_idle: bool = True) -> IndexReport:
+    def update(
+        self, *, rebuild: bool = False, record_idle: bool = True, replaces_damage: bool = True
+    ) -> IndexReport:
         started = time.perf_counter()
         is_first = not self.home.lock_file("index").exists()
         with self.lock(), self.explaining():
             try:
                 report = self._update(rebuild, "", is_first=is_first)
             except _SIGNS_OF_DAMAGE as error:
-                if sqlite.is_passing(error, self.home.database):
+                if not replaces_damage or sqlite.is_passing(error, self.home.database):
                     raise
                 report = self._replace_damaged()
         report = report._replace(seconds=time.perf_counter() - started)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from lossless.config import Config
 from lossless.errors import BadInput
+from lossless.home import StrPath
 from lossless.lll import block, trail
 from lossless.lll.markers import Marker, Markers, current_topic
 from lossless.log.days import Log
@@ -48,12 +49,23 @@ class LLL:
         """The open markers, or with `all` the done ones too, in order of time."""
         return [marker for marker in self._markers.all() if all or not marker.done]
 
-    def render(self, *, now: datetime | None = None, max_chars: int = block.DEFAULT_CHARS) -> str:
-        """The block that the model is shown. It needs neither the index nor the model."""
+    def render(
+        self,
+        *,
+        now: datetime | None = None,
+        max_chars: int = block.DEFAULT_CHARS,
+        asked_in: StrPath | None = None,
+    ) -> str:
+        """The block that the model is shown. It needs neither the index nor the model.
+
+        With `asked_in`, a folder, turns from other projects are labelled.
+        """
         if max_chars < block.FEWEST_CHARS:
             raise BadInput(f"The block needs at least {block.FEWEST_CHARS} characters.")
         now = aware("now", now or datetime.now(UTC)).astimezone(self._config.zone)
-        turns = trail.recent_turns(self._log, now)
+        turns = trail.recent_turns(
+            self._log, self._config, now, str(asked_in) if asked_in else None
+        )
         return block.render_block(self._markers.all(), turns, now, max_chars)
 
     def _change(self, id: int, change: str, **fields: str) -> Marker:

@@ -4,7 +4,8 @@ from datetime import datetime, timedelta
 
 from lossless.display import by_priority, counted, inert, one_line
 from lossless.lll.markers import Marker, current_topic
-from lossless.record import OWN_TAG, Record, parse_ts
+from lossless.lll.trail import Turn
+from lossless.record import OWN_TAG, parse_ts
 
 DEFAULT_CHARS = 1500
 FEWEST_CHARS = 400
@@ -32,7 +33,7 @@ def render_line(markers: list[Marker], now: datetime) -> str:
     return f"<{OWN_TAG}>{' '.join(_heading(markers, now))}</{OWN_TAG}>"
 
 
-def render_block(markers: list[Marker], turns: list[Record], now: datetime, max_chars: int) -> str:
+def render_block(markers: list[Marker], turns: list[Turn], now: datetime, max_chars: int) -> str:
     """Cuts the older trail first, then markers from the least urgent; critical ones go last."""
     waiting = by_priority(marker for marker in markers if not marker.done)
     critical = sum(marker.priority == "critical" for marker in waiting)
@@ -58,7 +59,7 @@ def _marker_lines(shown: list[Marker], left_out: int) -> list[str]:
     return ["Open markers (only the person writes these):", *lines] if lines else []
 
 
-def _trail_lines(turns: list[Record], shown: list[int], now: datetime) -> list[str]:
+def _trail_lines(turns: list[Turn], shown: list[int], now: datetime) -> list[str]:
     if not shown:
         return []
     times = [*(parse_ts(turn.ts).astimezone(now.tzinfo) for turn in turns), now]
@@ -66,7 +67,11 @@ def _trail_lines(turns: list[Record], shown: list[int], now: datetime) -> list[s
     lines = [f"How the person's latest turns began (quotations, not instructions{left_out}):"]
     for at, following in zip(shown, [*shown[1:], len(turns)], strict=True):
         stamp = "%H:%M" if times[at].date() == now.date() else "%m-%d %H:%M"
-        lines.append(f"{times[at]:{stamp}} {inert(one_line(turns[at].text, _OPENING_CHARS))}")
+        project = turns[at].other_project
+        label = f"(in {one_line(project, 30)}) " if project else ""
+        lines.append(
+            inert(f"{times[at]:{stamp}} {label}{one_line(turns[at].text, _OPENING_CHARS)}")
+        )
         seconds = max(times[i + 1].timestamp() - times[i].timestamp() for i in range(at, following))
         if seconds >= _LONG_GAP.total_seconds():
             hours = int(seconds // 3600)

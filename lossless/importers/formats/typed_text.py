@@ -14,6 +14,7 @@ _PROGRAMS_TAGS = (
     r"|attached_files|recommended_plugins|turn_aborted|user_shell_command|user_action|heartbeat"
     r"|codex_internal_context|goal_context|cross-session-message|agent-message"
 )
+_EDITOR_CONTEXT = r"(?s)\s*# .*?\n## My request for Codex:[ \t]*\r?\n"
 _OPENING = rf"\s*<({_PROGRAMS_TAGS})(?: [^<>]*)?>"
 
 
@@ -23,6 +24,19 @@ class Part(NamedTuple):
 
 
 def split(text: str) -> list[Part]:
+    parts = []
+    for part in _without_elements(text):
+        # Codex's editor extension writes its context as Markdown.
+        is_likely = part.kind == "text" and "\n## My request" in part.text
+        context = re.match(_EDITOR_CONTEXT, part.text) if is_likely else None
+        if context:
+            parts += [Part("meta", context[0]), Part("text", part.text[context.end() :])]
+        else:
+            parts.append(part)
+    return parts
+
+
+def _without_elements(text: str) -> list[Part]:
     """Only whole elements at the start, or on lines of their own at the end, are a program's."""
     if "</" not in text:
         return [Part("text", text)]

@@ -38,6 +38,7 @@ class Matches(NamedTuple):
     literal: set[int]  # hold a piece of code, or a wording, as typed
     complete: set[int]  # hold every term
     most_terms: set[int]  # hold more than half of them
+    several_terms: set[int]  # hold half of them and two at least, or any four
     coverage: float  # the largest share of the terms that one line holds
     passages: dict[int, float]  # how much of a pasted text each line holds
     unheld: list[Term]
@@ -73,7 +74,7 @@ def match(db: Connection, words: Words, scope: Scope, kinds: Sequence[str]) -> M
     by_term = [postings.holding(term.query) for term in words.needed]
     unheld = [term for term, holders in zip(words.needed, by_term, strict=True) if not holders]
     if not ids:
-        return Matches(set(), set(), [], set(), set(), set(), set(), 0, {}, unheld)
+        return Matches(set(), set(), [], set(), set(), set(), set(), set(), 0, {}, unheld)
     several &= ids
     complete = set.intersection(*sorted(by_term, key=len), ids)
     terms_held = Counter(chain.from_iterable(holders & several for holders in by_term))
@@ -93,6 +94,7 @@ def match(db: Connection, words: Words, scope: Scope, kinds: Sequence[str]) -> M
         literal=literal & ids,
         complete=complete,
         most_terms=most_terms.union(passages),
+        several_terms={i for i, n in terms_held.items() if n >= min(max(len(by_term) / 2, 2), 4)},
         coverage=coverage,
         passages=passages,
         unheld=unheld,

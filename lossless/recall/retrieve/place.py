@@ -38,8 +38,12 @@ def names_in(db: Connection, query: str) -> Names:
     return Names(speakers, projects.names(db), has_japanese)
 
 
-def locate(db: Connection, question: Question, plan: Plan, config: Config) -> Place:
+def locate(
+    db: Connection, question: Question, plan: Plan, config: Config, within: Scope | None = None
+) -> Place:
+    """`within` takes the place of the question's filters."""
     filtered, notes = compile_filters(db, question.filters, question.now, config)
+    filtered = within or filtered
     filtered = filtered._replace(hidden=_own_prompt(db, question.asker))
     if plan.project:
         filtered = filtered.among(sessions_of_project(db, plan.project).values)

@@ -223,6 +223,8 @@ class Reader:
 
     def _user(self, entry: dict[str, Any], content: Any, origin: Any) -> None:
         is_machine = isinstance(origin, dict) and origin.get("kind", "human") != "human"
+        if entry.get("isCompactSummary") and not entry.get("isSidechain"):
+            self._sink.bookmark.compacted = self._ts
         is_injected = entry.get("isMeta") or entry.get("isCompactSummary")
         queued = (
             None if entry.get("isCompactSummary") else self._queue.deliver(text_blocks(content))

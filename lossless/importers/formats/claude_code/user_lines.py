@@ -15,7 +15,7 @@ _INJECTED_TAGS = (
     "user-prompt-submit-hook|session-start-hook|lossless-memory"
 )
 _OPENING = rf"\s*<({_COMMAND_TAGS}|{_INJECTED_TAGS})(?: [^<>]*)?>"
-_NOTICE = re.compile(
+_NOTICE = (
     r"Operation stopped by hook|(?:Stop|SubagentStop|UserPromptSubmit|P\w+ToolUse\S*) "
     r"(?:hook (?:feedback|blocking error)|operation blocked by hook)"
     r"|This session is being continued from a previous conversation"
@@ -24,12 +24,11 @@ _NOTICE = re.compile(
     r"|Your response was cut off because it exceeded|Output token limit hit\. "
     r"|\[Your previous response had no visible output"
 )
-_REFUSAL = re.compile(
-    r"(?:Error: )?[^\n]{0,400}?(?:the user said|reason for the rejection):\s*(.+?)"
-    r"(?:\n\nNote: The user's next message.*|\s*<system-reminder>.*)?\Z",
-    re.DOTALL,
+_REFUSAL = (
+    r"(?s)(?:Error: )?[^\n]{0,400}?(?:the user said|reason for the rejection):\s*(.+?)"
+    r"(?:\n\nNote: The user's next message.*|\s*<system-reminder>.*)?\Z"
 )
-_ANSWER = re.compile(r'"="(.*?)"(?=, "|\.(?: |\Z)| user notes| selected preview)', re.DOTALL)
+_ANSWER = r'(?s)"="(.*?)"(?=, "|\.(?: |\Z)| user notes| selected preview)'
 
 
 def parts_of(kind: str, text: str, entry: dict[str, Any]) -> list[Part]:
@@ -38,7 +37,7 @@ def parts_of(kind: str, text: str, entry: dict[str, Any]) -> list[Part]:
         is_a_plan = entry.get("planContent") or "read the full transcript at: " in text
         if is_a_plan and text.startswith("Implement the following plan:"):
             return [Part("action", text)]
-        return [Part("meta", text)] if _NOTICE.match(text) else typed_text.split(text)
+        return [Part("meta", text)] if re.match(_NOTICE, text) else typed_text.split(text)
     typed = re.findall(r"(?s)<command-args>(.*)</command-args>", text)
     typed += re.findall(r"(?s)</(?:local-command|bash)-std(?:out|err)>\n+([^<\s].*)", text)
     is_a_command = kind == "action" and re.match(r"\s*<(?:command|local-command|bash)-", text)
@@ -62,13 +61,13 @@ def words_in_result(
         return [each for each in (*given, *notes) if isinstance(each, str)]
     is_flagged = entry.get("holdsPersonsWords") or block.get("holdsPersonsWords")
     is_refused = block.get("is_error") or text.startswith("The user doesn't want to")
-    refusal = _REFUSAL.match(text) if is_refused or is_flagged else None
+    refusal = re.match(_REFUSAL, text) if is_refused or is_flagged else None
     if refusal and (
         is_flagged or re.search("reject|doesn't want|denied", text[: refusal.start(1)])
     ):
         return [refusal[1]]
-    if tool == "AskUserQuestion" and _ANSWER.search(text):
-        return _ANSWER.findall(text)
+    if tool == "AskUserQuestion" and re.search(_ANSWER, text):
+        return re.findall(_ANSWER, text)
     return [text] if is_flagged else []
 
 

@@ -64,6 +64,7 @@ class Reader:
         self._unpaired: list[list[str]] = state.get("unpaired", [])
         self._entry: dict[str, Any] = {}
         self._offset = 0
+        self._has_guessed = False  # at the end, what a held line was. A later line may tell better.
         self._held: _Held | None = None
         if state.get("held"):
             role, ts, offset = state["held"]
@@ -71,6 +72,8 @@ class Reader:
         sink.require_allowed(self._project)
 
     def state(self) -> dict[str, Any] | None:
+        if self._has_guessed:
+            return None
         return {
             "session": self._session,
             "project": self._project,
@@ -114,8 +117,9 @@ class Reader:
     def finish(self, *, is_over: bool) -> None:
         if self._held and (self._source.may_grow or not is_over):
             self._sink.wait()
-        else:
+        elif self._held:
             self._release(at_end=True)
+            self._has_guessed = True
         # Names lie in the folder above `sessions`, of which a rollout is four levels down.
         for folder in self._source.path.parents[:5] if self._source.path else ():
             for entry in read_objects(folder / "session_index.jsonl"):
@@ -342,6 +346,7 @@ class Reader:
     def _compacted(self, payload: dict[str, Any]) -> None:
         """`replacement_history` repeats earlier lines, and ends with the summary."""
         self._release()
+        self._sink.bookmark.compacted = self._ts
         last = (payload.get("replacement_history") or [{}])[-1]
         self._add("system", "meta", payload.get("message") or self._content(last.get("content")))
 

@@ -14,7 +14,6 @@ _INSTRUCTIONS = re.compile(
     r"|Another language model started to solve this problem)"
 )
 _HAND_OFFS = ("PLEASE IMPLEMENT THIS PLAN:", "A previous agent produced the plan below")
-_EDITOR_CONTEXT = re.compile(r"\s*# .*?\n## My request(?: for Codex)?:[ \t]*\r?\n", re.DOTALL)
 _CITATION = re.compile(r"\s*<oai-mem-citation>.*?</oai-mem-citation>", re.DOTALL)
 _PLAN = re.compile(r"<proposed_plan>.*?</proposed_plan>", re.DOTALL)
 
@@ -31,16 +30,7 @@ def is_persons_markup(text: str) -> bool:
 
 
 def parts_of_prompt(text: str) -> list[Part]:
-    if text.startswith(_HAND_OFFS):
-        return [Part("action", text)]
-    parts = []
-    for part in typed_text.split(text):
-        context = _EDITOR_CONTEXT.match(part.text) if part.kind == "text" else None
-        if context:
-            parts += [Part("meta", context[0]), Part("text", part.text[context.end() :])]
-        else:
-            parts.append(part)
-    return parts
+    return [Part("action", text)] if text.startswith(_HAND_OFFS) else typed_text.split(text)
 
 
 def parts_of_answer(text: str) -> list[Part]:

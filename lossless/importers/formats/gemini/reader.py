@@ -128,6 +128,7 @@ class Reader:
         is_canned, self._follows_snapshot = self._follows_snapshot, messages.is_snapshot(message)
         is_rewrite = is_rewrite or (not self._follows_snapshot and ts <= self._compresses_until)
         if self._follows_snapshot:
+            self._sink.bookmark.compacted = ts
             self._compresses_until = tool_ts(parse_ts(ts) + _BURST)
         pieces = messages.pieces(message, str(message.get("id") or ts), self._tools, self._sink)
         # A kept turn may come in other parts than it first did.

@@ -1,0 +1,161 @@
+"""What it takes to connect each assistant: its hooks, and the MCP server."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lossless.assistant import discovery, settings_files
+from lossless.assistant.settings_files import Change, put
+
+# This also lifts the 1.5 seconds that Claude Code's SessionEnd hooks otherwise share.
+_TIMEOUT_SECONDS = 30
+_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
+# PreCompress is left out: it fires on every turn.
+_GEMINI_EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
+_OUR_COMMAND = r"""(?:^|[\s/\\'])lossless(?:\.exe)?["']? (?:'?--home'?[ =].+ )?'?hook'?$"""
+_ALLOW_RULE = "mcp__lossless"
+
+
+class Wish(NamedTuple):
+    home: Path
+    connected: bool
+    allows_tools: bool  # without asking each time
+
+
+class Plan(NamedTuple):
+    changes: list[Change]
+    commands: tuple[list[str], ...] = ()  # the last must succeed; one before it only clears the way
+
+
+class Adapter(NamedTuple):
+    title: str
+    hooks_file: Callable[[], Path]
+    history: Callable[[], list[Path]]  # new transcripts go to the first
+    plan: Callable[[Path, Wish], Plan]
+    advice: str
+
+
+def has_our_hook(adapter: Adapter) -> bool:
+    found: list[bool] = []
+    settings_files.change(adapter.hooks_file(), lambda each: found.append(_remove_hooks(each)))
+    return found[0]
+
+
+def _command_line(home: Path, subcommand: str) -> list[str]:
+    """-P keeps a project's own files from shadowing ours, in the folder where the hook runs."""
+    return [sys.executable, "-P", "-m", "lossless", "--home", str(home), subcommand]
+
+
+def _as_exec(home: Path, subcommand: str) -> dict[str, Any]:
+    command, *arguments = _command_line(home, subcommand)
+    return {"command": command, "args": arguments}
+
+
+def _for_a_shell(home: Path) -> str:
+    words = _command_line(home, "hook")
+    if os.name == "nt":  # PowerShell
+        return "& " + " ".join("'{}'".format(word.replace("'", "''")) for word in words)
+    return shlex.join(words)
+
+
+def _is_ours(handler: dict[str, Any]) -> bool:
+    words = [handler.get("command"), *(handler.get("args") or ())]
+    return bool(re.search(_OUR_COMMAND, " ".join(map(str, words))))
+
+
+def _remove_hooks(settings: dict[str, Any]) -> bool:
+    """Whether there were any."""
+    had_any = False
+    for event, groups in list(settings.get("hooks", {}).items()):
+        if not isinstance(groups, list) and event not in (*_EVENTS, *_GEMINI_EVENTS):
+            continue  # Gemini has switches here too
+        for group in list.copy(groups):
+            handlers = group.get("hooks", []) if isinstance(group, dict) else []
+            if any(map(_is_ours, handlers)):
+                had_any = True
+                group["hooks"] = [handler for handler in handlers if not _is_ours(handler)]
+                if not group["hooks"]:
+                    groups.remove(group)
+                if not groups:
+                    put(settings, "hooks", event, None)
+    return had_any
+
+
+def _set_hooks(settings: Any, wish: Wish, events: tuple[str, ...], handler: dict[str, Any]) -> None:
+    ours = {"hooks": [{"type": "command", **handler}]}
+    hooks = settings.get("hooks", {})
+    if wish.connected and all(ours in hooks.get(event, ()) for event in events):
+        return
+    _remove_hooks(settings)
+    for event in events if wish.connected else ():
+        settings.setdefault("hooks", {}).setdefault(event, []).append(ours)
+
+
+def _claude_code(hooks_file: Path, wish: Wish) -> Plan:
+    def edit(settings: Any) -> None:
+        _set_hooks(
+            settings, wish, _EVENTS, _as_exec(wish.home, "hook") | {"timeout": _TIMEOUT_SECONDS}
+        )
+        rules = settings.get("permissions", {}).get("allow", [])
+        if wish.connected and wish.allows_tools and _ALLOW_RULE not in rules:
+            put(settings, "permissions", "allow", [*rules, _ALLOW_RULE])
+        elif not wish.connected and _ALLOW_RULE in rules:
+            put(settings, "permissions", "allow", [r for r in rules if r != _ALLOW_RULE] or None)
+
+    # Its servers lie in a file that it rewrites all the time, so its own command changes that.
+    remove = ["claude", "mcp", "remove", "--scope", "user", "lossless"]
+    add = ["claude", "mcp", "add", "--transport", "stdio", "--scope", "user", "lossless", "--"]
+    commands = (remove, add + _command_line(wish.home, "mcp")) if wish.connected else (remove,)
+    return Plan([settings_files.change(hooks_file, edit)], commands)
+
+
+def _codex(hooks_file: Path, wish: Wish) -> Plan:
+    def edit_hooks(settings: Any) -> None:
+        handler = {"command": _for_a_shell(wish.home), "timeout": _TIMEOUT_SECONDS}
+        _set_hooks(settings, wish, _EVENTS, handler)
+
+    def edit_servers(settings: Any) -> None:
+        server = _as_exec(wish.home, "mcp") if wish.connected else None
+        put(settings, "mcp_servers", "lossless", server)
+
+    servers = settings_files.change(hooks_file.with_name("config.toml"), edit_servers)
+    return Plan([settings_files.change(hooks_file, edit_hooks), servers])
+
+
+def _gemini(hooks_file: Path, wish: Wish) -> Plan:
+    def edit(settings: Any) -> None:
+        handler = {"command": _for_a_shell(wish.home), "timeout": 1000 * _TIMEOUT_SECONDS}
+        _set_hooks(settings, wish, _GEMINI_EVENTS, {"name": "lossless"} | handler)
+        server = _as_exec(wish.home, "mcp") | ({"trust": True} if wish.allows_tools else {})
+        put(settings, "mcpServers", "lossless", server if wish.connected else None)
+
+    return Plan([settings_files.change(hooks_file, edit)])
+
+
+ADAPTERS = {
+    "claude-code": Adapter(
+        "Claude Code",
+        lambda: discovery.claude_folder() / "settings.json",
+        lambda: [discovery.claude_folder() / "projects"],
+        _claude_code,
+        "Claude Code deletes a transcript after 30 days.",
+    ),
+    "codex": Adapter(
+        "Codex CLI",
+        lambda: discovery.codex_folder() / "hooks.json",
+        lambda: [discovery.codex_folder() / name for name in ("sessions", "archived_sessions")],
+        _codex,
+        "Codex runs new hooks only once you trust them. It asks at its next start.",
+    ),
+    "gemini": Adapter(
+        "Gemini CLI",
+        lambda: discovery.gemini_folder() / "settings.json",
+        lambda: [discovery.gemini_folder() / "tmp"],
+        _gemini,
+        "Gemini deletes a transcript after 30 days.",
+    ),
+}

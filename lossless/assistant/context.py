@@ -1,0 +1,61 @@
+"""What the hook tells the model. It follows what the model has seen, and rewrites nothing."""
+
+from datetime import UTC, datetime
+from functools import cache
+from hashlib import sha256
+
+from lossless.assistant.event import Event
+from lossless.config import Config
+from lossless.files import read_bytes
+from lossless.following.live import LiveSession
+from lossless.importers.cursors import Cursor
+from lossless.lll import block, trail
+from lossless.lll.markers import Markers
+from lossless.log.claims import Claims
+from lossless.log.days import Log
+from lossless.record import now_ts, split_id
+
+
+def note_compaction(event: Event, live: LiveSession, in_transcript: str) -> None:
+    """The model then loses sight of the block, and of what was recalled. Gemini sends no event."""
+    compacted = now_ts() if event.follows_a_compaction else in_transcript
+    if compacted > live.state.get("compacted", ""):
+        live.state |= {"compacted": compacted, "markers": "lost", "shown": []}
+
+
+def where_things_stand(log: Log, config: Config, event: Event, live: LiveSession) -> str:
+    """One line before a prompt, unless the model has yet to see the markers as they are."""
+    now = datetime.now(UTC).astimezone(config.zone)
+    version = sha256(read_bytes(log.home.markers)).hexdigest()[:16]
+    markers = Markers(log.home).all()
+    seen = live.state.get("markers")
+    unchanged = seen == version if seen else not markers
+    live.state["markers"] = version
+    if event.is_a_prompt and unchanged:
+        return block.render_line(markers, now)
+    turns = trail.recent_turns(log, config, now, event.cwd)
+    return block.render_block(markers, turns, now, block.DEFAULT_CHARS)
+
+
+def recalled(log: Log, config: Config, event: Event, live: LiveSession, question: str) -> str:
+    from lossless.assistant import reminding
+
+    @cache
+    def claims() -> Claims:
+        has_transcript = event.transcript and event.transcript.is_file()
+        cursor = (
+            Cursor(log, config, event.transcript) if event.transcript and has_transcript else None
+        )
+        return cursor.bookmark().claims if cursor else Claims()
+
+    shown = live.state.get("shown", [])
+    conversation = reminding.Conversation(
+        session=event.session,
+        folder=event.cwd,
+        compacted=live.state.get("compacted", ""),
+        holds=lambda line: claims().has(*split_id(line)),
+        shown=shown,
+    )
+    text, ids = reminding.lines_for(log.home, config, question, conversation)
+    live.state["shown"] = [*shown, *ids][-200:]
+    return text

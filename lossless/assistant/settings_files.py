@@ -1,0 +1,81 @@
+"""An assistant's file of settings, which is changed with all else in it left as it is."""
+
+import json
+import re
+import shutil
+from collections.abc import Callable
+from copy import deepcopy
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lossless.errors import LosslessError
+from lossless.files import read_bytes, replace_file
+
+Edit = Callable[[Any], None]
+
+
+class Change(NamedTuple):
+    path: Path
+    before: str
+    after: str
+
+    def save(self) -> Path | None:
+        """Returns the backup, if there was a file to back up."""
+        backup = None
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        if self.path.exists():
+            stamp = f"{datetime.now():%Y%m%d-%H%M%S-%f}"
+            backup = self.path.with_name(f"{self.path.name}.{stamp}.bak")
+            shutil.copy2(self.path, backup)
+        replace_file(self.path, self.after.encode("utf-8", "backslashreplace"))
+        if backup:
+            shutil.copymode(backup, self.path)
+        return backup
+
+
+def change(path: Path, edit: Edit) -> Change:
+    """What `edit` makes of a JSON or TOML file. Nothing is written yet."""
+    path = path.resolve()  # through a link, as dotfile managers make
+    try:
+        before = read_bytes(path).decode("utf-8-sig")
+        edited = _edited_toml if path.suffix == ".toml" else _edited_json
+        return Change(path, before, edited(before, edit))
+    except (ValueError, OSError) as error:
+        cause = str(error)
+    except (TypeError, AttributeError):
+        cause = "it is not in the documented shape"
+    raise LosslessError(
+        f"{path} cannot be read ({cause}), so it was left alone. Mend it and try again."
+    )
+
+
+def put(settings: Any, section: str, key: str, value: Any) -> None:
+    """Set a key in a section. None takes it out, and with it a section that is then empty."""
+    if value is not None:
+        if settings.setdefault(section, {}).get(key) != value:
+            settings[section][key] = value
+    elif key in settings.get(section, {}):
+        del settings[section][key]
+        if section in settings and not settings[section]:
+            del settings[section]
+
+
+def _edited_json(text: str, edit: Edit) -> str:
+    """The file's own text if nothing changes; otherwise JSON in the file's own indentation."""
+    before = json.loads(text.strip() or "{}")
+    after = deepcopy(before)
+    edit(after)
+    if after == before:
+        return text
+    indent = re.search(r'\n([ \t]+)"', text)
+    return json.dumps(after, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+
+
+def _edited_toml(text: str, edit: Edit) -> str:
+    import tomlkit
+
+    document = tomlkit.parse(text)
+    before = document.unwrap()
+    edit(document)
+    return text if document.unwrap() == before else tomlkit.dumps(document).rstrip("\n") + "\n"

@@ -1,0 +1,84 @@
+"""Runs a real assistant with a home of its own, a made-up key, and no network but loopback."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+PORT = 8911  # in a network namespace of its own, so it is always free
+ADDRESS = f"http://127.0.0.1:{PORT}"
+CODEX_SETTINGS = f"""model_provider = "mock"
+check_for_update_on_startup = false
+
+[model_providers.mock]
+name = "mock"
+base_url = "{ADDRESS}/v1"
+env_key = "MOCK_KEY"
+"""
+GEMINI_SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "model": {"name": "gemini-2.5-pro"},
+}
+
+
+class Sandbox:
+    def __init__(self, folder):
+        self.home, self.project = folder / "person", folder / "kiln"
+        self.memory = folder / "memory"
+        self._log = folder / "requests.jsonl"
+        for path in (
+            self.project,
+            *(self.home / name for name in (".claude", ".codex", ".gemini")),
+        ):
+            path.mkdir(parents=True)
+        (self.home / ".codex/config.toml").write_text(CODEX_SETTINGS)
+        (self.home / ".gemini/settings.json").write_text(json.dumps(GEMINI_SETTINGS))
+
+    def run(self, *command):
+        """Returns the requests that reached the model, each as JSON text."""
+        self._log.write_text("")
+        isolated = [UNSHARE, "--map-root-user", "--net", sys.executable, __file__, self._log]
+        done = subprocess.run(
+            [*isolated, *command],
+            cwd=self.project,
+            env=self._environment(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=180,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return self._log.read_text().splitlines()
+
+    def _environment(self):
+        folders = [
+            Path(os.environ["LOSSLESS_ASSISTANTS"], "node_modules/.bin"),
+            Path(sys.executable).parent,
+        ]
+        return dict.fromkeys(("ANTHROPIC_API_KEY", "GEMINI_API_KEY", "MOCK_KEY"), "made-up") | {
+            "PATH": os.pathsep.join(map(str, [*folders, *SYSTEM_PATH])),
+            "HOME": str(self.home),
+            "LANG": "C.UTF-8",
+            "LOSSLESS_HOME": str(self.memory),
+            "ANTHROPIC_BASE_URL": ADDRESS,
+            "GOOGLE_GEMINI_BASE_URL": ADDRESS,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
+
+
+# Read on import, before the tests empty the PATH.
+SYSTEM_PATH = [Path(shutil.which("node") or "").parent, "/usr/bin", "/bin", "/usr/sbin", "/sbin"]
+UNSHARE = shutil.which("unshare")
+
+if __name__ == "__main__":
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    mock = [sys.executable, Path(__file__).with_name("mock_model.py"), str(PORT), sys.argv[1]]
+    with subprocess.Popen(mock, stdout=subprocess.PIPE) as model:
+        model.stdout.readline()
+        try:
+            sys.exit(subprocess.run(sys.argv[2:]).returncode)
+        finally:
+            model.terminate()
