@@ -42,10 +42,18 @@ databases:
         columns:
           ts: When the topic began.
           until: When the next marker was added.
+      mentions:
+        description: The times that lines of speech speak of, as seen from when each was said.
+        sort_desc: start
+        columns:
+          id: The line.
+          start: In UTC, like ts.
+          end: Exclusive.
       actions: {hidden: true}
       activity: {hidden: true}
       exact_lines: {hidden: true}
       files: {hidden: true}
+      mentions_state: {hidden: true}
       no_content: {hidden: true}
       projects: {hidden: true}
       session_facts: {hidden: true}
@@ -64,6 +72,7 @@ databases:
         sql: |-
           select value->>'id' as id, local_time(value->>'ts') as time, value->>'actor' as actor,
             value->>'text' as text, value->>'match' as match, value->>'in_range' as in_range,
+            value->>'about' as about,
             key + 1 as line, recall_explain(:q, :limit)->>'total' as total
           from json_each(recall(:q, :limit))
       recall_by_project:

@@ -1,50 +1,87 @@
-"""Lossless beside the plain baseline, on the same logs: python benchmarks/speed.py [SIZE ...]"""
+"""Lossless beside the plain baseline, on the same logs.
 
+    python benchmarks/speed.py [--locomo FOLDER] [SIZE ...]
+
+With LoCoMo's folder, the lines are its turns, repeated. Without it they are generated words.
+"""
+
+import argparse
+import json
 import random
+import re
 import sys
 import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, timedelta
+from itertools import permutations
 from pathlib import Path
 from statistics import median
 
 import baseline
+import score_coding
+import score_recall
 from measuring import LOSSLESS, medians_ms, process_ms, row, seconds, seconds_and_megabytes
 from sqlite_utils import Database
 
-from lossless import Memory
+from lossless import LosslessError, Memory
 from lossless.recall.interpret.vocabulary import FUNCTION_WORDS
+from lossless.record import Record
 from lossless.studies import generate
 
 Case = tuple[list[str], date]
 PER_DAY = 1000
 LAST_DAY = date(2025, 12, 31)
+_WITHOUT_MENTIONS = (
+    "import sys, lossless.index.mentions as m; m._add = lambda *_: None;"
+    " from lossless.__main__ import main; sys.exit(main())"
+)
 
 
-def questions(days: list[date]) -> list[Case]:
+def natural_texts(folder: Path) -> list[str]:
+    conversations = (json.loads(path.read_text()) for path in sorted(folder.glob("*.json")))
+    turns = (turn for each in conversations for *_, turn in score_recall.locomo_turns(each))
+    return [score_recall.spoken(turn) for turn in turns]
+
+
+def day_of_lines(day: date, texts: list[str]) -> Iterator[Record]:
+    for number, line in enumerate(generate.day_of_speech(day, PER_DAY), day.toordinal() * PER_DAY):
+        yield line._replace(text=texts[number % len(texts)]) if texts else line
+
+
+def questions(memory: Memory, days: list[date]) -> list[Case]:
     """Two or three words that are not filler, from a line that was said on the day."""
     chance, cases = random.Random(1), []
-    for day in chance.choices(days, k=60):
-        line = chance.choice(list(generate.day_of_speech(day, PER_DAY)))
-        words = sorted(set(line.text.split()) - FUNCTION_WORDS)
-        cases.append((chance.sample(words, min(len(words), chance.randint(2, 3))), day))
+    while len(cases) < 60:
+        day = chance.choice(days)
+        line = chance.choice(list(memory.lines(since=str(day), until=str(day))))
+        words = sorted(set(re.findall(r"[a-z]{3,}", line.text.lower())) - FUNCTION_WORDS)
+        if len(words) > 1:
+            cases.append((chance.sample(words, min(len(words), chance.randint(2, 3))), day))
     return cases
+
+
+def compare(name: str, ours: float, theirs: float) -> None:
+    row(name, f"{ours:.1f} ms", f"{theirs:.1f} ms", f"{theirs / ours:.1f} times as fast")
 
 
 def measure_building(memory: Memory, plain: Path, size: int) -> None:
     home = ["--home", str(memory.home)]
     build_plain = [sys.executable, baseline.__file__, str(memory.home / "log"), str(plain)]
+    rebuild = [*home, "index", "--rebuild"]
+    bare = [sys.executable, "-c", _WITHOUT_MENTIONS, *rebuild]
+    commands = (build_plain, bare, [LOSSLESS, *rebuild])
     memory.index()
-    runs = [
-        [seconds_and_megabytes(c) for c in (build_plain, [LOSSLESS, *home, "index", "--rebuild"])]
-        for _ in range(3)
-    ]
-    (theirs, _), (ours, peak) = (sorted(column)[1] for column in zip(*runs, strict=True))
+    runs = [list(map(seconds_and_megabytes, commands)) for _ in range(3)]
+    (theirs, _), (without, _), (ours, peak) = (sorted(each)[1] for each in zip(*runs, strict=True))
     row(
         "Full rebuild",
         f"{ours:.1f} s, {peak:.0f} MB",
         f"{theirs:.1f} s",
         f"{theirs / ours:.1f} times as fast",
     )
+    row("Its mentions", "", f"without: {without:.1f} s", f"{ours / without:.2f} times as long")
     sizes = [path.stat().st_size / size for path in (memory.home / "index/memory.db", plain)]
     row(
         "Index bytes a record",
@@ -65,10 +102,7 @@ def measure_building(memory: Memory, plain: Path, size: int) -> None:
 
 
 def measure_asking(memory: Memory, plain: Database, days: list[date]) -> None:
-    cases = questions(days)
-
-    def compare(name: str, ours: float, theirs: float) -> None:
-        row(name, f"{ours:.1f} ms", f"{theirs:.1f} ms", f"{theirs / ours:.1f} times as fast")
+    cases = questions(memory, days)
 
     def in_a_day(case: Case) -> object:
         return memory.recall(f"{' '.join(case[0])} on {case[1]}", semantic="off")
@@ -98,19 +132,69 @@ def measure_asking(memory: Memory, plain: Database, days: list[date]) -> None:
     )
 
 
-def measure(size: int, folder: Path) -> None:
+def measure_worst_queries(memory: Memory, days: list[date]) -> None:
+    """Each is as long as a query may be, or as costly as its kind can be made."""
+    said = " ".join(line.text for line in memory.lines(since=str(days[0]))).lower()
+    counts = Counter(re.findall(r"[a-z]+", said))
+    common = [word for word, _ in counts.most_common(400)]
+    worst = {
+        'One "the"': '"the"',
+        '300 times "the"': '"the" ' * 300,
+        "One quotation of 300 times the": f'"{"the " * 300}"',
+        "The commonest words": " ".join(common),
+        "The commonest words, as a question": f"what about {' '.join(common[:60])}?",
+        "The commonest words, each quoted": " ".join(f'"{word}"' for word in common[:200]),
+        "Quoted pairs of them": " ".join(f'"{a} {b}"' for a, b in permutations(common[:12], 2)),
+        "Quoted punctuation": '"," "." "!" "?" "-"',
+        "A page of the history": said[:9000].replace('"', ""),
+    }
+
+    def ask(query: str) -> None:
+        with suppress(LosslessError):
+            memory.recall(query, semantic="off")
+
+    for name, query in worst.items():
+        row(name, f"{seconds(ask, query):.2f} s", "", "")
+
+
+def heading(title: str) -> None:
+    print(f"\n{title}\n")
+    row("Measure", "Lossless", "Baseline", "Ratio")
+    row(*["---"] * 4)
+
+
+def measure(size: int, texts: list[str], folder: Path) -> None:
     memory = Memory(folder / "home", timezone="UTC")
     days = [LAST_DAY - timedelta(back) for back in range(size // PER_DAY)]
     for day in days:
-        generate.write_day(memory, generate.day_of_speech(day, PER_DAY))
-    print(f"\n{size:,} records\n")
-    row("Measure", "Lossless", "Baseline", "Ratio")
-    row(*["---"] * 4)
+        generate.write_day(memory, day_of_lines(day, texts))
+    heading(f"{size:,} records")
     measure_building(memory, folder / "plain.db", size)
     measure_asking(memory, Database(folder / "plain.db"), days)
+    measure_worst_queries(memory, days)
+
+
+def measure_coding(folder: Path) -> None:
+    memory, asked = score_coding.remembered(folder, None)
+    baseline.build(memory.home / "log", folder / "plain.db")
+    plain = Database(folder / "plain.db")
+    heading("Coding sessions")
+    for kind in score_coding.WORDINGS:
+        times = medians_ms(
+            [question for question in asked if question.kind == kind][:60],
+            lambda question: score_coding.is_answered(memory, question),
+            lambda question: score_coding.is_answered_plainly(plain, question),
+        )
+        compare(kind, *times)
 
 
 if __name__ == "__main__":
-    for size in map(int, sys.argv[1:] or (100_000, 1_000_000)):
+    parser = argparse.ArgumentParser()
+    parser.add_argument("sizes", type=int, nargs="*", default=[100_000, 1_000_000])
+    parser.add_argument("--locomo", type=Path)
+    options = parser.parse_args()
+    for size in options.sizes:
         with tempfile.TemporaryDirectory() as folder:
-            measure(size, Path(folder))
+            measure(size, natural_texts(options.locomo) if options.locomo else [], Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        measure_coding(Path(folder))

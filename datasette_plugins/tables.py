@@ -7,8 +7,8 @@ from typing import Any
 from markupsafe import Markup
 
 from datasette_plugins.served import Served
-from lossless import Memory
-from lossless.display import local_time, one_line, visible
+from lossless import Memory, Range
+from lossless.display import local_days, local_time, one_line, visible
 
 # The first id of 2 January 1970. Markers and other rows have ids below it.
 _LOWEST_RECORD_ID = 1 << 24
@@ -58,6 +58,9 @@ def _is_record_id(value: Any) -> bool:
 def _hit(hit: dict[str, Any], served: Served) -> Markup:
     link = _LINK.format(served.line_url(int(hit["id"])), local_time(hit["ts"], served.zone))
     label = hit["match"] if hit["in_range"] else f"{hit['match']}, outside the range"
+    if hit.get("about"):
+        about = Range(**hit["about"])
+        label = f'{hit["match"]}, "{visible(about.phrase)}" = {local_days(about, served.zone)}'
     return Markup('<li>{} <strong>{}</strong> <span class="tag">{}</span><br>{}</li>').format(
         link, visible(hit["actor"]), label, visible(one_line(hit["text"], _CELL_CHARS))
     )

@@ -87,6 +87,16 @@ def local_range(span: "Range", zone: tzinfo) -> str:
     return f"{start} to {end} ({zone})"
 
 
+def local_days(span: "Range", zone: tzinfo) -> str:
+    """Such as "Fri 24 July 2026", with the hours if it is less than a day."""
+    start, end = (parse_ts(ts).astimezone(zone) for ts in (span.start, span.end))
+    last = end - timedelta.resolution
+    first_day, last_day = (f"{day:%a} {day.day} {day:%B %Y}" for day in (start, last))
+    if end - start < timedelta(days=1):
+        return f"{first_day}, {start:%H:%M} to {end:%H:%M}"
+    return first_day if first_day == last_day else f"{first_day} to {last_day}"
+
+
 def project_name(folder: str) -> str:
     """The last part of a path from any system."""
     return folder.replace("\\", "/").rstrip("/").rpartition("/")[2] or folder
@@ -103,7 +113,7 @@ def how_it_was_read(result: "Result | Sessions", zone: tzinfo) -> list[str]:
     return lines + [f"Note: {note}" for note in result.notes]
 
 
-def labels(line: "Hit | Line") -> list[str]:
+def labels(line: "Hit | Line", zone: tzinfo) -> list[str]:
     """What sets a line apart from speech that matches inside the range."""
     found = [] if line.type == "text" else [line.type]
     if getattr(line, "match", None) == "context":
@@ -111,7 +121,10 @@ def labels(line: "Hit | Line") -> list[str]:
     similarity = getattr(line, "similarity", None)
     if similarity is not None:
         found.append(f"semantic {similarity:.2f}")
-    if not getattr(line, "in_range", True):
+    about = getattr(line, "about", None)
+    if about:
+        found.append(f'"{visible(one_line(about.phrase, 60))}" = {local_days(about, zone)}')
+    elif not getattr(line, "in_range", True):
         found.append("outside the range")
     return found
 

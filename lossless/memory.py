@@ -161,6 +161,18 @@ class Memory:
         scope, notes = self._read(lambda db: compile_filters(db, checked, now, self._config))
         return Lines(self._index, scope, checked.type, self.zone, notes)
 
+    def mentions(
+        self, since: datetime | date | str, until: datetime | date | str, *, limit: int = 50
+    ) -> list[Hit]:
+        """Lines that speak of this time and were said at another, each with its `about`."""
+        from lossless.browse import spoken_of
+        from lossless.recall.question import moment_of_asking
+        from lossless.scope.bounds import end_of, start_of
+
+        now = moment_of_asking(None)
+        start, end = start_of(since, now, self._config), end_of(until, now, self._config)
+        return self._read(lambda db: spoken_of.hits(db, start, end, limit))
+
     def show(self, id: int, around: int = 0, *, actions: bool = False) -> list[Line]:
         """A record, with up to `around` lines of its session on each side.
 
@@ -333,7 +345,7 @@ class Memory:
     def _index(self) -> Index:
         from lossless.index.store import Index
 
-        return Index(self._log)
+        return Index(self._log, self._config)
 
     @cached_property
     def _model(self) -> ModelSpec:

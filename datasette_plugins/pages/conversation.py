@@ -36,11 +36,14 @@ def day(visit: Visit) -> Page:
         days = _days_beside(served.memory, start, end)
     except (ValueError, OverflowError):
         raise Missing(f"There is no such day as {visit.parameters['day']}.") from None
-    context = {
+    context: dict[str, Any] = {
         "heading": f"{which:%A} {which.day} {which:%B %Y}{' in UTC' if in_utc else ''}",
         "siblings": [other and (other, served.day_url(other, in_utc=in_utc)) for other in days],
     }
-    data = {"day": which.isoformat(), "previous": days[0], "next": days[1]}
+    about = [hit for hit in served.memory.mentions(start, end) if not hit.in_range]
+    context["spoken_of"] = about
+    data: dict[str, Any] = {"day": which.isoformat(), "previous": days[0], "next": days[1]}
+    data["said_about"] = [hit.to_dict() for hit in about]
     page_url = partial(served.day_url, which, in_utc=in_utc)
     return transcript.page(visit, records, (_utc(start), _utc(end)), page_url, data, context)
 

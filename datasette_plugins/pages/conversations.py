@@ -8,7 +8,7 @@ from datasette.utils.asgi import AsgiStream
 
 from datasette_plugins.pages import filters
 from datasette_plugins.pages.page import Page, Visit
-from lossless.display import local_time, one_line, visible, well_formed
+from lossless.display import local_time, well_formed
 
 _PAGE = 40
 _EXPORTS = {
@@ -37,7 +37,6 @@ def page(visit: Visit) -> Page:
         "controls": filters.controls(visit, state, (*names, *sorted(chosen.keys() - set(names)))),
         "chosen": chosen,
         "link": link,
-        "brief": lambda text: visible(one_line(text, 160)),
         "position": f"{offset + 1:,} to {offset + len(found):,} of {found.total:,}",
         "previous_url": offset and link(offset=min(max(offset - _PAGE, 0), last_offset) or None),
         "next_url": offset + _PAGE < found.total and link(offset=offset + _PAGE),

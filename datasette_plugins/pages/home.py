@@ -1,14 +1,15 @@
 """The front page."""
 
 from collections import Counter
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from datasette_plugins.pages import charts
 from datasette_plugins.pages.page import Page, Visit
 from datasette_plugins.pages.rows import session_row
-from lossless import BadInput
+from lossless import BadInput, Hit
 from lossless.display import byte_size
 
+_DAYS_AHEAD = 60
 _EXAMPLES = (
     "what did we decide last Tuesday night?",
     "yesterday",
@@ -41,13 +42,17 @@ def page(visit: Visit) -> Page:
     for moment, count in speech.over_time().items():
         days[moment.date()] += count
     topic, sessions = memory.lll.current(), memory.sessions(limit=6).sessions
+    coming_up = memory.mentions(today, today + timedelta(days=_DAYS_AHEAD), limit=40)
+    coming_up = [hit for hit in coming_up if _is_still_to_come(hit)][:8]
     data = {
+        "coming_up": [hit.to_dict() for hit in coming_up],
         "status": status,
         "topic": topic.to_dict() if topic else None,
         "days": {day.isoformat(): count for day, count in sorted(days.items())},
         "sessions": [session_row(memory, session) for session in sessions],
     }
     context = {
+        "spoken_of": coming_up,
         "examples": _EXAMPLES,
         "titles": {session.session: session.heading for session in sessions},
         "weeks": charts.heat_map(days, first, last),
@@ -59,3 +64,7 @@ def page(visit: Visit) -> Page:
         "busiest": max(days.values(), default=0),
     }
     return Page("lossless_home.html", data, context)
+
+
+def _is_still_to_come(hit: Hit) -> bool:
+    return bool(hit.about and datetime.fromisoformat(hit.about.end) > datetime.now(UTC))

@@ -9,7 +9,15 @@ from datasette.utils.asgi import Response
 
 from datasette_plugins.served import Served, served_by
 from lossless import BadInput, LosslessError
-from lossless.display import counted, local_time, project_name, well_formed
+from lossless.display import (
+    counted,
+    local_days,
+    local_time,
+    one_line,
+    project_name,
+    visible,
+    well_formed,
+)
 
 
 class Missing(LosslessError):
@@ -65,6 +73,8 @@ def as_view(page: Callable[[Visit], Any]) -> Callable[..., Any]:
         context = {
             "served": served,
             "counted": counted,
+            "local_days": lambda span: local_days(span, served.zone),
+            "brief": lambda text: visible(one_line(text, 200)),
             "project_name": project_name,
             "local": lambda ts, *form: local_time(ts, served.zone, *form),
             "alternate_url_json": f"{twin}.json?{request.query_string}".removesuffix("?"),

@@ -109,7 +109,7 @@ def _groups(result: Result, zone: tzinfo) -> list[dict[str, Any]]:
             "lines": [
                 {
                     "hit": hit,
-                    "labels": labels(hit),
+                    "labels": labels(hit, zone),
                     "html": rendering.highlighted(result.excerpt(hit, width(hit))),
                 }
                 for hit in hits

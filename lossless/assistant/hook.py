@@ -150,7 +150,7 @@ class _Hook:
             from lossless.following import indexing
 
             with suppress(Exception):  # the next command that reads the index says what is wrong
-                indexing.keep_up(self._log)
+                indexing.keep_up(self._log, config)
 
     @contextmanager
     def _step(self, *, saves: bool = False) -> Iterator[None]:
@@ -209,7 +209,7 @@ class _Hook:
         from lossless.forgetting.run import finish
         from lossless.index.store import Index
 
-        finish(self._log, Index(self._log) if with_index else None)
+        finish(self._log, Index(self._log, None) if with_index else None)
 
     def _converse(self, config: Config, question: str | None) -> dict[str, Any]:
         event, live = self._event, LiveSession(self._home, self._event.session)

@@ -82,7 +82,7 @@ class Quoter:
 
     def _heading(self, line: Hit | Line) -> str:
         time, actor = display.local_time(line.ts, self._zone), one_line(line.actor, 30)
-        marks = "".join(f" [{label}]" for label in display.labels(line))
+        marks = "".join(f" [{label}]" for label in display.labels(line, self._zone))
         session = self._sessions.get(line.session)
         where = f" ({display.whereabouts(session)})" if session else ""
         return inert(f"#{line.id} {time} {actor}{where}{marks}")

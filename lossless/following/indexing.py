@@ -5,9 +5,10 @@ import sys
 from contextlib import closing, suppress
 
 from lossless import sqlite
+from lossless.config import Config
 from lossless.errors import Busy
 from lossless.files import locked
-from lossless.index import schema, sync
+from lossless.index import mentions, schema, sync
 from lossless.index.store import Index
 from lossless.log.days import Log
 
@@ -15,21 +16,21 @@ from lossless.log.days import Log
 _SMALL_BACKLOG_BYTES = 400_000
 
 
-def keep_up(log: Log) -> None:
+def keep_up(log: Log, config: Config) -> None:
     """Index a small backlog at once. Leave a larger one, or a rebuild, to a process of its own."""
-    backlog = _backlog(log)
+    backlog = _backlog(log, config)
     if backlog is None or log.home.unfinished_forget.exists():
         return
     with suppress(Busy):
         if backlog <= _SMALL_BACKLOG_BYTES:
-            Index(log, lock_wait=0).update(record_idle=False, replaces_damage=False)
+            Index(log, config, lock_wait=0).update(record_idle=False, replaces_damage=False)
             return
         with locked(log.home.lock_file("index"), wait=0):
             pass  # nobody is at it already
         _index_in_the_background(log)
 
 
-def _backlog(log: Log) -> int | None:
+def _backlog(log: Log, config: Config) -> int | None:
     """The bytes of log that the index lacks. None if it is current."""
     read: dict[str, int] = {}
     stale = log.days()
@@ -38,7 +39,7 @@ def _backlog(log: Log) -> int | None:
         closing(sqlite.connect(log.home.database, read_only=True)) as db,
     ):
         db.execute("pragma busy_timeout = 100")
-        if schema.can_be_written(db):
+        if schema.can_be_written(db) and mentions.are_current(db, config):
             stale = sync.stale_files(db, log)
             read = dict(db.execute("select name, bytes from files"))
     if not stale:

@@ -31,7 +31,10 @@ _SEPARATORS = re.compile(r"[\s,\[\]\ufeff]*")
 _SEPARATORS_INSIDE = re.compile(r"[\s,]*")
 _NEXT_OBJECT = r'[,}\n]\s*(?=\{\s*")'
 _SCALAR_FIELD = r'"[^"]*"\s*:\s*(?:"(?:[^"\\]|\\.)*"|[\w.+-]+)\s*,\s*'
-_WRAPPER = rf'(?i)\s*\{{\s*(?:{_SCALAR_FIELD})*"(?:conversations|messages|records|rows|data|items)"\s*:\s*\['
+_WRAPPER = (
+    rf"(?i)\s*\{{\s*(?:{_SCALAR_FIELD})*"
+    r'"(?:conversations|messages|records|rows|data|items)"\s*:\s*\['
+)
 
 
 class Element(NamedTuple):

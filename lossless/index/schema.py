@@ -30,6 +30,8 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
         "id",
         {"id": int, "ts": str, "text": str, "priority": str, "done": int, "until": str},
     ),
+    "mentions": ("key", {"key": int, "id": int, "phrase": str, "start": str, "end": str}),
+    "mentions_state": ("id", {"id": int, "settings": str}),
     # Each change of the current topic, in order.
     "stretches": ("id", {"id": int, "start": str, "marker": int, "set_as": str}),
     # A rollup from which sessions, days and speakers follow without reading the records.
@@ -81,6 +83,7 @@ def recreate(db: Connection) -> None:
     for name, (key, columns) in _TABLES.items():
         database.table(name).create(columns, pk=key)
     database.table("touched").create_index(["name"])
+    database.table("mentions").create_index(["start"])
     database.table("activity").create_index(["session"])
     database.table("session_facts").create_index(["session"])
     for table in FTS_TABLES.values():

@@ -7,9 +7,10 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
 from lossless import failures, sqlite
+from lossless.config import Config
 from lossless.errors import LosslessError
 from lossless.files import locked
-from lossless.index import passes, schema, sync
+from lossless.index import mentions, passes, schema, sync
 from lossless.log.days import Log
 from lossless.sqlite import Connection, DatabaseError
 
@@ -34,7 +35,9 @@ class IndexReport(NamedTuple):
 
 
 class Index:
-    def __init__(self, log: Log, lock_wait: float = 3600) -> None:
+    def __init__(self, log: Log, config: Config | None, lock_wait: float = 3600) -> None:
+        """The settings say how mentions are read."""
+        self._config = config
         self._lock_wait = lock_wait
         self.log = log
         self.home = log.home
@@ -83,7 +86,7 @@ class Index:
             db.execute("begin immediate")
             if rebuild:
                 schema.recreate(db)
-            changes = sync.apply(db, self.log, sync.stale_files(db, self.log))
+            changes = sync.apply(db, self.log, self._config, sync.stale_files(db, self.log))
             if rebuild:
                 schema.optimize(db)
             db.execute("commit")
@@ -141,7 +144,7 @@ class Index:
         with closing(sqlite.connect(self.home.database, read_only=True)) as db:
             state, now = self._log_state(), time.monotonic()
             db.execute("begin")
-            is_current = schema.is_current(db)
+            is_current = schema.is_current(db) and self._has_its_mentions(db)
             if not is_current or state != self._seen[0] or now - self._seen[1] > _TRUST_SECONDS:
                 is_stale = not is_current or sync.stale_files(db, self.log)
                 db.execute("commit")
@@ -150,6 +153,9 @@ class Index:
                 self._seen = state, now
                 db.execute("begin")
             return reader(db)
+
+    def _has_its_mentions(self, db: Connection) -> bool:
+        return self._config is None or mentions.are_current(db, self._config)
 
     def _log_state(self) -> object:
         """Costs the same however many days there are, which a look at each of them does not."""

@@ -10,8 +10,9 @@ from typing import IO, NamedTuple
 
 from xxhash import xxh3_64
 
+from lossless.config import Config
 from lossless.files import signature
-from lossless.index import actions, loading, rollups, sessions
+from lossless.index import actions, loading, mentions, rollups, sessions
 from lossless.lll.markers import Markers
 from lossless.lll.stretches import stretches
 from lossless.log.days import Log
@@ -78,7 +79,7 @@ def stale_files(db: Connection, log: Log) -> list[str]:
     return sorted([*stale, *known])
 
 
-def apply(db: Connection, log: Log, names: list[str]) -> Changes:
+def apply(db: Connection, log: Log, config: Config | None, names: list[str]) -> Changes:
     """The caller holds the index's lock and an open transaction."""
     loading.prepare(db)
     if _MARKERS in names:
@@ -92,6 +93,7 @@ def apply(db: Connection, log: Log, names: list[str]) -> Changes:
         sessions.summarise(db, touched)
         for session in touched:
             rollups.link_days(db, session)
+    mentions.update(db, config, [day.new_ids for day in days if day.added])
     if removed:
         rollups.drop_silent_speakers(db)
     shortened = tuple(name for name, day in loaded.items() if day.is_shorter)
@@ -133,6 +135,7 @@ def _load_day(db: Connection, log: Log, day: str) -> _DayChange:
             state, checksum = FileState(), xxh3_64()
             removed, touched = loading.remove_day(db, day), rollups.remove_day(db, day)
             actions.remove_day(db, day)
+            mentions.remove_day(db, day)
         left_out = superseded(log.records(day, holding=QUEUED_ON_LINE)) if corrects else set()
         new_ids = make_id(day, state.lines + 1), id_bounds(day)[1]
         file.seek(state.bytes)

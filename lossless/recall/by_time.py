@@ -3,6 +3,7 @@
 from datetime import timedelta, tzinfo
 
 from lossless.display import local_time
+from lossless.recall import second_clock
 from lossless.recall.answer import Answer
 from lossless.recall.plan import Order, Plan
 from lossless.recall.question import Question
@@ -14,9 +15,28 @@ from lossless.scope.sql import Scope, fetch
 from lossless.sqlite import Connection
 
 _SOFT_EDGE = timedelta(hours=1)
+_MOST_BESIDE_OWN_LINES = 4
 
 
 def answer(db: Connection, question: Question, plan: Plan, place: Place, zone: tzinfo) -> Answer:
+    """Lines that speak of the time come first: a few, if the time has lines of its own."""
+    second = second_clock.search(db, question, plan, place)
+    ahead = second.by_time_alone
+    if not ahead:
+        return _by_the_first_clock(db, question, plan, place, zone)._replace(about=second.about)
+    has_own_lines = listing.count(db, place.scope, "text")
+    ahead = ahead[:_MOST_BESIDE_OWN_LINES] if has_own_lines else ahead
+    page = ahead[question.offset : question.lines_needed]
+    limit = question.limit and question.limit - len(page)
+    rest = question._replace(offset=max(question.offset - len(ahead), 0), limit=limit)
+    own = _listed(db, rest, plan, place.scope, in_range=True)
+    ids = {line.id for line in ahead}
+    return Answer(page + own.page, len(ahead) + own.total, (), ids, own.listed, second.about)
+
+
+def _by_the_first_clock(
+    db: Connection, question: Question, plan: Plan, place: Place, zone: tzinfo
+) -> Answer:
     if place.is_lost:
         return Answer([], 0)
     if not (place.range or question.filters.are_set or plan.project):
@@ -26,6 +46,8 @@ def answer(db: Connection, question: Question, plan: Plan, place: Place, zone: t
         return inside
     if not place.range:
         return Answer([], 0, ("No line passes the filters.",))
+    if plan.spoken_of and plan.time and plan.time.is_ahead:
+        return Answer([], 0, ("No line speaks of that time.",))
     notes = ["Nothing was said in that range."]
     if plan.time and plan.time.has_soft_edges and place.wider:
         start, end = (

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from lossless.display import counted
-from lossless.recall import unheld
+from lossless.recall import second_clock, unheld
 from lossless.recall.answer import Answer
 from lossless.recall.plan import Plan
 from lossless.recall.question import Question
@@ -24,6 +24,7 @@ ByMeaning = Callable[[Scope, str], Meaning]
 _PLENTY = 10
 _MOST_OUTSIDE = 20
 _MOST_OUTSIDE_BESIDE_OTHERS = 3
+_MOST_SPOKEN_OF_FIRST = 3
 _HALF_WEIGHT_DAYS = 7
 
 
@@ -55,26 +56,40 @@ def answer(
 ) -> Answer:
     inside = _search(db, question, plan, place.scope, by_meaning)
     matches = inside.matches
+    second = second_clock.search(db, question, plan, place)
+    spoken_of = second.by_words
+    if not (matches.ids or plan.words.quoted):
+        spoken_of = spoken_of + second.by_time_alone[:_MOST_OUTSIDE]
+    # One that holds less of the question than the range's own lines do comes after them.
+    ahead = [x for x in second.by_words if x.id in second.most_terms or not matches.most_terms]
+    ahead = ahead[: _MOST_SPOKEN_OF_FIRST if inside.total else None]
+    behind = [line for line in spoken_of if line not in ahead]
     own_lines = outside = _Part([], 0)
-    if place.wider:
+    if place.wider and not second.most_terms:
         if not (inside.is_enough or matches.coverage >= 0.5 or plan.words.quoted):
             own_lines = _own_lines(db, question, place.scope, inside)
         if _is_worth_looking_outside(db, question, plan, place.wider, inside):
-            outside = _outside(db, question, plan, place, inside, inside.total + own_lines.total)
+            others = inside.total + own_lines.total + len(spoken_of)
+            outside = _outside(db, question, plan, place, inside, others)
+            lines = [x for x in outside.lines if x.id not in {each.id for each in spoken_of}]
+            outside = _Part(lines, len(lines), outside.notes if lines else ())
     notes = list(inside.notes)
-    if not matches.passages:
+    if not (matches.passages or second.most_terms):
         wider, advise = place.wider or place.scope, matches.coverage <= 0.5
         notes += unheld.notes(db, matches.unheld, wider, _kinds(question), advise=advise)
     notes += [*own_lines.notes, *outside.notes]
     if place.is_lost:
         notes.insert(0, "The other words were sought in all of history.")
-    total = outside.total + inside.total + own_lines.total
+    total = len(spoken_of) + outside.total + inside.total + own_lines.total
     if not total:
         notes.append("Nothing in the memory matches.")
-    lines = [*outside.lines, *inside.ranking.best, *own_lines.lines]
-    found_outside = {line.id for line in outside.lines if line.match != "context"}
+    lines = [*ahead, *outside.lines, *inside.ranking.best]
+    if len(inside.ranking.best) == inside.total:
+        lines += [*behind, *own_lines.lines]
+    others_found = {x.id for x in (*outside.lines, *second.by_words) if x.match != "context"}
     page = lines[question.offset : question.lines_needed]
-    return Answer(page, total, tuple(notes), inside.ranking.matching | found_outside)
+    matching = inside.ranking.matching | others_found
+    return Answer(page, total, tuple(notes), matching, about=second.about)
 
 
 def _kinds(question: Question) -> list[str]:

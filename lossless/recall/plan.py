@@ -65,6 +65,14 @@ class Words(NamedTuple):
         return [term for term in self.terms if term.is_needed]
 
 
+class Span(NamedTuple):
+    """A range that lines may speak of."""
+
+    start: str
+    end: str
+    weight: float = 1.0
+
+
 class Plan(NamedTuple):
     words: Words = Words()
     time: Reading | None = None
@@ -74,7 +82,8 @@ class Plan(NamedTuple):
     project: str | None = None
     speakers: tuple[str, ...] = ()  # whose lines are more likely to answer
     names_speakers: bool = False  # by name, and not as "I" or "you"
-    time_words: str | None = None  # if it asks when: a query for lines that name a time
+    asks_when: bool = False
+    spoken_of: tuple[Span, ...] = ()  # if the second clock is used
     is_question: bool = False
     notes: tuple[str, ...] = ()
     # Takes this plan's place if no line holds its quotations, which may have been loose ones.

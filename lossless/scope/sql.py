@@ -34,6 +34,7 @@ class Scope(NamedTuple):
     role: str | None = None
     hidden: tuple[int, ...] = ()  # ids
     gaps: tuple[tuple[str, str], ...] = ()  # times between `start` and `end` that are left out
+    only: tuple[int, ...] | None = None  # ids, in order. For `on_ids`, they stand for all the rest.
 
     @property
     def days(self) -> tuple[str, str]:
@@ -95,6 +96,11 @@ class Scope(NamedTuple):
 
     def on_ids(self, column: str) -> Condition:
         """A key range. Only lines on its first and last day need their time looked up."""
+        if self.only is not None:
+            # The plus sign keeps FTS5 from running its query once for each id.
+            first, last = (self.only[0], self.only[-1]) if self.only else (1, 0)
+            sql = f"{column} between {first} and {last} and +{column} {IN_LIST}"
+            return Condition(sql, [id_list(self.only)])
         first_day, first_day_end = id_bounds(self.start)
         last_day, last_day_end = id_bounds(self.end)
         highest = last_day - 1 if self.end.endswith(_MIDNIGHT) else last_day_end

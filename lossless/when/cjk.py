@@ -80,6 +80,10 @@ def relative_rules(units: Mapping[str, str], *, ago: str, past: str, within: str
         moment = counted(match).with_distance(ago=True, or_earlier="以上" in match[0])
         return between(int(match["least"]), moment) if match["least"] else moment
 
+    def point_ahead(match: re.Match[str]) -> Moment:
+        moment = counted(match)
+        return moment.with_distance(offset=-moment.distance.offset, ago=True)
+
     larger = rf"(\d\d?)[个個]?({unit})[と又零]?"
 
     def with_larger_units(match: re.Match[str]) -> Moment | None:
@@ -92,6 +96,7 @@ def relative_rules(units: Mapping[str, str], *, ago: str, past: str, within: str
     return [
         (rf"{unnamed}{amount}{ago}", past_point),
         (rf"{unnamed}(?:{larger}(?!\d\d?月)){{1,3}}{amount}{ago}", with_larger_units),
+        (rf"{unnamed}{amount}[以之]?[後后](?![半悔来來])", point_ahead),
         (rf"{past} ?{amount}", rolling),
         (rf"{unnamed}{amount}{within}", lambda m: rolling(m).with_trust(Trust.ALONE)),
     ]

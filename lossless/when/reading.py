@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import import_module
 from typing import NamedTuple
@@ -11,7 +12,9 @@ from lossless.when.builders import day, sessions
 from lossless.when.calendar import Calendar
 from lossless.when.language import Language
 from lossless.when.moment import Moment, Phrase, Trust
+from lossless.when.occurrences import is_open, occurrence
 from lossless.when.spans import BEGINNING, period_of
+from lossless.when.tense import Tense
 from lossless.when.text import Text
 
 # Each is a module here. Its script is known beforehand, so that it loads only when needed.
@@ -31,6 +34,9 @@ class Reading(NamedTuple):
     end: datetime | None = None
     notes: tuple[str, ...] = ()
     instant: datetime | None = None  # for a clock time, around which the range leaves some room
+    whole: tuple[datetime, datetime] | None = None  # with what lies after now
+    next_time: tuple[datetime, datetime] | None = None  # if the phrase may as well mean that
+    is_ahead: bool = False
 
     @property
     def is_all_of_the_text(self) -> bool:
@@ -98,8 +104,8 @@ def read_time(
     """`now` is in the person's zone."""
     text = Text(question)
     calendar = Calendar(now, week_start, day_first)
-    vocabularies = _vocabularies(languages, text.value)
-    phrases = grammar.find_phrases(text, vocabularies)
+    known = vocabularies(languages, text.value)
+    phrases = grammar.find_phrases(text, known)
     located = [(*text.origin(phrase.start, phrase.end), phrase) for phrase in phrases]
     others = [code for code in languages if code not in VOCABULARIES]
     if others:
@@ -120,7 +126,7 @@ def read_time(
     ]
     notes = [f'"{phrase}" was read as the time, not "{rivals[0]}".'] if rivals else []
     if chosen in phrases and not rivals:
-        left_over = corrections.left_over(chosen, text.value, vocabularies)
+        left_over = corrections.left_over(chosen, text.value, known)
         if left_over:
             unread = text.as_written(*left_over)
             notes.append(f'Only "{phrase}" was read as the time, and not "{unread}" beside it.')
@@ -134,12 +140,27 @@ def read_time(
         return reading._replace(notes=tuple(notes))
     if reading.is_tentative and first > now:
         return None
+    notes += calendar.doubts
+    reading = reading._replace(
+        notes=tuple(notes),
+        instant=period.instant,
+        whole=(first, max(first, last)),
+        next_time=_next_time(chosen, calendar, last),
+        is_ahead=first > now,
+    )
     if reading.is_relative and first <= now:
         last = min(last, now.astimezone(UTC))
-    notes += calendar.doubts
-    return reading._replace(
-        start=first, end=max(first, last), notes=tuple(notes), instant=period.instant
-    )
+    return reading._replace(start=first, end=max(first, last))
+
+
+def _next_time(
+    phrase: Phrase, calendar: Calendar, end: datetime
+) -> tuple[datetime, datetime] | None:
+    with suppress(ValueError, OverflowError):
+        ahead = occurrence(phrase, calendar, Tense.FUTURE) if is_open(phrase) else None
+        if ahead and ahead.start >= end:
+            return ahead.start, ahead.end
+    return None
 
 
 def of_a_session(question: str, number: int) -> Reading:
@@ -147,7 +168,7 @@ def of_a_session(question: str, number: int) -> Reading:
     return Reading(question.strip(" ?？"), "", Phrase(0, 0, sessions(number)))
 
 
-def _vocabularies(codes: Sequence[str], text: str) -> list[Language]:
+def vocabularies(codes: Sequence[str], text: str) -> list[Language]:
     wanted = [
         code for code in codes if code in VOCABULARIES and re.search(VOCABULARIES[code], text)
     ]

@@ -7,7 +7,16 @@ from typing import NamedTuple
 
 from lossless.config import Config
 from lossless.display import without_colours
-from lossless.recall.interpret import intent, pasted, projects, subject, synonyms, terms, vocabulary
+from lossless.recall.interpret import (
+    events,
+    intent,
+    pasted,
+    projects,
+    subject,
+    synonyms,
+    terms,
+    vocabulary,
+)
 from lossless.recall.interpret.intent import Intent
 from lossless.recall.interpret.pasted import Pasted
 from lossless.recall.interpret.subject import Subject
@@ -67,7 +76,7 @@ def _of_question(
 ) -> Plan:
     asked = intent.read(query)
     time = read_phrase(asked.rest, now, config) if may_name_a_time else None
-    plan = _with_or_without(time, asked, now, names)
+    plan = _with_or_without(time, asked, names)
     if asked.asks_for_the_end:
         plan = plan._replace(order=Order.NEWEST)
         if plan.words.are_none and plan.time is None:
@@ -83,16 +92,28 @@ def _of_question(
     return _with_notes(plan._replace(words=words), *notes)
 
 
-def _with_or_without(time: Reading | None, asked: Intent, now: datetime, names: Names) -> Plan:
-    if time and time.start and time.start > now and time.is_relative:
-        # Nobody has spoken there yet, but they may have spoken of it.
-        note = f'"{time.phrase}" lies in the future, so its words were searched too.'
-        return _with_notes(_without_time(asked, names)._replace(time=time), note)
+def _with_or_without(time: Reading | None, asked: Intent, names: Names) -> Plan:
     if time:
         plan = _beside_a_time(time, asked, names)
+        if asked.wanted not in (Wanted.COMMAND, Wanted.OUTPUT) and not asked.asks_for_the_end:
+            plan = _with_the_second_clock(plan, time, asked, names)
         if plan.words.are_none or not time.is_tentative:
             return plan
     return _without_time(asked, names)
+
+
+def _with_the_second_clock(plan: Plan, time: Reading, asked: Intent, names: Names) -> Plan:
+    spans = events.spans_spoken_of(asked.rest, time, has_words=not plan.words.are_none)
+    if not spans:
+        return plan
+    if '"' not in time.rest and re.search(events.EVENT_WORDS, time.rest):
+        rest = re.sub(events.EVENT_WORDS, " ", time.rest)
+        without = _beside_a_time(time._replace(rest=rest), asked, names)
+        # A bare "plan yesterday" is a search for that word.
+        if without.words.are_none and (time.is_ahead or time.next_time or plan.is_question):
+            plan = without
+    notes = [f'"{time.phrase}" lies in the future.'] if time.is_ahead else []
+    return _with_notes(plan._replace(spoken_of=spans), *notes)
 
 
 def _beside_a_time(time: Reading, asked: Intent, names: Names) -> Plan:
@@ -129,7 +150,7 @@ def _plan(found: Subject, asked: Intent, project: str | None, *, asks_for_all: b
         project=project,
         speakers=found.speakers,
         names_speakers=found.names_speakers,
-        time_words=" OR ".join(sorted(vocabulary.TIME_WORDS)) if found.asks_when else None,
+        asks_when=found.asks_when,
         is_question=found.is_question,
     )
     left_out = len({word.text for word in found.words}) - terms.MOST_TERMS

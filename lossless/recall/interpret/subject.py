@@ -12,6 +12,10 @@ from lossless.when.text import QUOTED
 _OWN_SPEECH = (
     r"\b(i|you) (?:\w+ )?(?:say|said|ask|tell|told|mention|suggest|recommend|propose|write|wrote)"
 )
+_ASKS_WHEN = (
+    r"^\W*(?:when|how long ago|wh(?:at|ich) (?:day|date|month|year))\b"
+    r"|いつ(?![もか])|何日|什[么麼][时時]候|哪天|[几幾][号號]"
+)
 _DETERMINERS = ("the", "a", "an", "my", "our", "your", "those", "these")
 
 
@@ -55,7 +59,7 @@ def find(question: str, speakers: Mapping[str, str], *, may_be_japanese: bool = 
         sentence=sentence,
         speakers=tuple(named or _implied_speakers(unquoted, speakers)),
         names_speakers=bool(named),
-        asks_when=bool(re.match(r"\W*(when|how long)\b", unquoted.lower())),
+        asks_when=bool(re.search(_ASKS_WHEN, unquoted.lower())),
         is_question=is_question or "？" in unquoted,
         is_about_talk=content != topical,
         is_broad=all(map(is_broad, topical)) and not (quoted or is_bare_search),

@@ -43,10 +43,6 @@ ASKING_PHRASES = (
     r"\b(?:(?:pull|look) up|(?:read|look|play) back|what'?s new"
     r"|(?:like|want|need) to (?:see|read|know)|fill me in|(?:walk|take) me through)\b"
 )
-TIME_WORDS = _words("""
-    yesterday today tonight tomorrow ago last next week weekend month year recently
-    monday tuesday wednesday thursday friday saturday sunday
-""")
 QUESTION_WORDS = _words(
     "what when where which who whom whose why how did do does was were we i you"
 )

@@ -9,7 +9,7 @@ from lossless.recall.present.highlight import Highlighter
 from lossless.recall.present.result import Hit, Result
 from lossless.recall.question import Question
 from lossless.recall.retrieve.place import Place
-from lossless.scope import timeline
+from lossless.scope import mentioned, timeline
 from lossless.scope.sql import IN_LIST, fetch, name_list
 from lossless.sqlite import Connection
 
@@ -23,18 +23,23 @@ def present(
     answer: Answer,
     zone: tzinfo,
 ) -> Result:
-    hits = _hits(db, answer)
+    hits = _hits(db, plan, answer)
     keeps_its_order = plan.order is not Order.BEST or plan.wanted is Wanted.OUTPUT
     if plan.words.are_none or (place.range and not keeps_its_order):
         hits.sort(key=lambda hit: (hit.ts, hit.id))
     notes = [*plan.notes, *place.notes, *answer.notes]
+    if any(hit.about for hit in hits):
+        notes.append(
+            "The second clock was used: some lines are here for the time that they speak of."
+        )
     if len(hits) < answer.total:
         notes.append(_which_page(question, plan, len(hits), answer.total))
 
     def over_time(later: Connection) -> dict[datetime, int]:
+        counts = timeline.of_lines(later, answer.matching, zone)
         if answer.listed:
-            return timeline.of_scope(later, answer.listed, question.filters.type or "text", zone)
-        return timeline.of_lines(later, answer.matching, zone)
+            counts |= timeline.of_scope(later, answer.listed, question.filters.type or "text", zone)
+        return counts
 
     return Result(
         question.query,
@@ -43,15 +48,16 @@ def present(
         notes,
         answer.total,
         hits,
-        matched=len(answer.matching),
+        matched=0 if answer.listed else len(answer.matching),
         zone=zone,
         highlighter=Highlighter(plan.words),
         over_time=lambda: index.read(over_time),
     )
 
 
-def _hits(db: Connection, answer: Answer) -> list[Hit]:
+def _hits(db: Connection, plan: Plan, answer: Answer) -> list[Hit]:
     lines = fetch(db, (ranked.id for ranked in answer.page))
+    about = {**(mentioned.of_lines(db, lines) if plan.asks_when else {}), **answer.about}
     query = f"select session, project from sessions where session {IN_LIST}"
     projects = dict(db.execute(query, (name_list({line.session for line in lines.values()}),)))
     return [
@@ -61,6 +67,7 @@ def _hits(db: Connection, answer: Answer) -> list[Hit]:
             in_range=ranked.in_range,
             similarity=ranked.similarity,
             project=projects.get(lines[ranked.id].session),
+            about=about.get(ranked.id),
         )
         for ranked in answer.page
         if ranked.id in lines

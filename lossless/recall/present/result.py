@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, tzinfo
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from lossless.display import how_it_was_read, local_time
+from lossless.display import how_it_was_read, labels, local_time
 from lossless.recall.plan import Words
 from lossless.recall.present.highlight import Highlighter
 from lossless.record import Line, well_formed
@@ -29,12 +29,14 @@ class Hit(NamedTuple):
     in_range: bool
     similarity: float | None
     project: str | None = None
+    about: Range | None = None  # the time that it speaks of, if that is why it is here
 
     def to_dict(self) -> dict[str, Any]:
         fields = self._asdict()
         if self.similarity is None:
             del fields["similarity"]
-        return fields
+        del fields["about"]
+        return fields | {"about": self.about._asdict()} if self.about else fields
 
 
 class Result:
@@ -119,7 +121,8 @@ class Result:
         rows = [row("time", "speaker", "text", "match", "id", tag="th")]
         for hit in self.hits:
             time = local_time(hit.ts, self._zone, "%Y-%m-%d %H:%M")
-            match = hit.match if hit.in_range else f"{hit.match}, outside the range"
+            why = [label for label in labels(hit, self._zone) if label not in (hit.match, hit.type)]
+            match = ", ".join([hit.match, *why])
             rows.append(row(time, hit.actor, hit.text, match, hit.id))
         reading = "<br>".join(map(escape, how_it_was_read(self, self._zone)))
         # The class keeps MathJax from reading the text between two dollar signs as a formula.

@@ -13,8 +13,8 @@ from lossless.recall.retrieve.actions import Action
 from lossless.recall.retrieve.exchanges import Exchange, Exchanges
 from lossless.recall.retrieve.matching import Matches
 from lossless.recall.retrieve.meaning import Similar
-from lossless.recall.retrieve.postings import Postings
 from lossless.recall.retrieve.turns import Turn
+from lossless.scope import mentioned
 from lossless.scope.sql import Scope
 from lossless.sqlite import Connection
 
@@ -57,9 +57,7 @@ def gather(
     # Neighbours would crowd out lines that answer in full, or break a quotation's promise.
     stand_alone = plan.words.quoted or len(matches.complete & matches.speech) > _SPEECH_POOL
     around = turns.around(db, scope, pool, steps=0 if stand_alone else 2)
-    dated = set()
-    if plan.time_words and pool:
-        dated = Postings(db, scope, ["text"]).holding(plan.time_words)
+    dated = set(mentioned.of_lines(db, around)) if plan.asks_when else set()
 
     touching = actions.touching(db, plan.words.files) & matches.ids
     found = _best_actions(db, scope, matches, touching, nearness)

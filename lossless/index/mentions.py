@@ -1,0 +1,63 @@
+"""The `mentions` table: the times that each line of speech speaks of."""
+
+from bisect import bisect_right
+
+from lossless.config import Config
+from lossless.index.loading import insert_rows
+from lossless.index.schema import FTS_TABLES
+from lossless.index.tokens import any_phrase_query
+from lossless.record import id_bounds
+from lossless.sqlite import Connection
+
+# A key is the line's id, and then these bits for the mention's place in the line.
+PLACE_BITS = 4
+_ALL_IDS = [(0, 1 << 58)]
+
+
+def are_current(db: Connection, config: Config) -> bool:
+    """Whether they were resolved under these settings."""
+    return db.execute("select settings from mentions_state").fetchall() == [(_stamp(config),)]
+
+
+def remove_day(db: Connection, day: str) -> None:
+    first, last = id_bounds(day)
+    query = "delete from mentions where key >= ? and key < ?"
+    db.execute(query, (first << PLACE_BITS, (last + 1) << PLACE_BITS))
+
+
+def update(db: Connection, config: Config | None, new_ids: list[tuple[int, int]]) -> None:
+    """Once the new lines' words are indexed. Without settings, it is left to the next pass."""
+    if config is None or not are_current(db, config):
+        db.execute("delete from mentions")
+        db.execute("delete from mentions_state")
+        if config is None:
+            return
+        db.execute("insert into mentions_state values (1, ?)", (_stamp(config),))
+        new_ids = _ALL_IDS
+    if new_ids:
+        _add(db, config, sorted(new_ids))
+
+
+def _stamp(config: Config) -> str:
+    return repr((str(config.zone), config.languages, config.week_start, config.date_order))
+
+
+def _add(db: Connection, config: Config, ranges: list[tuple[int, int]]) -> None:
+    from lossless.when.mentions import Finder, Settings, spotting
+
+    table, firsts = FTS_TABLES["text"], [first for first, _ in ranges]
+    lines = db.execute(
+        f"select id, ts, records.text from {table} cross join records on id = {table}.rowid"
+        f" where {table} match ? and {table}.rowid between ? and ?",
+        (any_phrase_query(spotting.words_to_look_for()), ranges[0][0], ranges[-1][1]),
+    )
+    day_first = config.date_order == "dmy"
+    finder = Finder(Settings(config.zone, config.languages, config.first_weekday, day_first))
+    while batch := lines.fetchmany(5000):
+        rows = [
+            (record_id << PLACE_BITS | place, record_id, *mention)
+            for record_id, ts, text in batch
+            if record_id <= ranges[bisect_right(firsts, record_id) - 1][1]
+            for place, mention in enumerate(finder.mentions_in(text, ts))
+        ]
+        insert_rows(db, "mentions", rows)

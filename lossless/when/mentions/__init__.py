@@ -1,0 +1,115 @@
+"""The times that a line of speech speaks of, as seen from when it was said.
+
+Precision comes first, then speed: `spotting` cuts out the few words that may be a time, so that
+the grammar reads each such snippet once, however often it is said.
+"""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
+from typing import NamedTuple
+
+from lossless.when import grammar, tense
+from lossless.when.calendar import Calendar, is_small_hours
+from lossless.when.mentions import spotting
+from lossless.when.moment import Level, Phrase, Trust
+from lossless.when.occurrences import is_open, occurrence
+from lossless.when.reading import vocabularies
+from lossless.when.tense import Tense
+from lossless.when.text import Text
+
+MOST_IN_A_LINE = 16
+
+
+class Mention(NamedTuple):
+    phrase: str
+    start: str
+    end: str
+
+
+class Settings(NamedTuple):
+    zone: tzinfo
+    languages: tuple[str, ...]
+    week_start: int
+    day_first: bool
+
+
+class _Found(NamedTuple):
+    start: int  # in the snippet
+    end: int
+    phrase: Phrase
+    is_open: bool
+
+
+class Finder:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._read = lru_cache(maxsize=50_000)(self._read_snippet)
+        self._resolve = lru_cache(maxsize=4096)(self._range_of)
+
+    def mentions_in(self, text: str, ts: str) -> list[Mention]:
+        prose = spotting.prose_of(text)
+        found = []
+        for snippet in spotting.snippets(prose):
+            for number, each in enumerate(self._read(snippet.text)):
+                start, end = snippet.start + each.start, min(snippet.start + each.end, snippet.end)
+                direction = tense.around(prose, start, end) if each.is_open else Tense.UNKNOWN
+                if spotting.is_technical(prose, start, end):
+                    continue
+                if snippet.needs_the_future:
+                    if tense.around(prose, start, end) is not Tense.FUTURE:
+                        continue
+                    start = max(start - len("in "), snippet.start)
+                span = self._resolve(snippet.text, number, direction, self._seen_from(each, ts))
+                if span:
+                    found.append(Mention(prose[start:end], *span))
+        return list(dict.fromkeys(found))[:MOST_IN_A_LINE]
+
+    def _seen_from(self, found: _Found, ts: str) -> datetime:
+        """For most phrases only the day matters, which lets a day's lines share their results."""
+        now = datetime.fromisoformat(ts).astimezone(self._settings.zone)
+        distance = found.phrase.moment.distance
+        if distance.rolling or distance.unit in ("minute", "hour"):
+            return now
+        return datetime(
+            now.year, now.month, now.day, 0 if is_small_hours(now) else 12, tzinfo=now.tzinfo
+        )
+
+    def _read_snippet(self, snippet: str) -> list[_Found]:
+        return list(self._phrases(Text(snippet)))
+
+    def _phrases(self, text: Text) -> Iterator[_Found]:
+        languages = vocabularies(self._settings.languages, text.value)
+        for phrase in grammar.find_phrases(text, languages):
+            if _names_a_day(phrase):
+                phrase = phrase._replace(edge=None)  # "until Friday" speaks of Friday
+                clock = phrase.moment.time.clock
+                if clock and not (clock.half or phrase.moment.time.daypart or phrase.until):
+                    # "At seven" may be morning or evening, and the day is right either way.
+                    phrase = phrase._replace(moment=phrase.moment.with_time(clock=None))
+                yield _Found(*text.origin(phrase.start, phrase.end), phrase, is_open(phrase))
+
+    def _range_of(
+        self, snippet: str, number: int, direction: Tense, now: datetime
+    ) -> tuple[str, str] | None:
+        calendar = Calendar(now, self._settings.week_start, self._settings.day_first)
+        try:
+            period = occurrence(self._read(snippet)[number].phrase, calendar, direction)
+            start, end = (time.astimezone(UTC) for time in period[:2])
+        except (ValueError, OverflowError):
+            return None
+        if not (start < end and 1900 <= start.year < 3000):
+            return None
+        return f"{start:%Y-%m-%dT%H:%M:%S}.000000Z", f"{end:%Y-%m-%dT%H:%M:%S}.000000Z"
+
+
+def _names_a_day(phrase: Phrase) -> bool:
+    """Not "recently", "at five", "in summer" or "last time", which leave their day unsaid."""
+    moment = phrase.moment
+    if moment.trust < Trust.SURE or any(moment.anchor) or moment.distance.or_earlier:
+        return False
+    is_any_season = moment.date.months == 3 and not (
+        moment.choice.pick or Level.YEAR in moment.levels()
+    )
+    has_a_day = bool(moment.levels() & ~Level.TIME) or moment.choice.weekday is not None
+    return has_a_day and not is_any_season

@@ -1,0 +1,54 @@
+"""Whether a sentence looks back or ahead, which settles what "on Friday" means in it."""
+
+import re
+from enum import Enum
+
+
+class Tense(Enum):
+    PAST = "past"
+    FUTURE = "future"
+    UNKNOWN = "unknown"
+
+
+_REACH = 120
+_SENTENCE_ENDS = r"[.!?]\s|[。！？\n;]"
+_CUES = (
+    r"\b(?:(?P<ahead>will|won't|\w+'ll|gonna|going to|shall|let's|plan(?:ning|s)?|upcoming"
+    r"|hop(?:e|ing)|wants?|need to|have to|can't wait|looking forward|due|scheduled|booked"
+    r"|postponed|see you|am|is|are|\w+'m|\w+'re|it's|starts|begins|opens|leaves?|excited)"
+    r"|was|were|did|had|went|got|saw|came|took|made|met|ran|won|lost|left|bought|told|said|ate|found"
+    r"|gave|flew|drove|sent|spent|began|broke|wrote|been|since|back in|[a-z]{2,}(?<!e)ed)\b"
+)
+_IN_JAPANESE = (
+    r"(?P<ahead>予定|予約|つもり|たい|よう|ます|締切|締め切り|までに|ことに)"
+    r"|[たっん]だった|でした|(?<!あし)(?<!わ)(?<!あな)た(?![いちくめぶ])|んだ(?<=[込読飲遊休]んだ)"
+)
+_IN_CHINESE = (
+    r"(?P<ahead>要|[会會](?![议議了])|[将將]|打算|[准準][备備]|[计計][划劃]|[约約]|安排)"
+    r"|了|[过過]|已"
+)
+
+
+def around(text: str, start: int, end: int) -> Tense:
+    """For the phrase that stands there. The cue that is nearest to it decides."""
+    before = re.split(_SENTENCE_ENDS, text[max(start - _REACH, 0) : start])[-1]
+    after = re.split(_SENTENCE_ENDS, text[end : end + _REACH])[0]
+    if not text[start:end].isascii():
+        # The predicate follows the time in both languages.
+        is_japanese = re.search("[ぁ-ゖ]", before + after)
+        if is_japanese and re.search("予[約定]|ことに", after):
+            return Tense.FUTURE
+        cue = re.search(_IN_JAPANESE if is_japanese else _IN_CHINESE, after)
+    else:
+        before, after = (side.lower().replace("’", "'") for side in (before, after))
+        # "I moved it to Friday" is past, and Friday is not.
+        if re.search(r"\b(?:for|by|until|till|to) (?:the )?$", before):
+            return Tense.FUTURE
+        cues = list(re.finditer(_CUES, before))
+        # The participle of "is planned" or "will be finished" is no past tense.
+        if len(cues) > 1 and cues[-2]["ahead"] and cues[-1].start() - cues[-2].end() < 5:
+            cues.pop()
+        cue = cues[-1] if cues else re.search(_CUES, after)
+    if cue is None:
+        return Tense.UNKNOWN
+    return Tense.FUTURE if cue["ahead"] else Tense.PAST
