@@ -93,13 +93,17 @@ class Finder:
         self, snippet: str, number: int, direction: Tense, now: datetime
     ) -> tuple[str, str] | None:
         calendar = Calendar(now, self._settings.week_start, self._settings.day_first)
+        phrase = self._read(snippet)[number].phrase
         try:
-            period = occurrence(self._read(snippet)[number].phrase, calendar, direction)
+            period = occurrence(phrase, calendar, direction)
             start, end = (time.astimezone(UTC) for time in period[:2])
         except (ValueError, OverflowError):
             return None
         if not (start < end and 1900 <= start.year < 3000):
             return None
+        date, weekday = phrase.moment.date, phrase.moment.choice.weekday
+        if date.day and not date.month and weekday not in (None, period.opening.weekday()):
+            return None  # "Friday the 13th", in a month that has none
         return f"{start:%Y-%m-%dT%H:%M:%S}.000000Z", f"{end:%Y-%m-%dT%H:%M:%S}.000000Z"
 
 

@@ -1,0 +1,168 @@
+"""When a line was said, and when it speaks of."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from helpers import NOW, call_tools, configure, rows, run, run_json, texts
+from playwright.sync_api import expect
+
+import lossless
+
+FRIDAY_17 = "2026-07-17T11:00:00Z"
+INTERVIEW = "the interview is next Friday at ten"
+
+
+def days_spoken_of(memory):
+    memory.index()
+    query = "select substr(start, 1, 10), substr(end, 1, 10) from mentions order by start"
+    return rows(memory, query)
+
+
+@pytest.mark.parametrize(
+    ("text", "start", "end"),
+    [
+        (INTERVIEW, "2026-07-24", "2026-07-25"),
+        ("I'll go on Monday", "2026-07-20", "2026-07-21"),
+        ("we went on Monday", "2026-07-13", "2026-07-14"),
+        ("Last Fri I took a walk", "2026-07-10", "2026-07-11"),
+        ("two weekends ago", "2026-07-04", "2026-07-06"),
+        ("the essay is due 7/24", "2026-07-24", "2026-07-25"),
+        ("The release is on 2026-08-03.", "2026-08-03", "2026-08-04"),
+        ("I met April in June", "2026-06-01", "2026-07-01"),
+        ("in two weeks I'm moving", "2026-07-28", "2026-08-04"),
+        ("in 2019 we moved", "2019-01-01", "2020-01-01"),
+        ("we'll fly on Christmas Eve", "2026-12-24", "2026-12-25"),
+        ("vacation from August 3 to August 10", "2026-08-03", "2026-08-11"),
+        ("3日後に出発する", "2026-07-20", "2026-07-21"),
+        ("月曜に行った", "2026-07-13", "2026-07-14"),
+        ("月曜に行く", "2026-07-20", "2026-07-21"),
+        ("来週の火曜に歯医者", "2026-07-21", "2026-07-22"),
+        ("周一我去了医院", "2026-07-13", "2026-07-14"),
+        ("周一我要去医院", "2026-07-20", "2026-07-21"),
+        ("三天后出发", "2026-07-20", "2026-07-21"),
+    ],
+)
+def test_a_phrase_is_resolved_from_when_it_was_said(memory, text, start, end):
+    memory.append(text, ts=FRIDAY_17)
+    assert days_spoken_of(memory) == [(start, end)]
+
+
+def test_what_only_looks_like_a_time_is_no_mention(memory):
+    for text in [
+        "upgrade to 3.12.1 on port 8080 or 2024",
+        "add 1/2 cup, 3/4 done, 24/7, tests 10/12",
+        "on 3/4 of the runs",
+        "look:\n2026-07-01 12:00:01 INFO started on Monday",
+        "run `date -d tomorrow`",
+        "```\nwait until next Friday\n```",
+        "see logs/2026-07-01.jsonl and gpt-4o-2024-08-06",
+        "API version 2023-06-01",
+        "from 2000 to 2048 bytes",
+        "def today(): return date.today()",
+        "I may go. May said hi. We sat in the sun, and march on",
+        "good morning! every Monday I run",
+        "I finished it in two weeks, and it takes 30 days",
+        "Friday the 13th is a film",
+        "明日香と会った。一日中寝てた。毎週金曜はジム。3日間かかった。1/2カップ",
+        "说明天气。3号线很挤。周杰伦。每周三跑步。以前天天跑步",
+    ]:
+        memory.append(text, ts=FRIDAY_17)
+    memory.append("deploy next Friday", type="action", ts=FRIDAY_17)
+    assert days_spoken_of(memory) == []
+
+
+def test_a_change_of_zone_or_languages_resolves_them_again(memory, home):
+    memory.append("see you tomorrow", ts="2026-07-17T20:00:00Z")
+    memory.append("来週の火曜に歯医者", ts="2026-07-17T20:00:00Z")
+    assert days_spoken_of(memory) == [("2026-07-18", "2026-07-19"), ("2026-07-21", "2026-07-22")]
+    configure(home, 'timezone = "Asia/Tokyo"\nlanguages = ["en"]')
+    lossless.Memory(home).recall("tomorrow")
+    assert rows(memory, "select start from mentions") == [("2026-07-18T15:00:00.000000Z",)]
+
+
+def test_mentions_follow_the_log_as_it_grows_and_forgets(memory):
+    secret = memory.append("the clinic is on August 3", ts=FRIDAY_17)
+    memory.index()
+    memory.append(INTERVIEW, ts=FRIDAY_17)
+    assert len(days_spoken_of(memory)) == 2
+    memory.forget([secret])
+    assert days_spoken_of(memory) == [("2026-07-24", "2026-07-25")]
+    memory.index(rebuild=True)
+    assert days_spoken_of(memory) == [("2026-07-24", "2026-07-25")]
+
+
+@pytest.fixture
+def diary(memory):
+    for ts, text in [
+        ("2026-06-10T09:00:00Z", "it will rain tomorrow"),
+        ("2026-06-11T09:00:00Z", "I want a new job this year"),
+        ("2026-06-12T09:00:00Z", "the wedding will be lovely, and what a wedding cake"),
+        ("2026-06-13T09:00:00Z", "Mia's wedding is on September 12"),
+        ("2026-07-01T09:00:00Z", "10月3号要去杭州"),
+        (FRIDAY_17, INTERVIEW),
+        ("2026-07-18T09:00:00Z", "the glaze needs more ash"),
+        ("2026-07-20T09:00:00Z", "we hiked up the ridge on Saturday"),
+    ]:
+        memory.append(text, session=ts, ts=ts)
+    return memory
+
+
+@pytest.mark.parametrize("query", ["what's on tomorrow?", "明日の予定", "the interview on July 24"])
+def test_a_question_about_plans_finds_the_line_that_speaks_of_the_day(diary, query):
+    result = diary.recall(query, now=NOW)
+    assert result.hits[0].text == INTERVIEW and "it will rain tomorrow" not in texts(result)
+    assert result.to_dict()["hits"][0]["about"] == {
+        "phrase": "next Friday at ten",
+        "start": "2026-07-24T00:00:00.000000Z",
+        "end": "2026-07-25T00:00:00.000000Z",
+    }
+    assert "speak" in " ".join(result.notes)
+
+
+def test_events_use_both_clocks_and_talk_only_the_first(diary):
+    did = diary.recall("what did I do last Saturday?", now=NOW)
+    assert set(texts(did)) == {"the glaze needs more ash", "we hiked up the ridge on Saturday"}
+    discussed = diary.recall("what did we discuss last Saturday?", now=NOW)
+    assert texts(discussed) == ["the glaze needs more ash"]
+
+
+def test_a_date_without_a_year_keeps_its_range_and_finds_its_next_occurrence(diary):
+    result = diary.recall("10月3号有什么事？", now=NOW)
+    assert result.range.start[:10] == "2025-10-03"
+    assert [(hit.text, hit.about.start[:10]) for hit in result] == [("10月3号要去杭州", "2026-10-03")]
+
+
+def test_a_question_that_asks_when_prefers_a_line_with_a_date(diary):
+    first = diary.recall("When is the wedding?", now=NOW).hits[0]
+    assert (first.about.phrase, first.about.start[:10]) == ("September 12", "2026-09-12")
+
+
+def test_every_front_end_says_why(diary, serve):
+    why, query = '"next Friday at ten" = Fri 24 July 2026', "what's on on 24 July 2026?"
+    assert why in run("recall", query).stdout
+    assert why in call_tools(("recall", {"query": query}))[0]
+    assert run_json("recall", query)["hits"][0]["about"]["phrase"] == "next Friday at ten"
+    server = serve()
+    assert "Fri 24 July 2026" in server.get("/-/recall", q=query).text
+    phrases = "select value->>'$.about.phrase' from json_each(recall(:q))"
+    assert server.sql(phrases, q=query) == [["next Friday at ten"]]
+    assert [hit.text for hit in diary.mentions("2026-07-24", "2026-07-24")] == [INTERVIEW]
+
+
+def test_the_block_that_the_model_sees_holds_no_mention(diary):
+    diary.lll.add("job search")
+    assert "24 July" not in diary.lll.render(now=NOW)
+
+
+def test_the_pages_show_what_is_coming_up(page, sample):
+    day = datetime.now(UTC) + timedelta(days=2)
+    sample.append(f"the <b>glaze</b> fair is on {day:%Y-%m-%d}")
+    page.goto("/")
+    coming = page.locator(".spoken-of", has_text="Coming up")
+    coming.locator("article", has_text="<b>glaze</b> fair").locator(".tag").click()
+    expect(page).to_have_url(re.compile(f"/-/day/{day:%Y-%m-%d}"))
+    about = page.locator(".spoken-of", has_text="Said about this day")
+    about.locator("article", has_text="fair").get_by_role("link", name="said").click()
+    expect(page).to_have_url(re.compile("/-/conversation"))
+    expect(page.get_by_text("<b>glaze</b> fair").first).to_be_visible()
