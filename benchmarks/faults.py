@@ -27,6 +27,7 @@ from lossless.assistant import hook
 
 _START = datetime(2026, 7, 1, 23, 30, tzinfo=UTC)
 _FAULTS_PER_HOME = 50
+_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
 _SESSIONS = ("one", "two", "three", "four")
 _PLACEHOLDER = "[forgotten]"
 
@@ -115,7 +116,7 @@ class Trial:
             work = partial(Memory(self.home).import_paths, self.transcript(session))
             self.under_a_fault("import", work)
         else:
-            event = self.chance.choice(hook.EVENTS)
+            event = self.chance.choice(_EVENTS)
             self.under_a_fault("hook", partial(self.run_hook, session, event))
         if self.chance.random() < 0.5:
             self.next_hook()

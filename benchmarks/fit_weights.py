@@ -1,9 +1,11 @@
 """Fit lossless/recall/rank/weights.py on conversations and coding questions together.
 
     python benchmarks/fit_weights.py LOCOMO TEMPORAL [FOLDER OF CLAUDE CODE TRANSCRIPTS]
+    python benchmarks/fit_weights.py LOCOMO
 
 It climbs from the present weights, one at a time, and prints those that it would change. A step
-must gain a little, so that no weight moves for the sake of one question.
+must gain a little, so that no weight moves for the sake of one question. With LoCoMo alone, it fits
+the weights of meaning.
 """
 
 import json
@@ -25,11 +27,13 @@ from lossless.recall.rank import weights
 _STEPS = (0.7, 0.85, 1.15, 1.4)
 _LEAST_GAIN = 0.002
 _ROUNDS = 3
-# The first is the unit, and the second takes no part in a search by words.
-_FIXED = ("own_words", "meaning")
+_OF_MEANING = [name for name in weights.EVIDENCE if name.startswith("meaning")]
+# The unit is left out.
+_OF_WORDS = [n for n in weights.EVIDENCE | weights.FACTORS if n not in ("own_words", *_OF_MEANING)]
 _BEFORE_SCORING = (
     "pipeline.interpret",
     "retrieve.matching.match",
+    "retrieve.meaning.search",
     "retrieve.candidates.gather",
     "rank.order.describe",
     "unheld.notes",
@@ -65,17 +69,23 @@ class Replays:
         return case()
 
 
-def conversation_cases(stack: ExitStack, locomo: Path, temporal: Path) -> dict[str, list[Case]]:
-    def share_found(ask, question, evidence):
-        return len(ask(question, 10) & evidence) / len(evidence)
+def share_found(ask, question, evidence):
+    return len(ask(question, 10) & evidence) / len(evidence)
 
-    cases = {"LoCoMo": [], "Time and content": []}
+
+def locomo_cases(stack: ExitStack, locomo: Path, semantic: str) -> dict[str, list[Case]]:
+    cases = []
     for file in sorted(locomo.glob("*.json")):
         conversation = json.loads(file.read_text())
         turns = score_recall.locomo_turns(conversation)
-        ask = stack.enter_context(score_recall.asker(turns, "off"))
+        ask = stack.enter_context(score_recall.asker(turns, semantic))
         for question, evidence in score_recall.locomo_questions(conversation, turns):
-            cases["LoCoMo"].append(partial(share_found, ask, question, evidence))
+            cases.append(partial(share_found, ask, question, evidence))
+    return {"LoCoMo": cases}
+
+
+def temporal_cases(stack: ExitStack, temporal: Path) -> dict[str, list[Case]]:
+    cases = {"Time and content": []}
     tests = json.loads((temporal / "TestData/content_time_qs/content_time_qs.json").read_text())
     for file in sorted(temporal.glob("ConversationData/*.json")):
         turns = score_recall.temporal_turns(json.loads(file.read_text()))
@@ -98,12 +108,12 @@ def coding_cases(stack: ExitStack, transcripts: list[Path]) -> dict[str, list[Ca
     return {"Coding": cases}
 
 
-def fit(score: Callable[[], float]) -> None:
+def fit(score: Callable[[], float], names: list[str]) -> None:
     best = score()
     for _ in range(_ROUNDS):
         before = best
         for table in (weights.EVIDENCE, weights.FACTORS):
-            for name in [name for name in table if name not in _FIXED]:
+            for name in [name for name in table if name in names]:
                 start = kept = table[name]
                 for step in _STEPS:
                     table[name] = round(start * step, 2)
@@ -117,9 +127,11 @@ def fit(score: Callable[[], float]) -> None:
             return
 
 
-def main(locomo: Path, temporal: Path, *transcripts: Path) -> None:
+def main(locomo: Path, temporal: Path | None = None, *transcripts: Path) -> None:
     with ExitStack() as stack:
-        cases = conversation_cases(stack, locomo, temporal) | coding_cases(stack, list(transcripts))
+        cases = locomo_cases(stack, locomo, "off" if temporal else "always")
+        if temporal:
+            cases |= temporal_cases(stack, temporal) | coding_cases(stack, list(transcripts))
         replays = Replays()
         for name in _BEFORE_SCORING:
             stack.enter_context(replays.step(f"lossless.recall.{name}"))
@@ -130,10 +142,10 @@ def main(locomo: Path, temporal: Path, *transcripts: Path) -> None:
         def together() -> float:
             found = scores()
             # The other two sets are small or easy, so a step in them says less.
-            return found["LoCoMo"] + (found["Time and content"] + found["Coding"]) / 4
+            return found.pop("LoCoMo") + sum(found.values()) / 4
 
         print("Before:", scores(), flush=True)
-        fit(together)
+        fit(together, _OF_WORDS if temporal else _OF_MEANING)
         print("After:", scores())
 
 

@@ -8,6 +8,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 from lossless.errors import BadInput, LosslessError
+from lossless.index import model
 from lossless.record import parse_ts
 from lossless.scope.filters import Filters
 
@@ -100,9 +101,9 @@ def _off_the_clock(
 
     @wraps(function)
     def timed(*arguments: Any) -> Any:
-        started = time.monotonic()
+        started, models = time.monotonic(), model.count_loaded()
         result = function(*arguments)
-        if time.monotonic() - started > limit / 2:
+        if time.monotonic() - started > limit / 2 or model.count_loaded() > models:
             # This replaces Datasette's own handler, and Datasette removes it after the statement.
             deadline = time.monotonic() + limit
             connection.set_progress_handler(lambda: time.monotonic() > deadline, 1000)

@@ -36,6 +36,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "UTC")
     monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
     monkeypatch.setattr(model, "_loaded", {})
+    monkeypatch.setattr(model, "_prepared", set())
     monkeypatch.chdir(tmp_path)
 
 
@@ -74,7 +75,8 @@ def loaded_model():
         patch.setenv("SENTENCE_TRANSFORMERS_HOME", MODEL_CACHE)
         spec = model.ModelSpec(DEFAULT_MODEL, "", "")
         try:
-            return {spec: model.load(spec, download=True)}
+            model.prepare(spec, download=True)
+            return {(spec, "onnx"): model.load(spec)}
         except lossless.LosslessError as error:
             unavailable(str(error))
 

@@ -101,7 +101,13 @@ def test_a_home_of_format_1_opens_whole(home):
     assert memory.status()["rejected"] == 1
     # Its keys and its tombstone still stand for the same lines.
     assert memory.import_paths([DATA / "home-v1"]).added == 0
-    assert memory.import_paths([DATA / "transcripts/claude-code.jsonl"]).added == 0
+    # Only words that the first reader left inside an action are added, as speech.
+    before = said(memory)
+    assert memory.import_paths([DATA / "transcripts/claude-code.jsonl"]).added == 2
+    assert [text for text in said(memory) if text not in before] == [
+        "flash the spare board, never the kitchen one",
+        "mention the lunar period fix",
+    ]
     assert "Good night." not in said(memory)
 
 

@@ -13,7 +13,9 @@ from helpers import (
     MODEL_CACHE,
     NOW,
     Transcript,
+    call_tools,
     configure,
+    process,
     run,
     run_json,
     said,
@@ -69,14 +71,86 @@ def test_the_same_through_sql_while_the_model_loads(real_model, pets, serve):
     assert "meaning was searched" in server.sql("select recall_explain(:q)", q=PARAPHRASE)[0][0]
 
 
-def test_exact_hits_stay_ahead_and_always_fuses(real_model, pets):
-    pets.append("The vet's car park was full", session="x")
+def test_meaning_competes_with_stray_words_however_many(real_model, pets):
+    for number in range(12):
+        pets.append(f"I took bus {number} to the bank", session=f"x{number}")
     for mode in ("auto", "always"):
-        assert [hit.match for hit in pets.recall(PARAPHRASE, semantic=mode)] == [
-            "exact",
-            "semantic",
-        ]
-    assert [hit.match for hit in pets.recall(PARAPHRASE, semantic="off")] == ["exact"]
+        assert texts(pets.recall(PARAPHRASE, semantic=mode))[0] == CHINESE
+    assert CHINESE not in texts(pets.recall(PARAPHRASE, semantic="off"))
+
+
+def test_a_line_that_holds_the_words_stays_ahead(real_model, pets):
+    pets.append("We took the sick kitten to the vet", session="x")
+    assert [hit.match for hit in pets.recall(PARAPHRASE)] == ["exact"]
+    always = pets.recall(PARAPHRASE, semantic="always")
+    assert [hit.match for hit in always] == ["exact", "semantic"]
+
+
+def test_the_reply_to_a_close_line_comes_with_it(real_model, pets):
+    pets.append("要三千块。", session="0", role="assistant", ts="2026-07-20T10:01Z")
+    found = [(hit.text, hit.match) for hit in pets.recall(PARAPHRASE)]
+    assert found == [(CHINESE, "semantic"), ("要三千块。", "context")]
+
+
+def test_nonsense_finds_nothing(real_model, sample):
+    for text in ("ok", "hmm", "lgtm", "wip", "x = 1"):
+        sample.append(text)
+    for query in ("qwxzvk", "fjdksla", "zzkrp blorft", "mnbvcx lkjh", "ヌベギョポ"):
+        assert sample.recall(query).hits == [], query
+
+
+def test_a_question_imports_no_torch_and_the_model_stays_loaded(real_model, pets):
+    pets.embed()
+    script = f"""
+import sys, lossless
+from lossless.index import model
+for _ in range(2):
+    print(lossless.Memory().recall({PARAPHRASE!r}).hits[0].match, model.count_loaded())
+print(sorted({{"torch", "transformers", "sentence_transformers"}} & set(sys.modules)))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout.splitlines(), done.stderr) == (["semantic 1", "semantic 1", "[]"], "")
+    assert CHINESE in call_tools(("recall", {"query": PARAPHRASE}))[0]
+
+
+@pytest.fixture
+def tiny_model(real_model, tmp_path, monkeypatch):
+    """Saves a small model with random weights, and has the home use it."""
+    from sentence_transformers import SentenceTransformer
+    from transformers import BertConfig, BertModel, BertTokenizerFast, set_seed
+
+    monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", str(tmp_path / "models"))
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "the", "invoice", "is", "overdue", "yes"]
+    set_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    BertModel(BertConfig(vocab_size=len(words), num_hidden_layers=1, **sizes)).save_pretrained("b")
+    BertTokenizerFast(vocab={word: n for n, word in enumerate(words)}).save_pretrained("b")
+
+    def use(memory, **options):
+        SentenceTransformer(str(tmp_path / "b"), **options).save(str(tmp_path / "tiny"))
+        configure(memory.home, f"model = {json.dumps(str(tmp_path / 'tiny'))}")
+        return lossless.Memory(memory.home)
+
+    return use
+
+
+def test_a_damaged_int8_copy_is_made_again(tiny_model, pets, tmp_path):
+    memory = tiny_model(pets)
+    assert memory.embed().covered == 3
+    (graph,) = tmp_path.glob("models/int8-models/*/model.onnx")
+    graph.write_bytes(b"cut short")
+    assert "together" in process("recall", "invoice", "--semantic", "always").stdout
+    assert process("embed").returncode == 0
+    assert graph.stat().st_size > 1000
+
+
+def test_torch_runs_a_model_that_will_not_export(tiny_model, pets, tmp_path):
+    # The copy would leave this prompt out, and so give other vectors.
+    memory = tiny_model(pets, prompts={"all": "overdue " * 200}, default_prompt_name="all")
+    assert memory.embed().covered == 3
+    assert [path.suffix for path in tmp_path.glob("models/int8-models/*.refused")] == [".refused"]
+    assert not list(tmp_path.glob("models/int8-models/*/"))
+    assert "together" in memory.recall("invoice", semantic="always").notes[0]
 
 
 def test_words_that_answer_never_load_the_model(pets, monkeypatch):
@@ -111,12 +185,12 @@ def test_embedding_goes_newest_first_survives_a_kill_and_says_its_coverage(real_
         write("in.jsonl", turns(1500, "2026-07-01") + turns(20, "2026-07-22", "newer"))
     )
     assert "no vectors yet" in memory.recall(PARAPHRASE).notes[0]
-    process = subprocess.Popen([*LOSSLESS, "embed"])
-    while process.poll() is None and not memory.status()["vectors"]["covered"]:
+    embedding = subprocess.Popen([*LOSSLESS, "embed"])
+    while embedding.poll() is None and not memory.status()["vectors"]["covered"]:
         time.sleep(0.02)
     memory.append("a writer is not held up", type="meta")
-    process.kill()
-    process.wait()
+    embedding.kill()
+    embedding.wait()
     covered = memory.status()["vectors"]["covered"]
     assert 0 < covered < 1200
     assert f"covered {covered} of 1,520" in memory.recall(PARAPHRASE).notes[0]
@@ -164,10 +238,10 @@ def test_a_failed_source_does_not_stop_the_others(memory):
 
 
 def test_the_watcher_stops_cleanly_on_a_signal(memory):
-    process = subprocess.Popen(
+    watcher = subprocess.Popen(
         [*LOSSLESS, "watch", "--no-embed"], stdout=subprocess.PIPE, text=True
     )
-    assert "0 added" in process.stdout.readline()
-    process.terminate()
-    process.communicate(timeout=60)
-    assert process.returncode == 0
+    assert "0 added" in watcher.stdout.readline()
+    watcher.terminate()
+    watcher.communicate(timeout=60)
+    assert watcher.returncode == 0

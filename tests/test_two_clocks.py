@@ -130,7 +130,9 @@ def test_events_use_both_clocks_and_talk_only_the_first(diary):
 def test_a_date_without_a_year_keeps_its_range_and_finds_its_next_occurrence(diary):
     result = diary.recall("10月3号有什么事？", now=NOW)
     assert result.range.start[:10] == "2025-10-03"
-    assert [(hit.text, hit.about.start[:10]) for hit in result] == [("10月3号要去杭州", "2026-10-03")]
+    assert [(hit.text, hit.about.start[:10]) for hit in result] == [
+        ("10月3号要去杭州", "2026-10-03")
+    ]
 
 
 def test_a_question_that_asks_when_prefers_a_line_with_a_date(diary):

@@ -1,17 +1,20 @@
 """Giving vectors to the speech that lacks them, newest first."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 from lossless.files import locked
-from lossless.index import model, passes, vectors
+from lossless.index import coverage, model, passes, vectors
 from lossless.index.model import Model, ModelSpec
 from lossless.index.store import Index
 from lossless.index.vectors import HAS_VECTOR
+from lossless.record import id_bounds
 from lossless.sqlite import Connection
 
 _LINES_PER_COMMIT = 128
+# Fewer lines are done on the CPU in about the time that importing torch takes.
+_WORTH_A_GPU = 2000
 
 
 class EmbedReport(NamedTuple):
@@ -26,27 +29,23 @@ class EmbedReport(NamedTuple):
         return self._asdict()
 
 
-def coverage(db: Connection, where: str = "1", values: Sequence[Any] = ()) -> tuple[int, int]:
-    """How many of these lines of speech have vectors, and how many there are."""
-    query = f"select total({HAS_VECTOR}), count(*) from turns where {where}"
-    covered, lines = db.execute(query, values).fetchone()
-    return int(covered), lines
-
-
 def embed_lines(
     db: Connection,
     encoder: Model,
+    days: Collection[str],
     where: str = "1",
     values: Sequence[Any] = (),
     go_on: Callable[[int], bool] = lambda lines_done: True,
 ) -> int:
-    """Commits as it goes, so that an interruption loses one batch at most."""
-    below, embedded, lines_done = 1 << 62, 0, 0
+    """Those from the first of `days` to the last. An interruption loses one batch at most."""
+    first, below = id_bounds(min(days))[0], id_bounds(max(days))[1] + 1
+    embedded = lines_done = 0
     while go_on(lines_done) and (
         rows := db.execute(
             "select turns.id, digest, (select text from records where id = turns.id) from turns"
-            f" where turns.id < ? and {where} and not {HAS_VECTOR} order by turns.id desc limit ?",
-            (below, *values, _LINES_PER_COMMIT),
+            f" where turns.id >= ? and turns.id < ? and {where} and not {HAS_VECTOR}"
+            " order by turns.id desc limit ?",
+            (first, below, *values, _LINES_PER_COMMIT),
         ).fetchall()
     ):
         texts = {digest: text for _, digest, text in rows}
@@ -73,10 +72,16 @@ def embed(
         index.explaining(),
         vectors.attached(home, spec) as db,
     ):
-        covered, speech = coverage(db)
-        if covered == speech:
+        by_day = coverage.missing_by_day(db)
+        missing = sum(by_day.values())
+        if not missing:
+            covered, speech = coverage.covered_of_all(db)
+            if covered:
+                model.prepare(spec, download=False)  # for vectors from before there were copies
             return EmbedReport(0, covered, speech, spec.name, None, time.perf_counter() - started)
-        encoder, missing = model.load(spec, download=True), speech - covered
+        model.prepare(spec, download=True)
+        encoder = model.load_for_many(spec) if missing > _WORTH_A_GPU else model.load(spec)
+        from lossless.index import nearest
 
         def go_on(lines_done: int) -> bool:
             if progress:
@@ -84,8 +89,9 @@ def embed(
             return not should_stop()
 
         working = time.perf_counter()
-        embedded = embed_lines(db, encoder, go_on=go_on)
-        covered, speech = coverage(db)
+        embedded = embed_lines(db, encoder, by_day, go_on=go_on)
+        covered, speech = coverage.covered_of_all(db)
+        nearest.prepare(db)
     passes.record(home, "embed", time.perf_counter() - working, embedded, records)
     seconds = time.perf_counter() - started
     return EmbedReport(embedded, covered, speech, spec.name, encoder.device, seconds)

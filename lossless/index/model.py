@@ -2,21 +2,23 @@
 
 import importlib.util
 import os
+import shutil
 import threading
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 from lossless.config import Config
 from lossless.errors import NoModel
+from lossless.index.encoders import Encoder
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
 INSTALL_HINT = 'Install the semantic extra (pip install ".[semantic]" in a Lossless checkout)'
-_BATCH = 32
 _OVERLAP_TOKENS = 16
 # Models differ in how alike they find unrelated sentences; these measure that floor.
 _UNRELATED = (
@@ -27,6 +29,10 @@ _UNRELATED = (
     "He sprained an ankle playing squash.",
     "Which violin strings last longest?",
 )
+# Nonsense has a vector too, and it lies near these, as do lines such as "lgtm".
+_GIBBERISH = ("zxqj", "bvkwrp", "hjgfdl ptkmz", "xq7vz2", "asdfgh", "ぬぽぎゅべ", "囧龘靐齉")
+_LIKE_GIBBERISH = 0.8
+_LIKE_GIBBERISH_IF_SHREDDED = 0.4
 
 
 class Embedder(Protocol):
@@ -66,6 +72,10 @@ class ModelSpec(NamedTuple):
         files = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in weights]
         return sha256(repr((self.name, self.passage_prefix, files)).encode()).hexdigest()[:12]
 
+    @property
+    def weights_key(self) -> str:
+        return self._replace(passage_prefix="").fingerprint
+
 
 def is_installed(spec: ModelSpec) -> bool:
     if spec.embedder is not None:
@@ -78,78 +88,98 @@ def require_installed(spec: ModelSpec) -> None:
         raise NoModel(f"{INSTALL_HINT}, then run `lossless embed`.")
 
 
-def _is_downloaded(name: str) -> bool:
-    if os.path.isdir(name):
-        return True
-    from huggingface_hub import try_to_load_from_cache
-
-    repositories = [name] if "/" in name else [f"sentence-transformers/{name}", name]
-    cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
-    try:
-        found = [try_to_load_from_cache(r, "config.json", cache_dir=cache) for r in repositories]
-    except ValueError:
-        return False
-    return any(isinstance(path, str) for path in found)
-
-
-_loaded: dict[ModelSpec, "Model"] = {}
+_loaded: dict[tuple[ModelSpec, str], "Model"] = {}  # by "onnx" or "torch"
+_prepared: set[ModelSpec] = set()
 _loading = threading.Lock()
 
 
-def load(spec: ModelSpec, *, download: bool) -> "Model":
-    """One copy for the process. A model that is on disk is loaded without the network."""
+def load(spec: ModelSpec) -> "Model":
+    """One copy for the process, from what is on disk: the int8 copy, if `prepare` has made it."""
+    from lossless.index.encoders import by_onnx, export
+
     require_installed(spec)
     if spec.embedder is not None:
-        return Model(spec, None)
+        return Model(spec, spec.embedder)
+    folder = export.folder_for(spec.weights_key)
     with _loading:
-        if spec not in _loaded:
-            on_disk = _is_downloaded(spec.name)
-            if not (on_disk or download):
-                raise NoModel(
-                    f"The model {spec.name} is not downloaded; `lossless embed` does that."
-                )
-            _loaded[spec] = Model(spec, _open(spec.name, on_disk, download))
-        return _loaded[spec]
+        if (spec, "onnx") not in _loaded and export.is_made(folder):
+            try:
+                _loaded[spec, "onnx"] = Model(spec, by_onnx.OnnxEncoder(folder))
+            except (ImportError, MemoryError):
+                pass
+            except Exception:  # neither library has a narrower class for a damaged file
+                shutil.rmtree(folder, ignore_errors=True)
+    return _loaded.get((spec, "onnx")) or _in_torch(spec, download=False)
 
 
-def _open(name: str, on_disk: bool, download: bool) -> Any:
-    try:
-        from sentence_transformers import SentenceTransformer
-        from transformers.utils import logging
+def count_loaded() -> int:
+    return len(_loaded)
 
-        logging.disable_progress_bar()
-        logging.set_verbosity_error()
-        return SentenceTransformer(name, local_files_only=on_disk)
-    except Exception as error:
-        if on_disk and download and not os.path.isdir(name):
-            return _open(name, False, download)  # an earlier download was cut short
-        raise NoModel(
-            f"The model {name} could not be loaded: {str(error).partition(chr(10))[0]} "
-            "Check `model` in config.toml, and the network if this is its first use."
-        ) from error
+
+def prepare(spec: ModelSpec, *, download: bool) -> None:
+    """Download the model if need be, and make its int8 copy."""
+    from lossless.index.encoders import by_torch, export
+
+    folder = export.folder_for(spec.weights_key)
+    if spec.embedder is not None or spec in _prepared or export.is_made(folder):
+        return
+    if download:
+        require_installed(spec)
+        _in_torch(spec, download=True)
+    elif not (is_installed(spec) and by_torch.is_downloaded(spec.name)):
+        return
+    if export.is_worth_trying(folder):
+        export.make(spec.name, folder)
+    if export.is_made(folder):
+        _loaded.pop((spec, "torch"), None)
+    _prepared.add(spec)
+
+
+def load_for_many(spec: ModelSpec) -> "Model":
+    """On a GPU, if there is one."""
+    from lossless.index.encoders import by_torch
+
+    if spec.embedder is None and by_torch.has_a_gpu():
+        return _in_torch(spec, download=True)
+    return load(spec)
+
+
+def _in_torch(spec: ModelSpec, *, download: bool) -> "Model":
+    from lossless.index.encoders.by_torch import TorchEncoder
+
+    with _loading:
+        if (spec, "torch") not in _loaded:
+            _loaded[spec, "torch"] = Model(spec, TorchEncoder(spec.name, download=download))
+        return _loaded[spec, "torch"]
 
 
 class Model:
-    def __init__(self, spec: ModelSpec, transformer: Any) -> None:
+    def __init__(self, spec: ModelSpec, encoder: Encoder | Embedder) -> None:
         self._spec = spec
-        self._transformer = transformer
-        self._in_use = threading.Lock()  # the tokenizer is not safe to share
-        self.device = "the given embedder" if transformer is None else str(transformer.device)
-        self._floor: float | None = None
+        self._encoder = encoder
+        self._own = None if spec.embedder is not None else cast(Encoder, encoder)
+        self.device = self._own.device if self._own else "the given embedder"
 
     def _encode(self, texts: Sequence[str], prefix: str) -> "NDArray[np.float32]":
-        if self._spec.embedder is not None:
-            return _normalised(self._spec.embedder.encode(list(texts)))
-        with self._in_use:
-            return self._transformer.encode(  # type: ignore[no-any-return]
-                [prefix + text for text in texts],
-                batch_size=_BATCH,
-                normalize_embeddings=True,
-                show_progress_bar=False,
-            )
+        return _normalised(self._encoder.encode([prefix + text for text in texts]))
 
-    def query(self, text: str) -> bytes:
-        return _quantised(self._encode([text], self._spec.query_prefix))[0]
+    def query(self, text: str) -> bytes | None:
+        """None for nonsense."""
+        vectors = self._encode([text], self._spec.query_prefix)
+        return None if self._is_nonsense(text, vectors[0]) else _quantised(vectors)[0]
+
+    def strength(self, cosine: float) -> float:
+        """On a scale from unrelated sentences (0) to the same sentence (1)."""
+        return (cosine - self._floor) / (1 - self._floor)
+
+    def _is_nonsense(self, text: str, vector: "NDArray[np.float32]") -> bool:
+        """Rare words also lie near gibberish, but the tokenizer knows longer pieces of them."""
+        if self._own is None:
+            return False
+        likeness = self.strength(float((self._gibberish @ vector).max()))
+        letters = len(text.replace(" ", ""))
+        is_shredded = text.isascii() and len(self._own.token_offsets(text)) >= 0.4 * letters
+        return likeness >= (_LIKE_GIBBERISH_IF_SHREDDED if is_shredded else _LIKE_GIBBERISH)
 
     def passages(self, texts: Sequence[str]) -> list[list[bytes]]:
         """For each text, a vector for each of its parts."""
@@ -158,27 +188,26 @@ class Model:
         vectors = iter(_quantised(self._encode(flat, self._spec.passage_prefix)))
         return [[next(vectors) for _ in text_parts] for text_parts in parts]
 
-    @property
-    def floor(self) -> float:
-        if self._floor is None:
-            asked = self._encode(_UNRELATED, self._spec.query_prefix)
-            alike = asked @ self._encode(_UNRELATED, self._spec.passage_prefix).T
-            self._floor = max(float((alike.sum() - alike.trace()) / (alike.size - len(alike))), 0)
-        return self._floor
+    @cached_property
+    def _floor(self) -> float:
+        """The mean cosine of unrelated sentences."""
+        asked = said = self._encode(_UNRELATED, self._spec.query_prefix)
+        if self._spec.passage_prefix != self._spec.query_prefix:
+            said = self._encode(_UNRELATED, self._spec.passage_prefix)
+        alike = asked @ said.T
+        return max(float((alike.sum() - alike.trace()) / (alike.size - len(alike))), 0)
+
+    @cached_property
+    def _gibberish(self) -> "NDArray[np.float32]":
+        return self._encode(_GIBBERISH, self._spec.passage_prefix)
 
     def _parts(self, text: str) -> Iterator[str]:
         """The model silently drops what is past its window, so a long text goes in pieces."""
-        if self._transformer is None:
+        if self._own is None:
             yield text
             return
-        window = min(self._transformer.max_seq_length or 256, 256) - 8
-        if len(text.encode()) <= window:
-            yield text
-            return
-        with self._in_use:
-            offsets = self._transformer.tokenizer(
-                text, add_special_tokens=False, return_offsets_mapping=True, truncation=False
-            )["offset_mapping"]
+        window = min(self._own.most_tokens, 256) - 8
+        offsets = self._own.token_offsets(text) if len(text.encode()) > window else []
         if len(offsets) <= window:
             yield text
             return

@@ -3,9 +3,13 @@
 from contextlib import suppress
 from typing import Any
 
-from lossless.files import objects_in, private, read_cache
+from lossless.errors import LosslessError
+from lossless.files import objects_in, private, read_cache, replace_file
 from lossless.home import Home
 from lossless.record import is_real_timestamp, json_line, now_ts
+
+_MOST_BYTES = 300_000
+_LATEST = 500
 
 
 def database_bytes(home: Home, pattern: str) -> int:
@@ -27,8 +31,22 @@ def record(home: Home, kind: str, seconds: float, rows: int, records: int) -> No
         "vector_bytes": database_bytes(home, "vectors-*.db"),
     }
     # A pass does not fail for want of room to note it.
-    with suppress(OSError), open(home.cache("passes.jsonl"), "ab", opener=private) as file:
-        file.write(json_line(entry))
+    with suppress(OSError, LosslessError):
+        with open(home.cache("passes.jsonl"), "ab", opener=private) as file:
+            file.write(json_line(entry))
+            size = file.tell()
+        if size > _MOST_BYTES:
+            _thin_out(home)
+
+
+def _thin_out(home: Home) -> None:
+    """Keep the latest passes, and a sample of the others that still reaches back to the first."""
+    entries = history(home)
+    older, latest = entries[:-_LATEST], entries[-_LATEST:]
+    first_of_each_day = list({each["ts"][:10]: each for each in reversed(older)}.values())[::-1]
+    sample = first_of_each_day[:: len(first_of_each_day) // _LATEST + 1]
+    content = b"".join(map(json_line, [*sample, *latest]))
+    replace_file(home.cache("passes.jsonl"), content, durable=False)
 
 
 def history(home: Home) -> list[dict[str, Any]]:

@@ -1,30 +1,48 @@
 """Stored vectors: a file for each model, keyed by text, so that they outlive any rebuild.
 
-A plain table serves a time range far better than vec0, which filters after it has searched.
+They take hours to make. What follows from them in seconds, the sign bits and the counts of
+coverage, lies in a second file of "aids", which is dropped whenever it is in doubt.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from lossless import sqlite
+from lossless.errors import LosslessError
 from lossless.files import locked
 from lossless.home import Home
 from lossless.index.model import ModelSpec
 from lossless.sqlite import Connection, DatabaseError
 
-_SCAN_ROWS = 8192
 HAS_VECTOR = "exists (select 1 from meaning.vectors v where v.digest = turns.digest)"
+# sqlite-utils cannot make tables in an attached file.
+_AIDS = (
+    "basis (id integer, digest integer)",
+    "coverage (day text primary key, checksum text, newest_vector integer, missing integer)",
+    "signs_state (mean blob, last_id integer, mean_as_of integer)",
+)
+
+
+class Newest(NamedTuple):
+    """The last vector that was stored. With none, the id is 0."""
+
+    id: int
+    digest: int
 
 
 def path_for(home: Home, spec: ModelSpec) -> Path:
     return home.index / f"vectors-{spec.fingerprint}.db"
 
 
+def _aids_of(path: Path) -> Path:
+    return path.with_name(path.name.replace("vectors-", "aids-"))
+
+
 @contextmanager
 def attached(home: Home, spec: ModelSpec) -> Iterator[Connection]:
-    """The index, with the model's vectors beside it as `meaning`."""
+    """The index, with the model's vectors beside it as `meaning`, and their `aids`."""
     path = path_for(home, spec)
     if not _is_ready(path):
         with locked(home.lock_file("vectors")):
@@ -34,11 +52,60 @@ def attached(home: Home, spec: ModelSpec) -> Iterator[Connection]:
         db.execute("attach database ? as meaning", (str(path),))
         db.execute("pragma meaning.synchronous = normal")
         try:
+            _attach_aids(db, _aids_of(path))
             yield db
         except DatabaseError as error:
-            if sqlite.is_damage(error) and not is_sound(path):
-                sqlite.delete_database(path)
+            if sqlite.is_damage(error):
+                db.close()
+                sqlite.delete_database(_aids_of(path))
+                if not is_sound(path):
+                    sqlite.delete_database(path)
             raise
+
+
+def _attach_aids(db: Connection, path: Path) -> None:
+    """If the file is damaged, or was made from other vectors, it is begun again."""
+    for _ in range(2):
+        try:
+            sqlite.connect(path).close()  # creates it as private
+            _attach_as_aids(db, str(path))
+            stale = (
+                "select 1 from aids.basis where not exists (select 1 from meaning.vectors v"
+                " where v.id = basis.id and v.digest = basis.digest)"
+            )
+            if not db.execute(stale).fetchall():
+                return
+        except (DatabaseError, OSError, UnicodeDecodeError):
+            pass
+        with suppress(DatabaseError):
+            db.execute("detach database aids")
+        with suppress(LosslessError, OSError):
+            sqlite.delete_database(path)
+    _attach_as_aids(db, ":memory:")
+
+
+def _attach_as_aids(db: Connection, name: str) -> None:
+    db.execute("attach database ? as aids", (name,))
+    for table in _AIDS:
+        db.execute(f"create table if not exists aids.{table}")
+
+
+def newest(db: Connection) -> Newest:
+    row = db.execute("select id, digest from meaning.vectors order by id desc limit 1").fetchone()
+    return Newest(*row or (0, 0))
+
+
+@contextmanager
+def writing_aids(db: Connection, made_from: Newest) -> Iterator[None]:
+    """A transaction that locks the aids alone."""
+    db.execute("begin")
+    try:
+        db.execute("delete from aids.basis")
+        db.execute("insert into aids.basis values (?, ?)", made_from)
+        yield
+        db.execute("commit")
+    finally:
+        db.rollback()
 
 
 def _is_ready(path: Path) -> bool:
@@ -72,6 +139,8 @@ def is_sound(path: Path) -> bool:
 
 
 def drop_unsound(home: Home) -> None:
+    for path in home.index.glob("aids-*.db"):
+        sqlite.delete_database(path)
     for path in files(home):
         if not (is_sound(path) and _is_ready(path)):
             sqlite.delete_database(path)
@@ -80,6 +149,7 @@ def drop_unsound(home: Home) -> None:
 def _create(path: Path) -> None:
     from sqlite_utils import Database
 
+    sqlite.delete_database(_aids_of(path))
     sqlite.delete_database(path)
     with closing(sqlite.connect(path)) as db:
         database = Database(db, execute_plugins=False)
@@ -120,49 +190,11 @@ def drop_orphans(home: Home, index: Connection) -> None:
             with closing(sqlite.connect(path)) as db:
                 db.execute("begin immediate")
                 db.executemany("delete from vectors where digest = ?", zip(gone))
+                if gone:
+                    sqlite.delete_database(_aids_of(path))
                 db.execute("commit")
         except DatabaseError as error:
             if sqlite.is_passing(error, path):
                 raise
+            sqlite.delete_database(_aids_of(path))
             sqlite.delete_database(path)
-
-
-def _load_extension(db: Connection) -> bool:
-    try:
-        import sqlite_vec
-
-        db.enable_load_extension(True)
-        try:
-            sqlite_vec.load(db)
-        finally:
-            db.enable_load_extension(False)
-    except (ImportError, AttributeError, DatabaseError):
-        return False
-    return True
-
-
-def nearest(
-    db: Connection, query: bytes, where: str, values: Sequence[Any], count: int
-) -> list[tuple[int, float]]:
-    """The ids and similarities of the closest turns that meet `where`, best first."""
-    # The cross join makes the range drive the search, so that its cost follows the range.
-    joined = f"from turns cross join meaning.vectors v on v.digest = turns.digest where {where}"
-    if _load_extension(db):
-        return db.execute(
-            "select turns.id, max(1 - vec_distance_cosine(vec_int8(v.vector), vec_int8(?))) as s"
-            f" {joined} group by turns.id having s is not null order by s desc, turns.id limit ?",
-            (query, *values, count),
-        ).fetchall()
-    import numpy as np
-
-    wanted = np.frombuffer(query, np.int8).astype(np.float32)
-    best: dict[int, float] = {}
-    cursor = db.execute(f"select turns.id, v.vector {joined}", values)
-    while rows := cursor.fetchmany(_SCAN_ROWS):
-        stored = np.frombuffer(b"".join(row[1] for row in rows), np.int8).reshape(len(rows), -1)
-        norms = np.linalg.norm(stored.astype(np.float32), axis=1) * np.linalg.norm(wanted)
-        for (record_id, _), cosine in zip(
-            rows, stored @ wanted / np.maximum(norms, 1), strict=True
-        ):
-            best[record_id] = max(float(cosine), best.get(record_id, -1))
-    return sorted(best.items(), key=lambda item: (-item[1], item[0]))[:count]

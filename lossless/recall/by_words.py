@@ -96,11 +96,6 @@ def _kinds(question: Question) -> list[str]:
     return [question.filters.type] if question.filters.type else ["text", "action"]
 
 
-def _is_enough(matches: Matches) -> bool:
-    """Independent of the limit, so that every page belongs to the same answer."""
-    return matches.coverage > 0.5 or len(matches.speech) >= _PLENTY
-
-
 def _is_worth_looking_outside(
     db: Connection, question: Question, plan: Plan, wider: Scope, inside: _Inside
 ) -> bool:
@@ -120,11 +115,15 @@ def _search(
 ) -> _Inside:
     matches, meaning = matching.match(db, plan.words, scope, _kinds(question)), Meaning()
     has_vectors = question.filters.type in (None, "text")
-    is_enough = _is_enough(matches) if has_vectors else bool(matches.ids)
-    wants_meaning = question.semantic == "always" or (question.semantic == "auto" and not is_enough)
+    # Neither depends on the limit, so that every page belongs to the same answer.
+    is_answered = matches.coverage > 0.5
+    is_enough = is_answered or len(matches.speech) >= _PLENTY if has_vectors else bool(matches.ids)
+    wants_meaning = question.semantic == "always" or (
+        question.semantic == "auto" and not is_answered
+    )
     if wants_meaning and has_vectors and not plan.words.quoted:
         meaning = by_meaning(scope, plan.words.sentence)
-    found = candidates.gather(db, plan, scope, matches, _kinds(question), similar=meaning.similar)
+    found = candidates.gather(db, plan, scope, matches, _kinds(question), meaning=meaning)
     ranking = rank(plan, found, question.lines_needed)
     close = [line for line in meaning.similar if line.id in ranking.matching - matches.ids]
     notes = list(meaning.notes)

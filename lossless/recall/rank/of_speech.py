@@ -1,5 +1,6 @@
 """The features of speech: its words and its neighbours', its meaning, and who said it where."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from math import log1p
 
@@ -11,6 +12,7 @@ from lossless.recall.retrieve.turns import Turn
 
 _LONG_BYTES = 1000
 _FULL_SENTENCE_BYTES = 200
+_LEAST_COVERAGE = 0.2
 # Where a line may get a clue from, the best source first.
 _SOURCES = (
     "own_words",
@@ -74,13 +76,26 @@ def _reach(turns: Mapping[int, Turn], record_id: int) -> Iterator[tuple[int, int
 
 
 def _add_meaning(evidence: dict[int, dict[str, float]], candidates: Candidates) -> None:
-    """On the scale of the best line's words, from the least similar line to the most."""
-    similar = candidates.similar
-    if not similar:
+    """The closest line earns about what a line with every word of the question would."""
+    turns, strengths = candidates.turns, candidates.strengths
+    if not strengths or candidates.similar[0].strength <= 0:
         return
-    top = max((kinds.get("own_words", 0) for kinds in evidence.values()), default=0) or 1.0
-    least = similar[-1].strength
-    spread = max(similar[0].strength - least, 1e-6)
-    for line in similar:
-        if line.id in candidates.turns and (line.id in evidence or line.is_relevant):
-            evidence.setdefault(line.id, {})["meaning"] = top * (line.strength - least) / spread
+    best_words = max((kinds.get("own_words", 0) for kinds in evidence.values()), default=0)
+    every_word = (best_words or 1.0) / max(candidates.matches.coverage, _LEAST_COVERAGE)
+    unit = every_word / candidates.similar[0].strength
+    of_session: dict[int, float] = defaultdict(float)
+    for record_id, strength in strengths.items():
+        session = turns[record_id].session
+        of_session[session] = max(strength, of_session[session])
+    relevant = {line.id for line in candidates.similar if line.is_relevant}
+    for record_id, turn in turns.items():
+        sources = {
+            "meaning": record_id,
+            "meaning_of_the_line_before": turn.before,
+            "meaning_of_the_line_after": turn.after,
+        }
+        if record_id in evidence or not relevant.isdisjoint(sources.values()):
+            kinds = evidence.setdefault(record_id, {})
+            kinds["meaning_of_the_session"] = unit * of_session[turn.session]
+            for name, source in sources.items():
+                kinds[name] = unit * max(strengths.get(source, 0), 0)

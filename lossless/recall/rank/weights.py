@@ -15,6 +15,9 @@ EVIDENCE = {
     "words_beside_an_action": 0.8,
     "words_of_the_exchange": 0.7,
     "meaning": 0.4,
+    "meaning_of_the_line_before": 0.12,
+    "meaning_of_the_line_after": 0.12,
+    "meaning_of_the_session": 0.24,
 }
 
 FACTORS = {

@@ -12,7 +12,7 @@ from lossless.recall.retrieve import actions, by_order, turns
 from lossless.recall.retrieve.actions import Action
 from lossless.recall.retrieve.exchanges import Exchange, Exchanges
 from lossless.recall.retrieve.matching import Matches
-from lossless.recall.retrieve.meaning import Similar
+from lossless.recall.retrieve.meaning import Meaning, Similar
 from lossless.recall.retrieve.turns import Turn
 from lossless.scope import mentioned
 from lossless.scope.sql import Scope
@@ -25,6 +25,7 @@ _ACTIONS_LOOKED_AT = 3000
 # A command that holds none of the words may stand beside speech that does.
 _LINES_THAT_BRING_COMMANDS = 10
 _COMMANDS_OF_A_LINE = 4
+_NOT_SEARCHED = Meaning()
 
 # For a search outside the range: how much a line gains from lying near it, by its id.
 Nearness = Callable[[int], float]
@@ -39,6 +40,7 @@ class Candidates(NamedTuple):
     dated: set[int]  # lines that name a time, if the question asks when
     in_order: list[int]  # these come first, if the question asks for the last or first time
     similar: Sequence[Similar]  # closest first
+    strengths: Mapping[int, float]  # of the meaning of each turn, if that was searched
     nearness: Nearness | None
 
 
@@ -49,11 +51,11 @@ def gather(
     matches: Matches,
     kinds: Sequence[str],
     *,
-    similar: Sequence[Similar] = (),
+    meaning: Meaning = _NOT_SEARCHED,
     nearness: Nearness | None = None,
 ) -> Candidates:
     speech = _best_by_words(matches, matches.speech, _SPEECH_POOL, nearness)
-    pool = {*speech, *(line.id for line in similar if line.is_relevant)}
+    pool = {*speech, *(line.id for line in meaning.similar if line.is_relevant)}
     # Neighbours would crowd out lines that answer in full, or break a quotation's promise.
     stand_alone = plan.words.quoted or len(matches.complete & matches.speech) > _SPEECH_POOL
     around = turns.around(db, scope, pool, steps=0 if stand_alone else 2)
@@ -75,7 +77,8 @@ def gather(
         touching=touching,
         dated=dated,
         in_order=by_order.in_order(db, plan, scope, matches, touching),
-        similar=similar,
+        similar=meaning.similar,
+        strengths=meaning.strengths(around) if meaning.similar else {},
         nearness=nearness,
     )
 
