@@ -1,5 +1,6 @@
 """The `lossless` command."""
 
+import atexit
 import gc
 import sys
 
@@ -19,6 +20,7 @@ def _is_hook(arguments: list[str]) -> bool:
 def main() -> None:
     # Starting up makes many objects and little garbage, so frequent collection only slows it.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # nor need they be searched for garbage on the way out
     # The hook goes round Click, which is slow to import and exits with 2 on a usage error:
     # Claude Code would then reject the person's prompt.
     if _is_hook(sys.argv[1:]):

@@ -11,6 +11,7 @@ from lossless.recall.interpret.question import interpret
 from lossless.recall.plan import Clue, Term, Words
 from lossless.recall.present.highlight import Highlighter
 from lossless.recall.question import Question
+from lossless.recall.retrieve import literally
 from lossless.recall.retrieve.place import locate, names_in
 from lossless.recall.retrieve.postings import Postings
 from lossless.record import id_bounds
@@ -123,6 +124,6 @@ def _holding_phrase(
     db: Connection, phrase: str, scope: Scope, kinds: list[str], titles: dict[str, str]
 ) -> set[str]:
     sessions = {name for name, title in titles.items() if holds_literally(fold(title), phrase)}
-    ids = Postings(db, scope, kinds).holding_literally(phrase)
+    ids = literally.holding_all(Postings(db, scope, kinds), [phrase])
     query = f"select distinct session from records where id {IN_LIST}"
     return sessions.union(session for (session,) in db.execute(query, (id_list(ids),)))

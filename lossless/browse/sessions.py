@@ -8,7 +8,6 @@ from os.path import isabs
 from typing import Any, NamedTuple
 
 from lossless.display import one_line, visible
-from lossless.importers import formats
 from lossless.scope.sql import IN_LIST, Range, name_list
 from lossless.sqlite import Connection
 
@@ -120,6 +119,8 @@ def _excerpt(
 
 @cache
 def _resume_words() -> dict[str, str | None]:
+    from lossless.importers import formats
+
     return {known.name: known.resume for known in formats.load()}
 
 

@@ -11,9 +11,9 @@ _CLOSE_FIT = 0.3
 
 def hits(db: Connection, start: str, end: str, limit: int) -> list[Hit]:
     """The soonest first. A line such as "it rains today" is left out: it lies in its own time."""
-    found = mentioned.within(db, Scope(), start, end)
-    close = [i for i in found if found[i].fit >= _CLOSE_FIT]
-    close.sort(key=lambda i: (found[i].about.start, i))
+    ids = mentioned.speaking_of(db, Scope(), None, start, end, _CLOSE_FIT)
+    found = mentioned.best_fitting(db, ids, start, end)
+    close = sorted(found, key=lambda i: (found[i].about.start, i))
     chosen: list[Hit] = []
     for at in range(0, len(close), 200):
         lines = fetch(db, close[at : at + 200])

@@ -39,7 +39,8 @@ def update(db: Connection, config: Config | None, new_ids: list[tuple[int, int]]
 
 
 def _stamp(config: Config) -> str:
-    return repr((str(config.zone), config.languages, config.week_start, config.date_order))
+    zone = str(config.zone).removeprefix("Etc/")  # two names for UTC
+    return repr((zone, config.languages, config.week_start, config.date_order))
 
 
 def _add(db: Connection, config: Config, ranges: list[tuple[int, int]]) -> None:

@@ -2,7 +2,6 @@
 
 import importlib.util
 import os
-import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -31,7 +30,7 @@ _UNRELATED = (
 )
 # Nonsense has a vector too, and it lies near these, as do lines such as "lgtm".
 _GIBBERISH = ("zxqj", "bvkwrp", "hjgfdl ptkmz", "xq7vz2", "asdfgh", "ぬぽぎゅべ", "囧龘靐齉")
-_LIKE_GIBBERISH = 0.8
+_LIKE_GIBBERISH = 0.72
 _LIKE_GIBBERISH_IF_SHREDDED = 0.4
 
 
@@ -108,7 +107,7 @@ def load(spec: ModelSpec) -> "Model":
             except (ImportError, MemoryError):
                 pass
             except Exception:  # neither library has a narrower class for a damaged file
-                shutil.rmtree(folder, ignore_errors=True)
+                export.discard(folder)
     return _loaded.get((spec, "onnx")) or _in_torch(spec, download=False)
 
 

@@ -83,7 +83,7 @@ def recreate(db: Connection) -> None:
     for name, (key, columns) in _TABLES.items():
         database.table(name).create(columns, pk=key)
     database.table("touched").create_index(["name"])
-    database.table("mentions").create_index(["start"])
+    database.table("mentions").create_index(["start", "end"])
     database.table("activity").create_index(["session"])
     database.table("session_facts").create_index(["session"])
     for table in FTS_TABLES.values():

@@ -144,14 +144,17 @@ class Index:
         with closing(sqlite.connect(self.home.database, read_only=True)) as db:
             state, now = self._log_state(), time.monotonic()
             db.execute("begin")
-            is_current = schema.is_current(db) and self._has_its_mentions(db)
-            if not is_current or state != self._seen[0] or now - self._seen[1] > _TRUST_SECONDS:
-                is_stale = not is_current or sync.stale_files(db, self.log)
-                db.execute("commit")
-                if is_stale:
-                    _announce(self.update(record_idle=False))
-                self._seen = state, now
-                db.execute("begin")
+            if schema.is_current(db) and self._has_its_mentions(db):
+                if state == self._seen[0] and now - self._seen[1] <= _TRUST_SECONDS:
+                    return reader(db)
+                if not sync.stale_files(db, self.log):
+                    self._seen = state, now
+                    return reader(db)
+        # With no reader open, the writer folds its WAL in. Otherwise every later call replays it.
+        _announce(self.update(record_idle=False))
+        self._seen = state, now
+        with closing(sqlite.connect(self.home.database, read_only=True)) as db:
+            db.execute("begin")
             return reader(db)
 
     def _has_its_mentions(self, db: Connection) -> bool:

@@ -1,16 +1,17 @@
 """What a question's lines are, before they are fetched and shown."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Callable
 from typing import NamedTuple
 
 from lossless.recall.rank.order import Ranked
-from lossless.scope.sql import Range, Scope
+from lossless.scope.sql import Scope
+from lossless.sqlite import Connection
 
 
 class Answer(NamedTuple):
     page: list[Ranked]
     total: int
     notes: tuple[str, ...] = ()
-    matching: Set[int] = frozenset()  # on any page
+    matched: int = 0  # on any page
+    all_matching: Callable[[Connection], set[int]] = lambda db: set()  # their ids
     listed: Scope | None = None  # set if the lines were chosen by time alone
-    about: Mapping[int, Range] = {}  # for lines that speak of the question's time

@@ -20,10 +20,10 @@ _MOST_BESIDE_OWN_LINES = 4
 
 def answer(db: Connection, question: Question, plan: Plan, place: Place, zone: tzinfo) -> Answer:
     """Lines that speak of the time come first: a few, if the time has lines of its own."""
-    second = second_clock.search(db, question, plan, place)
+    second = second_clock.search(db, question, plan, place, is_answered=False)
     ahead = second.by_time_alone
     if not ahead:
-        return _by_the_first_clock(db, question, plan, place, zone)._replace(about=second.about)
+        return _by_the_first_clock(db, question, plan, place, zone)
     has_own_lines = listing.count(db, place.scope, "text")
     ahead = ahead[:_MOST_BESIDE_OWN_LINES] if has_own_lines else ahead
     page = ahead[question.offset : question.lines_needed]
@@ -31,7 +31,11 @@ def answer(db: Connection, question: Question, plan: Plan, place: Place, zone: t
     rest = question._replace(offset=max(question.offset - len(ahead), 0), limit=limit)
     own = _listed(db, rest, plan, place.scope, in_range=True)
     ids = {line.id for line in ahead}
-    return Answer(page + own.page, len(ahead) + own.total, (), ids, own.listed, second.about)
+    return own._replace(
+        page=page + own.page,
+        total=len(ahead) + own.total,
+        all_matching=lambda later: ids,
+    )
 
 
 def _by_the_first_clock(

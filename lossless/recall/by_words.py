@@ -6,15 +6,16 @@ from typing import NamedTuple
 from lossless.display import counted
 from lossless.recall import second_clock, unheld
 from lossless.recall.answer import Answer
-from lossless.recall.plan import Plan
+from lossless.recall.plan import Order, Plan
 from lossless.recall.question import Question
 from lossless.recall.rank.order import Ranked, Ranking, rank
 from lossless.recall.retrieve import candidates, matching
-from lossless.recall.retrieve.matching import Matches
+from lossless.recall.retrieve.matches import Matches
 from lossless.recall.retrieve.meaning import Meaning
 from lossless.recall.retrieve.place import Place
 from lossless.recall.retrieve.postings import Postings
-from lossless.record import LINE_BITS, day_number
+from lossless.recall.retrieve.shortlist import LISTED_SPEECH, End
+from lossless.record import FIRST_TS, LAST_TS, LINE_BITS, day_number
 from lossless.scope import listing
 from lossless.scope.sql import IN_LIST, Scope, id_list
 from lossless.sqlite import Connection
@@ -39,16 +40,18 @@ class _Part(NamedTuple):
 class _Inside(NamedTuple):
     matches: Matches
     ranking: Ranking
+    unlisted: int  # matches that the ranking does not name
     is_enough: bool
     notes: tuple[str, ...]
 
     @property
     def total(self) -> int:
-        return len(self.ranking.matching) + len(self.ranking.context)
+        return len(self.ranking.matching) + self.unlisted + len(self.ranking.context)
 
 
 def finds_any(db: Connection, question: Question, plan: Plan, place: Place) -> bool:
-    return bool(matching.match(db, plan.words, place.wider or place.scope, _kinds(question)).ids)
+    scope = place.wider or place.scope
+    return bool(matching.match(db, plan.words, scope, _kinds(question), [End(scope)]).ids)
 
 
 def answer(
@@ -56,7 +59,7 @@ def answer(
 ) -> Answer:
     inside = _search(db, question, plan, place.scope, by_meaning)
     matches = inside.matches
-    second = second_clock.search(db, question, plan, place)
+    second = second_clock.search(db, question, plan, place, is_answered=matches.coverage > 0.5)
     spoken_of = second.by_words
     if not (matches.ids or plan.words.quoted):
         spoken_of = spoken_of + second.by_time_alone[:_MOST_OUTSIDE]
@@ -88,8 +91,15 @@ def answer(
         lines += [*behind, *own_lines.lines]
     others_found = {x.id for x in (*outside.lines, *second.by_words) if x.match != "context"}
     page = lines[question.offset : question.lines_needed]
-    matching = inside.ranking.matching | others_found
-    return Answer(page, total, tuple(notes), matching, about=second.about)
+    listed = inside.ranking.matching | others_found
+
+    def all_matching(later: Connection) -> set[int]:
+        if not inside.unlisted:
+            return listed
+        return listed | matching.match(later, plan.words, place.scope, _kinds(question)).ids
+
+    matched = len(listed) + inside.unlisted
+    return Answer(page, total, tuple(notes), matched, all_matching)
 
 
 def _kinds(question: Question) -> list[str]:
@@ -113,7 +123,8 @@ def _is_worth_looking_outside(
 def _search(
     db: Connection, question: Question, plan: Plan, scope: Scope, by_meaning: ByMeaning
 ) -> _Inside:
-    matches, meaning = matching.match(db, plan.words, scope, _kinds(question)), Meaning()
+    ends = [End(scope)] if _needs_only_the_best(question, plan) else []
+    matches, meaning = matching.match(db, plan.words, scope, _kinds(question), ends), Meaning()
     has_vectors = question.filters.type in (None, "text")
     # Neither depends on the limit, so that every page belongs to the same answer.
     is_answered = matches.coverage > 0.5
@@ -124,9 +135,9 @@ def _search(
     if wants_meaning and has_vectors and not plan.words.quoted:
         meaning = by_meaning(scope, plan.words.sentence)
     found = candidates.gather(db, plan, scope, matches, _kinds(question), meaning=meaning)
-    ranking = rank(plan, found, question.lines_needed)
-    close = [line for line in meaning.similar if line.id in ranking.matching - matches.ids]
-    notes = list(meaning.notes)
+    matches, ranking = found.matches, rank(plan, found, question.lines_needed)
+    close = [x for x in meaning.similar if x.id in ranking.matching and x.id not in matches.ids]
+    notes = [*matches.notes, *meaning.notes]
     if meaning.was_searched and question.semantic == "always":
         notes.append("Words and meaning were searched together.")
     elif meaning.was_searched:
@@ -135,7 +146,13 @@ def _search(
     weak = [line.similarity for line in close if not line.is_strong]
     if weak:
         notes.append(f"Matches by meaning at a similarity of {max(weak):.2f} or less are weak.")
-    return _Inside(matches, ranking, is_enough or len(weak) < len(close), tuple(notes))
+    is_enough = is_enough or len(weak) < len(close)
+    return _Inside(matches, ranking, matches.count_unlisted(), is_enough, tuple(notes))
+
+
+def _needs_only_the_best(question: Question, plan: Plan) -> bool:
+    needed = question.lines_needed
+    return plan.order is Order.BEST and needed is not None and needed <= LISTED_SPEECH
 
 
 def _own_lines(db: Connection, question: Question, scope: Scope, inside: _Inside) -> _Part:
@@ -165,7 +182,13 @@ def _outside(
         day = record_id >> LINE_BITS
         return 1 + 2 / (1 + max(first - day, day - last, 0) / _HALF_WEIGHT_DAYS)
 
-    matches = matching.match(db, plan.words, place.wider, _kinds(question))
+    ends = [
+        End(place.wider.between(FIRST_TS, place.scope.end)),
+        End(place.wider.between(FIRST_TS, place.scope.start)),
+        End(place.wider.between(place.scope.end, LAST_TS), is_newest=False),
+    ]
+    ends = ends if plan.order is Order.BEST else []
+    matches = matching.match(db, plan.words, place.wider, _kinds(question), ends)
     found = candidates.gather(db, plan, place.wider, matches, _kinds(question), nearness=nearness)
     lines = rank(plan, found, 500).best
     # With lines of the range in hand, only a line that answers better is worth adding.

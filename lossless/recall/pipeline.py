@@ -5,7 +5,7 @@ from functools import partial
 from lossless.config import Config
 from lossless.index.model import ModelSpec
 from lossless.index.store import Index
-from lossless.recall import by_time, by_words
+from lossless.recall import by_time, by_words, effort
 from lossless.recall.interpret.question import interpret
 from lossless.recall.present.page import present
 from lossless.recall.present.result import Result
@@ -28,4 +28,8 @@ def recall(index: Index, config: Config, spec: ModelSpec, question: Question) ->
             answer = by_words.answer(db, question, plan, place, by_meaning)
         return present(index, db, question, plan, place, answer, config.zone)
 
-    return index.read(on_one_snapshot)
+    def within_bounds(db: Connection) -> Result:
+        with effort.limited(db):
+            return on_one_snapshot(db)
+
+    return index.read(on_one_snapshot if question.limit is None else within_bounds)

@@ -47,6 +47,7 @@ class Words(NamedTuple):
     quoted: tuple[str, ...] = ()  # must occur literally
     literals: tuple[str, ...] = ()  # code and wordings, which count for more if held as typed
     passages: tuple[Clue, ...] = ()  # runs of a pasted text: a line that holds one comes first
+    message: str = ""  # all the words in a row, which count as a passage if a line holds them so
     pairs: tuple[str, ...] = ()  # terms that stand side by side
     characters: tuple[str, ...] = ()  # queries for Han characters, most of which make a match
     files: tuple[str, ...] = ()  # terms that may be a file's name or path
@@ -55,6 +56,10 @@ class Words(NamedTuple):
     @property
     def shown(self) -> list[str]:
         return [*self.quoted, *(term.text for term in self.terms)]
+
+    @property
+    def runs(self) -> tuple[Clue, ...]:
+        return (Clue(f'"{self.message}"'),) if self.message else self.passages
 
     @property
     def are_none(self) -> bool:

@@ -11,6 +11,7 @@ from lossless.recall.question import Question
 from lossless.recall.rank.order import rank
 from lossless.recall.retrieve import candidates, matching
 from lossless.recall.retrieve.place import locate, names_in
+from lossless.recall.retrieve.shortlist import End
 from lossless.record import Line
 from lossless.scope import listing
 from lossless.scope.sql import Scope, fetch
@@ -50,7 +51,7 @@ def recall(
 def _good_matches(db: Connection, plan: Plan, scope: Scope, may_be_shown: MayBeShown) -> list[Line]:
     """Each with the reply to it, which is often where the answer stands."""
     kinds = ["text", "action"] if plan.wanted in (Wanted.COMMAND, Wanted.METHOD) else ["text"]
-    matches = matching.match(db, plan.words, scope, kinds)
+    matches = matching.match(db, plan.words, scope, kinds, [End(scope)])
     good = matches.most_terms | matches.several_terms
     if not good:
         return []
@@ -58,7 +59,8 @@ def _good_matches(db: Connection, plan: Plan, scope: Scope, may_be_shown: MayBeS
     # An output is noisy, and its words are anyone's.
     commands = {i for i, action in found.actions.items() if action.kind is Kind.COMMAND}
     ranked = rank(plan, found, _LOOKED_AT).best
-    ranked = [each for each in ranked if each.id in good and each.id in commands | matches.speech]
+    ranked = [each for each in ranked if each.id in good]
+    ranked = [each for each in ranked if each.id in commands or each.id in matches.speech]
     replies = {i: turn.after for i, turn in found.turns.items() if turn.is_prompt or turn.asks}
     lines = fetch(db, [i for each in ranked for i in (each.id, replies.get(each.id, 0))])
     ranked = [each for each in ranked if may_be_shown(lines[each.id])]

@@ -5,7 +5,7 @@ from string import ascii_lowercase
 
 from lossless.index.tokens import any_phrase_query, words
 from lossless.recall.plan import Term
-from lossless.recall.retrieve.postings import Postings, folded_texts
+from lossless.recall.retrieve.postings import Postings
 from lossless.scope.sql import Scope
 from lossless.sqlite import Connection
 
@@ -28,7 +28,7 @@ def notes(
     if never:
         is_filtered = wider.picks_lines or len(kinds) == 1
         note = f"No line {'that passes the filters ' * is_filtered}holds {_listed(never)}."
-        found.append(f"{note} {_next_step(db, never, postings)}" if advise else note)
+        found.append(f"{note} {_next_step(never, postings)}" if advise else note)
     return found
 
 
@@ -37,21 +37,21 @@ def _listed(terms: list[Term]) -> str:
     return named if len(terms) <= _MOST_NAMED else f"{named}, among others"
 
 
-def _next_step(db: Connection, terms: list[Term], postings: Postings) -> str:
-    spellings = (_close_spelling(db, term.text, postings) for term in terms[:_MOST_RESPELLED])
+def _next_step(terms: list[Term], postings: Postings) -> str:
+    spellings = (_close_spelling(term.text, postings) for term in terms[:_MOST_RESPELLED])
     close = " and ".join(f'"{word}"' for word in spellings if word)
     if close:
         return f"Did you mean {close}?"
     return "Try another word for it, or add one under [synonyms] in config.toml."
 
 
-def _close_spelling(db: Connection, word: str, postings: Postings) -> str | None:
+def _close_spelling(word: str, postings: Postings) -> str | None:
     """A word of the memory that one slip of the hand would turn into this one."""
     if not (word.isascii() and word.isalpha() and 4 <= len(word) <= 24):
         return None
     close = _one_slip_away(word)
     lines = postings.newest_holding(any_phrase_query(sorted(close)), 20)
-    used = Counter(w for _, text in folded_texts(db, lines) for w in words(text) if w in close)
+    used = Counter(w for _, text in postings.folded_texts(lines) for w in words(text) if w in close)
     return used.most_common(1)[0][0] if used else None
 
 

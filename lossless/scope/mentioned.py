@@ -11,6 +11,8 @@ from lossless.sqlite import Connection
 
 # A longer mention, such as "this year", is never about one range in particular.
 _LONGEST = timedelta(days=367)
+_FIT = "(julianday(min(end, ?2)) - julianday(max(start, ?1))) / (julianday(end) - julianday(start))"
+_OF_THE_LINE = f"key >= value << {PLACE_BITS} and key < (value + 1) << {PLACE_BITS}"
 
 
 class Mentioned(NamedTuple):
@@ -18,16 +20,31 @@ class Mentioned(NamedTuple):
     fit: float  # the share of it that lies in the range
 
 
-def within(db: Connection, scope: Scope, start: str, end: str) -> dict[int, Mentioned]:
-    """The scope's lines that speak of this range, each with its best mention."""
-    where, values = scope.on_ids("mentions.id")
-    earliest = format_ts(max(parse_ts(start), parse_ts("1901-01-09T00:00Z")) - _LONGEST)
+def speaking_of(
+    db: Connection, scope: Scope, but_not: Scope | None, start: str, end: str, least_fit: float
+) -> set[int]:
+    """The scope's lines that speak of this range, without those that lie in `but_not`."""
+    length = min(parse_ts(end) - parse_ts(start), _LONGEST)
+    reach = min(length / least_fit, _LONGEST) if least_fit else _LONGEST
+    earliest = format_ts(max(parse_ts(start), parse_ts("1901-01-09T00:00Z")) - reach)
+    line = f"(key >> {PLACE_BITS})"  # which the index holds, as it does not `id`
+    where, values = scope.on_ids(line)
+    left_out, more_values = but_not.on_ids(line) if but_not else ("0", [])
     rows = db.execute(
-        "select id, phrase, start, end, (julianday(min(end, ?2)) - julianday(max(start, ?1)))"
-        " / (julianday(end) - julianday(start)) as fit"
-        f" from mentions where start >= ?3 and start < ?2 and end > ?1 and {where}"
+        f"select {line} from mentions where start >= ?3 and start < ?2 and end > ?1"
+        f" and {_FIT} >= ?4 and {where} and not ({left_out})",
+        (start, end, earliest, least_fit, *values, *more_values),
+    )
+    return {record_id for (record_id,) in rows}
+
+
+def best_fitting(db: Connection, ids: Iterable[int], start: str, end: str) -> dict[int, Mentioned]:
+    """For each of these lines that speaks of this range, its best mention."""
+    rows = db.execute(
+        f"select id, phrase, start, end, {_FIT} as fit from (select value from json_each(?3))"
+        f" cross join mentions on {_OF_THE_LINE} where +start < ?2 and end > ?1"
         " order by fit, start desc, key desc",
-        (start, end, earliest, *values),
+        (start, end, id_list(ids)),
     )
     return {row[0]: Mentioned(Range(*row[1:4]), round(row[4], 4)) for row in rows}
 
@@ -36,8 +53,7 @@ def of_lines(db: Connection, ids: Iterable[int]) -> dict[int, Range]:
     """For each of these lines that has any, its narrowest mention."""
     rows = db.execute(
         "select id, phrase, start, end from (select value from json_each(?)) cross join mentions"
-        f" on key >= value << {PLACE_BITS} and key < (value + 1) << {PLACE_BITS}"
-        " order by julianday(end) - julianday(start) desc, key desc",
+        f" on {_OF_THE_LINE} order by julianday(end) - julianday(start) desc, key desc",
         (id_list(ids),),
     )
     return {record_id: Range(*about) for record_id, *about in rows}

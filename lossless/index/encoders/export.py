@@ -62,6 +62,10 @@ def make(name: str, folder: Path) -> None:
                 _refusal(folder).write_text(_library_versions())
 
 
+def discard(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+
+
 def _refusal(folder: Path) -> Path:
     return folder.with_suffix(".refused")
 

@@ -65,7 +65,8 @@ def _of_pasted(output: Pasted, time: Reading | None) -> Plan:
     if words.are_none:
         return Plan(terms.as_written(output.most_telling_first))
     plan = Plan(
-        words._replace(passages=output.passages, literals=(), files=()), wanted=Wanted.OUTPUT
+        words._replace(passages=output.passages, message="", literals=(), files=()),
+        wanted=Wanted.OUTPUT,
     )
     is_sure = time and time.start and not time.is_tentative
     return plan._replace(time=time, notes=time.notes) if time and is_sure else plan

@@ -46,7 +46,7 @@ def build(subject: Subject, wanted: Wanted) -> Words:
     parts.append(_of_japanese_runs(subject.chunks))
     parts.append(Words(literals=_wordings(core, subject), pairs=tuple(map(" ".join, pairs))))
     return _merged(parts)._replace(
-        sentence=subject.sentence or core, files=files, passages=_as_a_message(subject)
+        sentence=subject.sentence or core, files=files, message=_as_a_message(subject)
     )
 
 
@@ -192,12 +192,12 @@ def _wordings(core: str, subject: Subject) -> tuple[str, ...]:
     return tuple(text for text in texts if " " in text)
 
 
-def _as_a_message(subject: Subject) -> tuple[Clue, ...]:
+def _as_a_message(subject: Subject) -> str:
     """Three words or more that ask nothing may be a program's message, however plain they look."""
     message = " ".join(subject.chunks)
     if subject.is_question or subject.quoted or not 3 <= len(subject.chunks) <= MOST_TERMS:
-        return ()
-    return (Clue(phrase_query(message)),) if words(message) else ()
+        return ""
+    return " ".join(words(message))
 
 
 def _merged(parts: list[Words]) -> Words:

@@ -76,7 +76,7 @@ class Highlighter:
         quoted = set(map(phrase_query, self._words.quoted))
         clues = [
             *self._words.clues,
-            *(p._replace(weight=10 * p.weight) for p in self._words.passages),
+            *(p._replace(weight=10 * p.weight) for p in self._words.runs),
         ]
         return [
             _Phrase(tuple(phrase[1:-1].split()), clue)

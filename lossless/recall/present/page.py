@@ -3,6 +3,7 @@
 from datetime import datetime, tzinfo
 
 from lossless.index.store import Index
+from lossless.recall import second_clock
 from lossless.recall.answer import Answer
 from lossless.recall.plan import Order, Plan, Wanted
 from lossless.recall.present.highlight import Highlighter
@@ -36,7 +37,7 @@ def present(
         notes.append(_which_page(question, plan, len(hits), answer.total))
 
     def over_time(later: Connection) -> dict[datetime, int]:
-        counts = timeline.of_lines(later, answer.matching, zone)
+        counts = timeline.of_lines(later, answer.all_matching(later), zone)
         if answer.listed:
             counts |= timeline.of_scope(later, answer.listed, question.filters.type or "text", zone)
         return counts
@@ -48,7 +49,7 @@ def present(
         notes,
         answer.total,
         hits,
-        matched=0 if answer.listed else len(answer.matching),
+        matched=answer.matched,
         zone=zone,
         highlighter=Highlighter(plan.words),
         over_time=lambda: index.read(over_time),
@@ -57,7 +58,8 @@ def present(
 
 def _hits(db: Connection, plan: Plan, answer: Answer) -> list[Hit]:
     lines = fetch(db, (ranked.id for ranked in answer.page))
-    about = {**(mentioned.of_lines(db, lines) if plan.asks_when else {}), **answer.about}
+    about = mentioned.of_lines(db, lines) if plan.asks_when else {}
+    about |= {line: each.about for line, each in second_clock.fitting(db, plan, lines).items()}
     query = f"select session, project from sessions where session {IN_LIST}"
     projects = dict(db.execute(query, (name_list({line.session for line in lines.values()}),)))
     return [

@@ -22,7 +22,7 @@ def describe(plan: Plan, candidates: Candidates) -> dict[int, Features]:
     }
     matching = matches.speech.intersection(features)
     by_session: dict[int, float] = defaultdict(float)
-    for weight, holders in matches.holders:
+    for weight, holders, _ in matches.holders:
         for session in {session_of[holder] for holder in holders & matching}:
             by_session[session] += weight
     for record_id, (evidence, traits) in features.items():

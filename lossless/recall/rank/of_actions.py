@@ -30,7 +30,7 @@ def _evidence(record_id: int, candidates: Candidates) -> dict[str, float]:
         "words_of_the_exchange": exchange.speech,
     }
     evidence: dict[str, float] = {}
-    for weight, holders in candidates.matches.holders:
+    for weight, holders, _ in candidates.matches.holders:
         for name, lines in sources.items():
             if not holders.isdisjoint(lines):
                 evidence[name] = evidence.get(name, 0) + weight

@@ -47,7 +47,7 @@ def _from_words(candidates: Candidates) -> dict[int, dict[str, float]]:
     matches, turns = candidates.matches, candidates.turns
     reach = {i: list(_reach(turns, i)) for i in turns if i in matches.ids}
     evidence: dict[int, dict[str, float]] = {i: {} for i in reach}
-    for weight, holders in matches.holders:
+    for weight, holders, _ in matches.holders:
         best: dict[int, tuple[int, float]] = {}
         for holder in holders.intersection(reach):
             for record_id, source, share in reach[holder]:

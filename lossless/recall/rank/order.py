@@ -23,21 +23,12 @@ class Ranking(NamedTuple):
     context: set[int]  # all that only stand beside such a line
 
 
-class _Place(NamedTuple):
-    """Compared field by field. The greatest comes first."""
-
-    in_order: int
-    passages: float
-    is_in_context: bool
-    score: float
-    is_a_match: bool
-    id: int
-
-
 def rank(plan: Plan, candidates: Candidates, needed: int | None) -> Ranking:
     matches, nearness = candidates.matches, candidates.nearness
     in_context = {i: weights.score(each) for i, each in describe(plan, candidates).items()}
-    rest = matches.ids - in_context.keys()
+    # The other matches come after these, so they need a score only if the page reaches them.
+    is_full = needed is not None and len(in_context) >= needed and not matches.passages
+    rest = set() if is_full else matches.ids - in_context.keys()
     scores = in_context | matches.scores(rest if nearness else matches.contenders(rest, needed))
     if nearness:
         scores = {record_id: each * nearness(record_id) for record_id, each in scores.items()}
@@ -49,14 +40,9 @@ def rank(plan: Plan, candidates: Candidates, needed: int | None) -> Ranking:
     scores = dict.fromkeys(in_order, 0.0) | scores
 
     def place(line: int) -> tuple[float, ...]:
-        return _Place(
-            in_order=in_order.get(line, 0),
-            passages=matches.passages.get(line, 0),
-            is_in_context=line in in_context,
-            score=scores[line],
-            is_a_match=line in matching,
-            id=line,
-        )
+        """Compared item by item. The greatest comes first, and of equals the newer."""
+        place_in_time, pasted = in_order.get(line, 0), matches.passages.get(line, 0)
+        return place_in_time, pasted, line in in_context, scores[line], line in matching, line
 
     best = []
     for record_id in nlargest(len(scores) if needed is None else needed, scores, key=place):

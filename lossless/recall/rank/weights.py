@@ -44,7 +44,9 @@ class Features(NamedTuple):
 
 
 def score(features: Features) -> float:
-    total = sum(EVIDENCE[name] * amount for name, amount in features.evidence.items())
+    total = 0.0
+    for name, amount in features.evidence.items():
+        total += EVIDENCE[name] * amount
     for name, degree in features.traits.items():
         if degree:
             total *= FACTORS[name] ** degree

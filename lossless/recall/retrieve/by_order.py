@@ -5,7 +5,7 @@ from heapq import nlargest, nsmallest
 from lossless.index.actions import Kind
 from lossless.recall.plan import Order, Plan, Wanted
 from lossless.recall.retrieve import actions
-from lossless.recall.retrieve.matching import Matches
+from lossless.recall.retrieve.matches import Matches
 from lossless.scope.sql import IN_LIST, Scope, id_list
 from lossless.sqlite import Connection
 

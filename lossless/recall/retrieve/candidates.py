@@ -11,7 +11,7 @@ from lossless.recall.plan import Plan, Wanted
 from lossless.recall.retrieve import actions, by_order, turns
 from lossless.recall.retrieve.actions import Action
 from lossless.recall.retrieve.exchanges import Exchange, Exchanges
-from lossless.recall.retrieve.matching import Matches
+from lossless.recall.retrieve.matches import Matches
 from lossless.recall.retrieve.meaning import Meaning, Similar
 from lossless.recall.retrieve.turns import Turn
 from lossless.scope import mentioned
@@ -61,7 +61,9 @@ def gather(
     around = turns.around(db, scope, pool, steps=0 if stand_alone else 2)
     dated = set(mentioned.of_lines(db, around)) if plan.asks_when else set()
 
-    touching = actions.touching(db, plan.words.files) & matches.ids
+    on_the_files = actions.touching(db, plan.words.files)
+    matches = matches.knowing([*around, *on_the_files])
+    touching = on_the_files & matches.ids
     found = _best_actions(db, scope, matches, touching, nearness)
     exchanges = Exchanges(db)
     wants_commands = plan.wanted in (Wanted.COMMAND, Wanted.METHOD)
@@ -69,11 +71,14 @@ def gather(
         for line in list(speech)[:_LINES_THAT_BRING_COMMANDS]:
             commands = exchanges.of(line, around[line].session).commands_near(line)
             found |= actions.load(db, scope, islice(commands, _COMMANDS_OF_A_LINE))
+    of_actions = {i: exchanges.of(i, action.session) for i, action in found.items()}
+    if of_actions:
+        matches = matches.knowing(i for exchange in of_actions.values() for i in exchange.ids)
     return Candidates(
         matches=matches,
         turns=around,
         actions=found,
-        exchanges={i: exchanges.of(i, action.session) for i, action in found.items()},
+        exchanges=of_actions,
         touching=touching,
         dated=dated,
         in_order=by_order.in_order(db, plan, scope, matches, touching),

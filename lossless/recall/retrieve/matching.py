@@ -4,92 +4,118 @@ FTS5 only lists ids here. Its bm25() would count every term over the whole histo
 narrow the range; rarity within the range is cheaper, and closer to what was asked.
 """
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from heapq import nlargest
 from itertools import chain
 from math import log
-from typing import NamedTuple
 
-from lossless.index.tokens import holds_literally
-from lossless.recall.plan import Term, Words
-from lossless.recall.retrieve.postings import Postings, folded_texts
+from lossless.index.tokens import any_phrase_query, holds_literally, in_either_script
+from lossless.recall import effort
+from lossless.recall.plan import Words
+from lossless.recall.retrieve import literally
+from lossless.recall.retrieve.matches import Holders, Matches, Unlisted
+from lossless.recall.retrieve.postings import Postings
+from lossless.recall.retrieve.shortlist import LISTED_SPEECH, End, Shortlist
 from lossless.scope.sql import Scope
 from lossless.sqlite import Connection
 
+# In fewer lines, listing every holder of a word is quicker than choosing among them.
+_LEAST_LINES_TO_SHORTLIST = 10_000
+_MOST_QUOTED = 20_000
 _MOST_READ = 200
 _PAIR_WEIGHT = 0.3
 # Once so many passages of a pasted text have been found, the rest would change little.
 _ENOUGH_PASSAGES = 20
 
 
-class Holders(NamedTuple):
-    """The lines that hold one clue, and what that is worth."""
-
-    weight: float
-    ids: set[int]
-
-
-class Matches(NamedTuple):
-    ids: set[int]
-    speech: set[int]  # those of them that are speech
-    holders: list[Holders]
-    several: set[int]  # hold more than one clue
-    literal: set[int]  # hold a piece of code, or a wording, as typed
-    complete: set[int]  # hold every term
-    most_terms: set[int]  # hold more than half of them
-    several_terms: set[int]  # hold half of them and two at least, or any four
-    coverage: float  # the largest share of the terms that one line holds
-    passages: dict[int, float]  # how much of a pasted text each line holds
-    unheld: list[Term]
-
-    def scores(self, ids: Iterable[int]) -> dict[int, float]:
-        """By their own words alone."""
-        scores = dict.fromkeys(ids, 0.0)
-        for weight, holders in self.holders:
-            for record_id in holders.intersection(scores):
-                scores[record_id] += weight
-        return scores
-
-    def contenders(self, among: set[int], count: int | None) -> set[int]:
-        """A subset of `among` that is sure to hold its best `count` by words."""
-        if count is None or count >= len(among) or not self.holders:
-            return among
-        contenders = self.several.union(self.literal, self.passages) & among
-        singles = among - contenders
-        # Lines that hold one and the same clue tie, so only the newest can be among the best.
-        for holders in self.holders:
-            contenders.update(sorted(holders.ids & singles, reverse=True)[:count])
-        return contenders
-
-
-def match(db: Connection, words: Words, scope: Scope, kinds: Sequence[str]) -> Matches:
+def match(
+    db: Connection, words: Words, scope: Scope, kinds: Sequence[str], ends: Sequence[End] = ()
+) -> Matches:
+    """With `ends`, it may list only the lines that can be among the best from those ends."""
     postings = Postings(db, scope, kinds)
-    held = {clue.query: postings.holding(clue.query) for clue in words.clues}
-    ids, several = _found_by_clues(words, held)
-    passages = _passages(words, postings)
-    ids.update(passages)
     if words.quoted:
-        ids = set.intersection(*map(postings.holding_literally, words.quoted))
-    by_term = [postings.holding(term.query) for term in words.needed]
+        return _of_quotations(postings, words, _MOST_QUOTED if ends else None)
+    passages, notes = _passages(words, postings)
+    shortlist = _shortlist(postings, words, ends)
+    if not shortlist:
+        return _matches(postings, postings.holding, words, passages)._replace(notes=notes)
+    shortlist.add(set(passages))
+    unlisted = Unlisted(postings, shortlist, shortlist.count_with_a_common_clue())
+    matches = _matches(postings, shortlist.holding, words, passages)
+    return matches._replace(notes=notes, unlisted=unlisted)
+
+
+def _of_quotations(postings: Postings, words: Words, most: int | None) -> Matches:
+    quoted = literally.holding_all(postings, list(words.quoted), most)
+    shortlist = Shortlist(postings)
+    shortlist.add(quoted)
+    # Every line holds each quotation, so their clues would tell none from another.
+    of_quotations = {any_phrase_query(in_either_script(text)) for text in words.quoted}
+    clues = tuple(clue for clue in words.clues if clue.query not in of_quotations)
+    matches = _matches(postings, shortlist.holding, words._replace(clues=clues), {}, only=quoted)
+    matches.holders.append(Holders(_rarity(len(quoted), postings), quoted))
+    if most is None or len(quoted) < most:
+        return matches
+    note = f"Only the newest {len(quoted):,} lines that hold the quotation were ranked."
+    return matches._replace(notes=(f"{note} Add a time to reach older ones.",))
+
+
+def _shortlist(postings: Postings, words: Words, ends: Sequence[End]) -> Shortlist | None:
+    """None if every match is to be listed."""
+    # Han characters find a line only together, which no one query can count.
+    if not ends or words.characters or postings.lines < _LEAST_LINES_TO_SHORTLIST:
+        return None
+    shortlist = Shortlist(postings)
+    if not any(shortlist.is_common(k, clue.query) for k in postings.kinds for clue in words.clues):
+        return None
+    shortlist.add_the_best(words.clues, ends)
+    complete = set.intersection(*(shortlist.holding(term.query) for term in words.needed))
+    are_many = len(complete) > _MOST_READ
+    for phrase in words.literals:
+        if are_many or " " not in phrase:
+            shortlist.add(literally.among_the_newest(postings, phrase, LISTED_SPEECH))
+    if are_many and words.message:
+        shortlist.add(postings.newest_holding(words.runs[0].query, LISTED_SPEECH))
+    return shortlist
+
+
+def _matches(
+    postings: Postings,
+    holding: Callable[[str], set[int]],
+    words: Words,
+    passages: dict[int, float],
+    only: set[int] | None = None,
+) -> Matches:
+    held = {clue.query: holding(clue.query) for clue in words.clues}
+    ids, several = _found_by_clues(words, held)
+    ids = ids.union(passages) if only is None else only
+    by_term = [holding(term.query) for term in words.needed]
     unheld = [term for term, holders in zip(words.needed, by_term, strict=True) if not holders]
+    unheld = [term for term in unheld if not postings.count(term.query)]
     if not ids:
         return Matches(set(), set(), [], set(), set(), set(), set(), set(), 0, {}, unheld)
     several &= ids
     complete = set.intersection(*sorted(by_term, key=len), ids)
+    passages = passages or dict.fromkeys(_holding_the_message(postings, words, complete), 1.0)
     terms_held = Counter(chain.from_iterable(holders & several for holders in by_term))
     most_terms = complete.union(i for i, count in terms_held.items() if 2 * count > len(by_term))
     coverage = 1.0
     if not (complete or words.quoted or passages):
         coverage = max(terms_held.values(), default=int(any(by_term))) / len(by_term)
     speech = postings.speech_among(ids)
-    literal, pairs = _read_closely(db, postings, words, terms_held, speech, complete)
-    weighed = [(clue.weight, held[clue.query]) for clue in words.clues]
-    weighed += [(_PAIR_WEIGHT, holders) for holders in pairs]
+    literal, pairs = _read_closely(postings, words, terms_held, speech, complete)
+    holders = [
+        Holders(weight * _rarity(postings.count(query), postings), held[query], query)
+        for query, weight, _ in words.clues
+        if held[query]
+    ]
+    holders += (Holders(_PAIR_WEIGHT * _rarity(len(x), postings), x) for x in pairs if x)
     return Matches(
         ids=ids,
         speech=speech,
-        holders=[Holders(w * _rarity(found, postings), found) for w, found in weighed if found],
+        holders=holders,
         several=several,
         literal=literal & ids,
         complete=complete,
@@ -118,22 +144,33 @@ def _found_by_clues(words: Words, held: dict[str, set[int]]) -> tuple[set[int], 
     return ids, several | ids.intersection(characters)
 
 
-def _passages(words: Words, postings: Postings) -> dict[int, float]:
+def _passages(words: Words, postings: Postings) -> tuple[dict[int, float], tuple[str, ...]]:
+    """With a note, if some were not sought."""
     worth: dict[int, float] = {}
     found = 0
     for passage in words.passages:
+        if effort.is_running_low():
+            return worth, ("The pasted text is long, so only its most telling lines were sought.",)
         holders = postings.holding(passage.query)
-        weight = passage.weight * _rarity(holders, postings)
+        weight = passage.weight * _rarity(len(holders), postings)
         for record_id in holders:
             worth[record_id] = worth.get(record_id, 0) + weight
         found += bool(holders)
         if found == _ENOUGH_PASSAGES:
             break
-    return worth
+    return worth, ()
+
+
+def _holding_the_message(postings: Postings, words: Words, complete: set[int]) -> set[int]:
+    if not (words.message and complete):
+        return set()
+    if len(complete) > _MOST_READ:
+        return complete & postings.newest_holding(words.runs[0].query, LISTED_SPEECH)
+    in_a_row = re.compile(r"[\W_]*".join(map(re.escape, words.message.split())))
+    return {i for i, text in postings.folded_texts(complete) if in_a_row.search(text)}
 
 
 def _read_closely(
-    db: Connection,
     postings: Postings,
     words: Words,
     terms_held: Counter[int],
@@ -150,15 +187,15 @@ def _read_closely(
         for among in (terms_held.keys() & speech, terms_held.keys() - speech):
             newest_first = sorted(among, reverse=True)
             candidates.update(nlargest(_MOST_READ, newest_first, key=terms_held.__getitem__))
-    texts = list(folded_texts(db, candidates)) if candidates else []
+    texts = postings.folded_texts(candidates)
     literal: set[int] = set()
     for phrase in words.literals:
         if are_few and " " in phrase:  # a line that holds a whole wording holds every term
             literal.update(i for i, text in texts if holds_literally(text, phrase))
         else:
-            literal |= postings.holding_literally(phrase, newest=_MOST_READ)
+            literal |= literally.among_the_newest(postings, phrase, LISTED_SPEECH)
     return literal, [{i for i, text in texts if pair in text} for pair in words.pairs]
 
 
-def _rarity(holders: set[int], postings: Postings) -> float:
-    return log(1 + (max(postings.lines - len(holders), 0) + 0.5) / (len(holders) + 0.5))
+def _rarity(holders: int, postings: Postings) -> float:
+    return log(1 + (max(postings.lines - holders, 0) + 0.5) / (holders + 0.5))
