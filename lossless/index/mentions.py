@@ -1,13 +1,17 @@
 """The `mentions` table: the times that each line of speech speaks of."""
 
 from bisect import bisect_right
+from typing import TYPE_CHECKING
 
 from lossless.config import Config
-from lossless.index.loading import insert_rows
+from lossless.index.loading import Row, insert_rows
 from lossless.index.schema import FTS_TABLES
 from lossless.index.tokens import any_phrase_query
 from lossless.record import id_bounds
 from lossless.sqlite import Connection
+
+if TYPE_CHECKING:
+    from lossless.when.mentions import Finder
 
 # A key is the line's id, and then these bits for the mention's place in the line.
 PLACE_BITS = 4
@@ -25,7 +29,12 @@ def remove_day(db: Connection, day: str) -> None:
     db.execute(query, (first << PLACE_BITS, (last + 1) << PLACE_BITS))
 
 
-def update(db: Connection, config: Config | None, new_ids: list[tuple[int, int]]) -> None:
+def update(
+    db: Connection,
+    config: Config | None,
+    new_ids: list[tuple[int, int]],
+    of_every_line: list[Row] | None = None,
+) -> None:
     """Once the new lines' words are indexed. Without settings, it is left to the next pass."""
     if config is None or not are_current(db, config):
         db.execute("delete from mentions")
@@ -34,7 +43,9 @@ def update(db: Connection, config: Config | None, new_ids: list[tuple[int, int]]
             return
         db.execute("insert into mentions_state values (1, ?)", (_stamp(config),))
         new_ids = _ALL_IDS
-    if new_ids:
+    if of_every_line is not None:
+        insert_rows(db, "mentions", of_every_line)
+    elif new_ids:
         _add(db, config, sorted(new_ids))
 
 
@@ -44,7 +55,7 @@ def _stamp(config: Config) -> str:
 
 
 def _add(db: Connection, config: Config, ranges: list[tuple[int, int]]) -> None:
-    from lossless.when.mentions import Finder, Settings, spotting
+    from lossless.when.mentions import spotting
 
     table, firsts = FTS_TABLES["text"], [first for first, _ in ranges]
     lines = db.execute(
@@ -52,13 +63,23 @@ def _add(db: Connection, config: Config, ranges: list[tuple[int, int]]) -> None:
         f" where {table} match ? and {table}.rowid between ? and ?",
         (any_phrase_query(spotting.words_to_look_for()), ranges[0][0], ranges[-1][1]),
     )
-    day_first = config.date_order == "dmy"
-    finder = Finder(Settings(config.zone, config.languages, config.first_weekday, day_first))
+    finder = finder_for(config)
     while batch := lines.fetchmany(5000):
-        rows = [
-            (record_id << PLACE_BITS | place, record_id, *mention)
-            for record_id, ts, text in batch
-            if record_id <= ranges[bisect_right(firsts, record_id) - 1][1]
-            for place, mention in enumerate(finder.mentions_in(text, ts))
-        ]
-        insert_rows(db, "mentions", rows)
+        new = [line for line in batch if line[0] <= ranges[bisect_right(firsts, line[0]) - 1][1]]
+        insert_rows(db, "mentions", rows_of(finder, new))
+
+
+def finder_for(config: Config) -> "Finder":
+    from lossless.when.mentions import Finder, Settings
+
+    day_first = config.date_order == "dmy"
+    return Finder(Settings(config.zone, config.languages, config.first_weekday, day_first))
+
+
+def rows_of(finder: "Finder", lines: list[tuple[int, str, str]]) -> list[Row]:
+    """For lines given as their id, time and text."""
+    return [
+        (record_id << PLACE_BITS | place, record_id, *mention)
+        for record_id, ts, text in lines
+        for place, mention in enumerate(finder.mentions_in(text, ts))
+    ]

@@ -4,9 +4,9 @@ import io
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from xxhash import xxh3_64
 
@@ -27,7 +27,11 @@ from lossless.record import (
 )
 from lossless.sqlite import Connection
 
+if TYPE_CHECKING:
+    from lossless.index.mention_helper import Helper
+
 _CHUNK_BYTES = 2 << 20
+_WORTH_A_HELPER_BYTES = 4 << 20
 _MARKERS = "lll"
 _SENT = json_line(SENT_PREFIX)[:-2]
 
@@ -81,10 +85,31 @@ def stale_files(db: Connection, log: Log) -> list[str]:
 
 def apply(db: Connection, log: Log, config: Config | None, names: list[str]) -> Changes:
     """The caller holds the index's lock and an open transaction."""
+    if config is None or not _is_a_large_rebuild(db, log, names):
+        return _apply(db, log, config, names, None)
+    from lossless.index import mention_helper
+
+    with mention_helper.started(config) as helper:
+        return _apply(db, log, config, names, helper)
+
+
+def _is_a_large_rebuild(db: Connection, log: Log, names: list[str]) -> bool:
+    if (os.cpu_count() or 1) < 2 or db.execute("select 1 from files").fetchone():
+        return False
+    size = 0
+    for name in names:
+        with suppress(OSError):
+            size += 0 if name == _MARKERS else log.path(name).stat().st_size
+    return size > _WORTH_A_HELPER_BYTES
+
+
+def _apply(
+    db: Connection, log: Log, config: Config | None, names: list[str], helper: "Helper | None"
+) -> Changes:
     loading.prepare(db)
     if _MARKERS in names:
         _load_markers(db, log)
-    loaded = {name: _load_day(db, log, name) for name in names if name != _MARKERS}
+    loaded = {name: _load_day(db, log, name, helper) for name in names if name != _MARKERS}
     days = [day for day in loaded.values() if day.added or day.removed]
     removed = sum(day.removed for day in days)
     if days:
@@ -93,7 +118,8 @@ def apply(db: Connection, log: Log, config: Config | None, names: list[str]) -> 
         sessions.summarise(db, touched)
         for session in touched:
             rollups.link_days(db, session)
-    mentions.update(db, config, [day.new_ids for day in days if day.added])
+    new_ids = [day.new_ids for day in days if day.added]
+    mentions.update(db, config, new_ids, helper.rows() if helper else None)
     if removed:
         rollups.drop_silent_speakers(db)
     shortened = tuple(name for name, day in loaded.items() if day.is_shorter)
@@ -122,7 +148,7 @@ def _load_markers(db: Connection, log: Log) -> None:
         db.execute("insert into stretches values (?, ?, ?, ?)", row)
 
 
-def _load_day(db: Connection, log: Log, day: str) -> _DayChange:
+def _load_day(db: Connection, log: Log, day: str, helper: "Helper | None") -> _DayChange:
     row = db.execute("select * from files where name = ?", (day,)).fetchone()
     old = FileState(*row[1:]) if row else FileState()
     added, removed, touched = 0, 0, set()
@@ -144,6 +170,10 @@ def _load_day(db: Connection, log: Log, day: str) -> _DayChange:
             rows, damaged = loading.insert(db, day, make_id(day, state.lines + 1), lines, left_out)
             touched |= rollups.add_rows(db, day, rows)
             actions.add_rows(db, rows)
+            if helper:
+                helper.send(
+                    [(i, ts, text) for i, ts, _, _, kind, text, _, _ in rows if kind == "text"]
+                )
             added += len(rows)
             chunk = b"".join(lines)
             checksum.update(chunk)

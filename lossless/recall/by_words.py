@@ -11,10 +11,10 @@ from lossless.recall.question import Question
 from lossless.recall.rank.order import Ranked, Ranking, rank
 from lossless.recall.retrieve import candidates, matching
 from lossless.recall.retrieve.matches import Matches
-from lossless.recall.retrieve.meaning import Meaning
 from lossless.recall.retrieve.place import Place
 from lossless.recall.retrieve.postings import Postings
 from lossless.recall.retrieve.shortlist import LISTED_SPEECH, End
+from lossless.recall.retrieve.similar import Meaning
 from lossless.record import FIRST_TS, LAST_TS, LINE_BITS, day_number
 from lossless.scope import listing
 from lossless.scope.sql import IN_LIST, Scope, id_list

@@ -1,7 +1,5 @@
 """One question, from its text to its result."""
 
-from functools import partial
-
 from lossless.config import Config
 from lossless.index.model import ModelSpec
 from lossless.index.store import Index
@@ -10,12 +8,18 @@ from lossless.recall.interpret.question import interpret
 from lossless.recall.present.page import present
 from lossless.recall.present.result import Result
 from lossless.recall.question import Question
-from lossless.recall.retrieve import meaning
 from lossless.recall.retrieve.place import locate, names_in
+from lossless.recall.retrieve.similar import Meaning
+from lossless.scope.sql import Scope
 from lossless.sqlite import Connection
 
 
 def recall(index: Index, config: Config, spec: ModelSpec, question: Question) -> Result:
+    def by_meaning(scope: Scope, text: str) -> Meaning:
+        from lossless.recall.retrieve import meaning  # most questions never need it
+
+        return meaning.search(index.home, spec, scope, text)
+
     def on_one_snapshot(db: Connection) -> Result:
         plan = interpret(question.query, question.now, config, names_in(db, question.query))
         place = locate(db, question, plan, config)
@@ -24,7 +28,6 @@ def recall(index: Index, config: Config, spec: ModelSpec, question: Question) ->
         if plan.words.are_none:
             answer = by_time.answer(db, question, plan, place, config.zone)
         else:
-            by_meaning = partial(meaning.search, index.home, spec)
             answer = by_words.answer(db, question, plan, place, by_meaning)
         return present(index, db, question, plan, place, answer, config.zone)
 

@@ -65,7 +65,7 @@ def _of_pasted(output: Pasted, time: Reading | None) -> Plan:
     if words.are_none:
         return Plan(terms.as_written(output.most_telling_first))
     plan = Plan(
-        words._replace(passages=output.passages, message="", literals=(), files=()),
+        words._replace(passages=output.passages, message="", literals=(), pairs=(), files=()),
         wanted=Wanted.OUTPUT,
     )
     is_sure = time and time.start and not time.is_tentative

@@ -12,7 +12,7 @@ from lossless.recall.retrieve import actions, by_order, turns
 from lossless.recall.retrieve.actions import Action
 from lossless.recall.retrieve.exchanges import Exchange, Exchanges
 from lossless.recall.retrieve.matches import Matches
-from lossless.recall.retrieve.meaning import Meaning, Similar
+from lossless.recall.retrieve.similar import Meaning, Similar
 from lossless.recall.retrieve.turns import Turn
 from lossless.scope import mentioned
 from lossless.scope.sql import Scope

@@ -38,6 +38,9 @@ def match(
     if words.quoted:
         return _of_quotations(postings, words, _MOST_QUOTED if ends else None)
     passages, notes = _passages(words, postings)
+    if passages and "text" in postings.kinds:
+        # Once the text itself is found, its single words are worth seeking only in what was said.
+        postings.kinds = ["text"]
     shortlist = _shortlist(postings, words, ends)
     if not shortlist:
         return _matches(postings, postings.holding, words, passages)._replace(notes=notes)

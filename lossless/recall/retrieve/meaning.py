@@ -1,7 +1,6 @@
 """Search by meaning, within a scope."""
 
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Iterable
 
 from lossless.display import counted
 from lossless.errors import LosslessError
@@ -9,6 +8,7 @@ from lossless.home import Home
 from lossless.index import coverage, embedding, model, vectors
 from lossless.index.model import ModelSpec
 from lossless.index.vectors import HAS_VECTOR
+from lossless.recall.retrieve.similar import Meaning, Similar
 from lossless.record import id_bounds, well_formed
 from lossless.scope import listing
 from lossless.scope.sql import IN_LIST, Scope, id_list
@@ -16,30 +16,6 @@ from lossless.sqlite import Connection, DatabaseError
 
 _ON_DEMAND_LINES = 300
 _NEAREST = 50
-_RELEVANT = 0.3
-_STRONG = 0.45
-
-
-class Similar(NamedTuple):
-    id: int
-    similarity: float  # the cosine
-    strength: float  # on a scale from unrelated sentences (0) to the same sentence (1)
-
-    @property
-    def is_relevant(self) -> bool:
-        return self.strength >= _RELEVANT
-
-    @property
-    def is_strong(self) -> bool:
-        return self.strength >= _STRONG
-
-
-class Meaning(NamedTuple):
-    similar: tuple[Similar, ...] = ()  # closest first
-    # The strength of any other lines. Those without a vector are left out.
-    strengths: Callable[[Iterable[int]], dict[int, float]] = lambda ids: {}
-    was_searched: bool = False
-    notes: tuple[str, ...] = ()
 
 
 def search(home: Home, spec: ModelSpec, scope: Scope, text: str) -> Meaning:

@@ -63,7 +63,7 @@ class Finder:
                 span = self._resolve(snippet.text, number, direction, self._seen_from(each, ts))
                 if span:
                     found.append(Mention(prose[start:end], *span))
-        return list(dict.fromkeys(found))[:MOST_IN_A_LINE]
+        return list(dict.fromkeys(found))[:MOST_IN_A_LINE] if found else []
 
     def _seen_from(self, found: _Found, ts: str) -> datetime:
         """For most phrases only the day matters, which lets a day's lines share their results."""

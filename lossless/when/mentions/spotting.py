@@ -52,7 +52,7 @@ class Snippet(NamedTuple):
 
 def words_to_look_for() -> list[str]:
     """A line with none of these has no snippet, so the word index can pass over it."""
-    numbers = [*range(1, 32), *(f"0{n}" for n in range(1, 10)), *range(1950, 2060)]
+    numbers = [*range(1, 32), *(f"0{n}" for n in range(1, 10)), *range(1900, 2100)]
     return [*_KEY_WORDS, *map(str, numbers), *_CJK_KEYS.split(), *_KANA_WORDS.split()]
 
 
@@ -88,9 +88,12 @@ def _in_english(lowered: str) -> Iterator[Snippet]:
     # In bytes and sets, which takes a fifth of the time of a pattern for the same words.
     tokens = lowered.encode("ascii", "replace").translate(_AS_SPACES)
     keys = _KEYS_AS_BYTES.intersection(tokens.split())
+    has_digits = len(tokens.translate(None, b"0123456789")) < len(tokens)
+    if not (keys or has_digits):
+        return
     padded = b" " + tokens + b" "
     places = [at for key in keys for at in _places_of(b" " + key + b" ", padded)]
-    if len(tokens.translate(None, b"0123456789")) < len(tokens):
+    if has_digits:
         places += (found.start() for found in re.finditer(r"\b(?:(?:19|20)\d\d|\d\d?/\d)", lowered))
     done = 0
     for at in sorted(places):

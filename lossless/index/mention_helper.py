@@ -1,0 +1,79 @@
+"""A second process that finds mentions while a large rebuild loads the log.
+
+It reads the settings and then batches of lines from its input. When that ends, it writes the rows.
+"""
+
+import gc
+import pickle
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from lossless.config import Config
+
+# The helper may fall this far behind, and catch up while the words are indexed.
+_MOST_WAITING_BYTES = 64 << 20
+
+
+class Helper:
+    def __init__(self, process: "subprocess.Popen[bytes]", writer: ThreadPoolExecutor) -> None:
+        self._process = process
+        self._writer = writer
+        self._waiting: deque[tuple[Future[int], int]] = deque()
+        self._waiting_bytes = 0
+
+    def send(self, value: object) -> None:
+        assert self._process.stdin
+        content = pickle.dumps(value)
+        written = self._writer.submit(self._process.stdin.write, content)
+        self._waiting.append((written, len(content)))
+        self._waiting_bytes += len(content)
+        while self._waiting_bytes > _MOST_WAITING_BYTES:
+            written, size = self._waiting.popleft()
+            written.exception()  # waits. A write fails only if the helper did, as `rows` will see.
+            self._waiting_bytes -= size
+
+    def rows(self) -> list[tuple[Any, ...]] | None:
+        """None if it failed, so that the caller does the work itself."""
+        self._writer.shutdown()
+        output, _ = self._process.communicate()
+        return None if self._process.returncode or not output else pickle.loads(output)
+
+
+@contextmanager
+def started(config: Config) -> Iterator[Helper | None]:
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    try:
+        command = [sys.executable, "-P", "-m", __name__]
+        process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **pipes)
+    except OSError:
+        yield None
+        return
+    writer = ThreadPoolExecutor(1)
+    try:
+        helper = Helper(process, writer)
+        helper.send(config)
+        yield helper
+    finally:
+        process.kill()
+        writer.shutdown(cancel_futures=True)
+        with suppress(OSError, ValueError):
+            process.communicate()
+
+
+def _main() -> None:
+    from lossless.index import mentions
+
+    gc.set_threshold(50_000)
+    finder, rows = mentions.finder_for(pickle.load(sys.stdin.buffer)), []
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        rows += mentions.rows_of(finder, pickle.load(sys.stdin.buffer))
+    sys.stdout.buffer.write(pickle.dumps(rows))
+
+
+if __name__ == "__main__":
+    _main()
