@@ -13,7 +13,7 @@ LOSSLESS = str(Path(sys.executable).with_name("lossless"))
 _MEASURE_CHILD = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print(time.perf_counter() - started, peak * (1 if sys.platform == "darwin" else 1024) / 1e6)
 """

@@ -6,11 +6,14 @@ With LoCoMo's folder, the lines are its turns, repeated. Without it they are gen
 """
 
 import argparse
+import asyncio
 import json
 import random
 import re
+import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,6 +25,7 @@ from statistics import median
 import baseline
 import score_coding
 import score_recall
+from mcp import Client, StdioServerParameters
 from measuring import LOSSLESS, medians_ms, process_ms, row, seconds, seconds_and_megabytes
 from sqlite_utils import Database
 
@@ -95,11 +99,11 @@ def measure_building(memory: Memory, plain: Path, size: int) -> None:
         return seconds(memory.index)
 
     idle = median(seconds(memory.index) for _ in range(9))
-    for name, time in (
+    for name, taken in (
         ("Idle pass", idle),
         ("One new line", median(one_new_line() for _ in range(9))),
     ):
-        row(name, f"{time * 1000:.1f} ms", "", f"{time / ours:.2%} of a rebuild")
+        row(name, f"{taken * 1000:.1f} ms", "", f"{taken / ours:.2%} of a rebuild")
 
 
 def measure_asking(memory: Memory, plain: Database, days: list[date]) -> None:
@@ -133,6 +137,32 @@ def measure_asking(memory: Memory, plain: Database, days: list[date]) -> None:
     )
 
 
+def measure_assistant(memory: Memory, days: list[date]) -> None:
+    """A prompt that refers to the past, each from a new session, and the same through MCP."""
+    (memory.home / "config.toml").write_text('timezone = "UTC"\nrecall_on_prompt = "all"\n')
+    subjects = [" ".join(words) for words, _ in questions(memory, days)]
+    prompts = enumerate(f"remember what we said about {subject}?" for subject in subjects)
+
+    def next_prompt() -> bytes:
+        number, prompt = next(prompts)
+        event = {"hook_event_name": "UserPromptSubmit", "session_id": f"new{number}"}
+        return json.dumps(event | {"prompt": prompt}).encode()
+
+    hook = [LOSSLESS, "--home", str(memory.home), "hook"]
+    assert b"earlier lines" in subprocess.check_output(hook, input=next_prompt())
+    ours, bare = process_ms(hook, next_prompt)
+    beside = f"bare Python: {bare:.0f} ms"
+    row("A prompt that recalls", f"{ours:.0f} ms", beside, f"{ours / bare:.1f} times")
+
+    async def answers() -> list[int]:
+        server = StdioServerParameters(command=LOSSLESS, args=[*hook[1:-1], "mcp"])
+        async with Client(server) as client:
+            calls = [await client.call_tool("recall", {"query": each}) for each in subjects]
+            return [len(call.content[0].text) for call in calls]
+
+    row("An answer through MCP", f"{median(asyncio.run(answers())):.0f} characters", "", "")
+
+
 def measure_worst_queries(memory: Memory, days: list[date]) -> None:
     """Each is as long as a query may be, or as costly as its kind can be made."""
     said = " ".join(line.text for line in memory.lines(since=str(days[0]))).lower()
@@ -147,15 +177,16 @@ def measure_worst_queries(memory: Memory, days: list[date]) -> None:
         "The commonest words, each quoted": " ".join(f'"{word}"' for word in common[:200]),
         "Quoted pairs of them": " ".join(f'"{a} {b}"' for a, b in permutations(common[:12], 2)),
         "Quoted punctuation": '"," "." "!" "?" "-"',
+        "Them, joined by hyphens": " ".join(map("-".join, permutations(common[:8], 4)))[:9000],
+        "A pasted log of them": "\n".join(map(" ".join, permutations(common[:8], 5)))[:9000],
         "A page of the history": said[:9000].replace('"', ""),
     }
 
-    def ask(query: str) -> None:
-        with suppress(LosslessError):
-            memory.recall(query, semantic="off")
-
     for name, query in worst.items():
-        row(name, f"{seconds(ask, query):.2f} s", "", "")
+        started, outcome = time.perf_counter(), "refused"
+        with suppress(LosslessError):
+            outcome = f"{memory.recall(query, semantic='off').total:,} lines"
+        row(name, f"{time.perf_counter() - started:.2f} s", outcome, "")
 
 
 def heading(title: str) -> None:
@@ -172,6 +203,7 @@ def measure(size: int, texts: list[str], folder: Path) -> None:
     heading(f"{size:,} records")
     measure_building(memory, folder / "plain.db", size)
     measure_asking(memory, Database(folder / "plain.db"), days)
+    measure_assistant(memory, days)
     measure_worst_queries(memory, days)
 
 

@@ -14,7 +14,7 @@ from lossless.sqlite import Connection, DatabaseError, OperationalError
 _SCAN_ROWS = 8192
 _LEAST_LINES_TO_SIEVE = 10_000
 _LEAST_SHARE_TO_SIEVE = 0.35
-_SIEVED = 200
+_SIEVED = 800
 
 
 def nearest(
@@ -74,7 +74,7 @@ def _sieved(
     ids = ", ".join(map(str, signs.closest(db, query, count)))
     of_these = f"select digest, vector from meaning.vectors where id in ({ids})"
     by_digest = _closest_parts(db, query, of_these, ())
-    # A scan of `turns` costs a fifth of the sieve. An index would add to every record's size.
+    # A scan of `turns` is quick enough. An index would add to every record's size.
     digests = ", ".join(map(str, by_digest))
     rows = db.execute(
         f"select id, digest from turns where digest in ({digests}) and {where}", values

@@ -12,17 +12,29 @@ from lossless.index import vectors
 from lossless.sqlite import Connection
 
 _ROWS_PER_COMMIT = 8192
-_SAMPLE = 4096
+_SAMPLE = 2048
+_LEAST_IN_SAMPLE = 6
 
 
 def closest(db: Connection, query: bytes, count: int) -> list[int]:
     """The ids of so many vectors, among which the nearest are very likely to be."""
     catch_up(db)
-    (mean,) = db.execute("select mean from aids.signs_state").fetchone()
-    rows = db.execute(
-        "select rowid from aids.signs where bits match vec_bit(?) and k = ?",
-        (_bits([query], mean)[0], count),
-    )
+    mean, sample = db.execute("select mean, sample from aids.signs_state").fetchone()
+    # Measured: a question moved by half of the mean keeps more of the nearest than by all or none.
+    above = unit_rows([query])[0] > np.frombuffer(mean, np.float32) / 2
+    wanted = np.packbits(above)
+    sampled = np.frombuffer(sample, np.uint8).reshape(-1, len(wanted))
+    distances = np.sort(np.unpackbits(sampled ^ wanted, axis=1).sum(axis=1))
+    # vec0 makes a pass for each result, but only over rows within the bound, so a bound is quick.
+    place = max(_LEAST_IN_SAMPLE, 2 * count * len(distances) // vectors.newest(db).id)
+    rows = []
+    for bound in (distances[min(place, len(distances) - 1)], 8 * len(wanted)):
+        rows = db.execute(
+            "select rowid from aids.signs where bits match vec_bit(?) and k = ? and distance <= ?",
+            (wanted.tobytes(), count, int(bound)),
+        ).fetchall()
+        if len(rows) >= count / 2:
+            break
     return [vector_id for (vector_id,) in rows]
 
 
@@ -52,14 +64,15 @@ def _state(db: Connection) -> tuple[bytes, int, int]:
 
 def _start_afresh(db: Connection, newest_id: int) -> bytes:
     query = "select vector from meaning.vectors where (? - id) % ? = 0"
-    sample = db.execute(query, (newest_id, newest_id // _SAMPLE + 1))
-    mean = unit_rows([vector for (vector,) in sample]).mean(axis=0)
+    sample = [vector for (vector,) in db.execute(query, (newest_id, newest_id // _SAMPLE + 1))]
+    mean: bytes = unit_rows(sample).mean(axis=0).tobytes()
+    sampled = _bits(sample, mean)
     db.execute("drop table if exists aids.signs")
-    bits = -(-len(mean) // 8) * 8  # in whole bytes
-    db.execute(f"create virtual table aids.signs using vec0(bits bit[{bits}])")
+    db.execute(f"create virtual table aids.signs using vec0(bits bit[{8 * len(sampled[0])}])")
     db.execute("delete from aids.signs_state")
-    db.execute("insert into aids.signs_state values (?, 0, ?)", (mean.tobytes(), newest_id))
-    return bytes(mean.tobytes())
+    state = mean, b"".join(sampled), newest_id
+    db.execute("insert into aids.signs_state values (?, ?, 0, ?)", state)
+    return mean
 
 
 def _bits(stored: list[bytes], mean: bytes) -> list[bytes]:

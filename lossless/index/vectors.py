@@ -21,7 +21,7 @@ HAS_VECTOR = "exists (select 1 from meaning.vectors v where v.digest = turns.dig
 _AIDS = (
     "basis (id integer, digest integer)",
     "coverage (day text primary key, checksum text, newest_vector integer, missing integer)",
-    "signs_state (mean blob, last_id integer, mean_as_of integer)",
+    "signs_state (mean blob, sample blob, last_id integer, mean_as_of integer)",
 )
 
 

@@ -15,3 +15,11 @@ class Answer(NamedTuple):
     matched: int = 0  # on any page
     all_matching: Callable[[Connection], set[int]] = lambda db: set()  # their ids
     listed: Scope | None = None  # set if the lines were chosen by time alone
+
+
+class Part(NamedTuple):
+    """One stretch of the whole answer."""
+
+    lines: list[Ranked]  # as many of its first as the page can reach
+    total: int
+    notes: tuple[str, ...] = ()

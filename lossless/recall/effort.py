@@ -1,4 +1,4 @@
-"""A bound on the processor time that one question may spend in the word index.
+"""A bound on the processor time that one question may spend on finding and scoring words.
 
 No real question comes near it. Hundreds of phrases made of the commonest words would take minutes.
 """
@@ -14,6 +14,10 @@ from lossless.sqlite import Connection
 # A million lines of conversation hold about this much.
 _BYTES_A_SECOND = 150_000_000
 _LEAST_SECONDS = 1.0
+
+
+class TooCostly(BadInput):
+    pass
 
 
 class _Budget:
@@ -47,10 +51,10 @@ def limited(db: Connection) -> Iterator[None]:
 def counted() -> Iterator[None]:
     """Waiting for a disk, a lock or a busy processor costs nothing."""
     budget = _budget.get()
-    if budget and budget.share_spent() > 1:
-        raise BadInput(
-            "This question would take too long to search. Keep its most telling words, add a time, "
-            "or ask for all lines, with no limit, and wait."
+    if is_spent():
+        raise TooCostly(
+            "This question would take too long to search. Keep its most telling words, "
+            "or add a time."
         )
     started = time.thread_time()
     try:
@@ -63,3 +67,8 @@ def counted() -> Iterator[None]:
 def is_running_low() -> bool:
     budget = _budget.get()
     return bool(budget and budget.share_spent() > 1 / 3)
+
+
+def is_spent() -> bool:
+    budget = _budget.get()
+    return bool(budget and budget.share_spent() > 1)

@@ -33,6 +33,11 @@ class Question(NamedTuple):
         """How many of the best lines it takes to fill the page. None is all."""
         return None if self.limit is None else self.offset + self.limit
 
+    @property
+    def kinds(self) -> list[str]:
+        """The types of record that a search by words looks at."""
+        return [self.filters.type] if self.filters.type else ["text", "action"]
+
     def checked(self) -> "Question":
         if not isinstance(self.query, str):
             raise BadInput(f"The query must be text, not {self.query!r:.80}.")

@@ -5,6 +5,7 @@ It runs in a process of its own, which takes the exporter's warnings and gigabyt
 
 import importlib.util
 import json
+import logging
 import os
 import shutil
 import subprocess
@@ -53,6 +54,9 @@ def make(name: str, folder: Path) -> None:
                 return
             for leftover in (partial, folder):
                 shutil.rmtree(leftover, ignore_errors=True)
+            logging.getLogger("lossless").warning(
+                "Making a quicker copy of the model. This is done once, in about a minute."
+            )
             command = [sys.executable, "-P", "-m", __name__, name, str(partial)]
             status = subprocess.run(command, input=b"", capture_output=True).returncode
             if status == 0:

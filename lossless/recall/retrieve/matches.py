@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from lossless.recall import effort
 from lossless.recall.plan import Term
 from lossless.recall.retrieve.postings import Postings
 from lossless.recall.retrieve.shortlist import Shortlist
@@ -62,9 +63,11 @@ class Matches(NamedTuple):
     def scores(self, ids: Iterable[int]) -> dict[int, float]:
         """By their own words alone."""
         scores = dict.fromkeys(ids, 0.0)
+        wanted = set(scores)
         for weight, holders, _ in self.holders:
-            for record_id in holders.intersection(scores):
-                scores[record_id] += weight
+            with effort.counted():
+                for record_id in holders & wanted:
+                    scores[record_id] += weight
         return scores
 
     def contenders(self, among: set[int], count: int | None) -> set[int]:
