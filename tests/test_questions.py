@@ -256,3 +256,13 @@ def test_an_excerpt_is_cut_around_any_form_of_the_match(memory):
     pieces = result.excerpt(result.hits[0], 60)
     assert [piece for piece, is_match in pieces if is_match] == ["4,700"]
     assert "\x1b" not in "".join(piece for piece, _ in pieces)
+
+
+def test_in_a_range_with_few_matches_a_light_verb_finds_its_line(memory):
+    memory.append("I can make coconut ice cream now", session="a", ts="2026-07-21T09:00Z")
+    memory.append("any favourite desserts?", session="b", ts="2026-07-21T10:00Z")
+    result = memory.recall("What dessert did I make on Tuesday?", now=NOW, semantic="off")
+    assert "I can make coconut ice cream now" in texts(result, "exact")
+    assert texts(memory.recall("What dessert did I make?", semantic="off")) == [
+        "any favourite desserts?"
+    ]

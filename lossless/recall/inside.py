@@ -40,6 +40,8 @@ def search_inside(
     # Neither depends on the limit, so that every page belongs to the same answer.
     is_answered = matches.coverage > 0.5
     is_enough = is_answered or len(matches.speech) >= _PLENTY if has_vectors else bool(matches.ids)
+    if scope.is_bounded and len(matches.ids) < _PLENTY and not plan.words.quoted:
+        matches = _with_helping_words(db, question, plan, scope) or matches
     wants_meaning = question.semantic == "always" or (
         question.semantic == "auto" and not is_answered
     )
@@ -59,6 +61,18 @@ def search_inside(
         notes.append(f"Matches by meaning at a similarity of {max(weak):.2f} or less are weak.")
     is_enough = is_enough or len(weak) < len(close)
     return Inside(matches, ranking, matches.count_unlisted(), is_enough, tuple(notes))
+
+
+def _with_helping_words(
+    db: Connection, question: Question, plan: Plan, scope: Scope
+) -> Matches | None:
+    """Where a range has few matches, a word such as "make" or "decide" may find its lines too."""
+    helping = {term.query for term in plan.words.terms if not term.is_needed}
+    if not helping:
+        return None
+    clues = (clue._replace(finds=clue.finds or clue.query in helping) for clue in plan.words.clues)
+    matches = matching.match(db, plan.words._replace(clues=tuple(clues)), scope, question.kinds)
+    return matches if len(matches.ids) < _PLENTY else None
 
 
 def _needs_only_the_best(question: Question, plan: Plan) -> bool:
