@@ -108,7 +108,10 @@ def diary(memory):
     return memory
 
 
-@pytest.mark.parametrize("query", ["what's on tomorrow?", "明日の予定", "the interview on July 24"])
+@pytest.mark.parametrize(
+    "query",
+    ["what's on tomorrow?", "what's on in one day?", "明日の予定", "the interview on July 24"],
+)
 def test_a_question_about_plans_finds_the_line_that_speaks_of_the_day(diary, query):
     result = diary.recall(query, now=NOW)
     assert result.hits[0].text == INTERVIEW and "it will rain tomorrow" not in texts(result)
@@ -118,6 +121,12 @@ def test_a_question_about_plans_finds_the_line_that_speaks_of_the_day(diary, que
         "end": "2026-07-25T00:00:00.000000Z",
     }
     assert "speak" in " ".join(result.notes)
+
+
+def test_days_to_come_are_a_range_that_lies_ahead(diary):
+    result = diary.recall("what's coming up in the next ten days?", now=NOW)
+    assert (result.range.start[:10], result.range.end[:10]) == ("2026-07-23", "2026-08-02")
+    assert texts(result) == [INTERVIEW]
 
 
 def test_events_use_both_clocks_and_talk_only_the_first(diary):

@@ -22,6 +22,11 @@ VOCABULARIES = {"en": "[a-z]", "ja": cjk.SCRIPT, "zh": cjk.SCRIPT}
 # What ties the phrase to the next word goes with it.
 _PARTICLE = "^(?:['’]s\\b|[にで]?[はも]|[のにで的])"
 _END_OF_TIME = datetime(3000, 1, 1, tzinfo=UTC)
+# Elsewhere, "in two weeks" may as well say how long something takes.
+_PLANS_AFTER_A_WHILE = (
+    r"(?i)\b((?:what['’]s|what is|have|anything) on|happening|coming up|planned|scheduled|due)"
+    r" in ((?:\w+|a few|a couple of) (?:day|week|month)s?)\b(?! from now)"
+)
 
 
 class Reading(NamedTuple):
@@ -102,6 +107,8 @@ def read_time(
     day_first: bool = False,
 ) -> Reading | None:
     """`now` is in the person's zone."""
+    if " in " in question:
+        question = re.sub(_PLANS_AFTER_A_WHILE, r"\1 \2 from now", question)
     text = Text(question)
     calendar = Calendar(now, week_start, day_first)
     known = vocabularies(languages, text.value)
@@ -141,14 +148,15 @@ def read_time(
     if reading.is_tentative and first > now:
         return None
     notes += calendar.doubts
+    is_ahead = first > now or (first == now and chosen.moment.distance.offset > 0)
     reading = reading._replace(
         notes=tuple(notes),
         instant=period.instant,
         whole=(first, max(first, last)),
         next_time=_next_time(chosen, calendar, last),
-        is_ahead=first > now,
+        is_ahead=is_ahead,
     )
-    if reading.is_relative and first <= now:
+    if reading.is_relative and not is_ahead:
         last = min(last, now.astimezone(UTC))
     return reading._replace(start=first, end=max(first, last))
 
