@@ -125,7 +125,7 @@ def test_a_question_about_plans_finds_the_line_that_speaks_of_the_day(diary, que
 
 def test_days_to_come_are_a_range_that_lies_ahead(diary):
     result = diary.recall("what's coming up in the next ten days?", now=NOW)
-    assert (result.range.start[:10], result.range.end[:10]) == ("2026-07-23", "2026-08-02")
+    assert (result.range.start[:10], result.range.end[:10]) == ("2026-07-23", "2026-08-03")
     assert texts(result) == [INTERVIEW]
 
 
