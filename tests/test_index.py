@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
 
 import pytest
@@ -113,3 +115,22 @@ def test_the_history_of_passes_survives_a_rebuild(sample):
     sample.index(rebuild=True)
     assert len((sample.home / "index/passes.jsonl").read_bytes().splitlines()) == 3
     assert sample.status()["last_pass"]["kind"] == "rebuild"
+
+
+def test_a_journal_left_by_a_killed_writer_does_not_stop_a_reader(memory):
+    memory.append("the kiln is hot")
+    memory.index()
+    # A new file has a rollback journal until it has been switched to WAL.
+    killed = f"""
+import os
+from pathlib import Path
+from lossless import sqlite
+db = sqlite.connect(Path({str(memory.database())!r}))
+for statement in ("pragma journal_mode = delete", "pragma cache_size = 1", "begin"):
+    db.execute(statement)
+db.execute("update records set text = zeroblob(500000)")
+os._exit(1)
+"""
+    subprocess.run([sys.executable, "-c", killed])
+    assert (memory.home / "index/memory.db-journal").exists()
+    assert texts(memory.recall("kiln")) == ["the kiln is hot"]

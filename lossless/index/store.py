@@ -130,7 +130,9 @@ class Index:
             try:
                 return self._read(reader)
             except (DatabaseError, UnicodeDecodeError) as error:
-                if not sqlite.is_damage(error):
+                # Only a writer can roll back the journal that a killed one left.
+                is_ours = not sqlite.is_passing(error, self.home.database)
+                if not (sqlite.is_damage(error) or (is_ours and "readonly" in str(error))):
                     raise
             with self.lock():
                 _announce(self._replace_damaged())
