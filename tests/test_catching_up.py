@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -172,3 +173,15 @@ def test_the_index_may_be_deleted_while_something_is_unsaved(memory, projects):
     shutil.rmtree(memory.home / "index")
     another_session(projects, "Stop")
     assert said(memory) == ["a"]
+
+
+def test_the_next_hook_mends_a_damaged_cursor_of_another_session(memory):
+    one, two = (write(f"projects/p/{s}.jsonl", [claude_line(0, s, s)]) for s in ("one", "two"))
+    for transcript in (one, two):
+        fire("Stop", transcript)
+    time.sleep(2.1)  # until a transcript no longer counts as just changed
+    fire("Stop", two)
+    for cursor in memory.home.glob("index/cursors/*"):
+        cursor.write_bytes(b"")
+    fire("Stop", two)
+    assert (memory.status()["unsaved"], sorted(said(memory))) == ([], ["one", "two"])

@@ -4,7 +4,9 @@ No reminder is relied on, since a full disk cannot keep one. The transcripts are
 their cursors instead.
 """
 
+import os
 import time
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +14,7 @@ from typing import Any
 
 from lossless.config import Config
 from lossless.errors import LosslessError
-from lossless.files import read_state, write_state
+from lossless.files import read_state, signature, write_state
 from lossless.following import connections
 from lossless.following.connections import Connection
 from lossless.importers import formats
@@ -37,6 +39,7 @@ class CatchUp:
         self._handled: set[Path] = set()
         self._incomplete: set[Path] = set()
         self._days: set[str] = set()
+        self._cursors_at_first = _state_of_cursors(log)
         self.report = self._storer.report
         self.has_backlog = False
         self.model_prompts: set[str] = set()
@@ -70,12 +73,15 @@ class CatchUp:
                 marks[day] = DayMark.of(self._log, day)
         incomplete = sorted(map(str, self._incomplete))
         look = {"at": started, "connections": repr(known), "incomplete": incomplete, "days": marks}
+        look["cursors"] = _state_of_cursors(self._log)
         with suppress(LosslessError):
             write_state(home.cache("swept"), look)
 
     def _still_holds(self, look: dict[str, Any], known: list[Connection]) -> bool:
         """Whether what was saved at the time of this look is saved still."""
         if look.get("connections") != repr(known) or look["at"] > time.time():
+            return False
+        if look.get("cursors") != self._cursors_at_first:
             return False
         return all(DayMark(*mark).holds(self._log, day) for day, mark in look["days"].items())
 
@@ -142,3 +148,12 @@ def unsaved(log: Log, config: Config) -> list[Path]:
 
 def _has_nothing_new(cursor: Cursor) -> bool:
     return cursor.is_current or cursor.is_no_transcript
+
+
+def _state_of_cursors(log: Log) -> int:
+    """Changes when any cursor is written, damaged or removed."""
+    state = 0
+    with suppress(OSError), os.scandir(log.home.index / "cursors") as files:
+        for file in files:
+            state ^= zlib.crc32(f"{file.name} {signature(file.stat())}".encode())
+    return state
