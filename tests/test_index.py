@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 
 import pytest
 from helpers import rows, run, run_json, texts, write
@@ -12,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lossless
+from lossless import sqlite
 from lossless.record import Record
 
 WORDS = ["kiln", "glaze", "予算", "café", "what?", "x\udc80y"]
@@ -134,3 +136,11 @@ os._exit(1)
     subprocess.run([sys.executable, "-c", killed])
     assert (memory.home / "index/memory.db-journal").exists()
     assert texts(memory.recall("kiln")) == ["the kiln is hot"]
+
+
+@pytest.mark.parametrize("name", [None, b"\x01", "2026-0?-21"])
+def test_a_damaged_name_of_a_day_makes_the_index_rebuild(memory, name):
+    memory.append("the kiln is hot")
+    with closing(sqlite.connect(memory.database())) as db:
+        db.execute("update files set name = ?", (name,))
+    assert texts(lossless.Memory(memory.home).recall("kiln")) == ["the kiln is hot"]

@@ -15,7 +15,7 @@ from lossless.files import signature
 from lossless.index import actions, loading, mentions, rollups, sessions
 from lossless.lll.markers import Markers
 from lossless.lll.stretches import stretches
-from lossless.log.days import Log
+from lossless.log.days import Log, is_day
 from lossless.record import (
     QUEUED_ON_LINE,
     SENT_PREFIX,
@@ -25,7 +25,7 @@ from lossless.record import (
     superseded,
     well_formed,
 )
-from lossless.sqlite import Connection
+from lossless.sqlite import Connection, DatabaseError
 
 if TYPE_CHECKING:
     from lossless.index.mention_helper import Helper
@@ -70,6 +70,8 @@ def _settled_signature(stat: os.stat_result) -> str:
 def stale_files(db: Connection, log: Log) -> list[str]:
     """The days, and the marker file, that are new, gone or not as the index last saw them."""
     known = dict(db.execute("select name, signature from files"))
+    if not all(isinstance(name, str) and (name == _MARKERS or is_day(name)) for name in known):
+        raise DatabaseError("the table of files is malformed")
     folder = str(log.home.log)
     paths = {day: f"{folder}/{day}.jsonl" for day in log.days()} | {_MARKERS: str(log.home.markers)}
     stale = []
