@@ -1,6 +1,6 @@
 """A bound on the processor time that one question may spend on finding and scoring words.
 
-No real question comes near it. Hundreds of phrases made of the commonest words would take minutes.
+Hundreds of phrases made of the commonest words would take minutes.
 """
 
 import time

@@ -39,7 +39,8 @@ def search_inside(
     has_vectors = question.filters.type in (None, "text")
     # Neither depends on the limit, so that every page belongs to the same answer.
     is_answered = matches.coverage > 0.5
-    is_enough = is_answered or len(matches.speech) >= _PLENTY if has_vectors else bool(matches.ids)
+    has_enough_speech = is_answered or len(matches.speech) >= _PLENTY
+    is_enough = has_enough_speech if has_vectors else bool(matches.ids)
     if scope.is_bounded and len(matches.ids) < _PLENTY and not plan.words.quoted:
         matches = _with_helping_words(db, question, plan, scope) or matches
     wants_meaning = question.semantic == "always" or (

@@ -65,7 +65,9 @@ class _Text(HTMLParser):
         self._has_just_begun_an_item = False
         self._break(1)
         number = self._lists[-1] if self._lists else None
-        self.text += "  " * (len(self._lists) - 1) + ("- " if number is None else f"{number}. ")
+        indent = "  " * (len(self._lists) - 1)
+        bullet = "- " if number is None else f"{number}. "
+        self.text += indent + bullet
         if number is not None:
             self._lists[-1] = number + 1
         self._has_just_begun_an_item = True

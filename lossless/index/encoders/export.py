@@ -52,8 +52,8 @@ def make(name: str, folder: Path) -> None:
         with locked(folder.with_suffix(".lock"), wait=1):
             if is_made(folder):
                 return
-            for leftover in (partial, folder):
-                shutil.rmtree(leftover, ignore_errors=True)
+            discard(partial)
+            discard(folder)
             logging.getLogger("lossless").warning(
                 "Making a quicker copy of the model. This is done once, in about a minute."
             )
@@ -61,7 +61,7 @@ def make(name: str, folder: Path) -> None:
             status = subprocess.run(command, input=b"", capture_output=True).returncode
             if status == 0:
                 partial.rename(folder)
-            shutil.rmtree(partial, ignore_errors=True)
+            discard(partial)
             if status == _WILL_NOT_EXPORT:
                 _refusal(folder).write_text(_library_versions())
 
