@@ -108,6 +108,10 @@ class Trial:
         self.run_hook("start", self.chance.choice(["SessionStart", "SessionEnd"]))
         self.expect(*_SESSIONS)
         assert Memory(self.home).status()["unsaved"] == []
+        records = [record for record in self.read_log().values() if record["session"] in _SESSIONS]
+        speaking = {record["session"] for record in records if record["type"] == "text"}
+        placed = {record["session"] for record in records if '"project": "/p"' in record["text"]}
+        assert speaking <= placed, "a session is in no project"
 
     def hook_step(self) -> None:
         session = self.chance.choice(_SESSIONS)
@@ -187,7 +191,8 @@ class Trial:
         files = sorted(path for path in (self.home / "index").rglob("*") if path.is_file())
         chosen = self.chance.sample(files, self.chance.randint(1, min(len(files), 5)))
         for path in chosen:
-            inject.damage(path, self.chance, self.older.get(path))
+            # A file's length varies from run to run, and must not shift the choices that follow.
+            inject.damage(path, random.Random(self.chance.random()), self.older.get(path))
         self.older = {path: path.read_bytes() for path in files if path.exists()}
         self.tally["damaged caches"] += 1
         self.chance.choice([self.hook_step, self.import_step, self.merge_step, self.forget_step])()
@@ -279,11 +284,13 @@ def run(faults: int, seed: int) -> Counter[str]:
         print(f"\r{tally.total():,} faults; now on seed {seed}", end="", file=sys.stderr)
         seed += 1
         with tempfile.TemporaryDirectory() as folder:
-            trial = Trial(Path(folder), chance, tally)
+            trial = Trial(Path(folder), random.Random(), tally)
             steps = [trial.hook_step, trial.import_step, trial.merge_step]
             steps += [trial.hook_step, trial.forget_step, trial.damage_step]
             until = min(tally.total() + _FAULTS_PER_HOME, faults)
             while tally.total() < until:
+                # Where a fault lands depends on timing. The next step must be the same anyway.
+                trial.chance.seed(chance.random())
                 chance.choice(steps)()
             trial.next_hook()
             assert Memory(trial.home).verify(repair=True).ok

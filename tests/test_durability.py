@@ -1,6 +1,7 @@
 """Kills, crowds and full disks, with real processes; and verify."""
 
 import os
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -153,4 +154,6 @@ def test_repair_sets_torn_bytes_aside_and_keeps_ids(memory):
 def test_a_seeded_mix_of_faults_loses_and_doubles_nothing():
     script = ROOT / "benchmarks/faults.py"
     done = subprocess.run([sys.executable, script, "150", "1"], capture_output=True, text=True)
-    assert "Survived 150 faults" in done.stdout, done.stderr
+    assert done.returncode == 0, done.stderr
+    # One step can bring two faults, so the count may pass the goal.
+    assert int(re.search(r"Survived (\d+) faults", done.stdout)[1]) >= 150
