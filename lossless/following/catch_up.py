@@ -17,7 +17,7 @@ from lossless.errors import LosslessError
 from lossless.files import read_state, signature, write_state
 from lossless.following import connections
 from lossless.following.connections import Connection
-from lossless.importers import formats
+from lossless.importers import file_age, formats
 from lossless.importers.cursors import Cursor
 from lossless.importers.source import Source
 from lossless.importers.storing import Storer
@@ -63,10 +63,11 @@ class CatchUp:
         if not self._still_holds(last_look, known):
             last_look = {"at": 0, "incomplete": [], "days": {}}
         changed = transcripts(known, last_look["at"] - _CLOCK_SLACK_SECONDS)
-        for path in dict.fromkeys([*map(Path, last_look["incomplete"]), *changed]):
-            if path not in self._handled and path.is_file():
-                with self._storer.reporting(str(path)):
-                    self._save(path, is_over=True)
+        waiting = {*map(Path, last_look["incomplete"]), *changed} - self._handled
+        # The oldest are deleted first, and a fork should not be read before its original.
+        for path in file_age.oldest_first(filter(Path.is_file, waiting)):
+            with self._storer.reporting(str(path)):
+                self._save(path, is_over=True)
         marks = {day: DayMark(*mark) for day, mark in last_look["days"].items()}
         for day in self._days | marks.keys():
             if day not in marks or marks[day].signature != self._log.signature(day):
@@ -126,7 +127,7 @@ class CatchUp:
 
 
 def transcripts(known: Iterable[Connection], changed_after: float = 0) -> list[Path]:
-    """Oldest first: those are deleted first, and a fork must not be read before its original."""
+    """Those that have changed since then, with their subagents', in the order of writing."""
     # A subagent can go on for a while after its session's last line.
     earliest = changed_after - _SUBAGENT_SECONDS
     paths = []

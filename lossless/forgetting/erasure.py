@@ -53,7 +53,7 @@ class Erasure:
         self.forgotten = [c.before for c in self.changes.values() if c.after.is_tombstone]
         # Chosen by id: their text is sought elsewhere. That of a whole conversation is not, since
         # its paths and its "continue" stand in everything else too.
-        chosen = self.forgotten if order.records else []
+        chosen = [] if order.sessions else self.forgotten
         self._keys = {key for record in chosen for key in keys_in(record.text)}
         texts = {record.text for record in chosen if len(record.text) >= SHORTEST_SECRET}
         self.secrets = {order.text} if order.text else texts | self._keys
@@ -61,7 +61,7 @@ class Erasure:
             form for secret in self.secrets for form in redaction.spellings(secret)
         )
         self._as_bytes = _longest_first(map(exact_bytes, self.spellings))
-        self._utterances = {identity.key_of(r)[:UTTERANCE_BYTES] for r in chosen}
+        self._utterances = {bytes.fromhex(key)[:UTTERANCE_BYTES] for _, key in order.records}
         self._openings = {_opening(record.ts) for record in self.forgotten}
         # As each text stands on its line, up to and with the closing quote.
         self._written = sorted(

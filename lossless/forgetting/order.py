@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lossless.errors import BadInput, did_you_mean
 from lossless.files import read_bytes, replace_file, sealed, sync_folder, unsealed
+from lossless.forgetting import forks
 from lossless.home import Home, StrPath
 from lossless.log import redaction
 from lossless.log.days import Log
@@ -59,14 +60,22 @@ def compose(
     if len(given) > 1:
         raise BadInput("Forget ids, a session, a project or a text: one kind at a time.")
     if session is not None:
-        return Order(sessions=(_exact_session(log, session),))
+        return _for_sessions(log, (_exact_session(log, session),))
     if project is not None:
-        return Order(sessions=_sessions_of(log, os.fspath(project)))
+        return _for_sessions(log, _sessions_of(log, os.fspath(project)))
     if text is not None:
         return Order(text=_checked_text(text))
     records = log.by_id(ids)
     records |= _copies_from_the_queue(log, records)
-    return Order(records=tuple((i, key_of(record).hex()) for i, record in records.items()))
+    return Order(records=_with_keys(records))
+
+
+def _for_sessions(log: Log, sessions: tuple[str, ...]) -> Order:
+    return Order(records=_with_keys(forks.further_copies(log, set(sessions))), sessions=sessions)
+
+
+def _with_keys(records: dict[int, Record]) -> tuple[tuple[int, str], ...]:
+    return tuple((record_id, key_of(record).hex()) for record_id, record in records.items())
 
 
 def _checked_text(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from lossless.display import some_of
 from lossless.errors import Busy, LosslessError
 from lossless.files import locked
-from lossless.forgetting import files, leftovers, markers
+from lossless.forgetting import files, forks, leftovers, markers
 from lossless.forgetting.erasure import Erasure
 from lossless.forgetting.order import FILES, INDEX, OLD_PAGES, Order, close
 from lossless.lll.markers import Markers
@@ -113,6 +113,12 @@ def _report(log: Log, erasure: Erasure) -> ForgetReport:
     also_in = leftovers.other_records(log, erasure)
     if also_in:
         notes.append(f"Other records hold the same text, or a key from it: {some_of(also_in)}")
+    if erasure.order.sessions:
+        notes += [
+            f'The conversation\'s first lines are shared with the session "{other}", as in a fork. '
+            "They are stored under that id, and were left."
+            for other in forks.holding_the_opening(log, erasure.forgotten)
+        ]
     if marker_ids := leftovers.other_markers(log, erasure):
         notes.append(
             f"Markers in {log.home.markers} hold the same text: {some_of(marker_ids)}. "

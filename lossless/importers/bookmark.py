@@ -4,6 +4,7 @@ from base64 import b64decode, b64encode
 from typing import Any
 
 from lossless.log.claims import Claims, DayMark
+from lossless.log.restating import ForgottenFacts
 
 DIGEST_BYTES = 8
 # Up to this many look-ups, searching the bytes is quicker than building a set.
@@ -41,6 +42,7 @@ class Bookmark:
         self.compacted = ""  # when a summary last took the place of what had been said
         self.seen = Seen()
         self.claims = Claims()
+        self.forgotten_facts = ForgottenFacts()
         self.model_prompts: set[str] = set()
         self.left_out = False  # `exclude` kept something out
         self.is_waiting = False  # something was read that is not stored yet
@@ -54,6 +56,7 @@ class Bookmark:
             "last_prompt": self.last_prompt,
             "seen": b64encode(self.seen.packed()).decode(),
             "claims": self.claims.lines_as_json(),
+            "forgotten_facts": self.forgotten_facts.by_session,
         }
 
     @classmethod
@@ -64,4 +67,5 @@ class Bookmark:
         bookmark.last_prompt = place["last_prompt"]
         bookmark.seen = Seen(b64decode(place["seen"]))
         bookmark.claims = Claims.from_json(marks, place["claims"])
+        bookmark.forgotten_facts = ForgottenFacts(place["forgotten_facts"])
         return bookmark

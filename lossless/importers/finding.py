@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lossless.errors import BadInput
-from lossless.importers import formats
+from lossless.importers import file_age, formats
 from lossless.importers.protocol import Format
 
 STANDARD_INPUT = Path("-")
@@ -41,8 +41,7 @@ def find(path: Path, on_error: Callable[[OSError], None]) -> Iterator[FoundFile]
         # Codex unpacks a rollout to resume it, and the plain one is then the newer.
         current = set(names) - {f"{name}.zst" for name in names}
         files = [Path(parent, name) for name in current if may_hold_records(name)]
-        # Oldest first, so that shared lines go to the original session, not to its fork.
-        for file in sorted(filter(Path.is_file, files), key=lambda f: (f.stat().st_mtime, f)):
+        for file in file_age.oldest_first(filter(Path.is_file, files)):
             yield FoundFile(file, named=False)
 
 

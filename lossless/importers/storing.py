@@ -87,7 +87,9 @@ class Storer:
             self.add_problem(name, error)
 
     def _sink(self, source: Source, known: Format, bookmark: Bookmark) -> Sink:
-        admission = Admission(self._log, self._config, bookmark.claims, self._earlier_times)
+        admission = Admission(
+            self._log, self._config, bookmark.claims, bookmark.forgotten_facts, self._earlier_times
+        )
         return Sink(
             self._log,
             self._config,

@@ -18,6 +18,7 @@ from lossless.log.claims import Claims, DayMark, DayMatcher
 from lossless.log.days import Log, is_day
 from lossless.log.identity import KEY_BYTES, UTTERANCE_BYTES
 from lossless.log.keys import ENTRY_BYTES, State, entry_for, state_in
+from lossless.log.restating import ForgottenFacts
 from lossless.log.spool import Spool
 from lossless.log.undated import EarlierTimes
 from lossless.record import Record, exact_bytes, json_line, make_id
@@ -89,16 +90,25 @@ def _check(record: Record, *, any_size: bool) -> None:
 class Admission:
     """Adds one source's records to the log, each exactly once."""
 
-    def __init__(self, log: Log, config: Config, claims: Claims, times: EarlierTimes) -> None:
-        """`claims` are those of the source's earlier pieces, and grow with this one."""
+    def __init__(
+        self,
+        log: Log,
+        config: Config,
+        claims: Claims,
+        forgotten_facts: ForgottenFacts,
+        times: EarlierTimes,
+    ) -> None:
+        """`claims` and `forgotten_facts` come from the source's earlier pieces, and grow here."""
         self._log = log
         self._config = config
         self._claims = claims
+        self._forgotten_facts = forgotten_facts
         self._earlier_times = times
         self._spool = Spool(log.home.root)
         self._offsets: dict[str, array[int]] = defaultdict(lambda: array("Q"))
         self._blobs: dict[str, tuple[int, int]] = {}
         self._blobs_at: dict[int, list[str]] = {}
+        self._facts_at: set[int] = set()  # the offsets of the records that describe a session
         self._allowed: dict[str, bool] = {}
         self._session_times: dict[str, list[str]] = {}
         self._matchers: dict[str, DayMatcher] = {}
@@ -135,6 +145,8 @@ class Admission:
             earlier = json_line(candidate.earlier)
         offset = self._spool.hold(bytes([flags]) + entry_for(record) + record.to_line() + earlier)
         self._offsets[record.day].append(offset)
+        if record.is_session_facts:
+            self._facts_at.add(offset)
         if self._blobs:
             names = [name for name in blobs.named_by(record) if name in self._blobs]
             if names:
@@ -168,12 +180,12 @@ class Admission:
     def _commit_day(self, day: str) -> None:
         # Exact keys claim their lines first, so that a looser match cannot take one of theirs.
         unmatched = [at for at in self._offsets[day] if not self._claims_by_key(day, at)]
-        new: list[int] = []
+        new: list[int | bytes] = []  # each an offset in the spool, or a line that is not there
         entries = bytearray()
-        altered: dict[int, bytes] = {}
         for offset in unmatched:
             head = self._spool.read(offset, _HEAD_BYTES)
             entry = head[1:]
+            line: int | bytes = offset
             is_plain = state_in(entry) == State.WHOLE and not head[0] & _HAS_EARLIER
             if not is_plain or self._matcher(day).has_forgotten_text:
                 record = self._look_closer(offset, head)
@@ -181,14 +193,17 @@ class Admission:
                     continue
                 entry = entry_for(record)
                 if entry != head[1:]:
-                    altered[offset] = record.to_line()
-            new.append(offset)
+                    line = record.to_line()
+            if facts := self._restated_facts(offset, entry):
+                new.append(facts.to_line())
+                entries += entry_for(facts)
+            new.append(line)
             entries += entry
             self._store_blobs(offset)
         if new:
-            first = self._log.write(day, bytes(entries), self._lines(new, altered))
-            for line in range(first, first + len(new)):
-                self._claims.add(day, line)
+            first = self._log.write(day, bytes(entries), self._lines(new))
+            for number in range(first, first + len(new)):
+                self._claims.add(day, number)
         self.outcome.added += len(new)
 
     def _claims_by_key(self, day: str, offset: int) -> bool:
@@ -198,11 +213,34 @@ class Admission:
         if line is None:
             return False
         self.outcome.present += 1
+        self._note_what_is_held(offset, matcher, line)
         if matcher.keys.state(line) == State.WHOLE:
             self._store_blobs(offset)  # in case they have gone missing
             if state_in(head[1:]) == State.FORGOTTEN:
                 self.outcome.forgotten_there.append(make_id(day, line))
         return True
+
+    def _note_what_is_held(self, offset: int, matcher: DayMatcher, line: int) -> None:
+        """The candidate at this offset has claimed this line."""
+        state = matcher.keys.state(line)
+        if offset in self._facts_at and state == State.FORGOTTEN:
+            self._forgotten_facts.note(self._spooled(offset))
+        elif self._forgotten_facts.by_session and state == State.WHOLE:
+            self._forgotten_facts.drop(matcher.keys.session_digest(line))
+
+    def _restated_facts(self, offset: int, entry: bytes) -> Record | None:
+        """What has to go ahead of this new record, if its session was forgotten."""
+        if not self._forgotten_facts.waits_for(entry[UTTERANCE_BYTES:KEY_BYTES]):
+            return None
+        record = self._spooled(offset)
+        if record.is_tombstone:
+            return None
+        facts = self._forgotten_facts.restated_for(record)
+        # A writer that was killed may have got this far.
+        return None if self._matcher(record.day).find(facts, any_session=False) else facts
+
+    def _spooled(self, offset: int) -> Record:
+        return Record.from_line(self._spool.read_line(offset + _HEAD_BYTES))
 
     def _look_closer(self, offset: int, head: bytes) -> Record | None:
         """The record to add, or None if the log has it in another form or has no need of it."""
@@ -255,9 +293,9 @@ class Admission:
         for name in self._blobs_at.get(offset, ()):
             blobs.store(self._log.home, name, self._spool.read(*self._blobs[name]))
 
-    def _lines(self, offsets: list[int], altered: dict[int, bytes]) -> Iterator[bytes]:
-        for offset in offsets:
-            yield altered.get(offset) or self._spool.read_line(offset + _HEAD_BYTES)
+    def _lines(self, new: list[int | bytes]) -> Iterator[bytes]:
+        for each in new:
+            yield each if isinstance(each, bytes) else self._spool.read_line(each + _HEAD_BYTES)
 
 
 def _parse_earlier(line: bytes) -> Earlier:

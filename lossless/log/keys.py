@@ -93,6 +93,9 @@ class DayKeys:
     def state(self, line: int) -> int:
         return state_in(self._entry(line))
 
+    def session_digest(self, line: int) -> bytes:
+        return self._entry(line)[UTTERANCE_BYTES:KEY_BYTES]
+
     def lines_with(self, key: bytes) -> list[int]:
         """The lines with this key, or with this utterance if only that part is given."""
         return self._lines_where(0, key)

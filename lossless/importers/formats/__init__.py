@@ -5,6 +5,7 @@ Modules load on demand, because the hook has no time for those that it does not 
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from importlib import import_module
 
 from lossless.importers.formats import look_alikes
@@ -36,6 +37,12 @@ PASSED_OVER = (
 def load(names: Iterable[str] = _FORMATS) -> Iterator[Format]:
     for name in names:
         yield import_module(f"{__name__}.{name}").FORMAT
+
+
+@cache
+def copying_history() -> frozenset[str]:
+    """The names of the formats whose forks copy history."""
+    return frozenset(known.name for known in load() if known.copies_history)
 
 
 def layouts() -> list[Layout]:

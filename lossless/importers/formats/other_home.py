@@ -78,7 +78,7 @@ class _OtherHome:
         return facts
 
     def _read_records(self, source: Source, sink: Sink) -> None:
-        copying = {known.name for known in formats.load() if known.copies_history}
+        copying = formats.copying_history()
         for line in source.lines(any_length=True):
             with sink.reading(line.number, partial(bytes, line.raw)):
                 record = Record.from_line(line.raw)
