@@ -41,6 +41,24 @@ def days_spoken_of(memory):
         ("周一我去了医院", "2026-07-13", "2026-07-14"),
         ("周一我要去医院", "2026-07-20", "2026-07-21"),
         ("三天后出发", "2026-07-20", "2026-07-21"),
+        ("my appointment is on the 23rd", "2026-07-23", "2026-07-24"),
+        ("we met on the 3rd and had lunch", "2026-07-03", "2026-07-04"),
+        ("it is on Friday, the 31st", "2026-07-31", "2026-08-01"),
+        ("the trip is on Monday, August 3", "2026-08-03", "2026-08-04"),
+        ("the wedding is Sept. 12", "2026-09-12", "2026-09-13"),
+        ("the wedding is on 12.09.2026", "2026-09-12", "2026-09-13"),
+        ("the exam is a week from Monday", "2026-07-27", "2026-07-28"),
+        ("I saw her over the weekend", "2026-07-11", "2026-07-13"),
+        ("we will ship by the end of the month", "2026-07-21", "2026-08-01"),
+        ("I took the kids today", "2026-07-17", "2026-07-18"),
+        ("I always forget things, but the vet is on Monday", "2026-07-20", "2026-07-21"),
+        ("Deadline: Tomorrow", "2026-07-18", "2026-07-19"),
+        ("しあさって会おう", "2026-07-20", "2026-07-21"),
+        ("お盆に帰省する予定", "2026-08-13", "2026-08-17"),
+        ("月末に締め切りがある", "2026-07-21", "2026-08-01"),
+        ("大后天考试", "2026-07-20", "2026-07-21"),
+        ("我23号要去看牙医", "2026-07-23", "2026-07-24"),
+        ("周末去爬山了", "2026-07-11", "2026-07-13"),
     ],
 )
 def test_a_phrase_is_resolved_from_when_it_was_said(memory, text, start, end):
@@ -66,6 +84,15 @@ def test_what_only_looks_like_a_time_is_no_mention(memory):
         "Friday the 13th is a film",
         "明日香と会った。一日中寝てた。毎週金曜はジム。3日間かかった。1/2カップ",
         "说明天气。3号线很挤。周杰伦。每周三跑步。以前天天跑步",
+        "I read USA Today, and we watched Saturday Night Live",
+        "We had a Sunday roast after Sunday school",
+        "I usually swim on Monday. We run every Tuesday and Thursday, or every other Friday",
+        "I hike on the weekend. Rent is due on the 1st of every month",
+        "Kids today are spoilt. In today's world it feels like just yesterday",
+        "She came 3rd. I live on the 23rd floor. We were down 10 in the 4th",
+        'Handle "last week" in the parser',
+        "週末はいつも散歩します。3日休んだ。1日に3回飲みます",
+        "5号球员要上场。中秋月饼很好吃，我买了",
     ]:
         memory.append(text, ts=FRIDAY_17)
     memory.append("deploy next Friday", type="action", ts=FRIDAY_17)
@@ -134,6 +161,48 @@ def test_events_use_both_clocks_and_talk_only_the_first(diary):
     assert set(texts(did)) == {"the glaze needs more ash", "we hiked up the ridge on Saturday"}
     discussed = diary.recall("what did we discuss last Saturday?", now=NOW)
     assert texts(discussed) == ["the glaze needs more ash"]
+
+
+@pytest.fixture
+def agenda(memory):
+    for day, text in [
+        (14, "the audit is on Thursday next week"),
+        (20, "I saw my sister over the weekend"),
+        (21, "the vet is on Friday"),
+        (22, "we are sailing on Saturday"),
+        (22, "the concert is on August 1"),
+    ]:
+        memory.append(text, ts=f"2026-07-{day}T09:00:00Z")
+    return memory
+
+
+@pytest.mark.parametrize(
+    ("query", "subjects"),
+    [
+        ("what's on this weekend?", "sailing"),
+        ("am I free on Saturday?", "sailing"),
+        ("週末の予定は？", "sailing"),
+        ("周六我有空吗", "sailing"),
+        ("what did I do over the weekend?", "sister"),
+        ("what's on Thursday?", "audit"),
+        ("what's due by Saturday?", "audit vet sailing"),
+        ("土曜までにやることは？", "audit vet sailing"),
+        ("what do I need to do before Saturday?", "audit vet"),
+        ("what's coming up?", "audit vet sailing concert"),
+        ("any upcoming events?", "audit vet sailing concert"),
+        ("今後の予定は？", "audit vet sailing concert"),
+        ("接下来有什么安排", "audit vet sailing concert"),
+    ],
+)
+def test_a_question_looks_the_way_that_it_asks(agenda, query, subjects):
+    said = " ".join(texts(agenda.recall(query, now=NOW)))
+    assert re.findall("audit|sister|vet|sailing|concert", said) == subjects.split()
+
+
+def test_words_for_what_lies_ahead_are_searched_if_nothing_does(memory):
+    memory.append("the page lists upcoming events", ts=FRIDAY_17)
+    result = memory.recall("upcoming events", now=NOW)
+    assert (texts(result), result.range) == (["the page lists upcoming events"], None)
 
 
 def test_a_date_without_a_year_keeps_its_range_and_finds_its_next_occurrence(diary):

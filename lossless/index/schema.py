@@ -1,4 +1,4 @@
-"""The tables of memory.db. Raise VERSION with any change, here or in tokens: the index rebuilds."""
+"""The tables of memory.db. Raise VERSION to rebuild, after a change to them, tokens or mentions."""
 
 from lossless.index import tokens
 from lossless.record import TYPES

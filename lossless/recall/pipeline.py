@@ -29,6 +29,11 @@ def recall(index: Index, config: Config, spec: ModelSpec, question: Question) ->
             answer = by_time.answer(db, question, plan, place, config.zone)
         else:
             answer = by_words.answer(db, question, plan, place, by_meaning)
+        if plan.as_words and not answer.total:
+            anywhere = locate(db, question, plan.as_words, config)
+            if by_words.finds_any(db, question, plan.as_words, anywhere):
+                plan, place = plan.as_words, anywhere
+                answer = by_words.answer(db, question, plan, place, by_meaning)
         return present(index, db, question, plan, place, answer, config.zone)
 
     def within_bounds(db: Connection) -> Result:

@@ -93,3 +93,5 @@ class Plan(NamedTuple):
     notes: tuple[str, ...] = ()
     # Takes this plan's place if no line holds its quotations, which may have been loose ones.
     loosely: "Plan | None" = None
+    # Takes its place if no line speaks of its doubtful time, as with "upcoming events".
+    as_words: "Plan | None" = None

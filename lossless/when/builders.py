@@ -51,6 +51,15 @@ def on_weekday(weekday: int, *, pick: str | None = None, trust: Trust = Trust.SU
     return Moment(choice=Choice(weekday, pick), trust=trust)
 
 
+def weeks_beyond(weekday: int, weeks: int, *, pick: str) -> Moment:
+    """So many weeks after the next such weekday, or before the last."""
+    return Moment(choice=Choice(weekday, pick, passed_over=weeks))
+
+
+def weekend_of_week(offset: int) -> Moment:
+    return relative("week", offset).with_part(nth=Nth("weekend", 1, 1))
+
+
 def during(daypart: str, *, trust: Trust) -> Moment:
     return Moment(time=TimeOfDay(daypart=daypart), trust=trust)
 
@@ -109,3 +118,4 @@ def holiday(which: Holiday, trust: Trust) -> Moment:
 
 
 LATELY = relative("day", -7, rolling=True, trust=Trust.ALONE)
+SOON = relative("day", 14, rolling=True, trust=Trust.ALONE)

@@ -14,6 +14,7 @@ from lossless.when.periods import (
     midnight,
     nth_of,
     portion_of,
+    rest_of,
     today_in,
     weekday_in,
 )
@@ -95,7 +96,8 @@ class Calendar:
         if forwards:
             return next((p for p in periods if p.closing > now), periods[-1])
         if moment.choice.pick == "next":
-            return next((p for p in periods if p.start >= today + DAY), periods[-1])
+            ahead = [p for p in periods if p.start >= today + DAY] or periods[-1:]
+            return ahead[min(moment.choice.passed_over, len(ahead) - 1)]
         if moment.choice.pick == "last":
             over = [
                 p
@@ -138,7 +140,8 @@ class Calendar:
         if moment.date.day is not None:
             months = (add_months(today, back) for back in range(-3, 3))
             return self._dates([(month.year, month.month) for month in months], moment)
-        days = (today + DAY * n for n in range(-14 - 7 * moment.choice.passed_over, 9))
+        further = 7 * moment.choice.passed_over
+        days = (today + DAY * n for n in range(-14 - further, 9 + further))
         return [Period(d, d + DAY) for d in days if moment.choice.weekday in (None, d.weekday())]
 
     def _dates(self, months: list[tuple[int, int]], moment: Moment) -> list[Period]:
@@ -231,6 +234,8 @@ class Calendar:
         if moment.time.daypart:
             first, last = (period.start + timedelta(hours=h) for h in DAYPARTS[moment.time.daypart])
             period = Period(first, last)
+        if moment.part.portion == "rest":
+            return rest_of(period, midnight(self.now)) if moment.distance.unit else period
         return portion_of(period, moment) if moment.part.portion and not is_same else period
 
     def _time_of_day(self, clock: Clock, daypart: str | None) -> timedelta:

@@ -55,8 +55,10 @@ def part_of_day(name: str) -> Moment:
     return during(name, trust=Trust.ALONE)
 
 
-def relative_rules(units: Mapping[str, str], *, ago: str, past: str, within: str) -> list[Rule]:
-    """Rules for "3 days ago", "the past 3 days" and "within 3 days", in a language's words."""
+def relative_rules(
+    units: Mapping[str, str], *, ago: str, past: str, coming: str, within: str
+) -> list[Rule]:
+    """Rules for "3 days ago", "the past 3 days" and the like, in a language's words."""
     unit = any_of(units)
     amount = (
         rf"(?:(?P<least>\d\d?)[、~〜到至-])?(?P<count>\d{{1,3}}|半|十?[数數几幾])"
@@ -75,6 +77,10 @@ def relative_rules(units: Mapping[str, str], *, ago: str, past: str, within: str
         distance = counted(match).distance
         offset = distance.offset - 1 if distance.slack else distance.offset
         return counted(match).with_distance(rolling=True, offset=offset, slack=0)
+
+    def rolling_ahead(match: re.Match[str]) -> Moment:
+        moment = rolling(match)
+        return moment.with_distance(offset=-moment.distance.offset)
 
     def past_point(match: re.Match[str]) -> Moment:
         moment = counted(match).with_distance(ago=True, or_earlier="以上" in match[0])
@@ -98,6 +104,7 @@ def relative_rules(units: Mapping[str, str], *, ago: str, past: str, within: str
         (rf"{unnamed}(?:{larger}(?!\d\d?月)){{1,3}}{amount}{ago}", with_larger_units),
         (rf"{unnamed}{amount}[以之]?[後后](?![半悔来來])", point_ahead),
         (rf"{past} ?{amount}", rolling),
+        (rf"{coming} ?{amount}", rolling_ahead),
         (rf"{unnamed}{amount}{within}", lambda m: rolling(m).with_trust(Trust.ALONE)),
     ]
 
@@ -148,6 +155,10 @@ RULES: list[Rule] = [
     (
         r"第?([1-4])(?:四半期|[个個]?季度)",
         lambda m: dated(month=int(m[1]) * 3 - 2, months=3),
+    ),
+    (
+        r"(?<![\d月])(?<!月[の的])月[末底]",
+        lambda m: relative("month", trust=Trust.ALONE).with_part(portion="late"),
     ),
     (r"第(\d\d?)[个個]?[周週](末)?", _nth_week),
 ]

@@ -5,6 +5,7 @@ import re
 from lossless.when import cjk
 from lossless.when.builders import (
     LATELY,
+    SOON,
     at_clock,
     dated,
     day,
@@ -15,6 +16,7 @@ from lossless.when.builders import (
     relative,
     sessions,
     stretch,
+    weekend_of_week,
 )
 from lossless.when.cjk import part_of_day
 from lossless.when.holiday_dates import EASTER, GOLDEN_WEEK, Fixed, Holiday, Listed
@@ -24,7 +26,8 @@ from lossless.when.moment import SEASONS, Clock, Moment, Trust
 # The year before each era's first.
 _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925}
 _WEEKDAYS = "月火水木金土日"
-_PICKS = {"この前の": "last", "前の": "last", "この間の": "last", "この": "this", "次の": "next"}
+_PICKS = {"この前の": "last", "前の": "last", "この間の": "last", "この": "this"}
+_PICKS |= {"次の": "next", "今度の": "next"}
 _UNITS = {"分": "minute", "分間": "minute", "時間": "hour", "日": "day", "日間": "day"}
 _UNITS |= {"週": "week", "週間": "week", "年": "year", "年間": "year"}
 _UNITS |= {f"{ka}月{kan}": "month" for ka in "ヶヵケかカ箇" for kan in ("", "間")}
@@ -55,6 +58,8 @@ _WORDS = each(
         "一昨々日|さきおととい": day(-3),
         "明日|あした": day(1),
         "明後日|あさって": day(2),
+        "明々後日|明明後日|しあさって": day(3),
+        "明晩": day(1, "night"),
         "今朝|けさ": day(0, "morning"),
         "今夜|今晩": day(0, "night"),
         "昨夜|昨晩|ゆうべ|夕べ": day(-1, "night"),
@@ -68,22 +73,28 @@ _WORDS = each(
         "再来週": relative("week", 2),
         "今週末|この週末|今週の週末": relative("weekend"),
         "週末": relative("weekend", trust=Trust.ALONE),
+        "今度の週末|次の週末": relative("weekend", 1),
+        "来週末|来週の週末": weekend_of_week(1),
+        "再来週末|再来週の週末": weekend_of_week(2),
+        "週明け": on_weekday(0, trust=Trust.ALONE),
         "先週末|先週の週末|この前の週末": relative("weekend", -1),
         "先々週末|先々週の週末": relative("weekend", -2),
         "今月": relative("month"),
         "先月": relative("month", -1),
         "先々月|先先月": relative("month", -2),
         "来月": relative("month", 1),
+        "再来月": relative("month", 2),
         "今四半期": relative("quarter"),
         "前四半期|前の四半期": relative("quarter", -1),
         "今年|ことし|本年": relative("year"),
         "去年|昨年": relative("year", -1),
         "一昨年|おととし": relative("year", -2),
         "来年": relative("year", 1),
+        "再来年": relative("year", 2),
         "上半期": dated(month=1, months=6, trust=Trust.ALONE),
         "下半期": dated(month=7, months=6, trust=Trust.ALONE),
         "年末": dated(month=12, trust=Trust.ALONE),
-        "年始|年初": dated(month=1, trust=Trust.ALONE),
+        "年始|年初|年明け": dated(month=1, trust=Trust.ALONE),
         "元日|元旦": dated(month=1, day=1, trust=Trust.ALONE),
         "大晦日": dated(month=12, day=31, trust=Trust.ALONE),
         "上旬|初旬|初め|始め|はじめ|初頭|頭": portion("early"),
@@ -138,6 +149,7 @@ _RULES: list[Rule] = [
         _UNITS,
         ago="(?:ほど|くらい|ぐらい|以上)?前(?!半|後)",
         past="(?:過去|ここ|この|直近|最近)の?",
+        coming="(?:今後|これから|向こう|この先)の?",
         within="以内",
     ),
     cjk.holiday_rule(
@@ -147,6 +159,7 @@ _RULES: list[Rule] = [
     ),
     (r"(令和|平成|昭和) ?(\d\d?|元)年(度)?", _era_year),
     (r"(?:((?:19|20)\d\d)|[今本昨前])年度", _fiscal_year),
+    ("(?:今後|これから|この先)(?=の予定)", lambda m: SOON),
     (r"(?<=[年月週前])の今日", lambda m: portion("same day")),
     (
         rf"(?:第([1-5])|(最初の)|最終|最後の)([{_WEEKDAYS}])曜日?",
@@ -157,7 +170,7 @@ _RULES: list[Rule] = [
         lambda m: outer(_UNITS[m[3]], int(m[2]), at_end=m[1] == "後"),
     ),
     (
-        rf"(この前の|この間の|前の|この|次の)?([{_WEEKDAYS}])曜日?",
+        rf"(この前の|この間の|前の|この|次の|今度の)?([{_WEEKDAYS}])曜日?",
         lambda m: on_weekday(_WEEKDAYS.index(m[2]), pick=_PICKS.get(m[1])),
     ),
     (

@@ -81,7 +81,7 @@ class Choice(NamedTuple):
 
     weekday: int | None = None  # Monday is 0
     pick: str | None = None  # last, this or next
-    passed_over: int = 0  # 1 for the Monday before last
+    passed_over: int = 0  # 1 for the Monday before last, or after next
 
 
 class Nth(NamedTuple):
@@ -95,7 +95,8 @@ class Nth(NamedTuple):
 class Part(NamedTuple):
     """Less than the whole period: "early June", "the last week of May"."""
 
-    # Early, mid, late, first half or second half; or today's place in it: same day, same time.
+    # Early, mid, late, first half or second half; or by today's place in it: same day, same time,
+    # rest.
     portion: str | None = None
     nth: Nth | None = None
 

@@ -60,6 +60,8 @@ def _year(match: re.Match[str]) -> Moment | None:
 def _quarter(match: re.Match[str]) -> Moment:
     months = 3 if "q" in match["name"] else 6
     year = int(match["year"]) if match["year"] else None
+    if match["short_year"]:
+        year = 2000 + int(match["short_year"])
     trust = Trust.SURE if year else Trust.ALONE if months == 3 else Trust.PART
     first_month = (int(match["name"].strip("qh")) - 1) * months + 1
     return dated(year=year, month=first_month, months=months, trust=trust)
@@ -111,7 +113,7 @@ _RULES: dict[str, list[Rule]] = {
     "q|h1|h2": [
         (
             rf"(?:{_START}|(?<=q\d-))(?:(?P<year>{_YEAR})[ -]?)?"
-            rf"(?P<name>q[1-4]|[1-4]q|h[12])(?:{_END}|(?=-q\d))",
+            rf"(?P<name>q[1-4]|[1-4]q|h[12])(?:'(?P<short_year>\d\d))?(?:{_END}|(?=-q\d))",
             _quarter,
         ),
     ],

@@ -44,5 +44,7 @@ def occurrence(phrase: Phrase, calendar: Calendar, tense: Tense) -> Period:
     is_yearly = date.month or date.either_order or date.holiday or moment.part.nth
     later = behind.start + timedelta(days=366 + 25 if is_yearly else 31 + 1)
     ahead = period_of(unpicked, calendar.seen_from(later))
+    if ahead.start == behind.start and not is_yearly:  # the month between has no 31st
+        ahead = period_of(unpicked, calendar.seen_from(later + timedelta(days=31)))
     is_nearer = ahead.start - now <= 2 * (now - behind.end)
     return ahead if tense is Tense.FUTURE or is_nearer else behind

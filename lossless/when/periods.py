@@ -85,6 +85,11 @@ def today_in(period: Period, today: datetime, *, roughly: bool) -> Period:
     return Period(day - room, day + DAY + room)
 
 
+def rest_of(period: Period, today: datetime) -> Period:
+    """All of it, unless it is going on."""
+    return Period(today, period.end) if period.start < today < period.end else period
+
+
 def portion_of(period: Period, moment: Moment) -> Period:
     start, end, _ = period
     first, last = _SIXTHS[moment.part.portion or ""]

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from importlib import import_module
 from typing import NamedTuple
 
-from lossless.when import cjk, corrections, grammar
+from lossless.when import cjk, corrections, grammar, tense
 from lossless.when.builders import day, sessions
 from lossless.when.calendar import Calendar
 from lossless.when.language import Language
@@ -24,8 +24,9 @@ _PARTICLE = "^(?:['’]s\\b|[にで]?[はも]|[のにで的])"
 _END_OF_TIME = datetime(3000, 1, 1, tzinfo=UTC)
 # Elsewhere, "in two weeks" may as well say how long something takes.
 _PLANS_AFTER_A_WHILE = (
-    r"(?i)\b((?:what['’]s|what is|have|anything) on|happening|coming up|planned|scheduled|due)"
-    r" in ((?:\w+|a few|a couple of) (?:day|week|month)s?)\b(?! from now)"
+    r"(?i)\b((?:what['’]s|what is|have|anything) on|happening|coming up|planned|scheduled|due"
+    r"|(?:am i|are we) (?:doing|going)|any plans)"
+    r" in ((?:\w+|a few|a couple of) (?:day|week|fortnight|month)s?)\b(?! from )"
 )
 
 
@@ -140,13 +141,18 @@ def read_time(
     if reading.needs_memory:
         return reading._replace(notes=tuple(notes))
     try:
+        has_a_deadline = chosen.edge in ("until", "before") or question[:start].endswith(" by ")
+        if has_a_deadline and tense.asks_what_is_to_come(question):
+            ahead = _until_a_deadline(reading, calendar)
+            if ahead:
+                return ahead._replace(notes=tuple(notes))
         period = period_of(chosen, calendar)
         first, last = (min(max(t.astimezone(UTC), BEGINNING), _END_OF_TIME) for t in period[:2])
     except (ValueError, OverflowError):
         notes.append(f'"{phrase}" is not a possible date or time, so it was left out.')
         return reading._replace(notes=tuple(notes))
-    if reading.is_tentative and first > now:
-        return None
+    if reading.is_tentative and first > now and not chosen.moment.distance.unit:
+        return None  # "2048" is a number
     notes += calendar.doubts
     is_ahead = first > now or (first == now and chosen.moment.distance.offset > 0)
     reading = reading._replace(
@@ -159,6 +165,17 @@ def read_time(
     if reading.is_relative and not is_ahead:
         last = min(last, now.astimezone(UTC))
     return reading._replace(start=first, end=max(first, last))
+
+
+def _until_a_deadline(reading: Reading, calendar: Calendar) -> Reading | None:
+    """Reads "what's due by Friday?" as from now until then. None if that has passed."""
+    phrase = reading.parsed._replace(edge=None)
+    deadline = occurrence(phrase, calendar, Tense.UNKNOWN)
+    end = deadline.opening if reading.parsed.edge == "before" else deadline.closing
+    start, end = calendar.now.astimezone(UTC), min(end.astimezone(UTC), _END_OF_TIME)
+    if end <= start:
+        return None
+    return reading._replace(parsed=phrase, start=start, end=end, whole=(start, end), is_ahead=True)
 
 
 def _next_time(

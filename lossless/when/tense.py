@@ -27,6 +27,21 @@ _IN_CHINESE = (
     r"(?P<ahead>要|[会會](?![议議了])|[将將]|打算|[准準][备備]|[计計][划劃]|[约約]|安排)"
     r"|了|[过過]|已"
 )
+_OF_AN_AGENDA = (
+    r"\b(?:what(?:'s| is) (?:on|happening|planned|scheduled)|due|(?:any|my|our) plans|coming up"
+    r"|(?:am i|are we) (?:free|busy|doing)|(?:need|have) to do)\b"
+    r"|予定|用事|やること|空いて|安排|有空|要做|打算"
+)
+_OF_THE_PAST = (
+    r"\b(?:was|were|did|had|said|told|talked|discussed)\b"
+    r"|(?<!あし)(?<!わ)た(?!ち)|話|言|[了过過说說聊]"
+)
+
+
+def asks_what_is_to_come(question: str) -> bool:
+    """Such as "am I free on Friday?", and not "what was due on Friday?"."""
+    lowered = question.lower().replace("’", "'")
+    return bool(re.search(_OF_AN_AGENDA, lowered)) and not re.search(_OF_THE_PAST, lowered)
 
 
 def around(text: str, start: int, end: int) -> Tense:

@@ -5,6 +5,7 @@ import re
 from lossless.when import cjk
 from lossless.when.builders import (
     LATELY,
+    SOON,
     dated,
     day,
     nth,
@@ -13,6 +14,7 @@ from lossless.when.builders import (
     relative,
     sessions,
     stretch,
+    weekend_of_week,
 )
 from lossless.when.cjk import part_of_day
 from lossless.when.holiday_dates import EASTER, MID_AUTUMN, SPRING_FESTIVAL, Fixed, Holiday, Listed
@@ -55,6 +57,13 @@ def _weekday(match: re.Match[str]) -> Moment:
     return week.with_choice(weekday=_WEEKDAYS[match[2]])
 
 
+def _picked_unit(match: re.Match[str]) -> Moment:
+    offset, is_weekend = _offset(match[1]), bool(match[2])
+    if is_weekend and offset > 0:
+        return weekend_of_week(offset)  # the one to come is 这周末
+    return relative("weekend" if is_weekend else _UNITS[match[3]], offset)
+
+
 _WORDS = each(
     {
         "今天|今日|今儿": day(0),
@@ -63,6 +72,9 @@ _WORDS = each(
         "大前天": day(-3),
         "明天": day(1),
         "后天|後天": day(2),
+        "大后天|大後天": day(3),
+        "明早|明晨": day(1, "morning"),
+        "明晚": day(1, "night"),
         "今早|今晨": day(0, "morning"),
         "今晚|今夜": day(0, "night"),
         "昨晚|昨夜": day(-1, "night"),
@@ -75,6 +87,7 @@ _WORDS = each(
         "前年": relative("year", -2),
         "大前年": relative("year", -3),
         "明年": relative("year", 1),
+        "后年": relative("year", 2, trust=Trust.ALONE),
         "上半年": dated(month=1, months=6),
         "下半年": dated(month=7, months=6),
         "年底|年末": dated(month=12, trust=Trust.ALONE),
@@ -107,13 +120,15 @@ _RULES: list[Rule] = [
         _UNITS,
         ago="(?:左右|多)?[以之]?前",
         past="(?:过去|過去|最近|近|这|這|前)的?",
+        coming="(?:未[来來]|接下[来來]|今[后後])的?",
         within="(?:[以之]?[内內]|以?[来來])",
     ),
     (rf"(?:{_WHICH})?{_WEEK}{_WEEKDAY}", _weekday),
     (
         rf"{_WHICH}(?:({_WEEK}末|[周週]的?[周週]末)|({_WEEK}|月|季度))",
-        lambda m: relative("weekend" if m[2] else _UNITS[m[3]], _offset(m[1])),
+        _picked_unit,
     ),
+    ("(?:接下[来來]|今[后後]|近期)(?=我?有?(?:什[么麼]|啥|的)?安排)", lambda m: SOON),
     (r"(?<=[年月周週前])的?今天", lambda m: portion("same day")),
     (
         rf"(?:第([1-5])|最[后後]1)[个個]{_WEEK}{_WEEKDAY}",
@@ -146,8 +161,9 @@ LANGUAGE = Language(
     script=cjk.SCRIPT,
     numbers=cjk.NUMBERS,
     idioms=(
-        f"每[个個]?{_WEEK}[一二三四五六日天]|[以之目当當提从從]前(?=[天年])|[以之然最]后(?=天)"
-        "|[如至]今(?=[天年日])|[说說证證聪聰发發]明(?=[天年])|[马馬晚早网網线線加]上(?=[周週月次])"
+        f"每[个個]?{_WEEK}[一二三四五六日天]|[以之目当當提从從]前(?=[天年])|[以之然最今][后後](?=[天年])"
+        "|[如至]今(?=[天年日])|[说說证證聪聰发發]明(?=[天年早晚])"
+        "|[马馬晚早网網线線加]上(?=[周週月次])"
         "|[日成版基]本(?=[周週月年])|五月天|今日头条|底[层層下部]|初[步始级級中]|晚[饭飯餐会會点點]"
         "|[点點](?=建[议議]|意[见見]|要求|原因|想法)|下午茶|[周週](?=[期围圍边邊])"
     ),

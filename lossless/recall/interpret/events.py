@@ -6,7 +6,6 @@ from datetime import datetime
 from lossless.recall.plan import Span
 from lossless.record import format_ts
 from lossless.when import tense
-from lossless.when.moment import Level
 from lossless.when.reading import Reading
 from lossless.when.tense import Tense
 
@@ -21,13 +20,16 @@ _REPORTED = (
 )
 _ABOUT_EVENTS = (
     r"(?i)\bwhat(?:'s| is| was) (?:on|up)\b|\b(?:happen|plan|schedul|agenda|calendar|appointment"
-    r"|event|coming up|going on|anything|do\b|doing\b|go\b|going\b|have\b|where\b)"
+    r"|event|coming up|going on|anything|do\b|doing\b|go\b|going\b|have\b|where\b"
+    r"|(?:am i|are we) (?:free|busy))"
     r"|予定|用事|[何なに]+[かをがの]?(?:あ|し|す|や|日)|どこ|安排|[计計][划劃]|打算|事|[做干幹去]"
 )
 # Beside a time, these only say that events are meant.
 EVENT_WORDS = (
     r"(?i)\b(?:plan(?:s|ned)?|schedule[ds]?|agenda|calendar|appointments?|events?|happen(?:s|ing)"
-    r"|coming up)\b|予定|用事|何の日|安排|[计計][划劃]|打算|(?<=[么麼啥])事[情儿兒]?"
+    r"|coming up|due|(?<=am i )(?:free|busy)|(?<=are we )(?:free|busy)|need to do|look like)\b"
+    r"|予定|用事|何の日|空いて(?:る|い?ます)|安排|[计計][划劃]|打算|(?<=[么麼啥])事[情儿兒]?"
+    r"|有空|要?[干幹]嘛|要做"
 )
 _UNLIKELY = 0.5
 
@@ -46,9 +48,14 @@ def spans_spoken_of(question: str, time: Reading, *, has_words: bool) -> tuple[S
         return tuple(spans)
     at = question.find(time.phrase)
     looks_back = tense.around(question, at, at + len(time.phrase)) is Tense.PAST
-    if looks_back and Level.MONTH not in time.parsed.moment.levels() and question.isascii():
-        return tuple(spans)
-    spans.insert(looks_back, _span(time.next_time))
+    is_going_on = time.end != time.whole[1]
+    # "Friday" is one day or the other. A date may be recalled from either side.
+    if not (time.parsed.moment.date.month or time.parsed.moment.date.either_order):
+        if looks_back and question.isascii():
+            return tuple(spans)
+        if tense.asks_what_is_to_come(question) and not is_going_on:
+            return (_span(time.next_time),)
+    spans.insert(looks_back or is_going_on, _span(time.next_time))
     return spans[0], spans[1]._replace(weight=_UNLIKELY)
 
 

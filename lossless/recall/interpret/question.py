@@ -98,6 +98,8 @@ def _with_or_without(time: Reading | None, asked: Intent, names: Names) -> Plan:
         plan = _beside_a_time(time, asked, names)
         if asked.wanted not in (Wanted.COMMAND, Wanted.OUTPUT) and not asked.asks_for_the_end:
             plan = _with_the_second_clock(plan, time, asked, names)
+        if plan.words.are_none and time.is_tentative and time.is_ahead:
+            return plan._replace(as_words=_without_time(asked, names))
         if plan.words.are_none or not time.is_tentative:
             return plan
     return _without_time(asked, names)

@@ -2,7 +2,7 @@
 
 import re
 
-from lossless.when.builders import dated, nth, on_weekday, outer
+from lossless.when.builders import dated, nth, on_weekday, outer, portion, weeks_beyond
 from lossless.when.en.distances import UNITS, in_units
 from lossless.when.en.patterns import (
     CLAUSE_GOES_ON,
@@ -30,6 +30,9 @@ _OF_A_PERIOD = (
     rf" (?:of|in)(?= (?:the|(?:the )?(?:this|last|previous|current)) (?:week|month|quarter|year)\b"
     rf"| (?:the |this |last )?(?:{MONTH}|{SEASON}|q\d|(?:19|20)\d\d)\b)"
 )
+_A_MONTH = "|".join(MONTHS)
+# "Twice a week on Friday" and "for a week from Friday" count no weeks to a day.
+_NO_LENGTH = "(?<!for )(?<!once )(?<!twice )(?<!times )(?<!days )(?<!hours )"
 _VERB_FOLLOWS = r" (?:be|not|have|also|need|or may|says?|said|tell|told|think|asks?|mention)\b"
 
 
@@ -49,6 +52,13 @@ def _counted_back(name: str, count: int) -> Moment:
     if name[:3] in WEEKDAYS:
         return moment.with_choice(weekday=WEEKDAYS[name[:3]])
     return moment.with_date(month=SEASONS.get(name, SEASONS["autumn"]), months=3)
+
+
+def _weeks_from_a_weekday(match: re.Match[str]) -> Moment:
+    """Such as "a week from Friday", "a week on Friday" or "two weeks last Friday"."""
+    count, unit, link, name = match.groups()
+    weeks = int(count_in(count)[0]) * (2 if unit == "fortnight" else 1)
+    return weeks_beyond(WEEKDAYS[name[:3]], weeks, pick="last" if link == "last" else "next")
 
 
 def _month(match: re.Match[str]) -> Moment:
@@ -79,7 +89,7 @@ def _day_of_month(match: re.Match[str]) -> Moment:
 
 def _weekday(match: re.Match[str]) -> Moment:
     name, pick = match[2], PICKS.get(match[1] or match[3])
-    trust = Trust.SURE if pick or name.endswith("day") else Trust.CUED
+    trust = Trust.SURE if pick or name.endswith(("day", "tues", "thurs")) else Trust.CUED
     if name in ("sun", "sat", "wed") and not re.match(
         r"$|[?.,!]| (?:at|about|we|i)\b", text_after(match)
     ):
@@ -108,6 +118,20 @@ RULES: dict[str, list[Rule]] = {
             lambda m: _counted_back(m[1], 2),
         ),
     ],
+    "after next|week|fortnight": [
+        (
+            rf"(?:the )?({DAY_NAME}) after next(?! (?:{UNIT}|{DAY_NAME}))",
+            lambda m: weeks_beyond(WEEKDAYS[m[1][:3]], 1, pick="next"),
+        ),
+        (
+            rf"{_NO_LENGTH}(\d\d?|a) (week|fortnight)s? (from(?: this| next)?|on|last)"
+            rf" ({DAY_NAME})(?!,? (?:to|through|until|the \d|\d|{_A_MONTH}))",
+            _weeks_from_a_weekday,
+        ),
+    ],
+    "later |rest of|remainder of": [
+        (r"later(?= this | in )|(?:the )?(?:rest|remainder)(?= of )", lambda m: portion("rest")),
+    ],
     " of | in ": [
         (
             r"(?:the )?(?:([2-5])th[ -](?:to[ -])?(?=last))?(\d\d?th|last|final) "
@@ -120,6 +144,10 @@ RULES: dict[str, list[Rule]] = {
         (
             r"(?:(?<=of )|(?<=day in )|(?<=week in )|(?<=weekend in ))"
             r"the (week|month|quarter|year)",
+            lambda m: in_units(0, m[1]).with_trust(Trust.ALONE),
+        ),
+        (
+            r"(?<=end of )(week|month|quarter|year)(?= ?$|[?.,!])",
             lambda m: in_units(0, m[1]).with_trust(Trust.ALONE),
         ),
         (r"(?:the )?year ((?:19|20)\d\d)", lambda m: dated(year=int(m[1]))),

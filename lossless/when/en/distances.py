@@ -2,8 +2,8 @@
 
 import re
 
-from lossless.when.builders import between, plus, relative, stretch
-from lossless.when.en.patterns import COUNT, PICK, PICKS, UNIT, count_in
+from lossless.when.builders import SOON, between, plus, relative, stretch
+from lossless.when.en.patterns import COUNT, DAY_NAME, PICK, PICKS, UNIT, count_in
 from lossless.when.language import Rule, each
 from lossless.when.moment import Moment
 
@@ -38,8 +38,9 @@ def _ago(match: re.Match[str]) -> Moment:
         moment = between(int(least), moment)
     if bound in ("less than", "under"):
         return moment.with_distance(rolling=True, slack=0)
-    if since == "yesterday" and moment.distance.unit == "week":
-        return relative("day", 7 * moment.distance.offset - 1)
+    if since in ("yesterday", "tomorrow") and moment.distance.unit in ("day", "week"):
+        days = moment.distance.offset * (7 if moment.distance.unit == "week" else 1)
+        return relative("day", days + (1 if since == "tomorrow" else -1))
     return (
         moment.with_distance(ago=True, or_earlier=bool(bound))
         .with_time(daypart="night" if unit == "night" else None)
@@ -98,12 +99,13 @@ def shift(match: re.Match[str]) -> Moment:
 
 
 RULES: dict[str, list[Rule]] = {
-    "ago|back|from now": [
+    "ago|back|from now|from to": [
         (
             r"(?:(more than|at least|less than|under) )?"
             r"(?:(?:between |(?!\d+ and))(\d\d?)(?: or | to | and |[-–]))?"
-            rf"{COUNT}( and a half)? ?{UNIT}( and a half)? (ago|back|from now)"
-            r"(?: (today|yesterday))?",
+            rf"{COUNT}( and a half)? ?{UNIT}( and a half)?"
+            r" (ago|back|from now|from(?= today| tomorrow))"
+            r"(?: (today|yesterday|(?<=from )tomorrow))?",
             _ago,
         ),
         (
@@ -111,6 +113,13 @@ RULES: dict[str, list[Rule]] = {
             _several_units_ago,
         ),
         (rf"{COUNT} ?sec(?:ond)?s? ago", lambda m: JUST_NOW),
+    ],
+    "coming": [
+        (
+            r"(?:(?<=what's )|(?<=what is )|(?<=anything ))coming up(?: soon)?(?=$|[?.!])"
+            r"|upcoming(?= (?:plans|events|appointments)\b)",
+            lambda m: SOON,
+        ),
     ],
     "last|past|previous|prior|this|current|next|coming": [
         (
@@ -126,5 +135,9 @@ RULES: dict[str, list[Rule]] = {
             lambda m: relative("hour", -24, rolling=True),
         ),
         (r"(?:the )?(weekend|week|month|year) before last", lambda m: in_units(-2, m[1])),
+        (
+            rf"(?:the )?(weekend|week|month|year) after next(?! (?:{UNIT}|{DAY_NAME}))",
+            lambda m: in_units(2, m[1]),
+        ),
     ],
 }

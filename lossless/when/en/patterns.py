@@ -10,7 +10,7 @@ WEEKDAYS = {name: n for n, name in enumerate(["mon", "tue", "wed", "thu", "fri",
 PICKS = dict.fromkeys(("last", "past", "previous", "prior"), "last")
 PICKS |= dict.fromkeys(("this past", "this last", "this previous"), "last")
 PICKS |= dict.fromkeys(("this", "current"), "this")
-PICKS |= dict.fromkeys(("next", "coming", "this coming"), "next")
+PICKS |= dict.fromkeys(("next", "coming", "upcoming", "this coming", "this upcoming"), "next")
 # A count, and how far off it may be.
 VAGUE = {"a": (1, 0), "an": (1, 0), "couple": (2, 1), "few": (3, 2), "several": (5, 3)}
 MONTH = (
@@ -22,7 +22,8 @@ WEEKDAY = (
     r"|sat(?:urday)?|sun(?:day)?)"
 )
 PICK = (
-    r"(this (?:past|last|previous)|this coming|last|past|previous|prior|this|current|next|coming)"
+    r"(this (?:past|last|previous|(?:up)?coming)|last|past|previous|prior|this|current|next"
+    r"|(?:up)?coming)"
 )
 UNIT = (
     r"(min(?:ute)?|hour|hr|day|night|weekend|week|wk|fortnight|month|mo|quarter|year|yr"

@@ -5,6 +5,8 @@ from lossless.when.en.distances import JUST_NOW
 from lossless.when.language import each
 from lossless.when.moment import Clock, Moment, Trust
 
+_THE_WEEKEND = relative("weekend", trust=Trust.ALONE)
+
 
 def _on_a_named_day(daypart: str) -> Moment:
     return during(daypart, trust=Trust.PART)
@@ -15,18 +17,18 @@ WORDS = each(
         "today|earlier today|so far today": day(0),
         "yesterday|yday|earlier yesterday|the previous day": day(-1),
         "the day before yesterday|day before yesterday": day(-2),
-        "tomorrow": day(1),
+        "tomorrow|tmrw": day(1),
         "the day after tomorrow|day after tomorrow": day(2),
         "last night|last nite|overnight last night": day(-1, "night"),
         "last evening": day(-1, "evening"),
         "the night before last": day(-2, "night"),
         "tonight|earlier tonight": day(0, "night"),
         "just now|a moment ago|moments ago|a 2th ago": JUST_NOW,
-        "recently|lately|the other day": LATELY,
+        "recently|lately|the other day|the other night": LATELY,
         "year to date|ytd|earlier in the year": relative("year"),
         "month to date|earlier in the month": relative("month"),
         "earlier in the week": relative("week"),
-        "on the weekend|over the weekend|at the weekend": relative("weekend", trust=Trust.ALONE),
+        "on the weekend|over the weekend|at the weekend|for the weekend": _THE_WEEKEND,
         "noon|midday|about noon": at_clock(Clock(12, 0, "24", rough=True), trust=Trust.CUED),
         "midnight|about midnight": at_clock(Clock(24, 0, "24", rough=True), trust=Trust.CUED),
         "lunchtime|at lunch": _on_a_named_day("midday"),

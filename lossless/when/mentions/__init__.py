@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from lossless.when import grammar, tense
 from lossless.when.calendar import Calendar, is_small_hours
-from lossless.when.mentions import spotting
-from lossless.when.moment import Level, Phrase, Trust
+from lossless.when.mentions import look_alikes, spotting
+from lossless.when.moment import Level, Moment, Phrase, Trust
 from lossless.when.occurrences import is_open, occurrence
 from lossless.when.reading import vocabularies
 from lossless.when.tense import Tense
@@ -53,11 +53,16 @@ class Finder:
         for snippet in spotting.snippets(prose):
             for number, each in enumerate(self._read(snippet.text)):
                 start, end = snippet.start + each.start, min(snippet.start + each.end, snippet.end)
-                direction = tense.around(prose, start, end) if each.is_open else Tense.UNKNOWN
-                if spotting.is_technical(prose, start, end):
+                is_doubtful = each.phrase.moment.trust < Trust.SURE
+                if look_alikes.is_one(prose, start, end, each.phrase):
                     continue
+                direction = Tense.UNKNOWN
+                if each.is_open or is_doubtful or snippet.needs_the_future:
+                    direction = tense.around(prose, start, end)
+                if is_doubtful and direction is Tense.UNKNOWN:
+                    continue  # "I hike on the weekend"
                 if snippet.needs_the_future:
-                    if tense.around(prose, start, end) is not Tense.FUTURE:
+                    if direction is not Tense.FUTURE:
                         continue
                     start = max(start - len("in "), snippet.start)
                 span = self._resolve(snippet.text, number, direction, self._seen_from(each, ts))
@@ -110,10 +115,24 @@ class Finder:
 def _names_a_day(phrase: Phrase) -> bool:
     """Not "recently", "at five", "in summer" or "last time", which leave their day unsaid."""
     moment = phrase.moment
-    if moment.trust < Trust.SURE or any(moment.anchor) or moment.distance.or_earlier:
+    if any(moment.anchor) or moment.distance.or_earlier:
         return False
+    if moment.trust < Trust.SURE:
+        return _may_be_an_appointment(moment)
     is_any_season = moment.date.months == 3 and not (
         moment.choice.pick or Level.YEAR in moment.levels()
     )
     has_a_day = bool(moment.levels() & ~Level.TIME) or moment.choice.weekday is not None
     return has_a_day and not is_any_season
+
+
+def _may_be_an_appointment(moment: Moment) -> bool:
+    """Doubtful words that count if the sentence has a tense: 23号, 周末, "the end of the month"."""
+    is_a_day_of_the_month = bool(moment.date.day) and not moment.date.month
+    is_part_of_this = bool(moment.part.portion) and moment.distance.unit in ("week", "month")
+    return (
+        is_a_day_of_the_month
+        or is_part_of_this
+        or moment.distance.unit == "weekend"
+        or bool(moment.date.holiday)
+    )

@@ -12,30 +12,43 @@ _MONTHS = """january february march april may june july august september october
 # Every English phrase that counts holds one of these, or a number.
 _KEY_WORDS = f"""{_WEEKDAYS} {_MONTHS} today tonight tomorrow yesterday ago week weeks weekend month
     months year years days night morning afternoon evening spring summer autumn fall winter
-    weekends christmas easter thanksgiving halloween""".split()
+    weekends christmas easter thanksgiving halloween valentine tmrw fortnight quarter""".split()
+_DAYS_OF_A_MONTH = [
+    f"{day}{ending}"
+    for days, ending in (([1, 21, 31], "st"), ([2, 22], "nd"), ([3, 23], "rd"))
+    for day in days
+] + [f"{day}th" for day in (*range(4, 21), *range(24, 31))]
+_KEY_WORDS += _DAYS_OF_A_MONTH
 # Alone, these name no time.
 _NOUNS = frozenset(
     """week weeks weekend month months year years days night morning afternoon evening spring summer
     autumn fall winter may march mar christmas easter thanksgiving halloween weekends
-    sat wed mon""".split()  # noqa: SIM905
+    quarter sat wed mon""".split()  # noqa: SIM905
 )
 _OTHER_WORDS = """the a an of on in at by to and or from now last next this past coming every each
     black good early late mid end before after half few couple several back day nights hour hours
     minutes noon midnight am pm around between first second third fourth fifth one two three four
-    five six seven eight nine ten eleven twelve fifteen twenty thirty eve until due"""
+    five six seven eight nine ten eleven twelve fifteen twenty thirty eve until due till over
+    for later rest upcoming new q1 q2 q3 q4"""
 _IN_A_PHRASE = frozenset([*_KEY_WORDS, *_OTHER_WORDS.split()])
 _KEYS = frozenset(_KEY_WORDS)
-_NUMBER = r"\d{1,4}(?:st|nd|rd|th|[ap]m)?|\d\d?:\d\d(?:[ap]m)?|\d{1,4}[-/]\d\d?(?:[-/]\d{1,4})?"
+_NUMBER = (
+    r"\d{1,4}(?:st|nd|rd|th|[ap]m)?|\d\d?:\d\d(?:[ap]m)?|\d{1,4}[-/]\d\d?(?:[-/]\d{1,4})?"
+    r"|\d\d?\.\d\d?\.\d{4}"
+)
+_WEEKDAY_NAMES = frozenset(_WEEKDAYS.split())
+_MONTH_NAMES = frozenset(_MONTHS.split())
 _AROUND_A_WORD = ".,!?;:()\"'“”*…"
 _AS_SPACES = bytes(code if chr(code).isalnum() and code < 128 else 32 for code in range(256))
 _KEYS_AS_BYTES = frozenset(word.encode() for word in _KEY_WORDS)
 
 _CJK_KEYS = "日 月 年 天 曜 週 周 晚 晩 朝 夜 早 期 拜 号 號 节 節 盆"
-_KANA_WORDS = "きのう あした あさって おととい ゆうべ けさ ゴールデンウィーク クリスマス"
+_KANA_WORDS = "きのう あした しあさって あさって おととい ゆうべ けさ ゴールデンウィーク クリスマス"
+_KANA_WORDS += " お盆 お正月"
 _CJK_PHRASE = (
     rf"(?:{'|'.join(_KANA_WORDS.split())}|[0-9０-９〇零一二三四五六七八九十两兩数數几幾半/]"
     rf"|[{''.join(_CJK_KEYS.split())}星礼禮今昨明去来來先再々前後后上下这這本个個大午間時时点點分末旬初底中"
-    r"ヶかカの第次毎每春夏秋冬火水木金土]|この)+"
+    r"ヶかカの第次毎每春夏秋冬火水木金土度未国國庆慶端圣聖诞誕]|この|これから|接下|明け)+"
 )
 _LOGGED = (
     r"(?m)^(?:[ \t]{4}|\s*(?:\$ |[\[{|+]|\d{4}[-/]\d\d[-/]\d\d[T ]\d)|.*(?:\d:\d\d:\d\d"
@@ -64,16 +77,6 @@ def prose_of(text: str) -> str:
     if "\n" in text or (":" in text and re.search(r"\d:\d\d:\d\d|[A-Z]{4}", text)):
         text = re.sub(_LOGGED, "·", text)
     return text
-
-
-def is_technical(prose: str, start: int, end: int) -> bool:
-    """Such as "today()", "version 2023-06-01" or "from 2000 to 2048 bytes"."""
-    if prose.startswith("()", end):
-        return True
-    if not prose[end - 1].isdigit():
-        return False
-    is_a_version = prose[:start].lower().endswith(("version ", "revision ", "rev "))
-    return is_a_version or bool(re.match(r" to \d", prose[end : end + 5]))
 
 
 def snippets(prose: str) -> Iterator[Snippet]:
@@ -120,7 +123,7 @@ def _belongs(word: str) -> bool:
 
 
 def _start_of(text: str, at: int, earliest: int) -> int:
-    """Back over the words that may belong to a phrase. A comma ends one, unless a year follows."""
+    """Back over the words that may belong to a phrase. Punctuation ends one."""
     start = max(text.rfind(" ", 0, at), text.rfind("\n", 0, at)) + 1
     while start - 1 > earliest and text[start - 1] == " ":
         before = text.rfind(" ", earliest, start - 1) + 1 or earliest
@@ -146,10 +149,21 @@ def _end_of(text: str, at: int) -> int:
         if not _belongs(word if end > at else word.lstrip(_AROUND_A_WORD)):
             return end
         end = start + len(word)
-        goes_on = chunk == word or (chunk == f"{word}," and text[after + 1 : after + 2].isdigit())
-        if after < 0 or not goes_on:
+        if after < 0 or not _goes_on(word, chunk[len(word) :], text[after + 1 : after + 12]):
             return end
         start = after + 1
+
+
+def _goes_on(word: str, punctuation: str, following: str) -> bool:
+    """Punctuation ends a phrase, but not in "July 4, 2026", "Monday, July 6" or "Sept. 12"."""
+    is_a_number = following[:1].isdigit()
+    if punctuation == ",":
+        is_a_month = following.partition(" ")[0].rstrip(".") in _MONTH_NAMES
+        is_a_day = bool(re.match(r"the \d", following))
+        return is_a_number or (word in _WEEKDAY_NAMES and (is_a_month or is_a_day))
+    if punctuation == ".":
+        return is_a_number and word in _MONTH_NAMES and len(word) <= len("sept")
+    return not punctuation
 
 
 def _snippet(lowered: str, start: int, end: int) -> Snippet | None:
@@ -162,12 +176,16 @@ def _snippet(lowered: str, start: int, end: int) -> Snippet | None:
         return None
     if "/" in text and not re.search(r"\b(?:on|by|until|due|from) \d\d?/|\d/\d+/\d", text):
         return None  # a fraction, or a score
-    length = "in " in text and re.search(r"\bin ((?:\w+ ){1,3}(?:day|week|month|year)s?)$", text)
+    length = "in " in text and re.search(
+        r"\bin ((?:\w+ ){1,3}(?:day|week|fortnight|month|year)s?)$", text
+    )
     if length and not re.search(r"\b(?:the|last|next|this|ago)\b", length[1]):
         # "In two weeks" is a time to come, unless it says how long something took.
         return Snippet(start, end, f"{text} from now", needs_the_future=True)
     # The next word tells "may 5" from "may 5 people".
-    is_doubtful = text[-1].isdigit() or text.endswith(("may", "march", "christmas", "easter"))
+    is_doubtful = re.search(
+        r"(?:\d(?:st|nd|rd|th)?|first|second|third|may|march|christmas|easter)$", text
+    )
     following = lowered[end : end + 20].split(" ")[:2] if is_doubtful else ()
     return Snippet(start, end, text + " ".join(following))
 
