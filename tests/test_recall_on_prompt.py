@@ -57,6 +57,15 @@ def quoted(session, prompt):
         ("We hit this upload timeout a while back. How did we fix it?", 2),
         ("<ide_selection>x</ide_selection>\nこの前話したカフェ、どこだっけ？", 4),
         ("你还记得我妹妹在哪儿上学吗？", 5),
+        ("Set the back-off for retries as discussed.", 1),
+        ("Do the retries the same way we did.", 1),
+        ("We've had this upload timeout before.", 2),
+        ("What was your workaround for the upload timeout?", 2),
+        ("What's our staging database called again?", 0),
+        ("Write a poem, keeping in mind what I said about the staging database.", 0),
+        ("The proxy I told you about went down and nobody noticed for hours.", 2),
+        ("例の駅前のカフェ", 4),
+        ("我跟你提过我妹妹", 5),
     ],
 )
 def test_a_reference_brings_its_line(past, session, prompt, line):
@@ -72,6 +81,10 @@ def test_a_reference_brings_its_line(past, session, prompt, line):
     [
         "run the tests",
         "Revert that last change.",
+        "Apply the change to the changelog that you suggested.",
+        "Check that the tests we added pass.",
+        "As discussed in the RFC, retries back off.",
+        "Run the slow tests before the upload.",
         "Remember to update the changelog.",
         "Show me the staging database changes from yesterday.",
         "It fails:\n```\n# what did we decide about retries?\n2026-03-04 10:12:07 ERROR\n```",
