@@ -17,6 +17,7 @@ _TIME_NOUN = (
     r"|sessions?|conversations?|discussions?|name)\b)"
 )
 _ENDS = r"(?P<end>last|first|most recently)"
+_LATEST = r"last|latest|newest|most recent"
 _NOT_A_TALK = r"(?!(?:chat|talk)s?\b)"
 _JUST_TALKED = rf"{_WE}(?:'ve)? (?:talked|spoke|chatted|met)\b(?! about| of)"
 _ORDER_IN_ENGLISH = (
@@ -26,17 +27,20 @@ _ORDER_IN_ENGLISH = (
     rf"\b(?:the )?(?:very )?{_ENDS} thing (?:that )?(?={_WE}\b)",
     # "when did we last edit", "when was it first mentioned", "when did we deploy last?"
     rf"(?:(?<=\bwe )|(?<=\bi )){_ENDS} (?!{_TIME_NOUN})(?=[a-z])",
-    rf"^\W*when\b.*?(?<!\bthe)(?<!\bour)(?<!\bmy)(?<!\bhis)(?<!\bher)(?<!\btheir)(?<!'s)"
+    rf"^\W*(?:when|who)\b.*?(?<!\bthe)(?<!\bour)(?<!\bmy)(?<!\bhis)(?<!\bher)(?<!\btheir)(?<!'s)"
     rf" (?P<cut>{_ENDS}\b)(?! {_TIME_NOUN})",
     # "what was the last error", "the most recent change to"
     rf"^\W*(?:when|what|which|show|find)\b.{{0,20}}?(?P<cut>\b(?:the|our|my) "
-    rf"(?P<end>last|latest|most recent|earliest)) (?!{_TIME_NOUN}){_NOT_A_TALK}(?=[a-z])",
+    rf"(?P<end>{_LATEST}|earliest)) (?!{_TIME_NOUN}){_NOT_A_TALK}(?=[a-z])",
+    # "latest edit to a.py", "a.py last modified"
+    rf"\b(?P<end>{_LATEST}|final) (?=(?:edit|change|modification)s? (?:to|of|in|on) )",
+    r"(?<=\w )(?P<end>last) (?=(?:edited|modified|changed|touched)\W*$)",
     r"^\W*(?:when|what|which)\b.*(?P<cut>\b(?P<end>most recently))",
 )
 _A_TALK = "(?:对话|對話|会话|會話|聊天|谈话|談話|讨论|討論)"
 _ORDER_IN_CJK = {
     Order.NEWEST: (
-        rf"最後に|直近で|前回(?=.*いつ)|最[后後近]一次(?!的?{_A_TALK})"
+        rf"最後に|直近で|最[新後]の(?=変更|編集|修正|更新)|前回(?=.*いつ)|最[后後近]一次(?!的?{_A_TALK})"
         rf"|(?<!上)上一?[次回](?!的?{_A_TALK})"
     ),
     Order.OLDEST: rf"(?:初めて|はじめて)(?=.*いつ)|最初に|(?:第一次|首次|最早)(?!的?{_A_TALK})",
@@ -48,12 +52,17 @@ _LEAVING_OFF = (
     r"|どこまで(?:やっ|話し|進ん|進め|行っ|いっ|終わっ|でし|だっ)\w*|の?続きから"
     r"|(?:聊|说|說|做|讲|講|进行|進行)到哪[儿兒里裡]?"
 )
-_COMMAND = r"(?:commands?|cmd|one-liner|invocation|incantation)"
+_COMMAND = r"(?:commands?|cmd|one-liner|invocation|incantation|(?:shell|bash) (?:line|call))"
 _ASKS_FOR_A_COMMAND = (
     rf"\b(?:what|which|the|that|our|exact|same)(?: \w+)? {_COMMAND}\b(?![- ](?:line|palette))"
     rf"|\b{_COMMAND} (?:to|for|that|{_WE}|used)\b"
     rf"|\b(?:did|do|have) {_WE} (?:run|type|execute)\b|\b{_WE} (?:ran|executed)\b"
-    r"|コマンド|命令|指令"
+    rf"|^(?:\S+ ){{3,}}{_COMMAND}\W*$|コマンド|命令|指令"
+)
+_ASKS_FOR_A_METHOD = (
+    rf"\bhow (?:did|do|can|should|would|was it(?: that)?) {_WE}\b"
+    rf"|\b(?:snippet|script|steps|way|procedure|trick)(?: (?:that )?{_WE} \w+)? to\b"
+    rf"|\b(?:need|want|have|trying) to \w.* what did {_WE} do\b|どうやって|怎么|怎麼|如何"
 )
 _WAYS_OF_ASKING_FOR_A_COMMAND = (
     rf"\b(?:(?:exact|same|shell|terminal|bash|cli) )*{_COMMAND}\b"
@@ -61,8 +70,14 @@ _WAYS_OF_ASKING_FOR_A_COMMAND = (
     rf"|(?<=\bwhat did )(?:{_WE}) (?:run|type|execute)\b"
     rf"|\b{_WE} (?:use|used|run|ran|type|typed|execute|executed)\b"
     r"(?= (?:to|for|in order|when|again)\b|\W*$)"
-    r"|^\W*(?:show|give|find|remind) me\b"
+    r"|^\W*(?:show|give|find|remind)(?: me\b|(?= the ))"
     r"|(?:使った|打った|実行した)?コマンド|(?:用的|用了|执行的|執行的)?(?:什么|什麼|哪个|哪個|哪条|哪條)?(?:命令|指令)"
+)
+_NEED_TO = rf"^\W*{_WE} (?:need|want|have) to\b"
+# Here "last time" is the last time that it was done, and not the last conversation.
+_AS_IT_WAS_LAST_DONE = (
+    rf"(?:\bhow did {_WE} (?!do\b|end|leave|get on)\w+ \w|{_NEED_TO}.* (?:what|how) did {_WE} )"
+    r".* last time\W*$"
 )
 _ASKS_FOR_TALK = (
     r"\b(?:why|reasons?|decided?|decisions?|agreed?|choose|chose|think|thought|say|said|tell|told"
@@ -73,7 +88,7 @@ _ASKS_FOR_A_CHANGE = (
     r"\b(?:edit(?:s|ed)?|chang(?:e|es|ed)|modif(?:y|ied|ications?)|touch(?:ed)?|updat(?:e|es|ed)"
     r"|(?:re)?(?:write|wrote|written)|creat(?:e|ed)|patch(?:ed)?|add(?:ed)?"
     r"|fix(?:ed)?|work(?:ed)? on)\b"
-    r"|編集|変更|修正|更新|書き換え|いじっ|作成|修改|编辑|編輯|改[动動过過了]?"
+    r"|編集|変更|修正|更新|書き換え|いじっ|直[しす]|作成|修改|编辑|編輯|改[动動过過了]?"
 )
 
 
@@ -93,13 +108,15 @@ def read(question: str) -> Intent:
         return Intent(question, Wanted.TALK, order, asks_for_the_end)
     # What follows "to" or "about" is the subject, whatever verbs it has.
     asking = re.split(r"(?i)\b(?:about|regarding)\b", unquoted)[0]
+    if "last time" in asking and _has(_AS_IT_WAS_LAST_DONE, asking):
+        question, _ = _without(rf"{_NEED_TO}|\blast time\b", question, " ")
     if _has(_ASKS_FOR_A_COMMAND, asking):
         rest, _ = _without(_WAYS_OF_ASKING_FOR_A_COMMAND, question, " ")
         return Intent(rest, Wanted.COMMAND, order, asks_for_the_end)
     wanted = Wanted.ANYTHING
     if _has(_ASKS_FOR_TALK, re.sub(r"(?i)^\W*tell me\b", "", asking)):
         wanted = Wanted.TALK
-    elif _has(rf"\bhow (?:did|do|can|should|would) {_WE}\b|どうやって|怎么|怎麼|如何", asking):
+    elif _has(_ASKS_FOR_A_METHOD, asking):
         wanted = Wanted.METHOD
     elif _has(_ASKS_FOR_A_CHANGE, asking):
         wanted = Wanted.CHANGE
@@ -115,7 +132,7 @@ def only_says_what_was_done(word: str, wanted: Wanted) -> bool:
 
 def _take_order(question: str) -> tuple[str, Order]:
     unquoted = _unquoted(question)
-    if re.search(r"(?i)last|first|recent|latest|earliest", unquoted):
+    if re.search(r"(?i)last|first|recent|latest|newest|final|earliest", unquoted):
         for pattern in _ORDER_IN_ENGLISH:
             found = re.search(pattern, unquoted, re.IGNORECASE)
             if found:
