@@ -62,7 +62,7 @@ def relative_rules(
     unit = any_of(units)
     amount = (
         rf"(?:(?P<least>\d\d?)[、~〜到至-])?(?P<count>\d{{1,3}}|半|十?[数數几幾])"
-        rf"(?:[个個](?P<half>半)?)? ?(?P<unit>{unit})(?P<more>半)?"
+        rf"(?:[个個](?P<half>[半多])?)? ?(?P<unit>{unit})(?P<more>半)?"
     )
     # 六个月之前 is six months ago; without the counter, 六月之前 is before June.
     unnamed = r"(?<![\d月])(?!(?:\d\d?[、~〜到至-])?\d\d? ?月)"
@@ -71,7 +71,8 @@ def relative_rules(
         count, slack = _VAGUE.get(match["count"][:1]) or (int(match["count"]), 0)
         if match["half"] or match["more"]:
             count += 0.5
-        return relative(units[match["unit"]], -count, slack=slack)
+        is_over = match["half"] == "多"  # 两个多月 lies between two and three
+        return relative(units[match["unit"]], -count, slack=0.5 if is_over else slack)
 
     def rolling(match: re.Match[str]) -> Moment:
         distance = counted(match).distance

@@ -38,6 +38,7 @@ _HOLIDAYS: dict[str, Holiday] = {
     "ゴールデンウィーク|ゴールデンウイーク|大型連休": GOLDEN_WEEK,
     "お盆休み|お盆": Fixed(8, 13, 4),
     "お正月|正月|三が日": Fixed(1, 1, 3),
+    "年末年始": Fixed(12, 29, 6),
     "クリスマス": Fixed(12, 24, 2),
     "イースター": EASTER,
     "成人の日": Listed("JP", "Coming of Age Day"),
@@ -147,7 +148,7 @@ _RULES: list[Rule] = [
     *cjk.RULES,
     *cjk.relative_rules(
         _UNITS,
-        ago="(?:ほど|くらい|ぐらい|以上)?前(?!半|後)",
+        ago="(?:ほど|くらい|ぐらい|ちょっと|以上)?前(?!半|後)",
         past="(?:過去|ここ|この|直近|最近)の?",
         coming="(?:今後|これから|向こう|この先)の?",
         within="以内",
@@ -200,6 +201,7 @@ LANGUAGE = Language(
     glue="[の、]?",
     span_joint="から、?|より",
     between_joint="と",
+    list_joint="[とかや、]|または",
     span_closing="まで(?:の間)?|の間|にかけて",
     edges_after={
         "since": "から(?:(?:今|いま|現在)まで)?|以降|以来|以後|に入って(?:から)?",

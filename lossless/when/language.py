@@ -26,6 +26,7 @@ class Language(NamedTuple):
     span_joint: str = NEVER
     between_joint: str = NEVER  # joins only after a span_opening, or before a span_closing
     span_closing: str = NEVER
+    list_joint: str = NEVER  # the "or" of "Monday or Tuesday"
     edges_before: Mapping[str, str] = {}  # since, after, before and until, ahead of the moment
     edges_after: Mapping[str, str] = {}
     # Ahead of a moment: "two days before". Gives a Moment with a unit and offset, or a weekday.

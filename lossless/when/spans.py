@@ -7,6 +7,7 @@ from lossless.when.moment import Level, Moment, Phrase
 from lossless.when.periods import Period, midnight
 
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
+RAN_BACKWARDS = "The span ran backwards, so its ends were swapped."
 # "Before the end of May" takes in May's last days.
 _EDGE_AT_AN_END: dict[tuple[str | None, str | None], str] = {
     ("before", "late"): "until",
@@ -86,7 +87,7 @@ def _span(first: Moment, last: Moment, calendar: Calendar) -> Period:
             ends = (seen.resolve(each, forwards=True) for each in _either_half_of_day(last))
             end = min(ends, key=lambda period: period.closing)
     if end.closing <= start.opening:
-        calendar.doubts.append("The span ran backwards, so its ends were swapped.")
+        calendar.doubts.append(RAN_BACKWARDS)
         start, end = end, start
     return Period(start.opening, end.closing)
 

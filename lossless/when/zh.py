@@ -35,13 +35,13 @@ _WEEKDAY = (
     "|天(?![气氣天])|日(?![本记記志誌程]))"
 )
 _HOLIDAYS: dict[str, Holiday] = {
-    "春节|春節|旧正月": SPRING_FESTIVAL,
+    "春节|春節|过年|過年|旧正月": SPRING_FESTIVAL,
     "除夕|大年三十": Listed("CN", "Chinese New Year's Eve"),
     "清明节|清明節": Listed("CN", "Tomb-Sweeping Day"),
     "端午节|端午節|端午": Listed("CN", "Dragon Boat Festival"),
     "中秋节|中秋節|中秋": MID_AUTUMN,
     "国庆节|國慶節|国庆": Fixed(10, 1, 7),
-    "劳动节|勞動節": Fixed(5, 1, 5),
+    "劳动节|勞動節|五一": Fixed(5, 1, 5),
     "圣诞节|聖誕節": Fixed(12, 25, 1),
     "复活节|復活節": EASTER,
     "感恩节|感恩節": Listed("US", "Thanksgiving"),
@@ -173,6 +173,7 @@ LANGUAGE = Language(
     span_opening="[从從自]",
     span_joint=" ?(?:一?直?到|至) ?",
     between_joint="[和与與跟]",
+    list_joint="[和与與跟、]|或者?|[还還]是",
     span_closing="之[间間]|期[间間]|[为為]止",
     edges_before={"since": "自[从從]", "until": "截[至止]到?|直到"},
     edges_after={

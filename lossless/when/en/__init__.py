@@ -41,6 +41,7 @@ LANGUAGE = Language(
     span_opening=r"\b(?:between|from) ",
     span_joint=r",? (?:to|through|thru|until|till|til|up to) |[-–]",
     between_joint=r" and ",
+    list_joint=r",? (?:and|or)(?: maybe)? (?:on |in )?|, ",
     edges_before={
         "since": r"\b(?:(?:ever )?since|starting(?: from| on| in)?|on or after) ",
         "after": r"\b(?:after|later than) ",
@@ -56,7 +57,8 @@ LANGUAGE = Language(
     the_one_before=r",? but (?:the )?(?P<unit>[a-z]+|1) before(?: that| it| then)?\b",
     date_like=(
         r"\b(?:(?:the )?\d\d?th|(?:\d+ )?(?:weekend|week|fortnight|month|quarter|year)s?"
-        rf"|\d+ (?:day|hour)s?|{DAY_NAME}s?|(?!may){MONTH}[-./]?\d+\w*)\b"
+        rf"|\d+ (?:day|hour)s?|{DAY_NAME}s?|(?!may){MONTH}[-./]?\d+\w*"
+        r"|(?<=or )(?:morning|afternoon|evening))\b"
     ),
     beside=(
         r"[-,. ]{1,3}(?:(?:of|in|on|the|at|to|and|or|before|after|from|since|until|plus|minus"

@@ -41,7 +41,7 @@ RULES: dict[str, list[Rule]] = {
     "at |around |about |past |quarter to|minutes to|am|pm|a.m|p.m|clock|ish": [
         (
             r"(?:(?:at )?(at|around|about) )?"
-            r"(?:(?:a )?(half|quarter|\d\d? minutes|\d\d?(?= past)) (past|to) )?"
+            r"(?:(?:a )?(half|quarter|\d\d? minutes|\d\d?(?= past)|(?<=at )2[05]) (past|to) )?"
             r"(\d\d?)(?:[:.]([0-5]\d))?(?: ?([ap]\.?m\b\.?|o'?clock|ish))?",
             _clock,
         ),

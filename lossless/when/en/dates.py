@@ -81,7 +81,13 @@ def _date(month: str, number: str, match: re.Match[str]) -> Moment | None:
 
 def _day_of_month(match: re.Match[str]) -> Moment:
     # "On the 3rd" is a date; "on the 3rd floor" is not.
-    trust = Trust.ALONE if re.match(CLAUSE_GOES_ON, text_after(match)) else Trust.PART
+    after = text_after(match)
+    another = re.match(r" (?:and|or) (?:the )?\d\d?th", after)
+    if another:
+        is_a_day = re.match(f"{CLAUSE_GOES_ON}| of ", after[another.end() :])
+    else:
+        is_a_day = re.match(CLAUSE_GOES_ON, after)
+    trust = Trust.ALONE if is_a_day else Trust.PART
     if match[0] in ("1th", "2th"):  # "what came first?"
         trust = min(trust, Trust.CUED)
     return dated(day=int(match[1]), trust=trust)

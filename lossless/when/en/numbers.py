@@ -40,6 +40,8 @@ NUMBERS: list[tuple[str, Callable[[re.Match[str]], str]]] = [
         r"\b([a1-9]) hundred(?: (?:and )?(\d\d?))?\b",
         lambda m: str(100 * int(m[1].replace("a", "1")) + int(m[2] or 0)),
     ),
+    (r"\b(?:an?|1) ([a-z]+) or 2(?= ago| back)", lambda m: f"1 or 2 {m[1]}s"),
+    (r" or so(?= ago| back)", lambda m: ""),
     # Every ordinal is spelt with "th", as in "1th".
     (r"(?<=\d)(?:st|nd|rd)\b", lambda m: "th"),
 ]

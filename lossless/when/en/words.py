@@ -17,6 +17,7 @@ WORDS = each(
         "today|earlier today|so far today": day(0),
         "yesterday|yday|earlier yesterday|the previous day": day(-1),
         "the day before yesterday|day before yesterday": day(-2),
+        "yesterday or the day before": relative("day", -1.5, slack=0.5),
         "tomorrow|tmrw": day(1),
         "the day after tomorrow|day after tomorrow": day(2),
         "last night|last nite|overnight last night": day(-1, "night"),
