@@ -10,11 +10,12 @@ from lossless.display import without_colours
 from lossless.index.schema import FTS_TABLES
 from lossless.index.tokens import fold
 from lossless.recall import effort
+from lossless.record import LINE_BITS
 from lossless.scope.sql import IN_LIST, Scope, id_list
 from lossless.sqlite import Connection
 
 # Reading on through so many lines costs about as much as a new seek.
-_GAP_WORTH_A_SEEK = 300
+_GAP_WORTH_A_SEEK = 1000
 _A_PHRASE = r'(?:^|[ (])"[^"]* [^"]*"(?:$|[ )])|AND'
 _LONGEST_PHRASE = 64
 _MOST_REPEATS = 8
@@ -152,11 +153,19 @@ def _runs(ids: set[int]) -> list[list[int]]:
     """The first and last of each group that lies close together."""
     runs: list[list[int]] = []
     for record_id in sorted(ids):
-        if runs and record_id - runs[-1][1] <= _GAP_WORTH_A_SEEK:
+        if runs and _are_close(runs[-1][1], record_id):
             runs[-1][1] = record_id
         else:
             runs.append([record_id, record_id])
     return runs
+
+
+def _are_close(earlier: int, later: int) -> bool:
+    """The start of a day lies close to the day before, however far apart their ids are."""
+    if later - earlier <= _GAP_WORTH_A_SEEK:
+        return True
+    day, line = divmod(later, 1 << LINE_BITS)
+    return line <= _GAP_WORTH_A_SEEK and day == (earlier >> LINE_BITS) + 1
 
 
 def affordable(query: str) -> str:
