@@ -191,10 +191,12 @@ def test_the_japanese_dictionary_loads_only_for_japanese(memory):
         ("what did we say about Go yesterday?", "Go compiles fast"),
         ("what did we say about the logs yesterday?", "the logs are too loud"),
         ("what did I say about Claude?", "Claude is patient"),
+        ("what did we say about the chat history yesterday?", "the chat history is gone"),
     ],
 )
 def test_a_subject_is_never_filler(memory, query, line):
     say(memory, "Go compiles fast", "the logs are too loud", "Claude is patient", "we went home")
+    say(memory, "the chat history is gone")
     say(memory, "Thank you", actor="Claude", role="assistant")
     assert texts(ask(memory, query)) == [line]
 

@@ -29,7 +29,7 @@ EVENT_WORDS = (
     r"(?i)\b(?:plan(?:s|ned)?|schedule[ds]?|agenda|calendar|appointments?|events?|happen(?:s|ing)"
     r"|coming up|due|(?<=am i )(?:free|busy)|(?<=are we )(?:free|busy)|need to do|look like)\b"
     r"|予定|用事|何の日|空いて(?:る|い?ます)|安排|[计計][划劃]|打算|(?<=[么麼啥])事[情儿兒]?"
-    r"|有空|要?[干幹]嘛|要做"
+    r"|有空|要做"
 )
 _UNLIKELY = 0.5
 

@@ -33,15 +33,23 @@ BROAD_WORDS = _words("""
     decide decided decision decisions details find get give go going got know last left line lines
     list log logs made main make message messages session sessions show subject subjects summary
     time topic topics transcript type types want went work worked working write wrote
-    continue day far later overview rundown
-    中 内 內 一杯 ログ 履歴 記録 進む 進める 続き 続ける 起こる
-    回忆 回憶 回顾 回顧 总结 總結 记录 記錄
+    continue day far later overview rundown accomplish accomplished conclusions deciding dialogue
+    gist recount tackle tackled takeaways
+    中 内 內 一杯 ログ 履歴 記録 進む 進める 続き 続ける 起こる 出来事 進捗 要点 チャット
+    回忆 回憶 回顾 回顧 总结 總結 记录 記錄 发生 發生 进展 進展 要點
     決 決める 決まる 決定 作業 内容 結論 話題 决定 结论 話題 话题 內容 做 干 幹
 """)
 # Beside a time these only ask, though each of their words could be a subject.
 ASKING_PHRASES = (
     r"\b(?:(?:pull|look) up|(?:read|look|play) back|what'?s new"
-    r"|(?:like|want|need) to (?:see|read|know)|fill me in|(?:walk|take) me through)\b"
+    r"|(?:like|want|need) to (?:see|read|know)|fill me in|(?:walk|take) me through"
+    r"|(?:refresh|jog) my memory|i forg[oe]t(?= wh)|(?<=you )(?:kindly )?share|kindly"
+    r"|what (?:exactly|progress|questions)|(?:(?<=we )|(?<=\bi ))(?:actually|end(?:ed)? up)"
+    r"|(?:touch(?:ed)?|focus(?:ed)?|settled?) on|(?:deal|dealt|busy) with|figured? out"
+    r"|on my mind|highlights(?= from| of)"
+    r"|(?<!about )(?<!about the )(?:(?:key|main) points|(?:chat|conversation) history))\b"
+    r"|^\W*(?:hey|hi|ok|okay)\b(?=,| so| what)|(?<=[?,.] )(?:thanks|thank you)\W*$"
+    r"|^\W*(?:print|display|replay|review)(?=\s+(?:the |our )?(?:conversation|chat|session)|\s*$)"
 )
 QUESTION_WORDS = _words(
     "what when where which who whom whose why how did do does was were we i you"
@@ -58,7 +66,7 @@ WORDS_FOR_A_WHOLE_TALK = _words("""
 # Ways of pointing at the past, or of asking, which the dictionary would cut into content words.
 JAPANESE_FRAMES = (
     "この[前間]|こないだ|先日|以前|最近|^前[にはも]?(?=[話言聞教相]|$)"
-    "|(?<=[とのはも、])前に(?=[話言聞教相])|^前に|何時(?!間)|っていう|という"
+    "|(?<=[とのはも、])前に(?=[話言聞教相])|^前に|何時(?!間)|っていう|という|を表示して|知りたい|おしゃべり(?=し)"
 )
 # As the dictionary spells them.
 JAPANESE_FUNCTION_WORDS = _words("""
@@ -76,11 +84,11 @@ CHINESE_FILLER = _words("""
     請問 帮我 幫我 讨论 討論 聊天 聊到 聊过 聊過 聊 谈到 談到 谈过 談過 提到 提过 提過 说过 說過
     说到 說到 对话 對話 记得 記得 一下 事情 东西 東西 时候 時候 有没有 有沒有 是不是 那个 那個
     这个 這個 还记得 還記得 记不记得 記不記得 之前 以前 来着 來著 那次 那部 那本 哪儿 哪兒 哪天
-    会話 相談 議論 全部 啥 的 了 是 吗 嗎 呢 吧 啊 我 你
+    咱俩 咱倆 能不能 想知道 看看 主要 呀 嘛 会話 相談 議論 全部 啥 的 了 是 吗 嗎 呢 吧 啊 我 你
 """)
 # Words that hold a filler character.
 CHINESE_KEPT = _words(
-    "目的 的士 了解 酒吧 网吧 網吧 自我 迷你 无聊 無聊 我慢 怪我 終了 完了 了承 是非 是正"
+    "目的 的士 了解 酒吧 网吧 網吧 自我 迷你 无聊 無聊 我慢 怪我 終了 完了 了承 是非 是正 喇嘛"
 )
 CHINESE_GRAMMAR = (
     "是在和与與跟有说說谈談讲講过過都些请請问問还還就也把被给給对對到从從着著那这這么麼谁誰哪想里裡"
