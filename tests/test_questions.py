@@ -82,6 +82,24 @@ def test_a_pasted_error_finds_its_output_first(coding, query):
     assert ERROR in excerpt
 
 
+@pytest.mark.parametrize("wording", ["{}", "I got {} again", "why am I seeing {}?"])
+@pytest.mark.parametrize(
+    "message",
+    ["No space left on device", "The token expired 3 days ago", 'relation "users" does not exist'],
+)
+def test_a_message_in_plain_words_is_told_by_the_output_that_holds_it(memory, wording, message):
+    memory.append(f"step 1\n{message}\ndone", type="action", ts="2026-05-01T10:00Z")
+    memory.append(" ".join(sorted(f"I got {message} again".split())), ts="2026-07-20T10:00Z")
+    result = ask(memory, wording.format(message), 1)
+    assert (result.range, result.hits[0].type) == (None, "action")
+
+
+def test_a_quotation_stays_one_whatever_stands_around_it(memory):
+    memory.append("No space left on device", type="action")
+    memory.append("the device has no space")
+    assert len(ask(memory, 'have we seen "No space left on device" before?').hits) == 1
+
+
 @pytest.mark.parametrize(
     ("query", "held"),
     [

@@ -1,5 +1,6 @@
 """Answering by words, and the fallbacks: meaning, the range's own lines, and lines outside it."""
 
+from lossless.index.tokens import phrase_query
 from lossless.recall import effort, second_clock, unheld
 from lossless.recall.answer import Answer, Part
 from lossless.recall.inside import ByMeaning, Inside, search_inside
@@ -9,6 +10,7 @@ from lossless.recall.question import Question
 from lossless.recall.rank.order import Ranked
 from lossless.recall.retrieve import matching
 from lossless.recall.retrieve.place import Place
+from lossless.recall.retrieve.postings import Postings
 from lossless.recall.retrieve.shortlist import End
 from lossless.scope import listing
 from lossless.scope.sql import IN_LIST, Scope, id_list
@@ -21,6 +23,12 @@ _MOST_SPOKEN_OF_FIRST = 3
 def finds_any(db: Connection, question: Question, plan: Plan, place: Place) -> bool:
     scope = place.wider or place.scope
     return bool(matching.match(db, plan.words, scope, question.kinds, [End(scope)]).ids)
+
+
+def is_held_by_an_action(db: Connection, question: Question, text: str, place: Place) -> bool:
+    if "action" not in question.kinds:
+        return False
+    return Postings(db, place.wider or place.scope, ["action"]).any_holds(phrase_query(text))
 
 
 def answer(

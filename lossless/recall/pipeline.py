@@ -4,11 +4,12 @@ from lossless.config import Config
 from lossless.index.model import ModelSpec
 from lossless.index.store import Index
 from lossless.recall import by_time, by_words, effort
-from lossless.recall.interpret.question import interpret
+from lossless.recall.interpret.question import as_a_message, interpret
+from lossless.recall.plan import Plan
 from lossless.recall.present.page import present
 from lossless.recall.present.result import Result
 from lossless.recall.question import Question
-from lossless.recall.retrieve.place import locate, names_in
+from lossless.recall.retrieve.place import Place, locate, names_in
 from lossless.recall.retrieve.similar import Meaning
 from lossless.scope.sql import Scope
 from lossless.sqlite import Connection
@@ -21,10 +22,7 @@ def recall(index: Index, config: Config, spec: ModelSpec, question: Question) ->
         return meaning.search(index.home, spec, scope, text)
 
     def on_one_snapshot(db: Connection) -> Result:
-        plan = interpret(question.query, question.now, config, names_in(db, question.query))
-        place = locate(db, question, plan, config)
-        if plan.loosely and not by_words.finds_any(db, question, plan, place):
-            plan = plan.loosely
+        plan, place = _settled(db, question, config)
         if plan.words.are_none:
             answer = by_time.answer(db, question, plan, place, config.zone)
         else:
@@ -41,3 +39,16 @@ def recall(index: Index, config: Config, spec: ModelSpec, question: Question) ->
             return on_one_snapshot(db)
 
     return index.read(on_one_snapshot if question.limit is None else within_bounds)
+
+
+def _settled(db: Connection, question: Question, config: Config) -> tuple[Plan, Place]:
+    """Where the text can be read in two ways, what the memory holds decides."""
+    plan = interpret(question.query, question.now, config, names_in(db, question.query))
+    place = locate(db, question, plan, config)
+    message = plan.possible_message
+    if message and by_words.is_held_by_an_action(db, question, message, place):
+        plan = as_a_message(message)
+        return plan, locate(db, question, plan, config)
+    if plan.loosely and not by_words.finds_any(db, question, plan, place):
+        return plan.loosely, place
+    return plan, place

@@ -95,3 +95,5 @@ class Plan(NamedTuple):
     loosely: "Plan | None" = None
     # Takes its place if no line speaks of its doubtful time, as with "upcoming events".
     as_words: "Plan | None" = None
+    # It is sought as pasted output instead, if an action holds it word for word.
+    possible_message: str | None = None

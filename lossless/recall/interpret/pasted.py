@@ -22,6 +22,15 @@ _OUTPUT = (
     r"^\s*(?:[$>]+ \S|at \S+ ?\(|File \"|Traceback \()|\w\.\w+[:(]\d+[:,)]"
     r"|\d:\d\d:\d\d\S* +\[?(?:DEBUG|INFO|WARN|WARNING|ERROR)\b"
 )
+# "I got … again", "why am I seeing …?"
+_AROUND_A_MESSAGE = (
+    r"(?i:(?:[\w']+ ){1,5}?(?:got|get(?:ting)?|s(?:ee|aw|een|eeing)|hit(?:ting)?|says|keeps saying"
+    r"|shows|prints|throws|gives(?: me)?|(?:fail|exit|die)\w* with)(?: an?| this| that)?:? )"
+    r"(?!(?:the|my|our|to|some|it|rid) )(?P<message>.+?)(?: error)?(?: again| before)?[?.!]*"
+)
+_ASKS = r"(?i)(?:wh\w+|how|did|do|have|show|tell|find|give)\b|.*[?？]$"
+_LEAST_WORDS = 3
+_LEAST_WORDS_ALONE = 5
 # Of a longer line, this many words make its phrase.
 _LINE_WORDS = 40
 _RUN_WORDS = 4
@@ -41,8 +50,26 @@ def read(question: str) -> Pasted | None:
     """None unless the question holds a program's output, or is many lines long."""
     lines = [line.strip() for line in question.splitlines() if line.strip()]
     output = [line for line in lines if _is_output(line)]
-    if not output and len(lines) < 3:
+    return _of_lines(lines, output) if output or len(lines) >= 3 else None
+
+
+def possible_message(question: str) -> str | None:
+    """What may be a program's message in plain words. Only the memory can tell."""
+    question = question.strip()
+    framed = re.fullmatch(_AROUND_A_MESSAGE, question)
+    message = framed["message"] if framed else question
+    # What the person quotes is a quotation like any other.
+    if len(words(QUOTED.sub(" ", message))) < _LEAST_WORDS:
         return None
+    is_a_statement = not re.match(_ASKS, question) and len(words(question)) >= _LEAST_WORDS_ALONE
+    return message if framed or is_a_statement else None
+
+
+def of_message(message: str) -> Pasted:
+    return _of_lines([message], [message])._replace(prose="")
+
+
+def _of_lines(lines: list[str], output: list[str]) -> Pasted:
     troubles = [line for line in lines if re.search(_TROUBLE, line)]
     # The person's "it failed again" is no match for the program's own words.
     troubles = [line for line in troubles if line in output] or troubles

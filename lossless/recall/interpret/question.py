@@ -43,6 +43,9 @@ def interpret(query: str, now: datetime, config: Config, names: Names) -> Plan:
     if output:
         return _of_pasted(output, read_phrase(output.prose, now, config))
     plan = _of_question(query, now, config, names)
+    asks_how = plan.wanted in (Wanted.COMMAND, Wanted.METHOD)
+    if plan.order is Order.BEST and not (asks_how or plan.words.are_none):
+        plan = plan._replace(possible_message=pasted.possible_message(query))
     loose = ["".join(inner) for inner in re.findall(_LOOSE_QUOTATION, query)]
     if not set(loose).intersection(plan.words.quoted):
         return plan
@@ -51,6 +54,10 @@ def interpret(query: str, now: datetime, config: Config, names: Names) -> Plan:
     note = f"No line holds {listed} as it stands, so its words were searched."
     loosely = _of_question(unquoted, now, config, names, may_name_a_time=plan.time is not None)
     return plan if loosely.words.are_none else plan._replace(loosely=_with_notes(loosely, note))
+
+
+def as_a_message(message: str) -> Plan:
+    return _of_pasted(pasted.of_message(message), None)
 
 
 def words_of(text: str) -> Words:
