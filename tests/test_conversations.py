@@ -137,6 +137,7 @@ def test_filters_bind_anchors_and_the_search_outside_a_range(work):
     [
         "what did I do today in billing?",
         "today in the billing repo",
+        "what did I do on billing today?",
         "今日billingで何した？",
         "今天在billing里做了什么",
     ],

@@ -128,11 +128,21 @@ def test_a_quotation_stays_one_whatever_stands_around_it(memory):
         ("what commands did we run on July 2?", "git pull"),
         ("which files did we edit on July 2?", "new_string: 2"),
         ("where did we leave off?", "Let's stop here"),
+        ("how far did we get?", "Let's stop here"),
+        ("what were we in the middle of?", "Let's stop here"),
+        ("how did our last session end?", "Let's stop here"),
+        ("前回どこで終わった？", "Let's stop here"),
+        ("first mention of docker", "docker compose up"),
         ("where did we leave off on July 2?", "bring the branch"),
     ],
 )
 def test_the_first_hit_answers(coding, query, held):
     assert held in ask(coding, query, 1).hits[0].text
+
+
+def test_a_session_that_ends_may_be_the_subject(memory):
+    say(memory, "a session ends after an hour", "good night")
+    assert texts(ask(memory, "when does the session end?", 1)) == ["a session ends after an hour"]
 
 
 def test_a_files_name_finds_the_calls_on_it_and_edits_lead_for_a_change(coding):

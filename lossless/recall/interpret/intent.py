@@ -34,6 +34,7 @@ _ORDER_IN_ENGLISH = (
     rf"(?P<end>{_LATEST}|earliest)) (?!{_TIME_NOUN}){_NOT_A_TALK}(?=[a-z])",
     # "latest edit to a.py", "a.py last modified"
     rf"\b(?P<end>{_LATEST}|final) (?=(?:edit|change|modification)s? (?:to|of|in|on) )",
+    rf"\b(?P<end>{_LATEST}|first|earliest) (?:mention|occurrence) of (?=\w)",
     r"(?<=\w )(?P<end>last) (?=(?:edited|modified|changed|touched)\W*$)",
     r"^\W*(?:when|what|which)\b.*(?P<cut>\b(?P<end>most recently))",
 )
@@ -43,14 +44,26 @@ _ORDER_IN_CJK = {
         rf"最後に|直近で|最[新後]の(?=変更|編集|修正|更新)|前回(?=.*いつ)|最[后後近]一次(?!的?{_A_TALK})"
         rf"|(?<!上)上一?[次回](?!的?{_A_TALK})"
     ),
-    Order.OLDEST: rf"(?:初めて|はじめて)(?=.*いつ)|最初に|(?:第一次|首次|最早)(?!的?{_A_TALK})",
+    Order.OLDEST: (
+        r"(?:初めて|はじめて)(?=.*(?:いつ|のは[？?]))|最初に"
+        rf"|(?:第一次|首次|最早)(?!的?{_A_TALK})"
+    ),
 }
+_AFTER_A_PAST_TALK = "|".join(
+    f"(?<={which} {talk} )" for which in ("last", "day's") for talk in ("session", "conversation")
+)
 _LEAVING_OFF = (
     rf"\b(?:(?:leave|leaving|left) (?:off|things|it)"
     rf"|where (?:were|was) {_WE}(?=\W*$| (?:at|last|yester|on))"
-    rf"|where did {_WE} (?:stop|end|get to|get up to|finish)(?: up)?\b|pick(?:ing)? up where)"
-    r"|どこまで(?:やっ|話し|進ん|進め|行っ|いっ|終わっ|でし|だっ)\w*|の?続きから"
-    r"|(?:聊|说|說|做|讲|講|进行|進行)到哪[儿兒里裡]?"
+    rf"|where did {_WE} (?:stop|end|get to|get up to|finish)(?: up)?\b|pick(?:ing)? up where"
+    rf"|(?:(?:continue|resume) (?:from )?)?where {_WE} stopped"
+    rf"|how far did {_WE} get(?=\W*$| (?:last|yester))"
+    rf"|what (?:were|was) {_WE} (?:in the middle of|(?:doing|working on) last(?=\W*$))"
+    rf"|how did {_WE} end(?= last| yester|\W*$)"
+    rf"|(?:{_AFTER_A_PAST_TALK})end(?=\?)"
+    r"|at the end of(?= (?:the |our )?(?:last|previous|yesterday's) (?:session|chat|conversation)))"
+    r"|どこまで(?:やっ|話し|進ん|進め|行っ|いっ|終わっ|でし|だっ)\w*|の?続きから|どこで終わっ\w*"
+    r"|(?:聊|说|說|做|讲|講|进行|進行)到哪[儿兒里裡]?|最[后後](?=[说說聊做]了什)"
 )
 _COMMAND = r"(?:commands?|cmd|one-liner|invocation|incantation|(?:shell|bash) (?:line|call))"
 _ASKS_FOR_A_COMMAND = (

@@ -9,11 +9,12 @@ from lossless.when.text import QUOTED
 # The name must end here, and not go on as in billing.py or billing-api.
 _ENDS = r"(?![A-Za-z0-9_/-]|\.\w)"
 _STARTS = r"(?<![A-Za-z0-9_./-])"
-_PROJECT = r"(?:project|repo|repository|codebase)"
+_PROJECT = r"(?:project|repo|repository|codebase|app)"
 _WAYS_OF_NAMING = (
-    rf"\b(?:in|on|for|from|within) (?:the |my |our )?NAME {_PROJECT}\b",
+    rf"\b(?:in|on|for|from|with|within) (?:the |my |our )?NAME {_PROJECT}\b",
     rf"\b(?:in|on|for|from|within) (?:the )?{_PROJECT} NAME{_ENDS}",
     rf"\b(?:in|within) NAME{_ENDS}",
+    rf"(?:(?<=\bdo )|(?<=\bdone ))on NAME{_ENDS}|^NAME: (?=wh|how)",
     rf"{_STARTS}NAME ?(?:の?(?:プロジェクト|リポジトリ)(?:での?|の)?|で(?![すし])の?)",
     rf"在 ?NAME{_ENDS} ?(?:项目|項目|專案|仓库)?[里裡中上]?",
     rf"{_STARTS}NAME ?(?:项目|項目|專案)[里裡中上的]?",
