@@ -94,6 +94,13 @@ def test_a_message_in_plain_words_is_told_by_the_output_that_holds_it(memory, wo
     assert (result.range, result.hits[0].type) == (None, "action")
 
 
+def test_an_error_that_was_pasted_before_brings_the_reply_to_it(memory):
+    lines = ["an error of taste", "So be it", "Lunch", "Soup", "Yes", "No", ERROR, "Pull first"]
+    say(memory, *lines, session="one")
+    found = texts(ask(memory, ERROR, 20))
+    assert (found[0], "Pull first" in found, "So be it" in found) == (ERROR, True, False)
+
+
 def test_a_quotation_stays_one_whatever_stands_around_it(memory):
     memory.append("No space left on device", type="action")
     memory.append("the device has no space")

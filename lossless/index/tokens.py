@@ -95,9 +95,11 @@ def any_phrase_query(texts: Iterable[str]) -> str:
 def literal_pattern(phrase: str) -> re.Pattern[str]:
     """Finds the phrase in folded text, punctuation included, and not inside a longer word."""
     folded = fold(phrase).strip()
-    body = r"\s+".join(map(re.escape, folded.split()))
+    pieces = list(map(re.escape, folded.split()))
     if _ASCII_WORD.match(folded):
-        body = f"(?<![a-z0-9]){body}"
+        # Looking back from after the first piece lets the search skip ahead to it.
+        pieces[0] = f"{pieces[0]}(?<![a-z0-9]{pieces[0]})"
+    body = r"\s+".join(pieces)
     if _ASCII_WORD.match(folded[-1:]):
         body = f"{body}(?![a-z0-9])"
     return re.compile(body)

@@ -195,9 +195,10 @@ def of_a_session(question: str, number: int) -> Reading:
 
 
 def vocabularies(codes: Sequence[str], text: str) -> list[Language]:
-    wanted = [
-        code for code in codes if code in VOCABULARIES and re.search(VOCABULARIES[code], text)
-    ]
+    known = [code for code in codes if code in VOCABULARIES]
+    if text.isascii():  # the other scripts' patterns are slow to compile
+        known = [code for code in known if VOCABULARIES[code].isascii()]
+    wanted = [code for code in known if re.search(VOCABULARIES[code], text)]
     return [import_module(f"lossless.when.{code}").LANGUAGE for code in wanted]
 
 

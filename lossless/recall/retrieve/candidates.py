@@ -56,9 +56,7 @@ def gather(
 ) -> Candidates:
     speech = _best_by_words(matches, matches.speech, _SPEECH_POOL, nearness)
     pool = {*speech, *(line.id for line in meaning.similar if line.is_relevant)}
-    # Neighbours would crowd out lines that answer in full, or break a quotation's promise.
-    stand_alone = plan.words.quoted or len(matches.complete & matches.speech) > _SPEECH_POOL
-    around = turns.around(db, scope, pool, steps=0 if stand_alone else 2)
+    around = _with_neighbours(db, plan, scope, matches, pool)
     dated = set(mentioned.of_lines(db, around)) if plan.asks_when else set()
 
     on_the_files = actions.touching(db, plan.words.files)
@@ -86,6 +84,19 @@ def gather(
         strengths=meaning.strengths(around) if meaning.similar else {},
         nearness=nearness,
     )
+
+
+def _with_neighbours(
+    db: Connection, plan: Plan, scope: Scope, matches: Matches, pool: set[int]
+) -> dict[int, Turn]:
+    # Neighbours would crowd out lines that answer in full, or break a quotation's promise.
+    if plan.words.quoted or len(matches.complete & matches.speech) > _SPEECH_POOL:
+        return turns.around(db, scope, pool, steps=0)
+    if plan.wanted is Wanted.OUTPUT and matches.passages:
+        # Speech that only shares a word with pasted output brings none.
+        holders = pool.intersection(matches.passages)
+        return turns.around(db, scope, pool, steps=0) | turns.around(db, scope, holders, steps=2)
+    return turns.around(db, scope, pool, steps=2)
 
 
 def _best_by_words(
