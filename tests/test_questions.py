@@ -101,6 +101,13 @@ def test_an_error_that_was_pasted_before_brings_the_reply_to_it(memory):
     assert (found[0], "Pull first" in found, "So be it" in found) == (ERROR, True, False)
 
 
+def test_a_long_paragraph_is_pasted_and_its_dates_are_its_own(memory):
+    paragraph = "We met last week. " + " ".join(f"Point {n} was agreed." for n in range(60))
+    say(memory, paragraph, day="2026-03-01")
+    result = ask(memory, paragraph)
+    assert (result.range, texts(result)) == (None, [paragraph])
+
+
 def test_a_quotation_stays_one_whatever_stands_around_it(memory):
     memory.append("No space left on device", type="action")
     memory.append("the device has no space")

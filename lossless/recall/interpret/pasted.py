@@ -31,6 +31,7 @@ _AROUND_A_MESSAGE = (
 _ASKS = r"(?i)(?:wh\w+|how|did|do|have|show|tell|find|give)\b|.*[?？]$"
 _LEAST_WORDS = 3
 _LEAST_WORDS_ALONE = 5
+_MOST_WORDS_TYPED = 150  # in a line of a question
 # Of a longer line, this many words make its phrase.
 _LINE_WORDS = 40
 _RUN_WORDS = 4
@@ -95,7 +96,7 @@ def _of_lines(lines: list[str], output: list[str]) -> Pasted:
 def _is_output(line: str) -> bool:
     # A message that the person put in quotation marks is a quotation like any other.
     outside = QUOTED.sub('""', line)
-    if re.search(_OUTPUT, outside):
+    if re.search(_OUTPUT, outside) or len(words(outside)) > _MOST_WORDS_TYPED:
         return True
     return bool(re.search(_TROUBLE, line) and re.search(_PUNCTUATED_BY_A_PROGRAM, outside))
 

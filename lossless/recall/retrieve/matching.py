@@ -28,6 +28,7 @@ _MOST_READ = 200
 _PAIR_WEIGHT = 0.3
 # Once so many passages of a pasted text have been found, the rest would change little.
 _ENOUGH_PASSAGES = 20
+_CLUES_BESIDE_PASSAGES = 16
 
 
 def match(
@@ -41,6 +42,7 @@ def match(
     if passages and "text" in postings.kinds:
         # Once the text itself is found, its single words are worth seeking only in what was said.
         postings.kinds = ["text"]
+        words = _only_the_first(words)
     shortlist = _shortlist(postings, words, ends)
     if not shortlist:
         return _matches(postings, postings.holding, words, passages)._replace(notes=notes)
@@ -48,6 +50,17 @@ def match(
     unlisted = Unlisted(postings, shortlist, shortlist.count_with_a_common_clue())
     matches = _matches(postings, shortlist.holding, words, passages)
     return matches._replace(notes=notes, unlisted=unlisted)
+
+
+def _only_the_first(words: Words) -> Words:
+    """A pasted text's most telling line comes first, and so do its words."""
+    clues = words.clues[:_CLUES_BESIDE_PASSAGES]
+    kept = {clue.query for clue in clues}
+    return words._replace(
+        terms=words.terms[:_CLUES_BESIDE_PASSAGES],
+        clues=clues,
+        characters=tuple(query for query in words.characters if query in kept),
+    )
 
 
 def _of_quotations(postings: Postings, words: Words, most: int | None) -> Matches:
