@@ -146,6 +146,7 @@ def test_a_quotation_stays_one_whatever_stands_around_it(memory):
         ("what were we in the middle of?", "Let's stop here"),
         ("how did our last session end?", "Let's stop here"),
         ("前回どこで終わった？", "Let's stop here"),
+        ("when did we start using docker?", "docker compose up"),
         ("first mention of docker", "docker compose up"),
         ("where did we leave off on July 2?", "bring the branch"),
     ],
@@ -241,6 +242,20 @@ def test_a_subject_is_never_filler(memory, query, line):
     say(memory, "the chat history is gone")
     say(memory, "Thank you", actor="Claude", role="assistant")
     assert texts(ask(memory, query)) == [line]
+
+
+def test_a_capital_that_opens_a_sentence_makes_no_name(memory):
+    say(memory, "the kiln is hot", "the show was good")
+    assert texts(ask(memory, "I am lost. Show the kiln")) == ["the kiln is hot"]
+
+
+@pytest.mark.parametrize(
+    "query", ["what did we do on the last working day?", "what did we finish yesterday?"]
+)
+def test_a_stand_up_question_gives_the_whole_day(memory, query):
+    say(memory, "the kiln is hot", "the glaze ran")
+    say(memory, "my last working day is in May", day="2026-07-20")
+    assert texts(ask(memory, query)) == ["the kiln is hot", "the glaze ran"]
 
 
 def test_matches_take_the_page_and_are_not_padded(memory):

@@ -47,6 +47,11 @@ def day(offset: int, daypart: str | None = None) -> Moment:
     return relative("day", offset).with_time(daypart=daypart)
 
 
+def working_days_ago(count: int, *, until_now: bool = False, trust: Trust = Trust.SURE) -> Moment:
+    moment = relative("day", -count, rolling=until_now, trust=trust)
+    return moment.with_distance(skips_weekends=True)
+
+
 def on_weekday(weekday: int, *, pick: str | None = None, trust: Trust = Trust.SURE) -> Moment:
     return Moment(choice=Choice(weekday, pick), trust=trust)
 

@@ -17,6 +17,7 @@ from lossless.when.periods import (
     rest_of,
     today_in,
     weekday_in,
+    weekdays_before,
 )
 
 _MINUTES_IN = {"minute": 1, "hour": 60}
@@ -163,6 +164,8 @@ class Calendar:
         return day - DAY * ((day.weekday() - self.week_start) % 7)
 
     def _moved(self, day: datetime, moment: Moment) -> datetime:
+        if moment.distance.skips_weekends:
+            return weekdays_before(day, -int(moment.distance.offset))
         day = add_months(day, -moment.distance.months_before)
         months = moment.distance.offset * MONTHS_IN.get(moment.distance.unit or "", 0)
         if months and months == int(months):

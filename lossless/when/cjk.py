@@ -16,7 +16,7 @@ _NUMERAL = "[〇零一二三四五六七八九十百千两兩廿卅]"
 # A count, and how far off it may be.
 _VAGUE: dict[str, tuple[float, int]] = dict.fromkeys("数數几幾", (3, 2))
 _VAGUE |= {"半": (0.5, 0), "十": (15, 4)}
-_COUNTER = "[年月日号號天周週時时点點分个個ヶヵケかカ回次小星礼禮季晚晩]"
+_COUNTER = "[年月日号號天周週時时点點分个個ヶヵケかカ回次営小星礼禮季晚晩]"
 
 
 def digits(match: re.Match[str]) -> str:

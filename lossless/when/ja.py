@@ -17,6 +17,7 @@ from lossless.when.builders import (
     sessions,
     stretch,
     weekend_of_week,
+    working_days_ago,
 )
 from lossless.when.cjk import part_of_day
 from lossless.when.holiday_dates import EASTER, GOLDEN_WEEK, Fixed, Holiday, Listed
@@ -67,6 +68,7 @@ _WORDS = each(
         "一昨夜|一昨晩": day(-2, "night"),
         "さっき|先ほど|先程": relative("hour", -3, rolling=True, trust=Trust.ALONE),
         "最近|この前|この間|こないだ|先日": LATELY,
+        "前営業日|前の営業日": working_days_ago(1, trust=Trust.ALONE),
         "今週": relative("week"),
         "先週": relative("week", -1),
         "先々週|先先週": relative("week", -2),
@@ -158,6 +160,8 @@ _RULES: list[Rule] = [
         as_a_time="中|の(?:間|時|とき|頃)|(?=に(?!ついて|関))",
         as_a_subject="の話|のこと|について|に関|[ァ-ヺ]",
     ),
+    (r"(?<!\d)(\d\d?)営業日前(?!まで)", lambda m: working_days_ago(int(m[1]))),
+    (r"(?:過去|直近|ここ)の?(\d\d?)営業日", lambda m: working_days_ago(int(m[1]), until_now=True)),
     (r"(令和|平成|昭和) ?(\d\d?|元)年(度)?", _era_year),
     (r"(?:((?:19|20)\d\d)|[今本昨前])年度", _fiscal_year),
     ("(?:今後|これから|この先)(?=の予定)", lambda m: SOON),

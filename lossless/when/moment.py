@@ -74,6 +74,7 @@ class Distance(NamedTuple):
     rolling: bool = False  # from the offset until now
     months_before: int = 0  # the 14 of "a year, two months and ten days ago"
     inclusive: bool = False  # "the week starting Monday" holds that Monday
+    skips_weekends: bool = False  # "three business days ago"
 
 
 class Choice(NamedTuple):

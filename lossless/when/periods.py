@@ -34,6 +34,15 @@ def add_months(moment: datetime, months: int) -> datetime:
     return moment.replace(year=year, month=month + 1, day=min(moment.day, last_day.day))
 
 
+def weekdays_before(day: datetime, count: int) -> datetime:
+    """Counts Monday to Friday only."""
+    while count > 0:
+        day -= DAY
+        if day.weekday() < SATURDAY:
+            count -= 1
+    return day
+
+
 def midnight(moment: datetime) -> datetime:
     return moment.replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
 

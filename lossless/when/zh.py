@@ -15,6 +15,7 @@ from lossless.when.builders import (
     sessions,
     stretch,
     weekend_of_week,
+    working_days_ago,
 )
 from lossless.when.cjk import part_of_day
 from lossless.when.holiday_dates import EASTER, MID_AUTUMN, SPRING_FESTIVAL, Fixed, Holiday, Listed
@@ -142,6 +143,15 @@ _RULES: list[Rule] = [
         _HOLIDAYS,
         as_a_time="期[间間]|的?[时時]候|那[几幾]?天|假期",
         as_a_subject="的(?:事|话题|話題)|の話|について|[节節]",
+    ),
+    (r"上1?[个個]工作日", lambda m: working_days_ago(1)),
+    (
+        r"(?<!\d)(\d\d?)[个個]工作日[以之]?前",
+        lambda m: working_days_ago(int(m[1]), trust=Trust.ALONE),
+    ),
+    (
+        r"(?:过去|過去|最近)的?(\d\d?)[个個]工作日",
+        lambda m: working_days_ago(int(m[1]), until_now=True),
     ),
     (r"民[国國](\d{2,3})年", lambda m: dated(year=1911 + int(m[1]))),
     (rf"(上{{1,3}})1?[次回](?:的?{_TALK})?", lambda m: sessions(-len(m[1]))),

@@ -14,7 +14,7 @@ _TIME_NOUN = (
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tues?|wed|thu|thurs|fri|sat|sun"
     r"|spring|summer|autumn|fall|winter|christmas|easter|thanksgiving|halloween"
     r"|january|february|march|april|may|june|july|august|september|october|november|december"
-    r"|sessions?|conversations?|discussions?|name)\b)"
+    r"|sessions?|conversations?|discussions?|name|(?:business|working|work|week) ?days?)\b)"
 )
 _ENDS = r"(?P<end>last|first|most recently)"
 _LATEST = r"last|latest|newest|most recent"
@@ -37,6 +37,11 @@ _ORDER_IN_ENGLISH = (
     rf"\b(?P<end>{_LATEST}|first|earliest) (?:mention|occurrence) of (?=\w)",
     r"(?<=\w )(?P<end>last) (?=(?:edited|modified|changed|touched)\W*$)",
     r"^\W*(?:when|what|which)\b.*(?P<cut>\b(?P<end>most recently))",
+)
+# The first line that speaks of a thing is the nearest that a memory has to its start.
+_ASKS_FOR_A_START = (
+    r"(?<=\bwhen did we )(?:first )?(?:start|begin) "
+    r"(?:using|to use|working on|talking about|discussing)\b"
 )
 _A_TALK = "(?:对话|對話|会话|會話|聊天|谈话|談話|讨论|討論)"
 _ORDER_IN_CJK = {
@@ -145,6 +150,10 @@ def only_says_what_was_done(word: str, wanted: Wanted) -> bool:
 
 def _take_order(question: str) -> tuple[str, Order]:
     unquoted = _unquoted(question)
+    if "when did we " in unquoted.lower():
+        rest, is_found = _without(_ASKS_FOR_A_START, question, " ")
+        if is_found:
+            return rest, Order.OLDEST
     if re.search(r"(?i)last|first|recent|latest|newest|final|earliest", unquoted):
         for pattern in _ORDER_IN_ENGLISH:
             found = re.search(pattern, unquoted, re.IGNORECASE)

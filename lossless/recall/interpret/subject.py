@@ -42,8 +42,8 @@ def find(question: str, speakers: Mapping[str, str], *, may_be_japanese: bool = 
     quoted = list(filter(None, quotations))
     unquoted = QUOTED.sub(" ", question)
     chunks = unquoted.split()
-    every_word = _with_subjects_marked(list(words_of(chunks, may_be_japanese=may_be_japanese)))
-    named, found = _take_speakers(every_word, speakers)
+    every_word = list(words_of(chunks, may_be_japanese=may_be_japanese))
+    named, found = _take_speakers(_with_subjects_marked(every_word, chunks), speakers)
     is_question = "?" in unquoted or any(w.text in vocabulary.QUESTION_WORDS for w in found)
     content = [w for w in found if w.is_subject or w.text not in vocabulary.FUNCTION_WORDS]
     topical = [w for w in content if w.is_subject or w.text not in vocabulary.TALK_WORDS]
@@ -71,12 +71,13 @@ def is_broad(word: Word) -> bool:
     return not word.is_subject and (word.dictionary_form or word.text) in vocabulary.BROAD_WORDS
 
 
-def _with_subjects_marked(words: list[Word]) -> list[Word]:
+def _with_subjects_marked(words: list[Word], chunks: list[str]) -> list[Word]:
     """In "what did we say about the logs" or "did we pick Go", an everyday word is the subject."""
     marked = list(words)
     for at, word in enumerate(words[1:], 1):
         is_capitalised = word.written.istitle() and not words[at - 1].written.istitle()
-        if is_capitalised and word.text in vocabulary.BROAD_WORDS:
+        opens_a_sentence = word.place > 0 and chunks[word.place - 1][-1] in ".?!"
+        if is_capitalised and not opens_a_sentence and word.text in vocabulary.BROAD_WORDS:
             marked[at] = word._replace(is_subject=True)
     abouts = [at for at, word in enumerate(words) if word.text in ("about", "regarding")]
     if not abouts:

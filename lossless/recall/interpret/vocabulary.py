@@ -34,7 +34,7 @@ BROAD_WORDS = _words("""
     list log logs made main make message messages session sessions show subject subjects summary
     time topic topics transcript type types want went work worked working write wrote
     continue day far later overview rundown accomplish accomplished conclusions deciding dialogue
-    gist recount tackle tackled takeaways
+    achieve achieved finish finished gist recount tackle tackled takeaways
     中 内 內 一杯 ログ 履歴 記録 進む 進める 続き 続ける 起こる 出来事 進捗 要点 チャット
     回忆 回憶 回顾 回顧 总结 總結 记录 記錄 发生 發生 进展 進展 要點
     決 決める 決まる 決定 作業 内容 結論 話題 决定 结论 話題 话题 內容 做 干 幹

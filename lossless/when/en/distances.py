@@ -2,10 +2,10 @@
 
 import re
 
-from lossless.when.builders import SOON, between, plus, relative, stretch
+from lossless.when.builders import SOON, between, plus, relative, stretch, working_days_ago
 from lossless.when.en.patterns import COUNT, DAY_NAME, PICK, PICKS, UNIT, count_in
 from lossless.when.language import Rule, each
-from lossless.when.moment import Moment
+from lossless.when.moment import Moment, Trust
 
 UNITS = each(
     {
@@ -22,6 +22,7 @@ UNITS = each(
 )
 JUST_NOW = relative("minute", -30, rolling=True)
 _OFFSETS = {"last": -1, "this": 0, "next": 1}
+_WORKING_DAY = "(?:business |working |work ?|week ?)day"
 
 
 def in_units(count: float, unit: str, slack: int = 0) -> Moment:
@@ -113,6 +114,18 @@ RULES: dict[str, list[Rule]] = {
             _several_units_ago,
         ),
         (rf"{COUNT} ?sec(?:ond)?s? ago", lambda m: JUST_NOW),
+    ],
+    "business|work|weekday|week day": [
+        (rf"(\d\d?) {_WORKING_DAY}s? (?:ago|back)", lambda m: working_days_ago(int(m[1]))),
+        (
+            rf"(?:the )?(?:last|past|previous) (\d\d?) {_WORKING_DAY}s(?! (?:of|in|before)\b)",
+            lambda m: working_days_ago(int(m[1]), until_now=True),
+        ),
+        (
+            # "Friday is my last working day" ends a job.
+            rf"(?:the |^|(?<=on ))(?:last|previous) {_WORKING_DAY}(?! (?:of|in|at|before)\b)",
+            lambda m: working_days_ago(1, trust=Trust.ALONE),
+        ),
     ],
     "coming": [
         (

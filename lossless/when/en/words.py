@@ -23,6 +23,7 @@ WORDS = each(
         "last night|last nite|overnight last night": day(-1, "night"),
         "last evening": day(-1, "evening"),
         "the night before last": day(-2, "night"),
+        "1th thing this morning": day(0, "morning"),
         "tonight|earlier tonight": day(0, "night"),
         "just now|a moment ago|moments ago|a 2th ago": JUST_NOW,
         "recently|lately|the other day|the other night": LATELY,
