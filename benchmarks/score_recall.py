@@ -32,9 +32,8 @@ def spoken(turn):
     return f"{text} [photo: {caption}]" if caption else text
 
 
-@contextmanager
-def asker(turns, semantic):
-    """Yield ask(question, limit) -> set of turn keys, over (key, time, session, turn) tuples."""
+def remember(turns, folder):
+    """A memory in the folder of (key, time, session, turn) tuples, and the key for each time."""
     keys, lines = {}, []
     user = turns[0][3]["speaker"]
     for number, (key, time, session, turn) in enumerate(turns):
@@ -43,13 +42,20 @@ def asker(turns, semantic):
         role = "user" if turn["speaker"] == user else "assistant"
         record = {"ts": time.isoformat(), "actor": turn["speaker"], "role": role, "type": "text"}
         lines.append(json.dumps(record | {"text": spoken(turn), "model": None, "session": session}))
-    now = max(keys) + timedelta(minutes=50)
+    source = Path(folder, "conversation.jsonl")
+    source.write_text("\n".join(lines) + "\n")
+    memory = lossless.Memory(Path(folder, "home"), timezone="UTC")
+    memory.import_paths([source])
+    memory.index()
+    return memory, keys
+
+
+@contextmanager
+def asker(turns, semantic):
+    """Yield ask(question, limit) -> set of turn keys."""
     with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "conversation.jsonl")
-        source.write_text("\n".join(lines) + "\n")
-        memory = lossless.Memory(Path(folder, "home"), timezone="UTC")
-        memory.import_paths([source])
-        memory.index()
+        memory, keys = remember(turns, folder)
+        now = max(keys) + timedelta(minutes=50)
         if semantic != "off":
             memory.embed()
 

@@ -66,6 +66,11 @@ def quoted(session, prompt):
         ("The proxy I told you about went down and nobody noticed for hours.", 2),
         ("例の駅前のカフェ", 4),
         ("我跟你提过我妹妹", 5),
+        ("What word did we pick for the staging database?", 0),
+        ("Remember the staging database? Yesterday somebody spilled coffee over everything.", 0),
+        ("You told me to raise the proxy's buffer. Why was that?", 2),
+        ("I remember we had a rule about retries.", 1),
+        ("Uploads are failing. Last time it was something with the proxy.", 2),
     ],
 )
 def test_a_reference_brings_its_line(past, session, prompt, line):
@@ -89,6 +94,9 @@ def test_a_reference_brings_its_line(past, session, prompt, line):
         "Show me the staging database changes from yesterday.",
         "It fails:\n```\n# what did we decide about retries?\n2026-03-04 10:12:07 ERROR\n```",
         "Do you remember which database the zeppelin used?",
+        "Remember, we never touch the staging database.",
+        "Check whether we covered that upload timeout in the tests.",
+        "Last time it was run, the upload timeout was hit.",
         "Have I ever mentioned my sister's birthday?",
     ],
 )
@@ -103,6 +111,24 @@ def test_it_is_silent_on_work_on_weak_matches_and_on_other_projects(past, sessio
 def test_all_projects_but_the_excluded(past, session, settings, count):
     configure(past.home, settings)
     assert len(quoted(session, "Have I ever mentioned my sister's birthday?")) == count
+
+
+def test_a_rare_word_counts_for_more_than_common_ones(memory, session):
+    configure(memory.home, 'recall_on_prompt = "all"')
+    for number in range(30):
+        memory.append(f"Build {number} passed on the server.", session=f"build{number}")
+    memory.append("Use ccache.", session="advice")
+    memory.index()
+    assert quoted(session, "Remember ccache on the build server?") == ["Use ccache."]
+    assert quoted(session, "Remember distcc on the build server?") == []
+
+
+def test_a_question_and_its_answer_hold_the_words_together(memory, session):
+    configure(memory.home, 'recall_on_prompt = "all"')
+    memory.append("How should invoices be rounded?", session="past")
+    memory.append("In euros, to the nearest cent.", role="assistant", session="past")
+    memory.index()
+    assert len(quoted(session, "Remind me, were invoices in euros?")) == 2
 
 
 def test_it_repeats_nothing_that_the_model_can_see(past, session):

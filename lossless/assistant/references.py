@@ -6,10 +6,18 @@ question about the shared past, or talk that is placed in it.
 
 import re
 
-from lossless.assistant.ways_of_referring import SUBJECTS, WAYS, WORDS_THAT_ONLY_REFER
+from lossless.assistant.ways_of_referring import (
+    NAMES_A_THING,
+    POINTS_ELSEWHERE,
+    SUBJECTS,
+    WAYS,
+    WORDS_THAT_ONLY_REFER,
+)
 
 _MOST_CHARS = 1200
 _SHORT_PROMPT_CHARS = 240
+# A short question such as "Why was that?" stays with the sentence that it asks about.
+_BETWEEN_SENTENCES = r"(?<=[.?!])\s+(?!\w+(?: \w+){0,3}\?)|(?<=[。？！\n])"
 
 
 def question_in(prompt: str) -> str | None:
@@ -20,14 +28,23 @@ def question_in(prompt: str) -> str | None:
     patterns = [pattern for way in ways for pattern in way.patterns]
     if not patterns:
         return None
-    sentences = [each.strip() for each in re.split(r"(?<=[.?!])\s+|(?<=[。？！\n])", prose)]
+    sentences = [each.strip() for each in re.split(_BETWEEN_SENTENCES, prose)]
     referring = [each for each in sentences if _refers(each.lower(), patterns)]
     if not referring:
         return None
-    question = prose if len(prose) <= _SHORT_PROMPT_CHARS else " ".join(referring[:2])
+    question = " ".join(referring[:2])
+    if len(prose) <= _SHORT_PROMPT_CHARS and not _names_its_subject(question):
+        question = prose
     if " about" in lowered:
         question = _narrowed(question)
     return " ".join(re.sub(WORDS_THAT_ONLY_REFER, " ", question).split())
+
+
+def _names_its_subject(sentence: str) -> bool:
+    """If so, the rest of the prompt is news that no earlier line can hold."""
+    if not sentence.isascii() or re.search(POINTS_ELSEWHERE, sentence):
+        return False
+    return bool(re.search(NAMES_A_THING, sentence))
 
 
 def _narrowed(question: str) -> str:

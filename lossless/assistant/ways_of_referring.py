@@ -15,9 +15,10 @@ _DAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _BACK_THEN = (
     r"(?:yesterday|the other (?:day|night|week|time)|\bago\b|(?:while|days|weeks|months) back"
     r"|last (?:time|night|week|weekend|month|year|sprint|session|summer|autumn|fall|winter|spring"
-    rf"|{_DAY})|\bon {_DAY}|earlier this (?:week|month|year)|over the weekend|back in \w)"
+    rf"|{_DAY})|\bon {_DAY}|earlier this (?:week|month|year)|over the weekend|back in \w"
+    r"|at some point)"
 )
-_CLUES_TO_THEN = "day|the other|ago|back|last |earlier this|weekend"
+_CLUES_TO_THEN = "day|the other|ago|back|last |earlier this|weekend|some point"
 _SAID = (
     r"(?:said|told|mentioned|suggested|recommended|showed|gave|explained|proposed|asked|described"
     r"|shared|taught|warned|advised|promised|brought up)"
@@ -29,12 +30,13 @@ _CLUES_TO_SAID = (
 _SAY = r"(?:say|tell|mention|suggest|recommend|call|name|decide|ask|advise|propose|promise)"
 _DID = (
     r"(?:\w+(?<!e)ed|hit|had|did|wrote|made|built|ran|found|set|saw|were|got|said|told|gave|chose"
-    r"|came|went|took|put|left|began|sent|drew|spoke|taught|brought|agreed)"
+    r"|came|went|took|put|left|began|sent|drew|spoke|taught|brought|agreed|sped|broke|kept|lost"
+    r"|met|spent|thought|threw|bought)"
 )
 _DECIDED = (
     r"(?:agreed|decided|discussed|talked|spoke|chatted|settled|came up with|went (?:with|over)"
     r"|landed on|chose|concluded|figured out|worked out|brainstormed|ruled out|said we"
-    r"|established|picked|planned)"
+    r"|established|picked|planned|covered (?:this|that|it)(?=\W*$| already| before))"
 )
 _HAVE = r"(?:'ve|'d| had| have)?(?: already| previously| once| ever| both| originally)?"
 _OPENS_A_CLAUSE = r"(?:the|a|an|all|every|it|is|was)\b"
@@ -50,20 +52,24 @@ _IN_ENGLISH = (
             r"^(?:\w+,? )?remember that (?:\w+ ){1,3}(?:we|i|you)\b|\bremember\?$",
             r"^(?:\w+,? )?remember\b(?! to\b).*\?$|\b(?:if|as) i (?:remember|recall)\b",
             r"\bi(?:'m trying to| can't| cannot| don't) (?:remember|recall) (?:wh|how|the |if )",
+            r"\bi (?:\w+ly |seem to |do )?(?:remember|recall) (?:that )?(?:we|you|us)\b",
+            rf"^(?:\w+,? )?remember,? (?:i|we|you) {_DID}\b",
         ),
     ),
     Way(
-        "remind me|i forg|forgotten|my memory|still know|i thought we|reason we",
+        "remind me|i forg|forgotten|memory of|recollection|my memory|still know"
+        "|i thought we|reason we",
         (
             r"\bremind me(?:,| (?:what|why|how|which|when|where|who|of|again)\b)",
             r"\bi(?:'ve)? forg[oe]t(?:ten)?,? (?:wh|how|the name)|\b(?:refresh|jog) my memory",
             r"\bdo you still know\b|\bi thought we\b|\bwas a reason we\b",
+            r"\b(?:any|you have an?) (?:memory|recollection) of\b",
         ),
     ),
     # What was discussed or decided together
     Way(
         "agreed|decid|discuss|talk|spoke|chat|settled|came up|went |landed|chose|conclu| out"
-        "|brainstormed|said we|established|picked|planned|decision|verdict",
+        "|brainstormed|said we|established|picked|planned|covered|decision|verdict",
         (
             rf"\bwe{_HAVE} {_DECIDED}\b|\bwe were (?:talking|discussing|chatting)",
             r"\b(?:as|like) (?:previously )?(?:discussed|agreed|decided)\b(?! (?:in|by|above))",
@@ -89,6 +95,7 @@ _IN_ENGLISH = (
             r"\b(?:did|have) we (?:already|ever|tr[yi]|talk|discuss|decide|agree|settle|end up)",
             r"\bwhat (?:have we been|was i) (?:working|doing|talking)",
             r"\b(?:when|(?:what|which) \w+) did i\b",
+            rf"{_ASKS}(?: \w+){{0,3}} was i (?:going|planning|thinking)\b",
             r"\b(?:wasn't|weren't) there\b.*\b(?:we|you)\b",
         ),
     ),
@@ -130,6 +137,8 @@ _IN_ENGLISH = (
             rf"\byou{_HAVE} {_SAID}\b.*{_ASKS}\b.*\?|^{_ASKS}\b.*\byou {_SAID}\b",
             rf"\b(?:i|you){_HAVE} {_SAID}\b.*\b(?:before(?=\W*$|,)|once|previously|at some point)",
             rf"\b(?:i|you)(?:'ve)? (?:once|previously) {_SAID}\b",
+            rf"\b(?:i|you){_HAVE} {_SAID} (?:you|me) before (?:how|that|wh|to |not |about)",
+            rf"\b(?:what|which)(?:'s| is| was) the (?:\w+ ){{1,3}}(?:i|you) {_SAID}\b",
         ),
     ),
     Way(
@@ -158,9 +167,11 @@ _IN_ENGLISH = (
             rf"\b(?:like|same as) (?:the|that) (?:\w+ ){{1,2}}from {_BACK_THEN}",
             rf"\b(?:(?:we|you){_HAVE} {_DID}|i {_SAID})\b.*{_BACK_THEN}",
             rf"{_BACK_THEN},? (?:(?:we|you) {_DID}|i {_SAID})\b",
-            rf"^(?:wh\w+|how)\b.*\b(?:did|was|were|\w+(?<!e)ed)\b.*{_BACK_THEN}",
+            rf"(?:^|, )(?:wh\w+|how)\b.*\b(?:did|was|were|\w+(?<!e)ed)\b.*{_BACK_THEN}",
             rf"\b(?:continue|carry on|resume|pick up|get back to)\b.* from {_BACK_THEN}",
             rf"\b(?:this|it|same \w+) (?:also )?happened {_BACK_THEN}",
+            r"\blast time,? (?:it|that|this|there|the \w+) (?:was|turned out to be) "
+            r"(?:an?|the|some\w*|because|caused|due)\b",
         ),
     ),
 )
@@ -180,8 +191,9 @@ _IN_JAPANESE = (
         ),
     ),
     Way(
-        "覚えて|思い出せ|っけ|どこまで|例の|言ってた|話してた|話した",
+        "覚えて|思い出せ|っけ|どこまで|例の|言ってた|話してた|話した|くれた",
         (
+            r"(?:教えて|勧めて|すすめて|すすめし|ススメし|提案して)て?くれた.*(?:だった|でした|[?？])",
             r"覚えて(?:る|い[るまな]|ます|ない|[?？])|思い出せ|っけ|どこまで(?:やっ|話し|進)",
             r"(?<![一-鿿])(?<!この)例の|(?:言って|話して?)た(?:よね|と思う|こと(?:ある|あっ))",
         ),
@@ -199,6 +211,7 @@ _IN_CHINESE = (
             rf"(?:{_THEN_IN_CHINESE}).{{0,12}}(?:[说說聊提讲講]|[讨討][论論]|推[荐薦]|解[决決]|[决決]定"
             r"|商量|告[诉訴]|怎[么麼]|建[议議]|[给給]我|定[的好下]|[到做用试試见見][过過])",
             rf"[我咱][们們](?:{_THEN_IN_CHINESE}).*[?？吗嗎呢]",
+            rf"(?:{_THEN_IN_CHINESE})(?!的).{{0,15}}(?:是|[为為])(?:什[么麼]|多少|哪)",
             rf"[继繼][续續](?:{_THEN_IN_CHINESE})|(?:{_THEN_IN_CHINESE})(?:那[个個家本部]|一[样樣])",
         ),
     ),
@@ -218,16 +231,24 @@ WORDS_THAT_ONLY_REFER = (
     r"(?i)\b(?:already|again|once|previously|originally|still|exact(?:ly)?|actually|really|maybe"
     r"|hey|ok(?:ay)?|hang on|right(?=\?)|any idea|like|one|way|thought|there was"
     r"|the other (?:day|night|week)|a while (?:back|ago)|at some point|in the past|last sprint"
+    r"|in mind|(?:go|get) back to"
     r"|(?:came|come|end|ended) up(?: with)?|pick(?:ed)? up(?! where)|(?:settled?|land(?:ed)?) on"
     r"|(?:figured?|worked|turned) out|r[au]n into|dealt with|carry on|(?:refresh|jog) my memory"
     r"|forg[oe]t(?:ten)?|tr(?:y|ied|ying)|hit|seen|fix(?:ed)?|solved?|called|call|showed|gave|know"
     r"|suggest(?:ed)?|recommend(?:ed)?|proposed?|explained|complain(?:ed|ing)"
     r"|(?:approach|reason|cause|tip|trick|advice|suggestion|recommendation|workaround|solution)s?"
     r")\b|方[针針案]|例の|あの(?:とき|時)|いつか|やり方|お願い(?:します)?|一[样樣]"
+    r"|(?:通|とお|どお)りに?|按照?(?=[我咱之以上昨那])|商量|(?<=[前们們天次])定的|(?<=的)[来來做办辦]$"
+)
+# A sentence with one of these leans on another for its subject.
+POINTS_ELSEWHERE = r"(?i)\b(?:it|this|that|these|those|them|they|same|one|he|she|him|her)\b"
+NAMES_A_THING = (
+    r"(?i)\b(?:my|the) (?!other|last|previous|past|way|weekend|cause|reason|problem|issue|error"
+    r"|bug|fix|solution|answer|command|name|plan|idea|rule|decision)\w"
 )
 # Where a sentence goes on to other things, these find what it refers to.
 SUBJECTS = (
     rf"(?i)\bwhat (?:i|you|we){_HAVE} (?:said|told \w+|decided|agreed) about ([^,.?!]+)",
-    rf"(?i)\b((?:the|that) (?!thing)(?:\w+ ){{1,3}})(?:i|you|we){_HAVE} "
+    rf"(?i)\b((?:the|that|my) (?!thing)(?:\w+ ){{1,3}})(?:i|you|we){_HAVE} "
     r"(?:told (?:you|me)|talked|spoke|was telling you) about\b(?! (?:the|my|our|your)\b)",
 )

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from lossless.config import Config
 from lossless.index.actions import Kind
+from lossless.recall import good_enough
 from lossless.recall.interpret.question import interpret
 from lossless.recall.plan import Plan, Wanted, Words
 from lossless.recall.question import Question
 from lossless.recall.rank.order import rank
 from lossless.recall.retrieve import candidates, matching
 from lossless.recall.retrieve.place import locate, names_in
+from lossless.recall.retrieve.postings import Postings
 from lossless.recall.retrieve.shortlist import End
 from lossless.record import Line
 from lossless.scope import listing
@@ -38,29 +40,34 @@ def recall(
     place = locate(db, question, plan, config, within)
     lines: list[Line] = []
     if not plan.words.are_none:
-        lines = _good_matches(db, plan, place.scope, may_be_shown)
+        lines = _good_matches(db, question.query, plan, place.scope, may_be_shown)
         # People misremember when something was said.
         if place.wider and not lines:
-            lines = _good_matches(db, plan, place.wider, may_be_shown)
+            lines = _good_matches(db, question.query, plan, place.wider, may_be_shown)
     elif place.range and not place.is_lost:
         ids, _ = listing.last_page(db, place.scope, "text", 0, _MOST_LINES)
         lines = list(filter(may_be_shown, fetch(db, ids).values()))
     return Recalled(sorted(lines, key=lambda line: (line.ts, line.id)), plan.words)
 
 
-def _good_matches(db: Connection, plan: Plan, scope: Scope, may_be_shown: MayBeShown) -> list[Line]:
+def _good_matches(
+    db: Connection, prompt: str, plan: Plan, scope: Scope, may_be_shown: MayBeShown
+) -> list[Line]:
     """Each with the reply to it, which is often where the answer stands."""
     kinds = ["text", "action"] if plan.wanted in (Wanted.COMMAND, Wanted.METHOD) else ["text"]
     matches = matching.match(db, plan.words, scope, kinds, [End(scope)])
-    good = matches.most_terms | matches.several_terms
-    if not good:
+    if not matches.ids:
         return []
     found = candidates.gather(db, plan, scope, matches, kinds)
     # An output is noisy, and its words are anyone's.
     commands = {i for i, action in found.actions.items() if action.kind is Kind.COMMAND}
     ranked = rank(plan, found, _LOOKED_AT).best
-    ranked = [each for each in ranked if each.id in good]
-    ranked = [each for each in ranked if each.id in commands or each.id in matches.speech]
+    offered = {each.id for each in ranked} & (matches.speech | commands & matches.ids)
+    if not plan.words.quoted:  # or else every match holds the quotations
+        postings = Postings(db, scope, kinds)
+        good = good_enough.among(offered, prompt, plan.words.needed, found.turns, postings)
+        offered &= good.union(matches.passages)
+    ranked = [each for each in ranked if each.id in offered]
     replies = {i: turn.after for i, turn in found.turns.items() if turn.is_prompt or turn.asks}
     lines = fetch(db, [i for each in ranked for i in (each.id, replies.get(each.id, 0))])
     ranked = [each for each in ranked if may_be_shown(lines[each.id])]

@@ -33,7 +33,6 @@ class Matches(NamedTuple):
     literal: set[int]  # hold a piece of code, or a wording, as typed
     complete: set[int]  # hold every term
     most_terms: set[int]  # hold more than half of them
-    several_terms: set[int]  # hold half of them and two at least, or any four
     coverage: float  # the largest share of the terms that one line holds
     passages: dict[int, float]  # how much of a pasted text each line holds
     unheld: list[Term]

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from heapq import nlargest
 from itertools import chain
-from math import log
 
 from lossless.index.tokens import any_phrase_query, holds_literally, in_either_script
 from lossless.recall import effort
@@ -71,7 +70,7 @@ def _of_quotations(postings: Postings, words: Words, most: int | None) -> Matche
     of_quotations = {any_phrase_query(in_either_script(text)) for text in words.quoted}
     clues = tuple(clue for clue in words.clues if clue.query not in of_quotations)
     matches = _matches(postings, shortlist.holding, words._replace(clues=clues), {}, only=quoted)
-    matches.holders.append(Holders(_rarity(len(quoted), postings), quoted))
+    matches.holders.append(Holders(postings.rarity(len(quoted)), quoted))
     if most is None or len(quoted) < most:
         return matches
     note = f"Only the newest {len(quoted):,} lines that hold the quotation were ranked."
@@ -111,7 +110,7 @@ def _matches(
     unheld = [term for term, holders in zip(words.needed, by_term, strict=True) if not holders]
     unheld = [term for term in unheld if not postings.count(term.query)]
     if not ids:
-        return Matches(set(), set(), [], set(), set(), set(), set(), set(), 0, {}, unheld)
+        return Matches(set(), set(), [], set(), set(), set(), set(), 0, {}, unheld)
     several &= ids
     complete = set.intersection(*sorted(by_term, key=len), ids)
     passages = passages or dict.fromkeys(_holding_the_message(postings, words, complete), 1.0)
@@ -123,11 +122,11 @@ def _matches(
     speech = postings.speech_among(ids)
     literal, pairs = _read_closely(postings, words, terms_held, speech, complete)
     holders = [
-        Holders(weight * _rarity(postings.count(query), postings), held[query], query)
+        Holders(weight * postings.rarity(postings.count(query)), held[query], query)
         for query, weight, _ in words.clues
         if held[query]
     ]
-    holders += (Holders(_PAIR_WEIGHT * _rarity(len(x), postings), x) for x in pairs if x)
+    holders += (Holders(_PAIR_WEIGHT * postings.rarity(len(x)), x) for x in pairs if x)
     return Matches(
         ids=ids,
         speech=speech,
@@ -136,7 +135,6 @@ def _matches(
         literal=literal & ids,
         complete=complete,
         most_terms=most_terms.union(passages),
-        several_terms={i for i, n in terms_held.items() if n >= min(max(len(by_term) / 2, 2), 4)},
         coverage=coverage,
         passages=passages,
         unheld=unheld,
@@ -168,7 +166,7 @@ def _passages(words: Words, postings: Postings) -> tuple[dict[int, float], tuple
         if effort.is_running_low():
             return worth, ("The pasted text is long, so only its most telling lines were sought.",)
         holders = postings.holding(passage.query)
-        weight = passage.weight * _rarity(len(holders), postings)
+        weight = passage.weight * postings.rarity(len(holders))
         for record_id in holders:
             worth[record_id] = worth.get(record_id, 0) + weight
         found += bool(holders)
@@ -211,7 +209,3 @@ def _read_closely(
         else:
             literal |= literally.among_the_newest(postings, phrase, LISTED_SPEECH)
     return literal, [{i for i, text in texts if pair in text} for pair in words.pairs]
-
-
-def _rarity(holders: int, postings: Postings) -> float:
-    return log(1 + (max(postings.lines - holders, 0) + 0.5) / (holders + 0.5))

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from math import log
 from typing import Any
 
 from lossless.display import without_colours
@@ -70,6 +71,10 @@ class Postings:
 
     def count(self, query: str) -> int:
         return sum(self.count_in(kind, query) for kind in self.kinds)
+
+    def rarity(self, holders: int) -> float:
+        """What a word says of a line, if so many hold it."""
+        return log(1 + (max(self.lines - holders, 0) + 0.5) / (holders + 0.5))
 
     def first(self, kind: str, query: str, count: int, part: Scope, *, newest: bool) -> set[int]:
         """So many holders from one end of a part of the scope."""
