@@ -58,12 +58,17 @@ def _open(name: str, *, local_files_only: bool) -> Any:
         ) from error
 
 
+def most_tokens(transformer: Any) -> int:
+    """For one window of a text. It is capped, since attention costs the square of its length."""
+    return int(min(transformer.max_seq_length or 256, 512))
+
+
 class TorchEncoder:
     def __init__(self, name: str, *, download: bool) -> None:
         self._transformer = open_transformer(name, download=download)
         self._in_use = threading.Lock()  # its tokenizer is not safe to share
         self.device = str(self._transformer.device)
-        self.most_tokens = int(min(self._transformer.max_seq_length or 256, 512))
+        self.most_tokens = most_tokens(self._transformer)
 
     def encode(self, texts: list[str]) -> Any:
         with self._in_use:

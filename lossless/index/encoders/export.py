@@ -93,7 +93,7 @@ def _export(name: str, folder: Path) -> None:
     quantize_dynamic(traced, folder / by_onnx.GRAPH, **options)
     shutil.rmtree(traced.parent)
     transformer.tokenizer.backend_tokenizer.save(str(folder / by_onnx.TOKENIZER), pretty=False)
-    facts = {"model": name, "most_tokens": min(transformer.max_seq_length or 256, 512)}
+    facts = {"model": name, "most_tokens": by_torch.most_tokens(transformer)}
     (folder / by_onnx.FACTS).write_text(json.dumps(facts))
     for found, wanted in zip(by_onnx.OnnxEncoder(folder).encode(_CHECKS), expected, strict=True):
         if not found @ wanted >= _LEAST_COSINE * (found @ found) ** 0.5:
