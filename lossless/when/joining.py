@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 from lossless.when.moment import Choice, Date, Distance, Level, Moment, Part, TimeOfDay, Trust
+from lossless.when.periods import SATURDAY
 
 Group = TypeVar("Group", Date, Distance, Choice, Part, TimeOfDay)
 
@@ -69,9 +70,12 @@ def _is_coherent(moment: Moment) -> bool:
 def _leaves_no_doubt(moment: Moment) -> bool:
     """Two doubtful words that fit together are sure."""
     date, time = moment.date, moment.time
+    # "Tue at 3", but "sat" and "sun" are words that a time may well follow.
+    is_a_working_day = moment.choice.weekday in range(SATURDAY)
     return bool(
         (moment.part.portion and (date.month or date.year))
         or (date.month and (date.year or date.day))
         or (time.daypart and (time.clock or date.day))
+        or (is_a_working_day and moment.has_time_of_day)
         or moment.part.nth
     )

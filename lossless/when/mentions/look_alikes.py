@@ -8,7 +8,11 @@ from lossless.when.occurrences import is_open
 
 _REACH = 60
 _CLAUSE_ENDS = r"[.!?,;]\s|[。！？，、\n]|\b(?:but|so)\b"
-_ON_A_DAY = r"\b(?:on|by|until|till|due|from) the \d"
+_ON_A_DAY = (
+    r"(?:\b(?:on|by|until|till|due|from)"
+    r"|(?:scheduled|postponed|booked|planned|moved|pushed)(?: it| back)? (?:for|to)) the \d\w*$"
+)
+_OPENING_HOURS = r"\b(?:works?|open|closed|hours|only)\b"
 _A_CLAUSE_FOLLOWS = "[要去有我就再是回にはど]"
 _HABIT_BEFORE = (
     r"\b(?:usually|always|often|normally|typically|generally|sometimes|weekly|monthly"
@@ -42,6 +46,9 @@ def is_one(prose: str, start: int, end: int, phrase: Phrase) -> bool:
     moment = phrase.moment
     says_which = moment.date.month or moment.choice.pick or words.startswith("this ")
     comes_round = moment.trust < Trust.SURE or (is_open(phrase) and not says_which)
+    is_a_span_of_weekdays = phrase.until and moment.choice.weekday is not None
+    if comes_round and is_a_span_of_weekdays and re.search(_OPENING_HOURS, before[-20:]):
+        return True  # "I work Monday to Friday"
     return comes_round and _is_a_habit(before, words, after)
 
 
@@ -50,7 +57,7 @@ def _is_a_number_or_a_thing(before: str, words: str, after: str, phrase: Phrase)
     moment, date = phrase.moment, phrase.moment.date
     if words.isascii():
         is_a_bare_day = moment.with_trust(Trust.SURE) == dated(day=date.day)
-        return bool(date.day) and is_a_bare_day and not re.search(_ON_A_DAY, before[-8:] + words)
+        return bool(date.day) and is_a_bare_day and not re.search(_ON_A_DAY, before + words)
     if moment.trust == Trust.SURE or not (date.day or date.holiday):
         return False
     is_a_length = bool(date.day) and words.endswith("日")

@@ -29,7 +29,7 @@ _OTHER_WORDS = """the a an of on in at by to and or from now last next this past
     black good early late mid end before after half few couple several back day nights hour hours
     minutes noon midnight am pm around between first second third fourth fifth one two three four
     five six seven eight nine ten eleven twelve fifteen twenty thirty eve until due till over
-    for later rest upcoming new q1 q2 q3 q4"""
+    through thru for later rest upcoming new q1 q2 q3 q4"""
 _IN_A_PHRASE = frozenset([*_KEY_WORDS, *_OTHER_WORDS.split()])
 _KEYS = frozenset(_KEY_WORDS)
 _NUMBER = (
@@ -49,6 +49,10 @@ _CJK_PHRASE = (
     rf"(?:{'|'.join(_KANA_WORDS.split())}|[0-9０-９〇零一二三四五六七八九十两兩数數几幾半/]"
     rf"|[{''.join(_CJK_KEYS.split())}星礼禮今昨明去来來先再々前後后上下这這本个個大午間時时点點分末旬初底中"
     r"ヶかカの第次毎每春夏秋冬火水木金土度未国國庆慶端圣聖诞誕]|この|これから|接下|明け)+"
+)
+_A_DATE_WITH_A_SLASH = (
+    r"(?:\b(?:on|by|until|due|from)|(?:scheduled|postponed|booked|planned) (?:for|to)) \d\d?/"
+    r"|\d/\d+/\d"
 )
 _LOGGED = (
     r"(?m)^(?:[ \t]{4}|\s*(?:\$ |[\[{|+]|\d{4}[-/]\d\d[-/]\d\d[T ]\d)|.*(?:\d:\d\d:\d\d"
@@ -172,9 +176,10 @@ def _snippet(lowered: str, start: int, end: int) -> Snippet | None:
         text.rpartition(" ")[2] in _NOUNS
         and text.partition(" ")[0] in ("a", "the", *_NOUNS)
         and text.count(" ") < 2
+        and not text.startswith(("mon ", "wed "))
     ):
         return None
-    if "/" in text and not re.search(r"\b(?:on|by|until|due|from) \d\d?/|\d/\d+/\d", text):
+    if "/" in text and not re.search(_A_DATE_WITH_A_SLASH, lowered[max(start - 16, 0) : end]):
         return None  # a fraction, or a score
     length = "in " in text and re.search(
         r"\bin ((?:\w+ ){1,3}(?:day|week|fortnight|month|year)s?)$", text
