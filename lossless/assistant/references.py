@@ -7,6 +7,7 @@ question about the shared past, or talk that is placed in it.
 import re
 
 from lossless.assistant.ways_of_referring import (
+    CJK_WORDS_THAT_ONLY_REFER,
     NAMES_A_THING,
     POINTS_ELSEWHERE,
     SUBJECTS,
@@ -37,6 +38,8 @@ def question_in(prompt: str) -> str | None:
         question = prose
     if " about" in lowered:
         question = _narrowed(question)
+    if not question.isascii():
+        question = re.sub(CJK_WORDS_THAT_ONLY_REFER, " ", question)
     return " ".join(re.sub(WORDS_THAT_ONLY_REFER, " ", question).split())
 
 

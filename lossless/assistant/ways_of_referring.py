@@ -237,7 +237,10 @@ WORDS_THAT_ONLY_REFER = (
     r"|forg[oe]t(?:ten)?|tr(?:y|ied|ying)|hit|seen|fix(?:ed)?|solved?|called|call|showed|gave|know"
     r"|suggest(?:ed)?|recommend(?:ed)?|proposed?|explained|complain(?:ed|ing)"
     r"|(?:approach|reason|cause|tip|trick|advice|suggestion|recommendation|workaround|solution)s?"
-    r")\b|方[针針案]|例の|あの(?:とき|時)|いつか|やり方|お願い(?:します)?|一[样樣]"
+    r")\b"
+)
+CJK_WORDS_THAT_ONLY_REFER = (
+    r"方[针針案]|例の|あの(?:とき|時)|いつか|やり方|お願い(?:します)?|一[样樣]"
     r"|(?:通|とお|どお)りに?|按照?(?=[我咱之以上昨那])|商量|(?<=[前们們天次])定的|(?<=的)[来來做办辦]$"
 )
 # A sentence with one of these leans on another for its subject.

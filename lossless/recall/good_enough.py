@@ -30,6 +30,8 @@ def among(
     ids: Set[int], prompt: str, terms: list[Term], turns: Mapping[int, Turn], postings: Postings
 ) -> set[int]:
     """Those of the lines that hold over half of the terms' weight, with their neighbours' help."""
+    if not ids:
+        return set()
     frames = {word for pattern in _FRAMES for word in re.findall(pattern, prompt.lower())}
     frames.update(_VAGUE.split())
     neighbours = {i: {turns[i].before, turns[i].after} - {0} for i in ids if i in turns}

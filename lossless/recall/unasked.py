@@ -55,7 +55,8 @@ def _good_matches(
 ) -> list[Line]:
     """Each with the reply to it, which is often where the answer stands."""
     kinds = ["text", "action"] if plan.wanted in (Wanted.COMMAND, Wanted.METHOD) else ["text"]
-    matches = matching.match(db, plan.words, scope, kinds, [End(scope)])
+    postings = Postings(db, scope, kinds)
+    matches = matching.match_in(postings, plan.words, [End(scope)])
     if not matches.ids:
         return []
     found = candidates.gather(db, plan, scope, matches, kinds)
@@ -64,9 +65,9 @@ def _good_matches(
     ranked = rank(plan, found, _LOOKED_AT).best
     offered = {each.id for each in ranked} & (matches.speech | commands & matches.ids)
     if not plan.words.quoted:  # or else every match holds the quotations
-        postings = Postings(db, scope, kinds)
-        good = good_enough.among(offered, prompt, plan.words.needed, found.turns, postings)
-        offered &= good.union(matches.passages)
+        doubtful = offered.difference(matches.complete, matches.passages)
+        good = good_enough.among(doubtful, prompt, plan.words.needed, found.turns, postings)
+        offered -= doubtful - good
     ranked = [each for each in ranked if each.id in offered]
     replies = {i: turn.after for i, turn in found.turns.items() if turn.is_prompt or turn.asks}
     lines = fetch(db, [i for each in ranked for i in (each.id, replies.get(each.id, 0))])

@@ -70,6 +70,8 @@ _LEAVING_OFF = (
     r"|どこまで(?:やっ|話し|進ん|進め|行っ|いっ|終わっ|でし|だっ)\w*|の?続きから|どこで終わっ\w*"
     r"|(?:聊|说|說|做|讲|講|进行|進行)到哪[儿兒里裡]?|最[后後](?=[说說聊做]了什)"
 )
+# That pattern is slow to compile, and in English needs one of these.
+_CLUES_TO_LEAVING_OFF = ("leav", "left", "where", "how ", "what were", "what was", "end")
 _COMMAND = r"(?:commands?|cmd|one-liner|invocation|incantation|(?:shell|bash) (?:line|call))"
 _ASKS_FOR_A_COMMAND = (
     rf"\b(?:what|which|the|that|our|exact|same)(?: \w+)? {_COMMAND}\b(?![- ](?:line|palette))"
@@ -119,7 +121,9 @@ class Intent(NamedTuple):
 
 def read(question: str) -> Intent:
     question = question.replace("’", "'")
-    question, asks_for_the_end = _without(_LEAVING_OFF, question, " what ")
+    asks_for_the_end = False
+    if not question.isascii() or any(clue in question.lower() for clue in _CLUES_TO_LEAVING_OFF):
+        question, asks_for_the_end = _without(_LEAVING_OFF, question, " what ")
     question, order = _take_order(question)
     unquoted = _unquoted(question)
     if re.match(r"(?i)\W*(?:why\b|なぜ|なんで|どうして|为什么|為什麼)", unquoted):

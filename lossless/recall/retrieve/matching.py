@@ -34,7 +34,11 @@ def match(
     db: Connection, words: Words, scope: Scope, kinds: Sequence[str], ends: Sequence[End] = ()
 ) -> Matches:
     """With `ends`, it may list only the lines that can be among the best from those ends."""
-    postings = Postings(db, scope, kinds)
+    return match_in(Postings(db, scope, kinds), words, ends)
+
+
+def match_in(postings: Postings, words: Words, ends: Sequence[End]) -> Matches:
+    """For a caller that goes on to use what the postings have read."""
     if words.quoted:
         return _of_quotations(postings, words, _MOST_QUOTED if ends else None)
     passages, notes = _passages(words, postings)

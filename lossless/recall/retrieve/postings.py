@@ -97,6 +97,8 @@ class Postings:
 
     def among(self, kind: str, query: str, ids: set[int]) -> set[int]:
         """Those of these lines that hold it, at a cost that follows their number."""
+        if (kind, query) in self._whole:
+            return self._whole[kind, query] & ids
         table, runs = FTS_TABLES[kind], _runs(ids)
         # A phrase reads on to its next holder, however far past the end of a run that lies.
         if runs and re.search(_A_PHRASE, query):
