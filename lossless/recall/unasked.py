@@ -36,7 +36,7 @@ def recall(
     db: Connection, question: Question, config: Config, within: Scope, may_be_shown: MayBeShown
 ) -> Recalled:
     plan = interpret(question.query, question.now, config, names_in(db, question.query))
-    plan = plan.loosely or plan
+    plan = _without_wordings(plan.loosely or plan)
     place = locate(db, question, plan, config, within)
     lines: list[Line] = []
     if not plan.words.are_none:
@@ -48,6 +48,12 @@ def recall(
         ids, _ = listing.last_page(db, place.scope, "text", 0, _MOST_LINES)
         lines = list(filter(may_be_shown, fetch(db, ids).values()))
     return Recalled(sorted(lines, key=lambda line: (line.ts, line.id)), plan.words)
+
+
+def _without_wordings(plan: Plan) -> Plan:
+    """A reference seldom repeats a line word for word, and seeking that reads all of history."""
+    literals = tuple(text for text in plan.words.literals if " " not in text)
+    return plan._replace(words=plan.words._replace(literals=literals))
 
 
 def _good_matches(
