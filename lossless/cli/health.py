@@ -70,6 +70,8 @@ def verify(repair: bool, as_json: bool) -> None:
     else:
         for problem in report.repaired:
             say(f"Repaired: {problem.partition(' `lossless')[0]}")
+        for note in report.notes:
+            say(f"Note: {note}")
         for problem in report.problems:
             say(problem, fg="red")
         outcome = counted(len(report.problems), "problem")

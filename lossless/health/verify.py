@@ -22,6 +22,7 @@ class VerifyReport(NamedTuple):
     records: int
     problems: list[str]  # what is wrong now
     repaired: list[str]
+    notes: list[str]  # lines from which something could not be derived. No repair changes that.
 
     @property
     def ok(self) -> bool:
@@ -33,7 +34,7 @@ class VerifyReport(NamedTuple):
 
 def verify(index: Index, *, repair: bool) -> VerifyReport:
     if not index.home.exists():
-        return VerifyReport(0, [], [])
+        return VerifyReport(0, [], [], [])
     report = _check(index)
     if not repair:
         return report
@@ -86,7 +87,8 @@ def _check(index: Index) -> VerifyReport:
     if home.unfinished_forget.exists():
         mendable.append("A `forget` was cut short.")
     with index.lock():
-        mendable += checking.problems(log)
+        of_the_index = checking.problems(log)
+    mendable += of_the_index
     problems = [f"{problem} {_REPAIR}" for problem in mendable]
     problems += _unread_files(home)
     problems += (
@@ -95,7 +97,7 @@ def _check(index: Index) -> VerifyReport:
         for name, record_id in named.items()
         if not blobs.is_sound(home, name)
     )
-    return VerifyReport(records, problems, [])
+    return VerifyReport(records, problems, [], [] if of_the_index else checking.notes(log))
 
 
 def _unread_files(home: Home) -> Iterator[str]:

@@ -4,10 +4,10 @@ import re
 from enum import IntEnum
 
 from lossless.display import project_name
+from lossless.index.faults import Faults
 from lossless.index.loading import Row, insert_rows
 from lossless.index.rollups import name_key
 from lossless.index.tokens import fold
-from lossless.record import id_bounds
 from lossless.sqlite import Connection
 
 # A call's text is the tool's name, then a line for each argument.
@@ -33,21 +33,17 @@ def file_key(path: str) -> str:
     return fold(project_name(path.strip())).lstrip(".")
 
 
-def add_rows(db: Connection, rows: list[Row]) -> None:
+def add_rows(db: Connection, rows: list[Row], faults: Faults) -> None:
     actions = []
     touched: list[tuple[int, str, str]] = []
     for record_id, _, _, role, record_type, text, _, session in rows:
         if record_type == "action":
-            kind, paths = _read_call(text) if role == "assistant" else (_of_output(text), set())
+            call = role == "assistant" and faults.attempt("files", record_id, _read_call, text)
+            kind, paths = call or (_of_output(text), set())
             actions.append((record_id, name_key(session), int(kind), len(text)))
             touched += ((record_id, file_key(path), path) for path in sorted(paths))
     insert_rows(db, "actions", actions)
     insert_rows(db, "touched", touched)
-
-
-def remove_day(db: Connection, day: str) -> None:
-    for table in ("actions", "touched"):
-        db.execute(f"delete from {table} where id between ? and ?", id_bounds(day))
 
 
 def _read_call(text: str) -> tuple[Kind, set[str]]:

@@ -5,7 +5,7 @@ from contextlib import closing
 from itertools import zip_longest
 
 from lossless import sqlite
-from lossless.index import loading, schema, sync, vectors
+from lossless.index import faults, loading, schema, sync, vectors
 from lossless.index.schema import FTS_TABLES
 from lossless.index.tokens import words
 from lossless.log.days import Log
@@ -23,6 +23,14 @@ def problems(log: Log) -> list[str]:
             return [*_of_tables(db, log), *_of_vectors(db, log)]
     except Exception as error:  # a flipped bit can turn any value into any other
         return [f"{path} cannot be read: {error}."]
+
+
+def notes(log: Log) -> list[str]:
+    """Name the lines from which something could not be derived, in an index without problems."""
+    if not log.home.database.exists():
+        return []
+    with closing(sqlite.connect(log.home.database)) as db:
+        return list(faults.described(db)) if schema.is_current(db) else []
 
 
 def _of_tables(db: Connection, log: Log) -> Iterator[str]:
@@ -55,8 +63,7 @@ def _first_difference(db: Connection, log: Log, day: str, indexed_lines: int) ->
     left_out = superseded(records.items())
     logged = ((i, *loading.storable(r)) for i, r in records.items() if i not in left_out)
     rows = db.execute(
-        "select id, ts, actor, role, type, text, model, session from records"
-        " where id between ? and ? order by id",
+        f"select {loading.COLUMNS} from records where id between ? and ? order by id",
         id_bounds(day),
     )
     for in_log, in_index in zip_longest(logged, rows):

@@ -1,26 +1,40 @@
-"""Putting one day's lines into the index, and taking them out."""
+"""Putting a day's lines into the index, and taking them out."""
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
 from lossless.errors import BadInput
-from lossless.index.schema import FTS_TABLES
-from lossless.index.tokens import indexable
-from lossless.record import OWN_ACTOR, SESSION_FACTS_PREFIX, Record, id_bounds, well_formed
+from lossless.index import tokens
+from lossless.index.faults import Faults
+from lossless.index.schema import FTS_TABLES, PLACE_BITS, TABLES_BY_ID
+from lossless.record import OWN_ACTOR, SESSION_FACTS_PREFIX, Record, well_formed
 from lossless.sqlite import Connection
 
-# ASCII, which has as many characters as bytes, needs no call into Python unless it has colours.
-_IS_PLAIN = "length(text) = length(cast(text as blob)) and not instr(text, char(27))"
-_WORDS = f"iif({_IS_PLAIN}, text, indexable(text))"
+COLUMNS = "id, ts, actor, role, type, text, model, session"
 # An id, then a record's seven fields.
 Row = tuple[Any, ...]
 _ROWS_PER_STATEMENT = 100
 
 
-def prepare(db: Connection) -> None:
-    db.create_function("indexable", 1, indexable)
+def prepare(db: Connection, faults: Faults) -> None:
+    """Give the connection the functions that make a text's tokens."""
+
+    def tokens_of(faults: Faults, record_id: int, content: bytes) -> str:
+        text = content.decode()
+        return faults.attempt("word forms", record_id, tokens.indexable, text) or tokens.plain(text)
+
+    db.create_function("tokens_to_add", 2, partial(tokens_of, faults))
+    db.create_function("tokens_to_remove", 2, partial(tokens_of, Faults()))
+
+
+def _tokens(function: str) -> str:
+    # ASCII, which has as many characters as bytes, needs no call into Python unless it has colours.
+    is_plain = "length(text) = length(cast(text as blob)) and not instr(text, char(27))"
+    # As bytes, because pysqlite3 would end a text at its first NUL.
+    return f"iif({is_plain}, text, {function}(records.id, cast(text as blob)))"
 
 
 def storable(record: Record) -> Record:
@@ -35,58 +49,79 @@ def insert_rows(db: Connection, target: str, rows: Sequence[Sequence[Any]]) -> N
         db.execute(f"insert into {target} values {slots}", list(chain.from_iterable(batch)))
 
 
-def insert(
-    db: Connection, day: str, first_id: int, lines: list[bytes], left_out: set[int]
-) -> tuple[list[Row], int]:
-    """Returns the rows that the lines became, and how many lines were damaged."""
-    from lossless.index.quick_decode import common_fields
+class Batch:
+    """Consecutive lines of a day file, as rows."""
 
-    rows: list[Row] = []
-    damaged = 0
-    for record_id, line in enumerate(lines, first_id):
-        if record_id in left_out:
-            continue
-        fields = common_fields(line, day)
-        if not fields:
-            try:
-                exact = Record.on_day(day, line)
-            except BadInput:
-                damaged += bool(line.strip())
+    def __init__(self, day: str, first_id: int, lines: list[bytes], left_out: set[int]) -> None:
+        from lossless.index.quick_decode import common_fields
+
+        self.bounds = first_id, first_id + len(lines) - 1
+        self.rows: list[Row] = []
+        self.exact_lines: list[tuple[int, bytes]] = []
+        self.damaged = 0
+        for record_id, line in enumerate(lines, first_id):
+            if record_id in left_out:
                 continue
-            fields = storable(exact)
-            if fields != exact:
-                db.execute("insert into exact_lines values (?, ?)", (record_id, line))
-        rows.append((record_id, *fields))
-    insert_rows(db, "records (id, ts, actor, role, type, text, model, session)", rows)
+            fields = common_fields(line, day)
+            if not fields:
+                try:
+                    exact = Record.on_day(day, line)
+                except BadInput:
+                    self.damaged += bool(line.strip())
+                    continue
+                fields = storable(exact)
+                if fields != exact:
+                    self.exact_lines.append((record_id, line))
+            self.rows.append((record_id, *fields))
+
+
+def store(db: Connection, batch: Batch) -> tuple[list[Row], int]:
+    """Make `records` agree with the batch. Returns the rows added, and how many were removed.
+
+    Rows that are there already stay, so that a forgotten line costs one row and not its day.
+    """
+    held = set(db.execute(f"select {COLUMNS} from records where id between ? and ?", batch.bounds))
+    new = [row for row in batch.rows if row not in held] if held else batch.rows
+    removed = remove(db, [row[0] for row in held.difference(batch.rows)] if held else [])
+    db.execute("delete from exact_lines where id between ? and ?", batch.bounds)
+    insert_rows(db, "exact_lines", batch.exact_lines)
+    insert_rows(db, f"records ({COLUMNS})", new)
     facts = [
         (record_id, session, ts, text)
-        for record_id, ts, actor, _, _, text, _, session in rows
+        for record_id, ts, actor, _, _, text, _, session in new
         if actor == OWN_ACTOR and text.startswith(SESSION_FACTS_PREFIX)
     ]
     insert_rows(db, "session_facts", facts)
-    return rows, damaged
+    return new, removed
 
 
 def add_words(db: Connection, ranges: list[tuple[int, int]]) -> None:
     """For all new records at once: FTS5 writes a segment at the end of every statement."""
     for kind, table in FTS_TABLES.items():
         db.execute(
-            f"insert into {table} (rowid, text) select records.id, {_WORDS} from json_each(?) span"
+            f"insert into {table} (rowid, text) select records.id, {_tokens('tokens_to_add')}"
+            " from json_each(?) span"
             " cross join records on records.id between json_extract(span.value, '$[0]')"
             " and json_extract(span.value, '$[1]') where records.type = ?",
             (json.dumps(ranges), kind),
         )
 
 
-def remove_day(db: Connection, day: str) -> int:
-    bounds = id_bounds(day)
+def remove(db: Connection, ids: list[int]) -> int:
+    """Remove these records and all that was derived from each. Returns how many."""
+    if not ids:
+        return 0
+    listed, chosen = json.dumps(sorted(ids)), "in (select value from json_each(?))"
     for kind, table in FTS_TABLES.items():
         # A contentless table must be told the very words that it was given.
         db.execute(
-            f"insert into {table} ({table}, rowid, text) select 'delete', id, {_WORDS}"
-            " from records where id between ? and ? and type = ?",
-            (*bounds, kind),
+            f"insert into {table} ({table}, rowid, text)"
+            f" select 'delete', id, {_tokens('tokens_to_remove')} from records"
+            f" where id {chosen} and type = ?",
+            (listed, kind),
         )
-    for table in ("exact_lines", "session_facts"):
-        db.execute(f"delete from {table} where id between ? and ?", bounds)
-    return db.execute("delete from records where id between ? and ?", bounds).rowcount
+    for table in TABLES_BY_ID:
+        db.execute(f"delete from {table} where id {chosen}", (listed,))
+    keys = [(record_id << PLACE_BITS, (record_id + 1) << PLACE_BITS) for record_id in ids]
+    db.executemany("delete from mentions where key >= ? and key < ?", keys)
+    return len(ids)

@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from lossless.config import Config
+from lossless.index.faults import Faults
 
 # The helper may fall this far behind, and catch up while the words are indexed.
 _MOST_WAITING_BYTES = 64 << 20
@@ -37,11 +38,15 @@ class Helper:
             written.exception()  # waits. A write fails only if the helper did, as `rows` will see.
             self._waiting_bytes -= size
 
-    def rows(self) -> list[tuple[Any, ...]] | None:
+    def rows(self, faults: Faults) -> list[tuple[Any, ...]] | None:
         """None if it failed, so that the caller does the work itself."""
         self._writer.shutdown()
         output, _ = self._process.communicate()
-        return None if self._process.returncode or not output else pickle.loads(output)
+        if self._process.returncode or not output:
+            return None
+        rows, failures = pickle.loads(output)
+        faults.rows += failures
+        return list(rows)
 
 
 @contextmanager
@@ -69,10 +74,10 @@ def _main() -> None:
     from lossless.index import mentions
 
     gc.set_threshold(50_000)
-    finder, rows = mentions.finder_for(pickle.load(sys.stdin.buffer)), []
+    finder, rows, faults = mentions.finder_for(pickle.load(sys.stdin.buffer)), [], Faults()
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        rows += mentions.rows_of(finder, pickle.load(sys.stdin.buffer))
-    sys.stdout.buffer.write(pickle.dumps(rows))
+        rows += mentions.rows_of(finder, pickle.load(sys.stdin.buffer), faults)
+    sys.stdout.buffer.write(pickle.dumps((rows, faults.rows)))
 
 
 if __name__ == "__main__":

@@ -4,17 +4,16 @@ from bisect import bisect_right
 from typing import TYPE_CHECKING
 
 from lossless.config import Config
+from lossless.index.faults import Faults
 from lossless.index.loading import Row, insert_rows
-from lossless.index.schema import FTS_TABLES
+from lossless.index.schema import FTS_TABLES, PLACE_BITS
 from lossless.index.tokens import any_phrase_query
-from lossless.record import id_bounds
 from lossless.sqlite import Connection
 
 if TYPE_CHECKING:
     from lossless.when.mentions import Finder
 
-# A key is the line's id, and then these bits for the mention's place in the line.
-PLACE_BITS = 4
+_STEP = "mentions of times"
 _ALL_IDS = [(0, 1 << 58)]
 
 
@@ -23,22 +22,18 @@ def are_current(db: Connection, config: Config) -> bool:
     return db.execute("select settings from mentions_state").fetchall() == [(_stamp(config),)]
 
 
-def remove_day(db: Connection, day: str) -> None:
-    first, last = id_bounds(day)
-    query = "delete from mentions where key >= ? and key < ?"
-    db.execute(query, (first << PLACE_BITS, (last + 1) << PLACE_BITS))
-
-
 def update(
     db: Connection,
     config: Config | None,
     new_ids: list[tuple[int, int]],
+    faults: Faults,
     of_every_line: list[Row] | None = None,
 ) -> None:
     """Once the new lines' words are indexed. Without settings, it is left to the next pass."""
     if config is None or not are_current(db, config):
         db.execute("delete from mentions")
         db.execute("delete from mentions_state")
+        db.execute("delete from faults where step = ?", (_STEP,))
         if config is None:
             return
         db.execute("insert into mentions_state values (1, ?)", (_stamp(config),))
@@ -46,7 +41,7 @@ def update(
     if of_every_line is not None:
         insert_rows(db, "mentions", of_every_line)
     elif new_ids:
-        _add(db, config, sorted(new_ids))
+        _add(db, config, sorted(new_ids), faults)
 
 
 def _stamp(config: Config) -> str:
@@ -54,7 +49,7 @@ def _stamp(config: Config) -> str:
     return repr((zone, config.languages, config.week_start, config.date_order))
 
 
-def _add(db: Connection, config: Config, ranges: list[tuple[int, int]]) -> None:
+def _add(db: Connection, config: Config, ranges: list[tuple[int, int]], faults: Faults) -> None:
     from lossless.when.mentions import spotting
 
     table, firsts = FTS_TABLES["text"], [first for first, _ in ranges]
@@ -66,7 +61,7 @@ def _add(db: Connection, config: Config, ranges: list[tuple[int, int]]) -> None:
     finder = finder_for(config)
     while batch := lines.fetchmany(5000):
         new = [line for line in batch if line[0] <= ranges[bisect_right(firsts, line[0]) - 1][1]]
-        insert_rows(db, "mentions", rows_of(finder, new))
+        insert_rows(db, "mentions", rows_of(finder, new, faults))
 
 
 def finder_for(config: Config) -> "Finder":
@@ -76,10 +71,12 @@ def finder_for(config: Config) -> "Finder":
     return Finder(Settings(config.zone, config.languages, config.first_weekday, day_first))
 
 
-def rows_of(finder: "Finder", lines: list[tuple[int, str, str]]) -> list[Row]:
+def rows_of(finder: "Finder", lines: list[tuple[int, str, str]], faults: Faults) -> list[Row]:
     """For lines given as their id, time and text."""
     return [
         (record_id << PLACE_BITS | place, record_id, *mention)
         for record_id, ts, text in lines
-        for place, mention in enumerate(finder.mentions_in(text, ts))
+        for place, mention in enumerate(
+            faults.attempt(_STEP, record_id, finder.mentions_in, text, ts) or ()
+        )
     ]

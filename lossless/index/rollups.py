@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
-from lossless.index.loading import Row, insert_rows
+from lossless.index.loading import COLUMNS, Row, insert_rows
 from lossless.record import id_bounds
 from lossless.sqlite import Connection
 
@@ -62,7 +62,7 @@ def remove_day(db: Connection, day: str) -> set[str]:
 
 
 def add_rows(db: Connection, day: str, rows: list[Row]) -> set[str]:
-    """For rows of one day that `records` has just been given. Returns their sessions."""
+    """Count in the next rows of a day, which `records` holds. Returns their sessions."""
     if not rows:
         return set()
     tallies, speech = _tally(rows)
@@ -152,9 +152,8 @@ def _linked_to_earlier(db: Connection, day: str, lines: list[_Speech]) -> list[l
         return _linked(lines, previous=last_id)
     # They fall between earlier lines, so the session's day is linked anew.
     rows = db.execute(
-        "select id, ts, actor, role, type, text, model, session from records"
-        " where id between ? and ? and session = ? and type = 'text'",
-        (*id_bounds(day), session),
+        f"select {COLUMNS} from records where id between ? and ? and session = ? and type = 'text'",
+        (id_bounds(day)[0], max(line.id for line in lines), session),
     ).fetchall()
     db.executemany("delete from turns where id = ?", [row[:1] for row in rows])
     return _linked(sorted(_tally(rows)[1]))

@@ -4,11 +4,15 @@ from lossless.index import tokens
 from lossless.record import TYPES
 from lossless.sqlite import Connection
 
-VERSION = 2
+VERSION = 3
 # One for each type, so that a search of speech never wades through tool output.
 FTS_TABLES = {kind: f"words_{kind}" for kind in TYPES}
 # They store no text. A table with content='' could not be counted, which Datasette does to each.
 FTS_OPTIONS = "content='no_content', columnsize=0, tokenize='porter ascii'"
+# A mention's key is its line's id, and then these bits for its place in the line.
+PLACE_BITS = 4
+# Their rows come and go with the record whose id they have.
+TABLES_BY_ID = ("records", "exact_lines", "session_facts", "actions", "touched", "faults")
 
 # The primary key, and the columns.
 _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
@@ -55,6 +59,7 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
     "touched": (("id", "path"), {"id": int, "name": str, "path": str}),
     # Whole log lines, for the records whose lone surrogates SQLite cannot hold.
     "exact_lines": ("id", {"id": int, "line": bytes}),
+    "faults": (("id", "step"), {"id": int, "step": str, "cause": str}),
     "no_content": ("id", {"id": int, "text": str}),
     "files": (
         "name",

@@ -13,6 +13,7 @@ from xxhash import xxh3_64
 from lossless.config import Config
 from lossless.files import signature
 from lossless.index import actions, loading, mentions, rollups, sessions
+from lossless.index.faults import Faults
 from lossless.lll.markers import Markers
 from lossless.lll.stretches import stretches
 from lossless.log.days import Log, is_day
@@ -54,9 +55,8 @@ class Changes(NamedTuple):
 
 
 class _DayChange(NamedTuple):
-    added: int
+    new_ids: list[tuple[int, int]]
     removed: int
-    new_ids: tuple[int, int]
     sessions: set[str]
     is_shorter: bool
 
@@ -108,24 +108,29 @@ def _is_a_large_rebuild(db: Connection, log: Log, names: list[str]) -> bool:
 def _apply(
     db: Connection, log: Log, config: Config | None, names: list[str], helper: "Helper | None"
 ) -> Changes:
-    loading.prepare(db)
+    faults = Faults()
+    loading.prepare(db, faults)
     if _MARKERS in names:
         _load_markers(db, log)
-    loaded = {name: _load_day(db, log, name, helper) for name in names if name != _MARKERS}
-    days = [day for day in loaded.values() if day.added or day.removed]
-    removed = sum(day.removed for day in days)
-    if days:
-        loading.add_words(db, [day.new_ids for day in days if day.added])
-        touched = set().union(*(day.sessions for day in days))
-        sessions.summarise(db, touched)
-        for session in touched:
-            rollups.link_days(db, session)
-    new_ids = [day.new_ids for day in days if day.added]
-    mentions.update(db, config, new_ids, helper.rows() if helper else None)
+    days = {name: _load_day(db, log, name, faults, helper) for name in names if name != _MARKERS}
+    new_ids = [span for day in days.values() for span in day.new_ids]
+    if new_ids:
+        loading.add_words(db, new_ids)
+    touched = {session for day in days.values() for session in day.sessions}
+    sessions.summarise(db, touched)
+    for session in touched:
+        rollups.link_days(db, session)
+    mentions.update(db, config, new_ids, faults, helper.rows(faults) if helper else None)
+    faults.save(db)
+    removed = sum(day.removed for day in days.values())
     if removed:
         rollups.drop_silent_speakers(db)
-    shortened = tuple(name for name, day in loaded.items() if day.is_shorter)
-    return Changes(len(days), sum(day.added for day in days), removed, shortened)
+    return Changes(
+        days=sum(bool(day.new_ids or day.removed) for day in days.values()),
+        added=sum(last - first + 1 for first, last in new_ids),
+        removed=removed,
+        shortened=tuple(name for name, day in days.items() if day.is_shorter),
+    )
 
 
 def _remember(db: Connection, name: str, state: FileState | None) -> None:
@@ -150,10 +155,13 @@ def _load_markers(db: Connection, log: Log) -> None:
         db.execute("insert into stretches values (?, ?, ?, ?)", row)
 
 
-def _load_day(db: Connection, log: Log, day: str, helper: "Helper | None") -> _DayChange:
+def _load_day(
+    db: Connection, log: Log, day: str, faults: Faults, helper: "Helper | None"
+) -> _DayChange:
     row = db.execute("select * from files where name = ?", (day,)).fetchone()
     old = FileState(*row[1:]) if row else FileState()
-    added, removed, touched = 0, 0, set()
+    new_ids: list[tuple[int, int]] = []
+    removed, touched = 0, set()
     with _opened(log.path(day)) as (file, current):
         checksum = xxh3_64()
         state = old if _only_grew(file, old, checksum) else FileState()
@@ -161,34 +169,45 @@ def _load_day(db: Connection, log: Log, day: str, helper: "Helper | None") -> _D
         corrects = _holds_corrections(file, state.bytes)
         if not state.lines or corrects:
             state, checksum = FileState(), xxh3_64()
-            removed, touched = loading.remove_day(db, day), rollups.remove_day(db, day)
-            actions.remove_day(db, day)
-            mentions.remove_day(db, day)
+            touched = rollups.remove_day(db, day)
         left_out = superseded(log.records(day, holding=QUEUED_ON_LINE)) if corrects else set()
-        new_ids = make_id(day, state.lines + 1), id_bounds(day)[1]
         file.seek(state.bytes)
         # A chunk at a time, so that memory is bounded however long the day.
         while lines := file.readlines(_CHUNK_BYTES):
-            rows, damaged = loading.insert(db, day, make_id(day, state.lines + 1), lines, left_out)
-            touched |= rollups.add_rows(db, day, rows)
-            actions.add_rows(db, rows)
+            batch = loading.Batch(day, make_id(day, state.lines + 1), lines, left_out)
+            new, gone = loading.store(db, batch)
+            touched |= rollups.add_rows(db, day, batch.rows)
+            actions.add_rows(db, new, faults)
             if helper:
                 helper.send(
-                    [(i, ts, text) for i, ts, _, _, kind, text, _, _ in rows if kind == "text"]
+                    [(i, ts, text) for i, ts, _, _, kind, text, _, _ in new if kind == "text"]
                 )
-            added += len(rows)
+            new_ids += _ranges_of(new)
+            removed += gone
             chunk = b"".join(lines)
             checksum.update(chunk)
             state = FileState(
                 bytes=state.bytes + len(chunk),
                 lines=state.lines + len(lines),
                 checksum=checksum.hexdigest(),
-                damaged=state.damaged + damaged,
+                damaged=state.damaged + batch.damaged,
             )
             if not chunk.endswith(b"\n"):
                 break  # a writer is in the middle of this line
+    past_the_end = make_id(day, state.lines) + 1, id_bounds(day)[1]
+    rest = db.execute("select id from records where id between ? and ?", past_the_end)
+    removed += loading.remove(db, [record_id for (record_id,) in rest])
     _remember(db, day, None if current is None else state._replace(signature=current))
-    return _DayChange(added, removed, new_ids, touched, is_shorter=state.lines < old.lines)
+    return _DayChange(new_ids, removed, touched, is_shorter=state.lines < old.lines)
+
+
+def _ranges_of(rows: list[loading.Row]) -> list[tuple[int, int]]:
+    """Return the first and last id of each run of consecutive rows."""
+    if rows and rows[-1][0] - rows[0][0] == len(rows) - 1:
+        return [(rows[0][0], rows[-1][0])]
+    ids = {row[0] for row in rows}
+    firsts, lasts = (sorted(i for i in ids if i + step not in ids) for step in (-1, 1))
+    return list(zip(firsts, lasts, strict=True))
 
 
 @contextmanager

@@ -57,12 +57,17 @@ def indexable(text: str) -> str:
     text = without_colours(text)
     if text.isascii():
         return text.replace("\0", " ")
-    own = " ".join(words(text))
+    own = plain(text)
     if japanese.is_japanese(text):
         forms = {token for word in japanese.content_words(text) for token in word.form_tokens()}
         return " ".join([own, japanese.FORM_MARK, *sorted(forms)])
     simplified = chinese.simplified(own)
     return own if simplified == own else f"{own} {_NO_WORD} {simplified}"
+
+
+def plain(text: str) -> str:
+    """Return the text's own words alone, which takes no dictionary."""
+    return " ".join(words(text))
 
 
 @cache

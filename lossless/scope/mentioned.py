@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import NamedTuple
 
-from lossless.index.mentions import PLACE_BITS
+from lossless.index.schema import PLACE_BITS
 from lossless.record import format_ts, parse_ts
 from lossless.scope.sql import Range, Scope, id_list
 from lossless.sqlite import Connection

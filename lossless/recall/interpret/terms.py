@@ -189,7 +189,7 @@ def _core_of(subject: Subject) -> str:
 def _wordings(core: str, subject: Subject) -> tuple[str, ...]:
     """Some line may hold the question, or the core of it, word for word."""
     texts = (core.strip(EDGE_PUNCTUATION), " ".join(subject.chunks).strip(EDGE_PUNCTUATION))
-    return tuple(text for text in texts if " " in text)
+    return tuple(text for text in texts if " " in text.strip())
 
 
 def _as_a_message(subject: Subject) -> str:

@@ -117,7 +117,8 @@ class Highlighter:
         for quotation in self._words.quoted:
             for spelling in {quotation, chinese.simplified(quotation)}:
                 for match in literal_pattern(spelling).finditer(folded):
-                    yield _Span(*match.span(), Clue(quotation, weight=10))
+                    if match[0]:  # a quotation of accents alone folds to nothing
+                        yield _Span(*match.span(), Clue(quotation, weight=10))
 
     def _of_phrases(self, folded: str) -> Iterator[_Span]:
         tokens = list(word_pattern(folded).finditer(folded))

@@ -53,6 +53,8 @@ class Finder:
         for snippet in spotting.snippets(prose):
             for number, each in enumerate(self._read(snippet.text)):
                 start, end = snippet.start + each.start, min(snippet.start + each.end, snippet.end)
+                if start >= end:
+                    continue  # it lies in the words that follow, which are there only as context
                 is_doubtful = each.phrase.moment.trust < Trust.SURE
                 if look_alikes.is_one(prose, start, end, each.phrase):
                     continue
