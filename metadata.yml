@@ -52,6 +52,7 @@ databases:
       actions: {hidden: true}
       activity: {hidden: true}
       exact_lines: {hidden: true}
+      faults: {hidden: true}
       files: {hidden: true}
       mentions_state: {hidden: true}
       no_content: {hidden: true}

@@ -1,4 +1,4 @@
-"""Imports, hooks, merges and forgets under faults: python benchmarks/faults.py [FAULTS [SEED]]
+"""Every way of writing, under faults: python benchmarks/faults.py [FAULTS [SEED]]
 
 After every fault the day files are compared with a model, which is a table of what was said. No
 line may be lost, doubled or moved, and what was forgotten may be in no file. Each home gets
@@ -37,7 +37,7 @@ class Said:
     ts: str
     text: str
     secret: str
-    source: str  # a session's transcript, "file" or "laptop"
+    source: str  # a session's transcript, "file", "laptop", "codex" or "git"
     copies: int = 1  # how often the source says it
     must_hold: int = 0  # how often the log is known to have it
     state: str = "whole"  # or "redacted" or "forgotten"
@@ -58,6 +58,8 @@ class Trial:
         self.places: dict[int, str] = {}  # the time of each id
         self.older: dict[Path, bytes] = {}
         self.unwritten: dict[str, bytes] = {}  # the rest of a transcript's half-written line
+        self.older_days: dict[Path, bytes] = {}
+        (folder / "codex").mkdir()
         self.transcript("start").parent.mkdir(parents=True)
         self.run_hook("start", "SessionStart")
 
@@ -149,6 +151,70 @@ class Trial:
         self.laptop.import_paths(self.folder / "fork.jsonl")
         self.import_twice("merge", self.laptop.home, "laptop")
 
+    def fork_step(self) -> None:
+        """A Codex session, and a fork that replays it. Either may be read first."""
+        said = self.say("codex")
+        said.copies = 1
+        born = datetime.fromisoformat(said.ts)
+        parent, fork = (
+            _codex_id(born - timedelta(seconds=1)),
+            _codex_id(born + timedelta(seconds=9)),
+        )
+        payloads = [
+            ("session_meta", {"id": parent, "cwd": "/p"}),
+            ("event_msg", {"type": "task_started", "turn_id": _codex_id(born)}),
+            ("event_msg", {"type": "user_message", "message": said.text}),
+        ]
+        header = "session_meta", {"id": fork, "cwd": "/p", "forked_from_id": parent}
+        later = (born + timedelta(seconds=9)).isoformat()
+        paths = []
+        for name, ts, entries in ((parent, said.ts, payloads), (fork, later, [header, *payloads])):
+            lines = [{"timestamp": ts, "type": kind, "payload": each} for kind, each in entries]
+            paths.append(self.folder / "codex" / f"{name}.jsonl")
+            paths[-1].write_bytes(_jsonl(lines))
+        self.chance.shuffle(paths)
+        self.under_a_fault("fork", lambda: Memory(self.home).import_paths(paths))
+        if self.chance.random() < 0.5:
+            Memory(self.home).import_paths(self.folder / "codex")
+            self.expect("codex")
+
+    def quotation_step(self) -> None:
+        """The hook's block comes back in a transcript, now or after a later forget."""
+        now = _START + timedelta(minutes=len(self.said))
+        block = Memory(self.home).lll.render(now=now, asked_in="/p")
+        attachment = {"type": "hook_additional_context", "content": [block]}
+        entry = {"type": "attachment", "attachment": attachment, "parentUuid": None}
+        entry |= {"sessionId": "quoting", "cwd": "/p", "timestamp": now.isoformat()}
+        with (self.folder / "quoting.jsonl").open("ab") as file:
+            file.write(_jsonl([entry]))
+        if self.chance.random() < 0.7:
+            self.under_a_fault("quotation", lambda: Memory(self.home).import_paths(file.name))
+
+    def conflict_step(self) -> None:
+        """Git merges a day with an older copy of it, to which the laptop has added a line."""
+        Memory(self.home).verify(repair=True)
+        days = {path: path.read_bytes() for path in sorted(self.home.glob("log/2*.jsonl"))}
+        older, self.older_days = self.older_days, days
+        said = self.say("git")
+        said.copies, path = 1, self.home / f"log/{said.ts[:10]}.jsonl"
+        if path not in older:
+            self.said.pop()
+            return
+        ours, theirs = days[path].splitlines(True), older[path].splitlines(True)
+        record = {"ts": said.ts, "actor": "user", "role": "user", "type": "text"}
+        theirs.append(_jsonl([record | {"text": said.text, "model": None, "session": "git"}]))
+        shared = next(
+            (n for n, pair in enumerate(zip(ours, theirs, strict=False)) if len(set(pair)) > 1),
+            len(ours),
+        )
+        sides = [b"<<<<<<< HEAD\n", *ours[shared:], b"=======\n", *theirs[shared:], b">>>>>>> x\n"]
+        path.write_bytes(b"".join([*ours[:shared], *sides]))
+        assert not Memory(self.home).verify().ok
+        self.inject("repair", lambda: Memory(self.home).verify(repair=True))
+        report = Memory(self.home).verify(repair=True)
+        assert report.ok, report.problems
+        self.expect("git")
+
     def import_twice(self, name: str, path: Path, source: str) -> None:
         self.under_a_fault(name, lambda: Memory(self.home).import_paths(path))
         if self.chance.random() < 0.5:
@@ -211,7 +277,7 @@ class Trial:
         chance = self.chance
         sizes = [path.stat().st_size for path in self.home.glob("log/*")]
         room = chance.choice([0, 300, 70_000, max(sizes, default=0) + chance.randrange(600)])
-        most_steps = {"forget": 400, "index": 200}.get(name, 60)
+        most_steps = {"forget": 400, "index": 200, "repair": 400}.get(name, 60)
         faults = {
             "kill": partial(inject.kill_at_step, int(most_steps * chance.random() ** 2)),
             "kill in mid-write": partial(inject.kill_in_mid_write, room),
@@ -271,6 +337,11 @@ class Trial:
             self.older = {path: old for path, old in self.older.items() if ".db" not in path.name}
 
 
+def _codex_id(moment: datetime) -> str:
+    digits = f"{int(moment.timestamp() * 1000):012x}"
+    return f"{digits[:8]}-{digits[8:]}-7000-8000-000000000001"
+
+
 def _jsonl(entries: list[dict[str, object]]) -> bytes:
     return "".join(json.dumps(entry) + "\n" for entry in entries).encode()
 
@@ -287,6 +358,7 @@ def run(faults: int, seed: int) -> Counter[str]:
             trial = Trial(Path(folder), random.Random(), tally)
             steps = [trial.hook_step, trial.import_step, trial.merge_step]
             steps += [trial.hook_step, trial.forget_step, trial.damage_step]
+            steps += [trial.fork_step, trial.quotation_step, trial.conflict_step, trial.forget_step]
             until = min(tally.total() + _FAULTS_PER_HOME, faults)
             while tally.total() < until:
                 # Where a fault lands depends on timing. The next step must be the same anyway.

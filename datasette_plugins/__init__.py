@@ -29,7 +29,18 @@ def register_routes(datasette: Any) -> list[tuple[str, Any]]:
 @hookimpl
 def asgi_wrapper(datasette: Any) -> Any:
     served = served_by(datasette)
-    return lambda app: guard.careful(app, served) if served else app
+    if not served:
+        return lambda app: app
+    if guard.has_access_rules(datasette, served.database):
+        return lambda app: guard.careful(app, served)
+    return lambda app: guard.private(guard.careful(app, served), served.token)
+
+
+@hookimpl
+def startup(datasette: Any) -> None:
+    served = served_by(datasette)
+    if served and not guard.has_access_rules(datasette, served.database):
+        guard.print_address(served)
 
 
 @hookimpl

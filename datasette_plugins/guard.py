@@ -9,6 +9,8 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
 
+import click
+
 from datasette_plugins.served import Served
 from datasette_plugins.spreadsheets import without_formulas
 from lossless import LosslessError
@@ -18,7 +20,7 @@ Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Message, Any, Send], Awaitable[None]]
 
 _NOT_SIGNED_IN = (
-    "Open the address that `lossless serve` printed. It is new at each start. Then try again."
+    "Open the address that the server printed as it started. It is new each time. Then try again."
 )
 _HEADERS = [
     # Datasette's own pages use inline scripts and styles. Nothing may load from elsewhere.
@@ -100,25 +102,45 @@ def _asks_for_csv(scope: Message) -> bool:
     return bool(scope["path"].endswith(".csv")) or ("_format", "csv") in _parameters(scope)
 
 
-def private(app: App, token: str, port: int) -> App:
-    """Only the holder of the launch token gets in, and only by a loopback name."""
-    hosts = {name if port == 80 else f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
-    # Cookies ignore ports, so each server's has a name of its own.
-    cookie_name = f"lossless_{port}"
-    # Lax, so that a citation opens from another site. `careful` keeps such sites from writing.
-    cookie = (b"set-cookie", f"{cookie_name}={token}; Path=/; HttpOnly; SameSite=Lax".encode())
+def has_access_rules(datasette: Any, database: str) -> bool:
+    """Whether the owner has said who may see this Datasette, or the memory in it."""
+    rules = datasette.metadata("allow"), datasette.metadata("allow", database=database)
+    return any(rule is not None for rule in rules)
+
+
+def print_address(served: Served) -> None:
+    """Under the `datasette` command, whose options say where it will listen."""
+    command = click.get_current_context(silent=True)
+    options = command.params if command else {}
+    if "host" in options and not options.get("get"):
+        host = "127.0.0.1" if options["host"] in ("0.0.0.0", "::") else options["host"]
+        scheme = "https" if options.get("ssl_certfile") else "http"
+        address = f"{scheme}://{f'[{host}]' if ':' in host else host}:{options['port'] or 'PORT'}"
+        print(address + served.url("", token=served.token), flush=True)
+
+
+def private(app: App, token: str) -> App:
+    """Only the holder of the launch token gets in, and only by the server's own address."""
 
     def is_token(*offered: str) -> bool:
         return any(secrets.compare_digest(text.encode(), token.encode()) for text in offered)
 
     async def wrapped(scope: Message, receive: Any, send: Send) -> None:
-        if scope["type"] == "lifespan":
+        address, port = scope.get("server") or (None, None)
+        # No socket has this address: it is Datasette calling itself, as `--get` does.
+        if scope["type"] == "lifespan" or (address, port) == ("localhost", None):
             return await app(scope, receive, send)
         if scope["type"] != "http":
             return await send({"type": "websocket.close"})
         headers = _headers(scope)
+        names = ("127.0.0.1", "localhost", f"[{address}]" if ":" in str(address) else address)
+        hosts = {name if port in (80, 443, None) else f"{name}:{port}" for name in names}
         if headers.get("host", "").lower() not in hosts:
             return await _reply(send, 403, "Lossless answers only at 127.0.0.1 and localhost.")
+        # Cookies ignore ports, so each server's has a name of its own.
+        cookie_name = f"lossless_{port}"
+        # Lax, so that a citation opens from another site. `careful` keeps such sites from writing.
+        cookie = (b"set-cookie", f"{cookie_name}={token}; Path=/; HttpOnly; SameSite=Lax".encode())
         parameters = _parameters(scope)
         if is_token(*(value for name, value in parameters if name == "token")):
             query = urlencode([(name, value) for name, value in parameters if name != "token"])

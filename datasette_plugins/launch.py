@@ -1,15 +1,13 @@
 """Starting Datasette on a memory, for this person alone."""
 
-import secrets
 import signal
 import socket
 import sys
 import threading
 import webbrowser
 from pathlib import Path
-from typing import Any
 
-from datasette_plugins import guard
+from datasette_plugins.served import served_by
 from lossless import Busy, LosslessError, Memory
 from lossless.display import visible
 
@@ -53,17 +51,22 @@ def launch(
 
     _silence_rich()
     listener = _listen(port)
-    port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
+    port = listener.getsockname()[1]
     for note in memory.index().notes:
         print(note, file=sys.stderr)
     metadata = parse_metadata(metadata_file.read_text("utf-8"))
     datasette = datasette_app.Datasette(
         [str(memory.database())], metadata=metadata, settings=_SETTINGS
     )
-    app: Any = guard.private(datasette.app(), token, port)
+    served = served_by(datasette)
+    assert served
     # No access log: its lines would hold the token, and what the person searched for.
     config = uvicorn.Config(
-        app, log_level="warning", access_log=False, lifespan="on", timeout_graceful_shutdown=3
+        datasette.app(),
+        log_level="warning",
+        access_log=False,
+        lifespan="on",
+        timeout_graceful_shutdown=3,
     )
     stop = threading.Event()
     background = threading.Thread(target=_keep_current, args=(memory, stop), daemon=True)
@@ -72,7 +75,7 @@ def launch(
     # Uvicorn raises the signal again once it has stopped; this lets the callers clean up.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit(0))
-    url = f"http://127.0.0.1:{port}/?token={token}"
+    url = f"http://127.0.0.1:{port}/?token={served.token}"
     print(url, flush=True)
     if open_browser:
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()

@@ -3,6 +3,7 @@
 from collections import deque
 from datetime import date, tzinfo
 from pathlib import Path
+from secrets import token_urlsafe
 from typing import Any
 from urllib.parse import urlencode
 from weakref import WeakKeyDictionary
@@ -16,6 +17,7 @@ class Served:
         self.memory = memory
         self.database = database
         self.zone: tzinfo = memory.zone
+        self.token = token_urlsafe(32)
         self._base = base_url
         # The forms that have been acted on, so that one sent twice counts once.
         self.forms_taken: deque[str] = deque(maxlen=200)

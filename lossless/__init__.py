@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lossless.errors import BadInput, Busy, LosslessError, NoModel
     from lossless.following.watch import WatchReport
     from lossless.forgetting.run import ForgetPlan, ForgetReport
+    from lossless.health.secrets import Secret, Secrets
     from lossless.health.verify import VerifyReport
     from lossless.importers.report import ImportReport
     from lossless.index.embedding import EmbedReport
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from lossless.lll.events import PRIORITIES
     from lossless.lll.markers import Marker
     from lossless.memory import Memory
+    from lossless.model_view import ModelView
     from lossless.recall.present.result import Hit, Result
     from lossless.record import ROLES, TYPES, Line
     from lossless.scope.filters import FILTERS
@@ -41,6 +43,8 @@ _MODULES = {
     "lll.events": ("PRIORITIES",),
     "lll.markers": ("Marker",),
     "memory": ("Memory",),
+    "model_view": ("ModelView",),
+    "health.secrets": ("Secret", "Secrets"),
     "recall.present.result": ("Hit", "Result"),
     "record": ("ROLES", "TYPES", "Line"),
     "scope.filters": ("FILTERS",),
@@ -66,9 +70,12 @@ __all__ = [
     "LosslessError",
     "Marker",
     "Memory",
+    "ModelView",
     "NoModel",
     "Range",
     "Result",
+    "Secret",
+    "Secrets",
     "Session",
     "Sessions",
     "VerifyReport",

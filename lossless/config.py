@@ -2,17 +2,21 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
 from lossless.errors import BadInput, did_you_mean, require_choice
 from lossless.files import read_bytes, replace_file
+from lossless.projects import Location
 from lossless.record import default_session
+
+if TYPE_CHECKING:
+    from lossless.exclusion import Exclusion
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 BUILT_IN_LANGUAGES = ("en", "ja", "zh")
@@ -34,6 +38,7 @@ class Config(NamedTuple):
     interval: float = 600
     synonyms: tuple[tuple[str, ...], ...] = ()  # groups of words that stand for each other
     recall_on_prompt: str = "project"
+    recall_on_request: str = "project"
 
     @property
     def zone(self) -> tzinfo:
@@ -47,17 +52,25 @@ class Config(NamedTuple):
     def actor_for(self, role: str) -> str:
         return {"user": self.user_name, "assistant": self.assistant_name}.get(role, "system")
 
-    def default_session(self, ts: str) -> str:
+    def default_session(self, ts: str, project: str | None = None) -> str:
         """The session of a line of this time that names none."""
-        return default_session(datetime.fromisoformat(ts).astimezone(self.zone).date())
+        return default_session(datetime.fromisoformat(ts).astimezone(self.zone).date(), project)
 
-    def excludes(self, path: str) -> bool:
-        """Whether a project folder or a file is at or under an `exclude` entry."""
-        if not self.exclude:
-            return False
-        from lossless.exclusion import covers
+    def excludes(self, file: str) -> bool:
+        """Whether a file is at or under an `exclude` entry."""
+        return bool(self.exclude) and self.exclusion().covers(file)
 
-        return covers(self.exclude, path)
+    def excludes_project(self, location: Location) -> bool:
+        return bool(self.exclude) and self.exclusion().covers_project(location)
+
+    def excludes_any(self, paths: Iterable[str]) -> bool:
+        """For paths that may each be a file or a project's folder."""
+        return any(self.excludes_project(Location(path)) for path in paths)
+
+    def exclusion(self) -> "Exclusion":
+        from lossless.exclusion import Exclusion
+
+        return Exclusion(self.exclude)
 
 
 @cache
@@ -121,11 +134,13 @@ def _one_of(*choices: str) -> Callable[[str, Any], str]:
     return check
 
 
-def _reach(key: str, value: Any) -> str:
-    switches = {True: "project", False: "off"}
-    return (
-        switches[value] if isinstance(value, bool) else _one_of("project", "all", "off")(key, value)
-    )
+def _exclude(key: str, value: Any) -> tuple[str, ...]:
+    from lossless.exclusion import patterns_of
+
+    entries = _texts(key, value)
+    for entry in entries:
+        patterns_of(entry)
+    return entries
 
 
 def _seconds(key: str, value: Any) -> float:
@@ -160,10 +175,11 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = dict.fromkeys(Config._fields, _t
     "week_start": _one_of(*WEEKDAYS),
     "date_order": _one_of("mdy", "dmy"),
     "sources": _texts,
-    "exclude": _texts,
+    "exclude": _exclude,
     "interval": _seconds,
     "synonyms": _synonyms,
-    "recall_on_prompt": _reach,
+    "recall_on_prompt": _one_of("project", "all", "off"),
+    "recall_on_request": _one_of("project", "all"),
 }
 
 

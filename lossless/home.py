@@ -1,13 +1,14 @@
 """The folder that holds one memory: its layout and its format version."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from lossless.errors import BadInput, LosslessError
 from lossless.files import replace_file
 from lossless.record import Record
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FORMAT_FILE = "lossless-format"
 
 StrPath = str | os.PathLike[str]
@@ -34,6 +35,8 @@ class Home:
         self.markers = root / "lll.jsonl"
         self.config = root / "config.toml"
         self.connections = root / "connected.jsonl"
+        self.origins = root / "origins.jsonl"
+        self.ledger = root / "forgotten"
         self.unfinished_forget = root / "forgetting.json"
         self.index = root / "index"
         self.database = self.index / "memory.db"
@@ -71,18 +74,24 @@ class Home:
             if self.format_version() is None:
                 self.root.mkdir(parents=True, exist_ok=True)
                 self.root.chmod(0o700)
-                self._state_format()
+                self.state_format()
             self.log.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
             raise self._unusable(error) from error
 
-    def migrate(self) -> None:
-        """Call before storing anything, so that a release that would misread it stays out.
-
-        Every file of format 1 is valid in format 2, so only the number changes.
-        """
-        if self.format_version() != FORMAT_VERSION:
-            self._state_format()
+    def make_private(self) -> None:
+        """Close a home to others, as git and sync tools leave it open to them."""
+        if os.name == "nt" or not self.root.stat().st_mode & 0o077:
+            return
+        for parent, folders, names in os.walk(self.root):
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            for path in (Path(parent, name) for name in (*folders, *names)):
+                with suppress(OSError):
+                    if not path.is_symlink():
+                        path.chmod(path.stat().st_mode & 0o700)
+        # Last, since it is the sign that the rest is done. Some file systems have no modes.
+        with suppress(PermissionError):
+            self.root.chmod(0o700)
 
     def is_another_folder(self) -> bool:
         """Whether the folder holds files of its own, and no memory."""
@@ -111,7 +120,7 @@ class Home:
                 folder.unlink()  # these folders are disposable, and so is what took their place
             folder.mkdir(mode=0o700, exist_ok=True)
 
-    def _state_format(self) -> None:
+    def state_format(self) -> None:
         replace_file(self.root / FORMAT_FILE, b"%d\n" % FORMAT_VERSION)
 
     def _holds_day_files(self) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from lossless import config
+from lossless import config, projects
 from lossless.errors import BadInput, LosslessError, require_choice
 from lossless.home import Home, StrPath, locate
 from lossless.log.days import Log
@@ -22,12 +22,14 @@ if TYPE_CHECKING:
     from lossless.browse.sessions import Session, Sessions
     from lossless.following.watch import WatchReport
     from lossless.forgetting.run import ForgetPlan, ForgetReport
+    from lossless.health.secrets import Secrets
     from lossless.health.verify import VerifyReport
     from lossless.importers.report import ImportReport
     from lossless.index.embedding import EmbedReport
     from lossless.index.model import Embedder, ModelSpec
     from lossless.index.store import Index, IndexReport
     from lossless.lll.api import LLL
+    from lossless.model_view import ModelView
     from lossless.recall.present.result import Hit, Result
     from lossless.recall.question import Asker
     from lossless.sqlite import Connection
@@ -156,9 +158,12 @@ class Memory:
         from lossless.browse.reading import Lines
         from lossless.recall.question import moment_of_asking
         from lossless.scope.filters import Filters, compile_filters
+        from lossless.scope.sql import Scope
 
         checked, now = Filters.of(filters), moment_of_asking(now)
-        scope, notes = self._read(lambda db: compile_filters(db, checked, now, self._config))
+        scope, notes = self._read(
+            lambda db: compile_filters(db, checked, now, self._config, Scope())
+        )
         return Lines(self._index, scope, checked.type, self.zone, notes)
 
     def mentions(
@@ -172,6 +177,25 @@ class Memory:
         now = moment_of_asking(None)
         start, end = start_of(since, now, self._config), end_of(until, now, self._config)
         return self._read(lambda db: spoken_of.hits(db, start, end, limit))
+
+    def for_model(
+        self,
+        project: StrPath | None = None,
+        *,
+        session: str | None = None,
+        started_in: StrPath | None = None,
+    ) -> ModelView:
+        """Return the memory as a model may read it: scoped, and with secrets masked.
+
+        `project` is the folder or the plain name of the project in which the model is asked.
+        `session` is the id of the conversation in progress. A server that does not know the
+        project gives the folder that it was `started_in`, which may turn out to be one.
+        """
+        from lossless.model_view import ModelView
+
+        self._finish_forgetting()
+        name, folder = (projects.named(each) if each else None for each in (project, started_in))
+        return ModelView(self._index, self._config, self._model, name, session, folder)
 
     def show(self, id: int, around: int = 0, *, actions: bool = False) -> list[Line]:
         """A record, with up to `around` lines of its session on each side.
@@ -187,10 +211,16 @@ class Memory:
         return lines or [Line(id, *self._log.by_id([id])[id])]
 
     def export(
-        self, format: str = "markdown", *, actions: bool = False, **filters: Any
+        self,
+        format: str = "markdown",
+        *,
+        actions: bool = False,
+        exact: bool = False,
+        **filters: Any,
     ) -> Iterator[str]:
         """The speech that passes the filters, as pieces of a "markdown", "html" or "jsonl" file.
 
+        Keys and passwords are masked in Markdown and HTML, unless it is to be `exact`.
         Raises BadInput if a filter matches nothing, so that no empty file passes for an export.
         """
         from lossless.browse import export, sessions
@@ -204,12 +234,26 @@ class Memory:
         if lines.notes and not lines.count():
             raise BadInput(" ".join(lines.notes))
 
+        is_masked = not exact and format != "jsonl"
+
         @lru_cache(maxsize=256)
         def session(name: str) -> Session | None:
-            return self._read(lambda db: sessions.describe(db, [name])).get(well_formed(name))
+            found = self._read(lambda db: sessions.describe(db, [name], masks=is_masked))
+            return found.get(well_formed(name))
 
         chosen = (line for line in lines if line.type in kinds)
-        return export.FORMATS[format](chosen, export.Setting(self.zone, self._home.blobs, session))
+        setting = export.Setting(self.zone, self._home.blobs, session, is_masked)
+        return export.FORMATS[format](chosen, setting)
+
+    def secrets(self, *, progress: Callable[[int, int], None] | None = None) -> Secrets:
+        """Find the keys and passwords in the log and the markers.
+
+        `progress` is called with (bytes read, total bytes).
+        """
+        from lossless.health import secrets
+
+        self._finish_forgetting()
+        return secrets.find(self._log, progress)
 
     def database(self) -> Path:
         """The index, brought up to date, for a SQLite client to read."""
@@ -266,8 +310,12 @@ class Memory:
         type: str = "text",
         model: str | None = None,
         ts: datetime | str | None = None,
+        project: StrPath | None = None,
     ) -> int:
-        """Add one record, and return its id once it is on disk."""
+        """Add one record, and return its id once it is on disk.
+
+        `project` is a folder, or a plain name such as a character's. A session has only one.
+        """
         from lossless.importers.timestamps import TimeReader
         from lossless.log import admission
 
@@ -275,9 +323,15 @@ class Memory:
         times = TimeReader(settings.zone, lambda: settings.date_order)
         stamp = times.read(datetime.now(UTC) if ts is None else ts)
         actor = settings.actor_for(role) if actor is None else actor
-        session = settings.default_session(stamp) if session is None else session
+        if not isinstance(project, str | os.PathLike | None):
+            raise BadInput(f"project must be a name or a folder, not {project!r:.80}.")
+        name = projects.named(project) if project else None
+        if settings.excludes_project(projects.Location(name)):
+            raise BadInput(f'`exclude` covers "{name}", so the line was not stored.')
+        session = settings.default_session(stamp, name) if session is None else session
         self._before_writing()
-        return admission.append(self._log, Record(stamp, actor, role, type, text, model, session))
+        record = Record(stamp, actor, role, type, text, model, session)
+        return admission.append(self._log, record, name)
 
     def forget(
         self,
@@ -285,16 +339,26 @@ class Memory:
         *,
         session: str | None = None,
         project: StrPath | None = None,
-        text: str | None = None,
+        text: str | Sequence[str] | None = None,
         confirm: Callable[[ForgetPlan], bool] | None = None,
     ) -> ForgetReport:
-        """Remove records, a session or a project for good, or take a text out of every record.
+        """Remove records, a session or a project for good, or take texts out of every record.
 
         `confirm` is shown what will change, and nothing does unless it returns true.
         """
         from lossless.forgetting import order, run
 
         composed = order.compose(self._log, ids, session, project, text)
+        return run.forget(self._index, composed, confirm)
+
+    def forget_likewise(
+        self, report: ImportReport, *, confirm: Callable[[ForgetPlan], bool] | None = None
+    ) -> ForgetReport:
+        """Forget here what the home that was imported with this `report` has forgotten."""
+        from lossless.forgetting import order, run
+
+        texts = report.strings_taken_out()
+        composed = order.as_in_another_home(self._log, report.forgotten_there, texts)
         return run.forget(self._index, composed, confirm)
 
     # Upkeep

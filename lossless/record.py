@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
-from datetime import UTC, date, datetime
+from collections.abc import Iterable, Mapping
+from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from lossless.errors import BadInput, require_choice
@@ -15,6 +15,7 @@ LAST_LINE = (1 << LINE_BITS) - 1
 FIRST_TS = "1970-01-01T00:00:00.000000Z"
 LAST_TS = "3000-01-01T00:00:00.000000Z"
 OWN_ACTOR = "lossless"
+NOTE_PREFIX = "note:"  # and a file's path make a note's session
 # Wraps what Lossless hands to an assistant, so that it is known when it comes back.
 OWN_TAG = "lossless-memory"
 BLOB_NAME = r"[0-9a-f]{64}\.[a-z]{3,4}"
@@ -26,6 +27,9 @@ UNSENT_PREFIX = "Queued, not sent:\n"
 SENT_PREFIX = "Queued, then sent:\n"
 QUEUED_ON_LINE = b'"text": "Queued, '
 
+# A fork of Codex writes its replay in one burst.
+REPLAY_BURST = timedelta(seconds=1)
+_FIRST_STATED_WINS = ("project", "repository", "remote", "began")
 _EPOCH_ORDINAL = date(1970, 1, 1).toordinal()
 is_timestamp = re.compile(
     r"\d{4}-\d\d-\d\dT([01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{6}Z", re.ASCII
@@ -54,6 +58,10 @@ class Record(NamedTuple):
     @property
     def is_session_facts(self) -> bool:
         return self.actor == OWN_ACTOR and self.text.startswith(SESSION_FACTS_PREFIX)
+
+    @property
+    def is_bookkeeping(self) -> bool:
+        return self.is_tombstone or self.is_session_facts
 
     def checked(self) -> "Record":
         ts, actor, role, kind, text, model, session = self
@@ -154,13 +162,36 @@ def session_facts(ts: str, session: str, facts: dict[str, Any]) -> Record:
     return Record(ts, OWN_ACTOR, "system", "meta", text, None, session)
 
 
-def default_session(day: date) -> str:
-    """Lines that name no session make one conversation for each local day."""
-    return f"chat-{day}"
+def default_session(day: date, project: str | None = None) -> str:
+    """Lines that name no session make one conversation for each local day and project."""
+    return f"chat-{day}-{project}" if project else f"chat-{day}"
 
 
 def is_default_session(session: str) -> bool:
     return bool(re.fullmatch(r"chat-\d{4}-\d\d-\d\d", session))
+
+
+def merged_facts(statements: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Return what a session's `session_facts` records state, given as their times and texts.
+
+    `began` is the time at which its source was first stated.
+    """
+    facts: dict[str, str] = {}
+    for ts, text in sorted(statements, key=lambda statement: statement[0]):
+        stated = facts_in(text)
+        stated.pop("began", None)
+        if "source" in stated:
+            stated["began"] = ts
+        # A session stays with the folder in which it began, wherever its subagents work.
+        facts = facts | stated | {key: facts[key] for key in _FIRST_STATED_WINS if key in facts}
+    return facts
+
+
+def is_replay(record: Record, facts: Mapping[str, str]) -> bool:
+    """Whether it may be another conversation's line, which Codex copied when this one began."""
+    if record.type != "meta" or facts.get("source") != "codex" or record.is_bookkeeping:
+        return False
+    return parse_ts(record.ts) <= parse_ts(facts["began"]) + REPLAY_BURST
 
 
 def facts_in(text: str) -> dict[str, str]:

@@ -20,6 +20,7 @@ else:
     except ImportError:
         import sqlite3 as driver
 
+VERSION = driver.sqlite_version_info
 Connection = driver.Connection
 DatabaseError = driver.DatabaseError
 OperationalError = driver.OperationalError

@@ -34,7 +34,8 @@ def isolated(tmp_path, monkeypatch):
         (tmp_path / name).mkdir()
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     monkeypatch.setenv("TZ", "UTC")
-    monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
+    for name in ("CLAUDE_PROJECT_DIR", "CLAUDE_CODE_SESSION_ID", "GEMINI_CLI"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(model, "_loaded", {})
     monkeypatch.setattr(model, "_prepared", set())
     monkeypatch.chdir(tmp_path)

@@ -1,6 +1,9 @@
 import asyncio
 import json
 import os
+import random
+import shutil
+import string
 import subprocess
 import sys
 from contextlib import closing
@@ -12,6 +15,7 @@ import pytest
 from click.testing import CliRunner
 from mcp import Client, StdioServerParameters
 
+import lossless
 from lossless import sqlite
 from lossless.cli import cli
 
@@ -19,6 +23,7 @@ ROOT = Path(__file__).parents[1]
 DATA = Path(__file__).parent / "data"
 TRANSCRIPTS = DATA / "transcripts"
 LOSSLESS = [sys.executable, "-m", "lossless"]
+GIT = shutil.which("git")
 NOW = datetime(2026, 7, 23, 15, tzinfo=UTC)  # a Thursday
 # Read before any test redirects HOME, so that the model is downloaded once.
 MODEL_CACHE = os.path.join(os.environ.get("HF_HOME") or Path.home() / ".cache/huggingface", "hub")
@@ -129,10 +134,13 @@ def fire(event, transcript, room=None, **fields):
     return json.loads(done.stdout or "{}")
 
 
-def call_tools(*calls):
+def call_tools(*calls, project=None, cwd=None):
+    """As Claude Code in a `project`, or as any other client that was started in `cwd`."""
+    environment = os.environ | ({"CLAUDE_PROJECT_DIR": str(project)} if project else {})
+
     async def session():
         server = StdioServerParameters(
-            command=LOSSLESS[0], args=[*LOSSLESS[1:], "mcp"], env=dict(os.environ)
+            command=LOSSLESS[0], args=[*LOSSLESS[1:], "mcp"], env=environment, cwd=cwd
         )
         async with Client(server) as client:
             tools = (await client.list_tools()).tools
@@ -208,3 +216,77 @@ class Server:
         if self.process.returncode is None:
             self.process.terminate()
             self.process.communicate(timeout=60)
+
+
+def made_up(length, seed=1, letters=string.ascii_letters + string.digits):
+    return "".join(random.Random(seed).choices(letters, k=length))
+
+
+def git(where, *arguments):
+    Path(where).mkdir(parents=True, exist_ok=True)
+    identity = ["-c", "user.name=x", "-c", "user.email=x@example.com"]
+    command = [GIT, "-C", where, *identity, *arguments]
+    subprocess.run(command, capture_output=True, env=os.environ | {"PATH": os.defpath})
+
+
+def repository(path):
+    git(path, "init")
+    git(path, "commit", "--allow-empty", "-m", "x")
+    return Path(path).absolute()
+
+
+def say(memory, folder, *prompts, session=None):
+    """Import a Claude Code session that was held a moment ago, and return its transcript."""
+    session = session or made_up(8, seed=str(folder) + prompts[0])
+    transcript = Transcript(f"said/{session}.jsonl", session, cwd=str(folder))
+    for prompt in prompts:
+        transcript.user(prompt)
+    lossless.Memory(memory.home).import_paths(transcript.path)
+    return transcript
+
+
+def told_by_the_hook(folder, prompt=None):
+    event = "UserPromptSubmit" if prompt else "SessionStart"
+    transcript = Path("live", f"{os.urandom(4).hex()}.jsonl").absolute()
+    output = fire(event, transcript, cwd=str(folder), prompt=prompt)
+    return output.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+class Rollout:
+    """A Codex session of 1 July. Its ids hold their times, as Codex's do."""
+
+    def __init__(self, clock, cwd="/srv/shop", parent=None, **header):
+        self.id, self.clock = self.id_at(clock), clock
+        fields = {"id": self.id, "cwd": str(cwd), "source": "cli"} | header
+        self.entries = []
+        self.add(clock, "session_meta", fields | ({"forked_from_id": parent.id} if parent else {}))
+        for entry in parent.entries if parent else ():
+            self.add(clock, entry["type"], entry["payload"])
+
+    @staticmethod
+    def id_at(clock):
+        digits = f"{int(datetime.fromisoformat(f'2026-07-01T{clock}Z').timestamp() * 1000):012x}"
+        return f"{digits[:8]}-{digits[8:]}-7000-8000-000000000001"
+
+    def add(self, clock, kind, payload):
+        self.entries.append({"timestamp": f"2026-07-01T{clock}Z", "type": kind, "payload": payload})
+
+    def turn(self, clock, prompt, answer="Noted."):
+        self.add(clock, "event_msg", {"type": "task_started", "turn_id": self.id_at(clock)})
+        self.add(clock, "event_msg", {"type": "user_message", "message": prompt})
+        self.add(clock, "event_msg", {"type": "agent_message", "message": answer})
+        self.add(clock, "event_msg", {"type": "task_complete"})
+        return self
+
+    @property
+    def path(self):
+        return write(f"codex/rollout-{self.id}.jsonl", self.entries)
+
+
+def as_format_2_stored(memory, *records):
+    """Put records into the log as they are: each a time, role, type, text and session."""
+    for ts, role, kind, text, session, *actor in records:
+        fields = {"ts": f"{ts}.000000Z", "actor": next(iter(actor), role), "role": role}
+        fields |= {"type": kind, "text": text, "model": None, "session": session}
+        with (memory.home / f"log/{ts[:10]}.jsonl").open("a") as file:
+            file.write(jsonl([fields]))

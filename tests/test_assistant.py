@@ -87,7 +87,10 @@ def test_a_whole_conversation(memory):
     assert memory.status()["failures"] == []
 
     last_time, cap, markers = call_tools(
-        ("recall", {"query": "last time"}), ("recall", {"query": "cap"}), ("lll", {})
+        ("recall", {"query": "last time"}),
+        ("recall", {"query": "cap"}),
+        ("lll", {}),
+        project="/projects/kiln",
     )
     assert "> The cap is 4,700." in last_time
     assert "> The cap is 4,700." in cap
@@ -193,7 +196,7 @@ def test_mcp_answers_keep_to_their_budget_and_can_be_paged(memory):
     assert "offset=30" in found
     assert "start=" in first
     assert "> end 20" in rest
-    assert "No record has the id 7" in missing
+    assert "has the id 7" in missing
 
 
 @pytest.fixture

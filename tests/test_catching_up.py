@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -185,3 +186,15 @@ def test_the_next_hook_mends_a_damaged_cursor_of_another_session(memory):
         cursor.write_bytes(b"")
     fire("Stop", two)
     assert (memory.status()["unsaved"], sorted(said(memory))) == ([], ["one", "two"])
+
+
+def test_hooks_that_run_at_once_set_each_waiting_marker_once(memory):
+    transcript = write("projects/p/s.jsonl", "")
+    configure(memory.home, 'broken = "')
+    for number in range(12):
+        fire("UserPromptSubmit", transcript, prompt=f"lll: topic {number}")
+    configure(memory.home, "")
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda n: fire("SessionStart", transcript, session_id=f"s{n}"), range(6)))
+    fire("SessionStart", transcript)
+    assert [marker.text for marker in memory.lll.list()] == [f"topic {n}" for n in range(12)]

@@ -13,6 +13,7 @@ from helpers import (
     TRANSCRIPTS,
     call_tools,
     claude_line,
+    configure,
     logged,
     run,
     run_json,
@@ -25,6 +26,11 @@ import lossless
 from lossless.studies.frames import sql
 
 BILLING, SHOP = "aaaa1111-0000-4000-8000-000000000001", "bbbb2222-0000-4000-8000-000000000002"
+
+
+@pytest.fixture(autouse=True)
+def open_to_every_project(home):
+    configure(home, 'recall_on_request = "all"')
 
 
 def converse(memory, session, folder, when, *lines, branch="main"):

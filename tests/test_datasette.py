@@ -5,8 +5,10 @@ import html
 import io
 import json
 import re
+import socket
 import subprocess
 import sys
+from itertools import takewhile
 
 import httpx
 import pytest
@@ -60,6 +62,32 @@ def test_plain_datasette_has_the_functions_and_leaves_other_databases_alone(samp
     database = sample.home / "index/memory.db"
     assert json.loads(get(database, "-m", ROOT / "metadata.yml", "--get", path))[0] >= 7
     assert "lossless-workbench" not in get("--memory", "--get", "/")
+
+
+@pytest.mark.parametrize("rules", [{}, {"allow": True}, {"allow": {"id": "root"}}])
+def test_plain_datasette_wants_a_token_unless_it_has_rules_of_its_own(sample, rules):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    metadata = write("metadata.json", json.dumps(rules))
+    command = [sys.executable, "-m", "datasette", sample.database(), "-m", metadata, f"-p{port}"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with (
+        subprocess.Popen(command, **pipes) as server,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as client,
+    ):
+        try:
+            printed = "".join(takewhile(lambda line: "running on" not in line, server.stdout))
+            paths = ("/memory/records.json", "/-/recall.json?q=kiln", "/memory.db")
+            expected = 200 if rules.get("allow") is True else 403
+            assert [client.get(path).status_code for path in paths[:2]] == [expected] * 2
+            addresses = re.findall(r"http://\S+token=\S+", printed)
+            assert len(addresses) == (0 if rules else 1)
+            for address in addresses:
+                assert client.get(paths[2]).status_code == 403
+                assert client.get(address, headers={"host": "example.com"}).status_code == 403
+                assert [client.get(each).status_code for each in (address, paths[0])] == [200] * 2
+        finally:
+            server.terminate()
 
 
 def test_a_rebuild_and_new_lines_under_a_running_server(server, sample):

@@ -172,6 +172,7 @@ def test_it_waits_for_no_index_and_has_one_made(past, session):
 
 
 def test_the_trail_labels_other_projects(memory, session):
+    configure(memory.home, 'recall_on_prompt = "all"')
     for name, folder in (("here", "/srv/shop"), ("there", "/srv/diary")):
         other = Transcript(f"{name}/{name}.jsonl", name, cwd=folder)
         other.user(f"said {name}")

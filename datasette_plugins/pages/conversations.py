@@ -46,8 +46,8 @@ def page(visit: Visit) -> Page:
 
 def export(visit: Visit) -> Any:
     form = visit.parameters.get("format") or "markdown"
-    with_actions = bool(visit.parameters.get("actions"))
-    pieces = visit.served.memory.export(form, actions=with_actions, **filters.given(visit))
+    actions, exact = (bool(visit.parameters.get(name)) for name in ("actions", "exact"))
+    pieces = visit.served.memory.export(form, actions=actions, exact=exact, **filters.given(visit))
     suffix, media_type = _EXPORTS[form]
 
     def some_pieces() -> str:

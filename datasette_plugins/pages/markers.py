@@ -63,10 +63,13 @@ def page(visit: Visit) -> Any:
         name = f'"{marker.text}"' if is_unique and can_be_quoted else f"#{marker.id}"
         return served.url("-/recall", q=f"topic:{name}", limit=100)
 
-    data = {"markers": [marker.to_dict() for marker in markers], "block": memory.lll.render()}
+    project = next((session.project for session in memory.sessions(limit=1)), None)
+    block = memory.lll.render(asked_in=project)
+    data = {"markers": [marker.to_dict() for marker in markers], "block": block}
     context = {
         "open": by_priority(marker for marker in markers if not marker.done),
         "finished": [marker for marker in reversed(markers) if marker.done],
+        "project": project,
         "topic": memory.lll.current(),
         "priorities": PRIORITIES,
         "stretch_url": stretch_url,

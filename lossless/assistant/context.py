@@ -3,17 +3,21 @@
 from datetime import UTC, datetime
 from functools import cache
 from hashlib import sha256
+from typing import TYPE_CHECKING
 
 from lossless.assistant.event import Event
 from lossless.config import Config
 from lossless.files import read_bytes
 from lossless.following.live import LiveSession
 from lossless.importers.cursors import Cursor
-from lossless.lll import block, trail
+from lossless.lll import block
 from lossless.lll.markers import Markers
 from lossless.log.claims import Claims
 from lossless.log.days import Log
 from lossless.record import now_ts, split_id
+
+if TYPE_CHECKING:
+    from lossless.audience import Audience
 
 
 def note_compaction(event: Event, live: LiveSession, in_transcript: str) -> None:
@@ -33,8 +37,16 @@ def where_things_stand(log: Log, config: Config, event: Event, live: LiveSession
     live.state["markers"] = version
     if event.is_a_prompt and unchanged:
         return block.render_line(markers, now)
-    turns = trail.recent_turns(log, config, now, event.cwd)
+    from lossless.lll import trail
+
+    turns = trail.recent_turns(log, _audience(log, config, event), now)
     return block.render_block(markers, turns, now, block.DEFAULT_CHARS)
+
+
+def _audience(log: Log, config: Config, event: Event) -> "Audience":
+    from lossless.audience import Audience
+
+    return Audience(log.home, config, event.cwd, sees_all=config.recall_on_prompt == "all")
 
 
 def recalled(log: Log, config: Config, event: Event, live: LiveSession, question: str) -> str:
@@ -51,7 +63,7 @@ def recalled(log: Log, config: Config, event: Event, live: LiveSession, question
     shown = live.state.get("shown", [])
     conversation = reminding.Conversation(
         session=event.session,
-        folder=event.cwd,
+        audience=_audience(log, config, event),
         compacted=live.state.get("compacted", ""),
         holds=lambda line: claims().has(*split_id(line)),
         shown=shown,

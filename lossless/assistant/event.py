@@ -46,5 +46,5 @@ class Event(NamedTuple):
 
     @property
     def places(self) -> list[str]:
-        """What `exclude` may cover."""
+        """Return what `exclude` may cover: the folder and the transcript."""
         return [str(place) for place in (self.cwd, self.transcript) if place]

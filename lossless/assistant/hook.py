@@ -123,7 +123,7 @@ class _Hook:
             with self._step():
                 self._postpone_marker()
         else:
-            is_excluded = any(map(config.excludes, self._event.places))
+            is_excluded = config.excludes_any(self._event.places)
             converses = not (is_excluded or self._event.is_a_subagents)
             question = self._question(config) if converses else None
             if question is not None:

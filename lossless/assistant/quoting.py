@@ -37,10 +37,8 @@ class Quoter:
         closing = []
         if any("[cut from" in entry.partition("\n")[0] for entry in entries):
             closing.append("To read a cut line whole, call show with its id.")
-        if offset + len(result) < result.total:
-            closing.append(
-                f"For more, call recall with offset={offset + len(result)} or a higher limit."
-            )
+        if offset + limit < result.total:
+            closing.append(f"For more, call recall with offset={offset + limit} or a higher limit.")
         return _wrapped([*reading, *entries, *closing])
 
     def show_answer(self, lines: list[Line], record_id: int, start: int) -> str:

@@ -1,6 +1,5 @@
 """The lines that the hook adds when a prompt refers to the past."""
 
-import re
 import time
 from collections.abc import Callable, Container
 from contextlib import closing
@@ -8,17 +7,18 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from lossless import sqlite
+from lossless.audience import Audience
 from lossless.config import Config
 from lossless.display import inert, local_time, one_line, project_name
 from lossless.home import Home
-from lossless.importers import repositories
-from lossless.index import projects, schema
+from lossless.index import schema
 from lossless.lll.markers import marker_in
+from lossless.log import quotations
 from lossless.recall import unasked
 from lossless.recall.present.highlight import Highlighter
 from lossless.recall.question import Asker, Question
 from lossless.record import OWN_TAG, Line, id_bounds, well_formed
-from lossless.scope.sql import IN_LIST, Scope, name_list
+from lossless.scope import visible
 from lossless.sqlite import Connection
 
 # With the line on the time and topic, this stays within 1,500.
@@ -34,7 +34,7 @@ class Conversation(NamedTuple):
     """What the model has before it."""
 
     session: str
-    folder: str | None
+    audience: Audience
     compacted: str  # when it last lost sight of what had been said, if ever
     holds: Callable[[int], bool]  # whether its transcript has a line, as a fork has its original's
     shown: Container[int]  # by earlier prompts
@@ -53,37 +53,26 @@ def lines_for(
         db.execute("begin")
         if not schema.is_current(db):
             return "", []
-        question = Question(query, datetime.now(UTC), asker=Asker(conversation.session))
-        within, may_be_shown = _scope(db, config, conversation), _test(db, config, conversation)
-        recalled = unasked.recall(db, question, config, within, may_be_shown)
-        if not recalled.lines:
+        asker = Asker(conversation.session, audience=conversation.audience)
+        question = Question(query, datetime.now(UTC), asker=asker)
+        within = visible.scope_for(db, conversation.audience)
+        if within.sessions and not conversation.compacted:
+            within = within.among(set(within.sessions) - {conversation.session})
+        recalled = unasked.recall(db, question, config, within, _test(db, conversation))
+        lines = visible.released(db, conversation.audience, recalled.lines)
+        if not lines:
             return "", []
-        return _quoted(db, recalled, config), [line.id for line in recalled.lines]
+        return _quoted(db, recalled._replace(lines=lines), config), [line.id for line in lines]
 
 
-def _scope(db: Connection, config: Config, conversation: Conversation) -> Scope:
-    if config.recall_on_prompt == "all":
-        return Scope()
-    folder = well_formed(conversation.folder or "")
-    folders = projects.folders_beside(db, folder, repositories.root_of(folder)) if folder else []
-    query = f"select session from sessions where folder {IN_LIST}"
-    sessions = {session for (session,) in db.execute(query, (name_list(folders),))}
-    if not conversation.compacted:
-        sessions.discard(conversation.session)
-    return Scope().among(sessions)
-
-
-def _test(db: Connection, config: Config, conversation: Conversation) -> unasked.MayBeShown:
+def _test(db: Connection, conversation: Conversation) -> unasked.MayBeShown:
     quoted_already = _ids_quoted(db, conversation)
 
     def may_be_shown(line: Line) -> bool:
         if line.id in conversation.shown or line.id in quoted_already or marker_in(line.text):
             return False
         is_of_this_one = line.session == conversation.session or conversation.holds(line.id)
-        if is_of_this_one and line.ts >= conversation.compacted:
-            return False
-        folder, _ = _place_of(db, line)
-        return not (folder and config.excludes(folder))
+        return not (is_of_this_one and line.ts >= conversation.compacted)
 
     return may_be_shown
 
@@ -99,13 +88,13 @@ def _ids_quoted(db: Connection, conversation: Conversation) -> set[int]:
             " and ts >= ? and instr(text, ?)",
             (*id_bounds(day), session, conversation.compacted, OWN_TAG),
         )
-        ids.update(int(i) for (text,) in answers for i in re.findall(r"(?m)^#(\d{9,}) ", text))
+        ids.update(*(quotations.ids_in(text) for (text,) in answers))
     return ids
 
 
-def _place_of(db: Connection, line: Line) -> tuple[str | None, str | None]:
-    query = "select folder, project from sessions where session = ?"
-    return db.execute(query, (well_formed(line.session),)).fetchone() or (None, None)
+def _project_of(db: Connection, line: Line) -> str:
+    query = "select project from sessions where session = ?"
+    return db.execute(query, (well_formed(line.session),)).fetchone()[0] or "no project"
 
 
 def _quoted(db: Connection, recalled: unasked.Recalled, config: Config) -> str:
@@ -114,7 +103,7 @@ def _quoted(db: Connection, recalled: unasked.Recalled, config: Config) -> str:
     room = _MOST_CHARS - len("\n".join(frame))
     highlighter, entries = Highlighter(recalled.words), {}
     for done, line in enumerate(sorted(recalled.lines, key=lambda line: len(line.text))):
-        project = one_line(project_name(_place_of(db, line)[1] or "no project"), 30)
+        project = one_line(project_name(_project_of(db, line)), 30)
         time = local_time(line.ts, config.zone)
         heading = inert(f"#{line.id} {time} {one_line(line.actor, 20)} ({project})")
         share = room // (len(recalled.lines) - done) - len(heading) - 2

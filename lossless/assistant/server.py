@@ -1,16 +1,18 @@
 """`lossless mcp`: four read-only tools, over stdio."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from datetime import tzinfo
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from lossless import FILTERS, LosslessError, Memory
+from lossless import FILTERS, LosslessError, Memory, ModelView
 from lossless.assistant.quoting import BUDGET_CHARS, MOST_LINES, MOST_SESSIONS, Quoter
 
 _INSTRUCTIONS = (
@@ -61,26 +63,28 @@ Time = Annotated[
 ]
 
 
-@contextmanager
-def _told_to_the_model() -> Iterator[None]:
-    try:
-        yield
-    except LosslessError as error:
-        raise ToolError(str(error)) from error
-
-
-def build(memory: Memory) -> MCPServer:
+def build(home: Path) -> MCPServer:
     server = MCPServer("lossless", instructions=_INSTRUCTIONS, log_level="WARNING")
     read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    folder = os.environ.get("CLAUDE_PROJECT_DIR", os.getcwd())
+    is_for_code = any(name in os.environ for name in ("CLAUDE_CODE_SESSION_ID", "GEMINI_CLI"))
+    project = os.environ.get("CLAUDE_PROJECT_DIR") or (os.getcwd() if is_for_code else None)
 
-    def answered(text: str) -> str:
-        return text if memory.exists else f"{text}\nThere is no memory in {memory.home}."
+    def answer(context: Context, write: Callable[[ModelView, tzinfo], str]) -> str:
+        # Codex names its session in each call, and may start the server in any folder.
+        session = str((context.request_context.meta or {}).get("sessionId") or "") or None
+        try:
+            memory = Memory(home, create=False)  # afresh, so that a new `exclude` holds at once
+            view = memory.for_model(project, session=session, started_in=os.getcwd())
+            text = write(view, memory.zone)
+        except LosslessError as error:
+            raise ToolError(str(error)) from error
+        return text if memory.exists else f"{text}\nThere is no memory in {home}."
 
     @server.tool(
         description=_RECALL, annotations=read_only, structured_output=False, meta=_ALWAYS_LOADED
     )
     def recall(
+        context: Context,
         query: str = "",
         limit: Annotated[int, Field(ge=1, description=f"At most {MOST_LINES} are given")] = 10,
         offset: Offset = 0,
@@ -94,14 +98,17 @@ def build(memory: Memory) -> MCPServer:
         until: Time = None,
     ) -> str:
         filters = _given(actor, role, type, session, project, source, since, until)
-        with _told_to_the_model():
-            limit = min(limit, MOST_LINES)
-            result = memory.recall(query, limit, offset=offset, asked_in=folder, **filters)
-            quoter = Quoter(memory.zone, memory.sessions_of(result))
-            return answered(quoter.recall_answer(result, limit, offset))
+        limit = min(limit, MOST_LINES)
+
+        def write(view: ModelView, zone: tzinfo) -> str:
+            result = view.recall(query, limit, offset=offset, **filters)
+            return Quoter(zone, view.sessions_of(result)).recall_answer(result, limit, offset)
+
+        return answer(context, write)
 
     @server.tool(description=_SESSIONS, annotations=read_only, structured_output=False)
     def sessions(
+        context: Context,
         query: str = "",
         limit: Annotated[int, Field(ge=1, description=f"At most {MOST_SESSIONS} are given")] = 5,
         offset: Offset = 0,
@@ -115,25 +122,29 @@ def build(memory: Memory) -> MCPServer:
         until: Time = None,
     ) -> str:
         filters = _given(actor, role, type, session, project, source, since, until)
-        with _told_to_the_model():
-            limit = min(limit, MOST_SESSIONS)
-            found = memory.sessions(query, limit=limit, offset=offset, asked_in=folder, **filters)
-            return answered(Quoter(memory.zone, {}).sessions_answer(found, offset))
+
+        def write(view: ModelView, zone: tzinfo) -> str:
+            found = view.sessions(query, limit=min(limit, MOST_SESSIONS), offset=offset, **filters)
+            return Quoter(zone, {}).sessions_answer(found, offset)
+
+        return answer(context, write)
 
     @server.tool(description=_SHOW, annotations=read_only, structured_output=False)
     def show(
+        context: Context,
         id: int,
         around: Annotated[int, Field(ge=0, description="Lines on each side, at most 10")] = 3,
         start: Annotated[int, Field(ge=0, description="The character to start from")] = 0,
     ) -> str:
-        with _told_to_the_model():
-            lines = memory.show(id, 0 if start else min(around, 10), actions=True)
-            return Quoter(memory.zone, memory.sessions_of(lines)).show_answer(lines, id, start)
+        def write(view: ModelView, zone: tzinfo) -> str:
+            lines = view.show(id, 0 if start else min(around, 10), actions=True)
+            return Quoter(zone, view.sessions_of(lines)).show_answer(lines, id, start)
+
+        return answer(context, write)
 
     @server.tool(description=_LLL, annotations=read_only, structured_output=False)
-    def lll() -> str:
-        with _told_to_the_model():
-            return answered(memory.lll.render(asked_in=folder))
+    def lll(context: Context) -> str:
+        return answer(context, lambda view, zone: view.block())
 
     return server
 

@@ -13,8 +13,10 @@ from lossless.browse.sessions import Session
 from lossless.display import as_json, local_time, one_line, visible
 from lossless.files import read_bytes
 from lossless.log.blobs import EXTENSIONS
+from lossless.masking import Masker
 from lossless.record import Line
 
+_MASKED = " · keys and passwords are masked"
 _STYLE = """
 :root { color-scheme: light dark; }
 body { max-width: 50rem; margin: 2rem auto; padding: 0 1rem; font: 1rem/1.5 system-ui, sans-serif; }
@@ -41,6 +43,7 @@ class Setting(NamedTuple):
     zone: tzinfo
     blobs: Path
     session: Callable[[str], Session | None]
+    is_masked: bool
 
 
 def as_json_lines(lines: Iterable[Line], setting: Setting) -> Iterator[str]:
@@ -85,13 +88,17 @@ def _by_session(
     lines: Iterable[Line], setting: Setting
 ) -> Iterator[tuple[str, str, Iterator[Line]]]:
     """For each run of one session's lines: a heading, a line of facts, and the run."""
+    masker = Masker()
+    if setting.is_masked:
+        lines = (line._replace(text=masker.mask(line.text)) for line in lines)
     for name, run in groupby(lines, lambda line: line.session):
         session = setting.session(name)
         facts = [session.source, session.project, session.branch] if session else []
         described = " · ".join(
             filter(None, [*facts, f"session {name}", f"times in {setting.zone}"])
         )
-        yield session.heading if session else "Conversation", visible(one_line(described, 500)), run
+        described = visible(one_line(described, 500)) + (_MASKED if setting.is_masked else "")
+        yield session.heading if session else "Conversation", described, run
 
 
 def _speaker(line: Line) -> str:

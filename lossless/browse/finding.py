@@ -15,6 +15,7 @@ from lossless.recall.retrieve import literally
 from lossless.recall.retrieve.place import locate, names_in
 from lossless.recall.retrieve.postings import Postings
 from lossless.record import id_bounds
+from lossless.scope import visible
 from lossless.scope.sql import IN_LIST, Scope, id_list, name_list
 from lossless.sqlite import Connection
 
@@ -24,8 +25,9 @@ _WORTH = {"title": 3.0, "text": 1.0, "action": 0.3, "meta": 0.3}
 
 def find(db: Connection, question: Question, config: Config) -> Sessions:
     """The latest first or, with words, the best."""
-    plan = interpret(question.query, question.now, config, names_in(db, question.query))
-    place = locate(db, question, plan, config)
+    within = visible.scope_for(db, question.asker.audience)
+    plan = interpret(question.query, question.now, config, names_in(db, question.query, within))
+    place = locate(db, question, plan, config, within)
     notes = [*plan.notes, *place.notes]
     kind = question.filters.type
     names = [] if place.is_lost else _latest_first(db, place.scope, kind, question)
@@ -38,7 +40,7 @@ def find(db: Connection, question: Question, config: Config) -> Sessions:
         notes.append(
             f"Showing {len(page):,} of {len(names):,}; a higher limit or an offset gives more."
         )
-    described = describe(db, page)
+    described = describe(db, page, question.asker.audience)
     sessions = [described[name] for name in page]
     return Sessions(question.query, place.range, plan.words.shown, notes, len(names), sessions)
 

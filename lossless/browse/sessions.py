@@ -7,8 +7,12 @@ from functools import cache
 from os.path import isabs
 from typing import Any, NamedTuple
 
+from lossless.audience import Audience
 from lossless.display import one_line, visible
-from lossless.scope.sql import IN_LIST, Range, name_list
+from lossless.masking import mask_all
+from lossless.record import Line, well_formed
+from lossless.scope.sql import IN_LIST, Range, fetch, name_list
+from lossless.scope.visible import released
 from lossless.sqlite import Connection
 
 _EXCERPT_CHARS = 200
@@ -80,7 +84,10 @@ class Sessions:
         }
 
 
-def describe(db: Connection, names: Iterable[str]) -> dict[str, Session]:
+def describe(
+    db: Connection, names: Iterable[str], audience: Audience | None = None, *, masks: bool = False
+) -> dict[str, Session]:
+    """For an audience, or if it `masks`, each excerpt is masked before it is cut."""
     rows = db.execute(
         "select session, title, source, project, branch, first_ts, last_ts, speech, folder"
         f" from sessions where session {IN_LIST}",
@@ -88,31 +95,42 @@ def describe(db: Connection, names: Iterable[str]) -> dict[str, Session]:
     )
     described = {}
     for name, title, source, project, branch, first_ts, last_ts, speech, folder in rows.fetchall():
+        first = _end(db, name, "first_id", "role = 'user' desc, first_ts, first_id")
+        last = _end(db, name, "last_id", "last_ts desc, last_id desc", role="assistant")
+        lines = list(fetch(db, filter(None, [first, last])).values())
+        if title:
+            lines.append(Line(0, first_ts, "", "system", "text", title, None, name))
+        texts = {line.id: line.text for line in released(db, audience, lines)}
+        if masks:
+            texts = dict(zip(texts, mask_all(texts.values()), strict=True))
+        opening, closing = (
+            well_formed(texts[i][:_EXCERPT_CHARS]) if i in texts else None for i in (first, last)
+        )
         described[name] = Session(
             session=name,
-            title=title,
+            title=texts.get(0),
             source=source,
             project=project,
             branch=branch,
             first_ts=first_ts,
             last_ts=last_ts,
             speech=speech,
-            opening=_excerpt(db, name, "first_id", "role = 'user' desc, first_ts, first_id"),
-            closing=_excerpt(db, name, "last_id", "last_ts desc, last_id desc", role="assistant"),
+            opening=opening,
+            closing=closing,
             resume=_resume_command(name, source, folder),
             short_id=_short_id(db, name),
         )
     return described
 
 
-def _excerpt(
+def _end(
     db: Connection, session: str, column: str, order: str, role: str | None = None
-) -> str | None:
-    line = (
+) -> int | None:
+    """Return the id of the session's first or last line of speech."""
+    query = (
         f"select {column} from activity where session = ? and type = 'text'"
         f" and role = coalesce(?, role) order by {order} limit 1"
     )
-    query = f"select substr(text, 1, {_EXCERPT_CHARS}) from records where id = ({line})"
     row = db.execute(query, (session, role)).fetchone()
     return row[0] if row else None
 

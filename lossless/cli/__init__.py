@@ -24,6 +24,7 @@ _MODULES = {
     "status": "health",
     "verify": "health",
     "forget": "forgetting",
+    "secrets": "forgetting",
     "lll": "markers",
     "setup": "assistant",
     "hook": "assistant",

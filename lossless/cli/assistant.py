@@ -4,11 +4,13 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from difflib import unified_diff
 from pathlib import Path
 
 import click
 
+from lossless import LosslessError, Memory
 from lossless.assistant import connecting, discovery
 from lossless.assistant.adapters import ADAPTERS, Adapter, Plan, Wish
 from lossless.cli.common import open_memory, peek_memory, read_memory, say
@@ -17,10 +19,11 @@ from lossless.cli.writing import import_with_progress, print_report
 _yes = click.option("--yes", "-y", is_flag=True, help="Accept everything without asking.")
 _dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and stop.")
 _ON_RECALL = (
-    "When a prompt refers to the past, the hook sends the model a few earlier lines, unasked. By "
-    'default they come from the same project alone. recall_on_prompt = "all" in config.toml draws '
-    'on every conversation, which suits a companion, and "off" on none. '
-    "--recall-on-prompt sets it."
+    "A model is told only of the project that it is working in, with keys and passwords masked.\n"
+    "- When a prompt refers to the past, the hook sends it a few earlier lines, unasked. "
+    'The setting recall_on_prompt says from where: "project", "all" or "off".\n'
+    '- It can also search by itself. recall_on_request says where: "project" or "all".\n'
+    "The options --recall-on-prompt and --recall-on-request set them."
 )
 
 
@@ -60,14 +63,20 @@ def _add_command(name: str, adapter: Adapter) -> None:
         type=click.Choice(["project", "all", "off"]),
         help="Which lines a prompt may recall. Default: project.",
     )
+    @click.option(
+        "--recall-on-request",
+        type=click.Choice(["project", "all"]),
+        help="Which lines the model may search. Default: project.",
+    )
     @click.pass_context
     def connect(
         ctx: click.Context,
+        /,
         yes: bool,
         dry_run: bool,
         remove: bool,
         no_allow: bool,
-        recall_on_prompt: str | None,
+        **reach: str | None,
     ) -> None:
         outer = ctx.parent.params if ctx.parent else {}
         yes, dry_run = yes or outer["yes"], dry_run or outer["dry_run"]
@@ -83,14 +92,27 @@ def _add_command(name: str, adapter: Adapter) -> None:
         _carry_out(plan)
         connecting.note(wish.home, adapter.history()[0].absolute(), is_connected=wish.connected)
         if wish.connected:
-            if recall_on_prompt:
-                connecting.save_setting(wish.home, "recall_on_prompt", recall_on_prompt)
+            if not (yes or reach["recall_on_request"]) and sys.stdin.isatty():
+                reach["recall_on_request"] = _ask_for_reach(adapter, wish.home)
+            for setting, value in reach.items():
+                if value:
+                    connecting.save_setting(wish.home, setting, value)
             say(adapter.advice)
             _offer_to_import([path for path in adapter.history() if path.is_dir()], yes)
 
 
 for _name, _adapter in ADAPTERS.items():
     _add_command(_name, _adapter)
+
+
+def _ask_for_reach(adapter: Adapter, home: Path) -> str | None:
+    """Return the new value of `recall_on_request`, or None if it stays."""
+    was_all = False
+    with suppress(LosslessError):
+        was_all = Memory(home).settings.recall_on_request == "all"
+    question = f"May {adapter.title}, and any other assistant, search your other projects too?"
+    is_all = click.confirm(question, default=was_all)
+    return None if is_all == was_all else "all" if is_all else "project"
 
 
 def _show(plan: Plan, wish: Wish, name: str) -> None:
@@ -152,4 +174,4 @@ def mcp() -> None:
     """Serve recall to an assistant over stdio, read-only."""
     from lossless.assistant.server import build
 
-    build(read_memory()).run()
+    build(read_memory().home).run()

@@ -86,6 +86,7 @@ def _print_session(session: Session, zone: tzinfo, *, with_command: bool) -> Non
     help="Default: standard output.",
 )
 @click.option("--actions", is_flag=True, help="Include tool calls and results.")
+@click.option("--exact", is_flag=True, help="Do not mask keys and passwords.")
 @now_option
 @filter_options
 def export(

@@ -1,4 +1,4 @@
-"""forget."""
+"""forget and secrets."""
 
 import sys
 from collections import Counter
@@ -6,10 +6,10 @@ from datetime import tzinfo
 
 import click
 
-from lossless import BadInput, ForgetPlan, Line
-from lossless.cli.common import json_option, print_json, read_memory, say
+from lossless import BadInput, ForgetPlan, ForgetReport, ImportReport, Line, Memory
+from lossless.cli.common import json_option, print_json, progress_bar, read_memory, say
 from lossless.cli.printing import print_line
-from lossless.display import counted, cut, some_of
+from lossless.display import counted, cut, local_time, some_of
 
 _PLACEHOLDER = "[forgotten]"
 _SHOWN_LINES = 10
@@ -53,11 +53,63 @@ def forget(
     if as_json:
         print_json(report.to_dict())
     else:
-        records = counted(report.forgotten, "record")
-        say(f"Took the text out of {records}." if text else f"Forgot {records}.")
-        for note in report.notes:
-            say(note)
+        _print_report(report, "Took the text out of" if text else "Forgot")
     sys.exit(1 if report.left_in else 0)
+
+
+@click.command()
+@click.option("--forget", "forgets", is_flag=True, help="Take them out of every record.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@json_option
+def secrets(forgets: bool, yes: bool, as_json: bool) -> None:
+    """List the keys and passwords in the memory, masked."""
+    memory = read_memory()
+    with progress_bar("Searching") as progress:
+        found = memory.secrets(progress=progress)
+    for secret in found if forgets or not as_json else ():
+        times = (secret.first_ts, secret.last_ts)
+        days = " to ".join(dict.fromkeys(local_time(ts, memory.zone, "%Y-%m-%d") for ts in times))
+        places = [*(f"#{i}" for i in secret.ids), *(f"marker {i}" for i in secret.markers)]
+        say(f"{secret.kind}  {secret.masked}  {days}  {some_of(places, most=10)}", err=as_json)
+    if not as_json:
+        advice = " `lossless secrets --forget` takes them out." if found and not forgets else ""
+        say(f"{counted(len(found), 'secret')} found.{advice}")
+    if not (forgets and found):
+        return print_json(found.to_dict()) if as_json else None
+
+    def confirm(plan: ForgetPlan) -> bool:
+        if not yes:
+            _show(plan, memory.zone, by_id=False, err=as_json)
+            records = counted(len(plan.lines), "record")
+            _ask(f"Take them out of {records}? This cannot be undone.", at_terminal=False)
+        return True
+
+    report = memory.forget(text=found.texts(), confirm=confirm)
+    if as_json:
+        print_json(found.to_dict() | report.to_dict())
+    else:
+        _print_report(report, "Took them out of")
+    sys.exit(1 if report.left_in else 0)
+
+
+def offer_to_forget(memory: Memory, imported: ImportReport, *, yes: bool, err: bool) -> None:
+    """After the import of a home that has forgotten what this one holds."""
+    if not (yes or sys.stdin.isatty()):
+        return say("Import it again with --forget to forget them here too.", err=err)
+
+    def confirm(plan: ForgetPlan) -> bool:
+        if not yes:
+            _show(plan, memory.zone, by_id=False, err=err)
+        question = "Forget them here too? This cannot be undone."
+        return yes or click.confirm(question, err=True)
+
+    _print_report(memory.forget_likewise(imported, confirm=confirm), "Changed", err=err)
+
+
+def _print_report(report: ForgetReport, deed: str, *, err: bool = False) -> None:
+    say(f"{deed} {counted(report.forgotten, 'record')}.", err=err)
+    for note in report.notes:
+        say(note, err=err)
 
 
 def _read_secret() -> str:
@@ -83,6 +135,8 @@ def _show(plan: ForgetPlan, zone: tzinfo, *, by_id: bool, err: bool) -> None:
         say(f"In {counted(len(sessions), 'session')}: {some_of(sessions, most=10)}", err=err)
     if plan.markers:
         say(f"{counted(plan.markers, 'marker')} will change too.", err=err)
+    for note in plan.notes:
+        say(note, err=err)
 
 
 def _excerpt(line: Line, width: int) -> list[tuple[str, bool]]:

@@ -49,6 +49,13 @@ def status(as_json: bool) -> None:
         rows["Forget"] = "begun, but not complete; `lossless index` finishes it"
     for label, value in rows.items():
         say(f"{label:<10} {value}")
+    for each in facts["exclude"]:
+        places = some_of(list(dict.fromkeys([*each["paths"], *each["projects"]])), 5, ", ")
+        hidden = f"; {counted(each['sessions'], 'stored session')} hidden from models"
+        matches = f"matches {places or 'imported files'}{hidden * bool(each['sessions'])}"
+        if not (places or each["sessions"]):
+            matches = "matches nothing so far"
+        say(f"{'Exclude':<10} {each['entry'].strip()}: {matches}")
     for each in facts["assistants"]:
         state = "connected" if each["connected"] else "not connected"
         saved = each["last_saved"]

@@ -94,10 +94,14 @@ def remove(id: int, as_json: bool) -> None:
 
 @lll.command()
 @click.option("--max-chars", type=int, default=1500, help="Default: 1500.")
+@click.option("--project", help="The model's project. Default: this folder, if it is one.")
 @json_option
-def render(max_chars: int, as_json: bool) -> None:
+def render(max_chars: int, project: str | None, as_json: bool) -> None:
     """Print the block that the model is shown."""
-    block = read_memory().lll.render(max_chars=max_chars)
+    memory = read_memory()
+    if project is None and memory.sessions(project=".", limit=0).total:
+        project = "."
+    block = memory.lll.render(max_chars=max_chars, asked_in=project)
     if as_json:
         return print_json({"block": block})
     say(block)

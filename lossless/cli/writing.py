@@ -8,6 +8,7 @@ import click
 
 from lossless import ROLES, TYPES, ImportReport, Memory
 from lossless.cli.common import json_option, open_memory, print_json, progress_bar, say
+from lossless.cli.forgetting import offer_to_forget
 
 _PRINTED = 20
 
@@ -33,8 +34,9 @@ def print_report(memory: Memory, report: ImportReport) -> None:
 @click.argument("paths", nargs=-1, required=True)
 @click.option("--notes", is_flag=True, help="Also take Markdown and text files, as notes.")
 @click.option("--encoding", help="For files that are not Unicode, such as cp932.")
+@click.option("--forget", is_flag=True, help="Forget here what an imported home has forgotten.")
 @json_option
-def import_(paths: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def import_(paths: tuple[str, ...], forget: bool, as_json: bool, **options: Any) -> None:
     """Import transcripts from files, folders or - (standard input).
 
     The format is told from the content, and nothing is added twice. The exit status is 1 if
@@ -46,6 +48,8 @@ def import_(paths: tuple[str, ...], as_json: bool, **options: Any) -> None:
         print_json(report.to_dict())
     else:
         print_report(memory, report)
+    if report.forgotten_there or report.redacted_there:
+        offer_to_forget(memory, report, yes=forget, err=as_json)
     # Now, so that the first question does not wait for it and a plain Datasette has a file.
     memory.index()
     sys.exit(1 if report.rejected else 0)
@@ -55,6 +59,7 @@ def import_(paths: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @click.argument("text", default="-")
 @click.option("--role", type=click.Choice(ROLES), default="user", help="Default: user.")
 @click.option("--session", help="Default: one session for each day.")
+@click.option("--project", help="A folder, or a plain name such as a character's.")
 @click.option("--actor", help="The speaker's name.")
 @click.option("--type", type=click.Choice(TYPES), default="text", help="Default: text.")
 @click.option("--model", help="The model that said it.")

@@ -30,8 +30,11 @@ class LiveSession:
                     other.unlink()
 
 
-def in_progress(home: Home, folder: str) -> dict[str, Any]:
-    """The session that was prompted last, preferring one that works in this folder."""
-    states = (read_state(path) for path in home.index.glob("live/[!.]*"))
+def in_progress(home: Home, folder: str | None, session: str | None = None) -> dict[str, Any]:
+    """Return this session's state, or else that of the one prompted last, best in this folder."""
+    states = [read_state(path) for path in home.index.glob("live/[!.]*")]
     recent = [state for state in states if time.time() - state.get("at", 0) < _IN_PROGRESS_SECONDS]
-    return max(recent, key=lambda state: (state.get("cwd") == folder, state["at"]), default={})
+    named = [state for state in states if session and "at" in state and state["session"] == session]
+    return max(
+        named or recent, key=lambda each: (each.get("cwd") == folder, each["at"]), default={}
+    )

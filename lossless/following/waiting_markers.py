@@ -2,12 +2,14 @@
 
 import os
 from datetime import UTC, datetime
+from hashlib import sha256
 
 from lossless.config import Config
 from lossless.files import read_state, remove, write_state
 from lossless.home import Home
+from lossless.lll.events import Event
 from lossless.lll.markers import Markers, marker_in, prompt_digest
-from lossless.record import now_ts, parse_ts
+from lossless.record import now_ts
 
 
 def add(home: Home, prompt: str, session: str, folders: list[str]) -> None:
@@ -21,8 +23,9 @@ def set_all(home: Home, config: Config, markers: Markers, model_prompts: set[str
     for path in sorted(home.index.glob("waiting/[!.]*")):
         state = read_state(path)
         marker = marker_in(state.get("prompt") or "")
-        if marker and prompt_digest(state["prompt"]) not in model_prompts:
-            is_set = any(event.ts == state["ts"] for event in markers.events())
-            if not is_set and not any(map(config.excludes, state["folders"])):
-                markers.add(*marker, at=parse_ts(state["ts"]))
+        is_the_persons = marker and prompt_digest(state["prompt"]) not in model_prompts
+        if marker and is_the_persons and not config.excludes_any(state["folders"]):
+            # Other hooks may be setting it too. With the same key, it is added only once.
+            key = sha256(path.name.encode()).hexdigest()[:16]
+            markers.merge([Event(state["ts"], key, "add", *marker)])
         remove(path)

@@ -47,21 +47,30 @@ class Erasure:
 
     def __init__(self, log: Log, order: Order) -> None:
         self.order = order
-        self._text_spellings = redaction.spellings(order.text) if order.text else []
+        self._text_spellings = _longest_first(
+            form for text in order.texts for form in redaction.spellings(text)
+        )
         self._sessions = set(order.sessions)
+        self._listed = {i: (key, piece) for i, key, piece in order.copies}
+        self._listed |= {i: (key, "") for i, key in order.records}
+        self._pieces = dict(self._listed.values())
         self.changes = self._find_changes(log)
         self.forgotten = [c.before for c in self.changes.values() if c.after.is_tombstone]
         # Chosen by id: their text is sought elsewhere. That of a whole conversation is not, since
         # its paths and its "continue" stand in everything else too.
-        chosen = [] if order.sessions else self.forgotten
+        chosen = [self.changes[i].before for i, _ in order.records if i in self.changes]
         self._keys = {key for record in chosen for key in keys_in(record.text)}
         texts = {record.text for record in chosen if len(record.text) >= SHORTEST_SECRET}
-        self.secrets = {order.text} if order.text else texts | self._keys
+        self.secrets = {*order.texts, *texts, *self._keys}
         self.spellings = _longest_first(
             form for secret in self.secrets for form in redaction.spellings(secret)
         )
         self._as_bytes = _longest_first(map(exact_bytes, self.spellings))
-        self._utterances = {bytes.fromhex(key)[:UTTERANCE_BYTES] for _, key in order.records}
+        self._utterances = {
+            bytes.fromhex(key)[:UTTERANCE_BYTES]
+            for key, piece in self._listed.values()
+            if not piece
+        }
         self._openings = {_opening(record.ts) for record in self.forgotten}
         # As each text stands on its line, up to and with the closing quote.
         self._written = sorted(
@@ -74,7 +83,11 @@ class Erasure:
             return self._of_record(record)
         if identity.key_of(record)[:UTTERANCE_BYTES] in self._utterances:
             return identity.tombstone_for(record)
-        return self._of_record(record)
+        return (
+            self._of_listed(record)
+            if identity.key_of(record).hex() in self._pieces
+            else self._of_record(record)
+        )
 
     def of_marker(self, text: str) -> str:
         """The person wrote it, so it loses only what was named outright, or is a key."""
@@ -101,18 +114,23 @@ class Erasure:
 
     def _find_changes(self, log: Log) -> dict[int, Change]:
         changes = {}
-        keys = dict(self.order.records)
-        for day in {split_id(record_id)[0] for record_id in keys}:
-            for record_id, record in log.records(day):
-                is_chosen = record_id in keys and keys[record_id] == identity.key_of(record).hex()
-                if is_chosen and not record.is_tombstone:
-                    changes[record_id] = Change(record, identity.tombstone_for(record))
         sought = [form for session in self._sessions for form in redaction.spellings(session)]
         for record_id, record in log.records_holding([*sought, *self._text_spellings]):
             after = self._of_record(record)
             if after != record:
                 changes[record_id] = Change(record, after)
+        for day in {split_id(record_id)[0] for record_id in self._listed}:
+            for record_id, record in log.records(day):
+                key = self._listed.get(record_id, (None,))[0]
+                if key and key == identity.key_of(record).hex() and not record.is_tombstone:
+                    changes[record_id] = Change(record, self._of_listed(record))
         return dict(sorted(changes.items()))
+
+    def _of_listed(self, record: Record) -> Record:
+        piece = self._pieces[identity.key_of(record).hex()]
+        if piece and record.session not in self._sessions:
+            return self._of_record(record._replace(text=redaction.redact(record.text, [piece])))
+        return self._of_record(identity.tombstone_for(record))
 
     def _of_record(self, record: Record) -> Record:
         if record.session in self._sessions and not record.is_tombstone:

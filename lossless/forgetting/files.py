@@ -1,8 +1,8 @@
 """Carrying out an order in every file but the index's databases. Doing it twice does no harm."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 from lossless import failures
@@ -11,9 +11,11 @@ from lossless.files import read_bytes, read_state, remove, replace_file, write_s
 from lossless.forgetting import markers
 from lossless.forgetting.erasure import Erasure
 from lossless.importers import cursors
+from lossless.index.quick_decode import common_fields
 from lossless.log import blobs, copies
-from lossless.log.days import Log
-from lossless.log.keys import State
+from lossless.log.days import Log, parsed
+from lossless.log.ledger import DayLedger
+from lossless.log.origins import Origins
 from lossless.log.rejected import CAUSES_FILE, INPUT_FILE
 from lossless.record import Record, split_id
 
@@ -21,7 +23,14 @@ from lossless.record import Record, split_id
 def erase(log: Log, erasure: Erasure) -> None:
     """The caller holds the log's lock and that of the markers."""
     home = log.home
-    for folder in (home.root, home.log, home.blobs, home.rejected, *home.index.glob("*/")):
+    for folder in (
+        home.root,
+        home.log,
+        home.blobs,
+        home.rejected,
+        home.ledger,
+        *home.index.glob("*/"),
+    ):
         for draft in folder.glob(".*.draft"):
             draft.unlink(missing_ok=True)
     for copy in copies.of_file(home.unfinished_forget):
@@ -30,6 +39,12 @@ def erase(log: Log, erasure: Erasure) -> None:
     rejected = [home.rejected / INPUT_FILE, home.rejected / CAUSES_FILE, *copies.of_rejected(home)]
     log.rejected.mask(rejected, erasure.masked, erasure.of_message)
     _erase_notes_to_self(log, erasure)
+    Origins(home).keep_only(
+        lambda file, session: (
+            session not in erasure.order.sessions
+            and not any(text in file or text in session for text in erasure.order.texts)
+        )
+    )
     _erase_blobs(log, erasure)
     for copy in copies.of_days(home):
         # One that cannot be changed is named afterwards, and must not stop the rest.
@@ -37,12 +52,13 @@ def erase(log: Log, erasure: Erasure) -> None:
             _rewrite(copy, lambda line: _of_copied_line(line, erasure))
     _mask_damaged_lines(log, erasure)
     # The records come last: until then, a second run still knows what to look for.
-    lines: dict[str, dict[int, bytes]] = defaultdict(dict)
-    for record_id, change in erasure.changes.items():
-        day, number = split_id(record_id)
-        lines[day][number] = change.after.to_line()
-    for day, replacements in lines.items():
-        log.replace_lines(day, replacements)
+    for day, ids in groupby(erasure.changes, lambda record_id: split_id(record_id)[0]):
+        changes = {record_id: erasure.changes[record_id] for record_id in ids}
+        after = (changes[i].after if i in changes else record for i, record in log.records(day))
+        DayLedger(home, day).rewrite(after, outdated=[each.before for each in changes.values()])
+        log.replace_lines(
+            day, {split_id(i)[1]: each.after.to_line() for i, each in changes.items()}
+        )
     cursors.drop_useless(log, check_log=True)
 
 
@@ -64,10 +80,11 @@ def _of_copied_line(line: bytes, erasure: Erasure) -> bytes:
 
 def _mask_damaged_lines(log: Log, erasure: Erasure) -> None:
     for day in log.days():
-        keys = log.keys(day)
-        if not keys.has(State.DAMAGED):
-            continue
-        damaged = {n: line for n, line in log.lines(day) if keys.state(n) == State.DAMAGED}
+        damaged = {
+            number: line
+            for number, line in log.lines(day)
+            if not common_fields(line, day) and not any(parsed(day, [(number, line)]))
+        }
         masked = {number: erasure.masked(line) for number, line in damaged.items()}
         if masked != damaged:
             log.replace_lines(day, masked)

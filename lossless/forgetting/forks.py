@@ -6,7 +6,7 @@ from lossless.importers import formats
 from lossless.log import redaction
 from lossless.log.days import Log
 from lossless.log.identity import UTTERANCE_BYTES, key_of
-from lossless.record import SESSION_FACTS_ON_LINE, Record, facts_in, split_id
+from lossless.record import Record, facts_in, split_id
 
 
 def further_copies(log: Log, sessions: Collection[str]) -> dict[int, Record]:
@@ -50,14 +50,14 @@ def holding_the_opening(log: Log, forgotten: list[Record]) -> list[str]:
 
 
 def _is_conversation(record: Record) -> bool:
-    return not (record.is_session_facts or record.is_tombstone)
+    return not record.is_bookkeeping
 
 
 def _sessions_that_copy(log: Log) -> set[str]:
     return {
         record.session
         for day in log.days()
-        for _, record in log.records(day, holding=SESSION_FACTS_ON_LINE)
+        for _, record in log.session_facts(day)
         if _opens_a_copier(record)
     }
 

@@ -36,12 +36,12 @@ def files(log: Log, erasure: Erasure) -> list[str]:
         long_texts = (r.text for r in erasure.forgotten if len(r.text) >= 4 * SHORTEST_SECRET)
         sought += [text.partition("\n")[0][:200] for text in long_texts if "\n" not in text[:32]]
     accounted = set()
-    if not order.text:
+    if order.records or order.sessions:
         accounted = {home.markers, *map(log.path, log.days()), *home.index.glob("*")}
     if order.sessions:
         # These were searched by session, and other conversations may share its words.
         accounted |= {*copies.with_content(home), *home.rejected.glob("*"), *home.blobs.glob("*")}
-        accounted |= {home.config, home.connections, *home.index.glob("*/*")}
+        accounted |= {home.config, home.connections, home.origins, *home.index.glob("*/*")}
     needles = set(map(exact_bytes, sought))
     needles |= {text.encode("utf-16-le", "surrogatepass") for text in erasure.secrets}
     return [

@@ -1,25 +1,21 @@
 """What is to be forgotten. It is written down first, so that any later command can finish it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from lossless import projects
 from lossless.errors import BadInput, did_you_mean
 from lossless.files import read_bytes, replace_file, sealed, sync_folder, unsealed
 from lossless.forgetting import forks
 from lossless.home import Home, StrPath
-from lossless.log import redaction
+from lossless.log import migrations, redaction
 from lossless.log.days import Log
+from lossless.log.history import History
 from lossless.log.identity import key_of
-from lossless.record import (
-    QUEUED_ON_LINE,
-    SENT_PREFIX,
-    SESSION_FACTS_ON_LINE,
-    Record,
-    facts_in,
-    without_queue_prefix,
-)
+from lossless.projects import Location
+from lossless.record import QUEUED_ON_LINE, SENT_PREFIX, Record, merged_facts, without_queue_prefix
 
 # The steps, in order.
 FILES, INDEX, OLD_PAGES = "files", "index", "old pages"
@@ -29,12 +25,19 @@ class Order(NamedTuple):
     # Each id with its record's key, in case the lines have moved when the order is carried out.
     records: tuple[tuple[int, str], ...] = ()
     sessions: tuple[str, ...] = ()
-    text: str | None = None
+    texts: tuple[str, ...] = ()
+    # Likewise for records that only repeat those, each with the piece to take out. "" is all of it.
+    copies: tuple[tuple[int, str, str], ...] = ()
+    notes: tuple[str, ...] = ()  # on what it leaves
     step: str = FILES
 
-    def save(self, home: Home) -> None:
-        home.migrate()
-        replace_file(home.unfinished_forget, sealed(self._asdict()))
+    def save(self, log: Log) -> None:
+        migrations.before_writing(log)
+        replace_file(log.home.unfinished_forget, sealed(self._asdict()))
+
+    def with_copies(self, pieces: Mapping[int, tuple[Record, str]]) -> "Order":
+        copies = ((i, key_of(record).hex(), piece) for i, (record, piece) in pieces.items())
+        return self._replace(copies=(*self.copies, *copies))
 
     @classmethod
     def unfinished(cls, home: Home) -> "Order | None":
@@ -42,8 +45,9 @@ class Order(NamedTuple):
             return None
         # Of a damaged order, the part that needs no details can still be done.
         fields = unsealed(read_bytes(home.unfinished_forget)) or {"step": INDEX}
-        records = tuple((record_id, key) for record_id, key in fields.get("records", ()))
-        return cls(records, tuple(fields.get("sessions", ())), fields.get("text"), fields["step"])
+        if text := fields.pop("text", None):  # as format 2 wrote it
+            fields["texts"] = [text]
+        return cls(**fields)
 
 
 def close(home: Home) -> None:
@@ -52,7 +56,11 @@ def close(home: Home) -> None:
 
 
 def compose(
-    log: Log, ids: Iterable[int], session: str | None, project: StrPath | None, text: str | None
+    log: Log,
+    ids: Iterable[int],
+    session: str | None,
+    project: StrPath | None,
+    text: str | Sequence[str] | None,
 ) -> Order:
     """Check a request against the log. Raises BadInput unless it names exactly what is there."""
     ids = list(ids)
@@ -62,23 +70,42 @@ def compose(
     if session is not None:
         return _for_sessions(log, (_exact_session(log, session),))
     if project is not None:
-        return _for_sessions(log, _sessions_of(log, os.fspath(project)))
+        return _for_project(log, os.fspath(project))
     if text is not None:
-        return Order(text=_checked_text(text))
+        texts = text if isinstance(text, list | tuple) else [text]
+        return Order(texts=tuple(map(_checked_text, texts)))
     records = log.by_id(ids)
     records |= _copies_from_the_queue(log, records)
     return Order(records=_with_keys(records))
 
 
+def as_in_another_home(log: Log, ids: Iterable[int], texts: Iterable[str]) -> Order:
+    """Return the order that forgets these records and strings here too."""
+    records, history = log.by_id(ids), History(log)
+    whole = tuple(
+        session
+        for session in sorted({record.session for record in records.values()})
+        if all(
+            record_id in records or record.is_tombstone
+            for day in history.days_of(session)
+            for record_id, record in log.records(day)
+            if record.session == session
+        )
+    )
+    single = {i: record for i, record in records.items() if record.session not in whole}
+    return _for_sessions(log, whole)._replace(records=_with_keys(single), texts=tuple(texts))
+
+
 def _for_sessions(log: Log, sessions: tuple[str, ...]) -> Order:
-    return Order(records=_with_keys(forks.further_copies(log, set(sessions))), sessions=sessions)
+    further = forks.further_copies(log, set(sessions))
+    return Order(sessions=sessions).with_copies({i: (each, "") for i, each in further.items()})
 
 
 def _with_keys(records: dict[int, Record]) -> tuple[tuple[int, str], ...]:
     return tuple((record_id, key_of(record).hex()) for record_id, record in records.items())
 
 
-def _checked_text(text: str) -> str:
+def _checked_text(text: object) -> str:
     if not isinstance(text, str) or len(text.strip()) < redaction.SHORTEST_SECRET:
         raise BadInput(
             f"The text must have at least {redaction.SHORTEST_SECRET} characters, or it would be "
@@ -102,31 +129,32 @@ def _exact_session(log: Log, session: str) -> str:
     raise BadInput(f'No session has the id "{session}". Forgetting takes a whole id.{hint}')
 
 
-def _sessions_of(log: Log, folder: str) -> tuple[str, ...]:
-    """The sessions that began in this very folder."""
-    sessions: dict[str, set[str]] = {}
-    for day in log.days():
-        for _, record in log.records(day, holding=SESSION_FACTS_ON_LINE):
-            project = facts_in(record.text).get("project") if record.is_session_facts else None
-            if project:
-                sessions.setdefault(_without_last_slash(project), set()).add(record.session)
-    wanted = os.path.expanduser(folder)
-    if wanted.startswith("."):
-        wanted = os.path.abspath(wanted)
-    spellings = {_without_last_slash(wanted)}
+def _for_project(log: Log, project: str) -> Order:
+    """Take the sessions that began in this very folder, and name those in the folders inside it."""
+    wanted = projects.named(project)
+    spellings = {projects.tidy(wanted)}
     if os.path.isabs(wanted):
-        spellings.add(os.path.realpath(wanted))
-    found = {session for spelling in spellings for session in sessions.get(spelling, ())}
-    if not found:
-        raise BadInput(
-            f'No session began in "{folder}". Forgetting takes one exact folder.'
-            + did_you_mean(folder, sessions)
-        )
-    return tuple(sorted(found))
-
-
-def _without_last_slash(folder: str) -> str:
-    return folder.rstrip("/\\") or folder
+        spellings.add(projects.tidy(os.path.realpath(wanted)))
+    locations = {
+        session: Location.of(merged_facts((each.ts, each.text) for each in stated.values()))
+        for session, stated in log.facts_by_session().items()
+    }
+    own, others, its_parts = [], dict[str, list[str]](), projects.Project(wanted)
+    for session, location in sorted(locations.items()):
+        folder = projects.tidy(location.folder or "")
+        if location.folder and folder in spellings:
+            own.append(session)
+        elif spellings.intersection(projects.parents(folder)) or its_parts.holds(location):
+            others.setdefault(folder, []).append(session)
+    notes = tuple(
+        f"Not forgotten, since they began in {folder}: {' '.join(sessions)}. "
+        "Give that folder to --project too."
+        for folder, sessions in sorted(others.items())
+    )
+    if not own:
+        hint = did_you_mean(project, filter(None, (each.folder for each in locations.values())))
+        raise BadInput(f'No session began in "{project}". Forgetting takes one exact folder.{hint}')
+    return _for_sessions(log, tuple(own))._replace(notes=notes)
 
 
 def _copies_from_the_queue(log: Log, records: dict[int, Record]) -> dict[int, Record]:

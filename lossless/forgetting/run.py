@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from lossless.display import some_of
 from lossless.errors import Busy, LosslessError
 from lossless.files import locked
-from lossless.forgetting import files, forks, leftovers, markers
+from lossless.forgetting import copies, files, forks, leftovers, markers
 from lossless.forgetting.erasure import Erasure
 from lossless.forgetting.order import FILES, INDEX, OLD_PAGES, Order, close
 from lossless.lll.markers import Markers
@@ -15,6 +15,7 @@ from lossless.log.days import Log
 from lossless.record import Line
 
 if TYPE_CHECKING:
+    from lossless.index.scrubbing import Traces
     from lossless.index.store import Index
 
 _SOURCES_NOTE = (
@@ -28,6 +29,7 @@ class ForgetPlan(NamedTuple):
 
     lines: list[Line]  # as they will read if a text is taken out, and otherwise as they read now
     markers: int
+    notes: tuple[str, ...] = ()  # on what it leaves
 
 
 class ForgetReport(NamedTuple):
@@ -44,26 +46,30 @@ def forget(
     index: "Index", order: Order, confirm: Callable[[ForgetPlan], bool] | None
 ) -> ForgetReport:
     log, home = index.log, index.home
+    order = _with_copies(log, order)
     if confirm and not confirm(_plan(log, order)):
         return ForgetReport(0, [], ["Nothing was changed."])
     if not home.exists():
         return ForgetReport(0, [], [])
     with locked(home.lock_file("forget"), wait=3600):
+        follows_another = home.unfinished_forget.exists()
         _finish_files(log)  # of an earlier one, whose other steps are also this one's
         try:
-            order.save(home)
+            order.save(log)
         except LosslessError as error:
             raise LosslessError(f"Nothing was forgotten. {error}") from error
         try:
             erasure = _finish_files(log)
-            _finish_index(index, _READER_WAIT_SECONDS)
+            assert erasure
+            also_in = leftovers.other_records(log, erasure)
+            traces = None if follows_another else _traces(erasure, is_elsewhere=bool(also_in))
+            _finish_index(index, _READER_WAIT_SECONDS, traces)
         except (LosslessError, OSError) as error:
             raise LosslessError(
                 f"Forgetting has begun, but is not complete. {error} "
                 "The next command that writes or indexes will finish it."
             ) from error
-    assert erasure
-    return _report(log, erasure)
+    return _report(log, erasure, also_in)
 
 
 def finish(log: Log, index: "Index | None") -> None:
@@ -72,16 +78,35 @@ def finish(log: Log, index: "Index | None") -> None:
     with suppress(Busy), locked(log.home.lock_file("forget"), wait=0):
         _finish_files(log)
         if index:
-            _finish_index(index, reader_wait=1)
+            _finish_index(index, reader_wait=1, traces=None)
+
+
+def _with_copies(log: Log, order: Order) -> Order:
+    changes = Erasure(log, order).changes
+    found: copies.Copies = {}
+    for whole in (False, True):
+        originals = {i: c.before for i, c in changes.items() if c.after.is_tombstone == whole}
+        if originals or (order.texts and not whole):
+            found |= copies.find(log, originals, order.texts, whole)
+    return order.with_copies(found)
 
 
 def _plan(log: Log, order: Order) -> ForgetPlan:
     erasure = Erasure(log, order)
-    lines = [
-        Line(record_id, *(change.after if order.text else change.before))
-        for record_id, change in erasure.changes.items()
-    ]
-    return ForgetPlan(lines, markers.count_changed(log.home, erasure))
+    lines = []
+    for record_id, (before, after) in erasure.changes.items():
+        # A copy of a line with a secret is not shown, since it may hold a part of that.
+        is_shown_whole = after.is_tombstone and (order.records or order.sessions)
+        lines.append(Line(record_id, *(before if is_shown_whole else after)))
+    return ForgetPlan(lines, markers.count_changed(log.home, erasure), order.notes)
+
+
+def _traces(erasure: Erasure, *, is_elsewhere: bool) -> "Traces":
+    from lossless.index.scrubbing import Traces
+
+    secrets = () if is_elsewhere else tuple(erasure.secrets)
+    texts = [c.before.text for c in erasure.changes.values() if c.after.is_tombstone]
+    return Traces((*texts, *erasure.order.texts), secrets)
 
 
 def _finish_files(log: Log) -> Erasure | None:
@@ -91,26 +116,27 @@ def _finish_files(log: Log) -> Erasure | None:
     with log.lock(), Markers(log.home, log.lock_wait).lock():
         erasure = Erasure(log, order)
         files.erase(log, erasure)
-        Order(step=INDEX).save(log.home)
+        Order(step=INDEX).save(log)
     return erasure
 
 
-def _finish_index(index: "Index", reader_wait: float) -> None:
+def _finish_index(index: "Index", reader_wait: float, traces: "Traces | None") -> None:
+    """Without `traces` to look for, the index is made afresh."""
     from lossless.index import scrubbing
 
     order = Order.unfinished(index.home)
     if not order:
         return
     if order.step == INDEX:
-        scrubbing.rebuild_afresh(index)
-        Order(step=OLD_PAGES).save(index.home)
+        if not (traces and scrubbing.remove_in_place(index, traces)):
+            scrubbing.rebuild_afresh(index)
+        Order(step=OLD_PAGES).save(index.log)
     scrubbing.drop_old_pages(index, reader_wait)
     close(index.home)
 
 
-def _report(log: Log, erasure: Erasure) -> ForgetReport:
-    notes = [_SOURCES_NOTE]
-    also_in = leftovers.other_records(log, erasure)
+def _report(log: Log, erasure: Erasure, also_in: list[int]) -> ForgetReport:
+    notes = [_SOURCES_NOTE, *erasure.order.notes]
     if also_in:
         notes.append(f"Other records hold the same text, or a key from it: {some_of(also_in)}")
     if erasure.order.sessions:

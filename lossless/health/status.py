@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from lossless import failures
+from lossless.audience import Audience
 from lossless.config import Config
 from lossless.files import folder_size
 from lossless.following import catch_up, connections
@@ -11,6 +12,7 @@ from lossless.home import FORMAT_VERSION
 from lossless.index import coverage, passes, vectors
 from lossless.index.model import ModelSpec
 from lossless.index.store import Index
+from lossless.projects import Location
 from lossless.record import TYPES
 from lossless.sqlite import Connection, DatabaseError
 
@@ -39,6 +41,26 @@ def _assistants(index: Index) -> list[dict[str, Any]]:
     ]
 
 
+def _exclusions(index: Index, config: Config) -> list[dict[str, Any]]:
+    """For each entry: what it names on disk, and the stored sessions that it hides from models."""
+    query = "select session, folder, repository, remote from sessions"
+    sessions = index.read(lambda db: db.execute(query).fetchall()) if config.exclude else []
+    found = []
+    for entry in config.exclude:
+        alone = config._replace(exclude=(entry,))
+        audience = Audience(index.home, alone, None, sees_all=True)
+        hidden = [row for row in sessions if audience.excludes(row[0], Location(*row[1:]))]
+        found.append(
+            {
+                "entry": entry,
+                "paths": alone.exclusion().on_disk,
+                "projects": sorted({folder for _, folder, _, _ in hidden if folder}),
+                "sessions": len(hidden),
+            }
+        )
+    return found
+
+
 def status(index: Index, config: Config, spec: ModelSpec) -> dict[str, Any]:
     home = index.home
     counts = index.read(_counts)
@@ -64,5 +86,6 @@ def status(index: Index, config: Config, spec: ModelSpec) -> dict[str, Any]:
         "last_pass": next(reversed(passes.history(home)), None),
         "failures": failures.latest(home),
         "unsaved": [str(path) for path in catch_up.unsaved(index.log, config)],
+        "exclude": _exclusions(index, config),
         "forgetting": home.unfinished_forget.exists(),
     }

@@ -1,18 +1,24 @@
 """Checking the log, the blobs and the index against each other, and mending what can be."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 from lossless import sqlite
 from lossless.files import read_bytes, remove, replace_file
+from lossless.forgetting.order import INDEX, Order
+from lossless.forgetting.run import finish
 from lossless.home import Home
+from lossless.importers import formats
 from lossless.index import checking, vectors
 from lossless.index.store import Index
 from lossless.lll.events import event_on
 from lossless.lll.markers import Markers
-from lossless.log import blobs, copies
+from lossless.log import blobs, copies, merging
 from lossless.log.damage import damaged_lines, set_damage_aside
 from lossless.log.days import Log
+from lossless.log.history import History
+from lossless.log.ledger import DayLedger
 from lossless.log.rejected import Problem
 
 _REPAIR = "`lossless verify --repair` mends this."
@@ -41,19 +47,34 @@ def verify(index: Index, *, repair: bool) -> VerifyReport:
     _repair_log(index.log)
     # Whether or not a problem showed: a flipped bit among the words need not.
     _repair_index(index)
+    finish(index.log, index)
     after = _check(index)
     return after._replace(repaired=[p for p in report.problems if p not in after.problems])
 
 
 def _repair_log(log: Log) -> None:
     with log.lock(), Markers(log.home).lock():
+        cannot_repeat = _from_transcripts(log)
         for day in log.days():
+            mended = merging.mend(log, day, cannot_repeat)
+            if mended.lines:
+                if not log.home.unfinished_forget.exists():
+                    Order(step=INDEX).save(log)  # the index may hold what was forgotten, too
+                log.replace_lines(day, mended.lines)
+                DayLedger(log.home, day).rewrite(record for _, record in log.records(day))
             set_damage_aside(log, day)
         damaged = _damaged_marker_lines(log.home)
         if damaged:
             log.rejected.keep(damaged)
             lines = read_bytes(log.home.markers).split(b"\n")
             replace_file(log.home.markers, b"".join(x + b"\n" for x in lines if event_on(x)))
+
+
+def _from_transcripts(log: Log) -> Callable[[str], bool]:
+    """Return a test for the sessions of live assistants, whose every line has a time of its own."""
+    sources = {known.name for known in formats.load(formats.TRANSCRIPTS)}
+    history = History(log)
+    return cache(lambda session: history.facts_of(session).get("source") in sources)
 
 
 def _repair_index(index: Index) -> None:
@@ -77,9 +98,12 @@ def _check(index: Index) -> VerifyReport:
     mendable: list[object] = []
     records = 0
     named: dict[str, int] = {}
+    cannot_repeat = _from_transcripts(log)
     for day in log.days():
         with log.lock():  # or a line being written would look torn
-            mendable += (problem for problem, _ in damaged_lines(log, day))
+            of_a_merge = merging.mend(log, day, cannot_repeat).problems
+            damaged = damaged_lines(log, day, in_a_conflict=bool(of_a_merge))
+        mendable += [*of_a_merge, *(problem for problem, _ in damaged)]
         for record_id, record in log.records(day):
             records += 1
             named |= dict.fromkeys(blobs.named_by(record), record_id)

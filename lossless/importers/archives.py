@@ -1,18 +1,21 @@
 """Zip and Zstandard files, opened as the sources that they hold."""
 
 import io
+import os
 import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO, Any
 
 from lossless import limits
-from lossless.errors import BadInput
+from lossless.errors import BadInput, Busy
+from lossless.files import locked, remove
+from lossless.home import Home
 from lossless.importers.source import Source, names_starting
 
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
@@ -78,6 +81,26 @@ def opened(source: Source, depth: int) -> Iterator["Zip"]:
         if sum(info.file_size for info in infos) > _allowance(file.seek(0, io.SEEK_END)):
             raise BadInput(_TOO_LARGE)
         yield Zip(source.name, archive, infos)
+
+
+@contextmanager
+def room_to_unpack(home: Home) -> Iterator[Path]:
+    """Yield a folder inside the home, where nobody else can read it and `forget` reaches it."""
+    lock = home.cache("unpacked", f"{os.urandom(8).hex()}.lock")
+    try:
+        with locked(lock):
+            yield lock.with_suffix("")
+    finally:
+        clear_unpacked(home)
+
+
+def clear_unpacked(home: Home) -> None:
+    """Delete what no import is reading any more, also after one was killed."""
+    for lock in home.index.glob("unpacked/*.lock"):
+        with suppress(Busy):
+            with locked(lock, wait=0):
+                remove(lock.with_suffix(""))
+            remove(lock)
 
 
 class Zip:

@@ -19,6 +19,19 @@ class ImportReport:
         self.skipped = 0
         self.problems: list[Problem] = []
         self.notes: list[str] = []
+        # The ids of records that are held here, and that an imported home has forgotten.
+        self.forgotten_there: list[int] = []
+        self.redacted_there: list[int] = []
+        self._strings_taken_out: set[str] = set()
+
+    def add_forgotten_there(self, strings_by_id: dict[int, list[str]]) -> None:
+        for record_id, strings in strings_by_id.items():
+            (self.redacted_there if strings else self.forgotten_there).append(record_id)
+            self._strings_taken_out.update(strings)
+
+    def strings_taken_out(self) -> list[str]:
+        """Return what the other home took out of the records in `redacted_there`."""
+        return sorted(self._strings_taken_out)
 
     def add_problem(self, problem: Problem) -> None:
         self.rejected += 1
@@ -26,7 +39,8 @@ class ImportReport:
             self.problems.append(problem)
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"problems": [problem._asdict() for problem in self.problems]}
+        shown = {name: value for name, value in vars(self).items() if name[0] != "_"}
+        return shown | {"problems": [problem._asdict() for problem in self.problems]}
 
     def __str__(self) -> str:
         return (

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import IO
 
 from lossless.config import Config
@@ -52,6 +52,7 @@ class Importer:
             raise BadInput(f'"{encoding}" is not an encoding. Try utf-8, cp932 or gbk.') from None
 
     def run(self, paths: Iterable[StrPath], progress: Progress | None = None) -> ImportReport:
+        archives.clear_unpacked(self._log.home)
         files = [file for path in paths for file in self._find(Path(path))]
         sizes = [os.path.getsize(f.path) if os.path.isfile(f.path) else 0 for f in files]
         done, total = 0, sum(sizes)
@@ -60,6 +61,13 @@ class Importer:
             self._import_file(file, on_position)
             on_position(size)
             done += size
+        for what, ids in {
+            "Forgotten": self._report.forgotten_there,
+            "Redacted": self._report.redacted_there,
+        }.items():
+            if ids:
+                listed = " ".join(map(str, sorted(ids)))
+                self._report.notes.insert(0, f"{what} there, but still held here: {listed}")
         if self._unknown:
             names = some_of(self._unknown, most=5, separator=", ")
             self._report.notes.append(f"Not in a known format, and passed over: {names}")
@@ -155,9 +163,9 @@ class Importer:
         signs = {layout.sign for layout in formats.layouts()}
         with archives.opened(source, depth) as archive:
             if any(PurePosixPath(name).name in signs for name in archive.names()):
-                with TemporaryDirectory() as folder:
-                    archive.extract(Path(folder))
-                    for file in self._find(Path(folder)):
+                with archives.room_to_unpack(self._log.home) as folder:
+                    archive.extract(folder)
+                    for file in self._find(folder):
                         self._import_file(file, None)
                 return
             for member in archive.members(self._encoding):

@@ -1,28 +1,41 @@
 """Where a format's reader puts what it finds in one source."""
 
 import binascii
+import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from datetime import timedelta
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
 from lossless.config import Config
-from lossless.display import counted, some_of
+from lossless.display import counted
 from lossless.errors import BadInput
-from lossless.importers import repositories
 from lossless.importers.bookmark import DIGEST_BYTES, Bookmark
 from lossless.importers.report import ImportReport
 from lossless.importers.source import TOO_DEEP, Source, SourceLine
 from lossless.lll.markers import marker_in, prompt_digest
 from lossless.log import blobs
-from lossless.log.admission import Admission, Candidate, Earlier
+from lossless.log.admission import Admission, Candidate, Earlier, require_same_project
 from lossless.log.days import Log
+from lossless.log.history import History
+from lossless.log.origins import Origins
 from lossless.log.rejected import Problem
-from lossless.record import OWN_TAG, Record, exact_bytes, parse_ts, session_facts
+from lossless.projects import Location, repository_of
+from lossless.record import (
+    OWN_TAG,
+    Record,
+    exact_bytes,
+    format_ts,
+    parse_ts,
+    session_facts,
+    storable_ts,
+)
 
 if TYPE_CHECKING:
     from lossless.importers.protocol import Format
+    from lossless.importers.timestamps import TimeReader
 
 # What reading JSON of an unexpected shape raises.
 _WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -44,13 +57,21 @@ class Sink:
         source: Source,
         bookmark: Bookmark,
         known: "Format",
+        history: History,
+        origins: Origins,
     ) -> None:
         self.log = log
         self.config = config
         self.bookmark = bookmark
+        self.history = history
+        self.origins = origins
         # A reader sets these for the records that follow. See `Candidate`.
         self.folder: str | None = None
+        self.remote: str | None = None
         self.is_undated = False
+        self._former_times: dict[str, list[str]] = {}
+        self._assumed_zone = False
+        self._projects: dict[str, str] = {}
         self._admission = admission
         self._report = report
         self._source = source
@@ -132,15 +153,47 @@ class Sink:
 
     def offer(self, candidate: Candidate) -> None:
         if self.folder or self.is_undated:
-            candidate = candidate._replace(project=self.folder, is_undated=self.is_undated)
+            location = Location(self.folder, remote=self.remote)
+            candidate = candidate._replace(location=location, is_undated=self.is_undated)
+        if self._former_times and candidate.record.ts in self._former_times:
+            earlier = candidate.earlier or Earlier()
+            times = self._former_times[candidate.record.ts]
+
+            def at_former_times(*records: Record) -> list[Record]:
+                return [record._replace(ts=ts) for record in records for ts in times]
+
+            same_as = at_former_times(candidate.record, *earlier.same_as)
+            earlier = earlier.with_more(same_as, at_former_times(*earlier.part_of))
+            candidate = candidate._replace(earlier=earlier)
         self._admission.offer(candidate)
+
+    def times(self, date_order: Callable[[], str | None] | None = None) -> "TimeReader":
+        """Return a reader of the times that people write, which may lack a zone."""
+        from lossless.importers.timestamps import TimeReader
+
+        order = date_order or (lambda: self.config.date_order)
+        return TimeReader(self.config.zone, order, self._on_local_time)
+
+    def _on_local_time(self, moment: datetime) -> None:
+        """An earlier import may have read the same time in another zone."""
+        if not self._assumed_zone:
+            self._assumed_zone = True
+            self.note(f"Times without a zone were read in {self.config.zone}.")
+            with self.log.lock():
+                self.origins.note_zone(str(self.config.zone))
+        times = set()
+        for zone in self.origins.zones - {str(self.config.zone)}:
+            with suppress(KeyError, ValueError, OSError):
+                times.add(storable_ts(moment.replace(tzinfo=ZoneInfo(zone))))
+        if times := times - {format_ts(moment)}:
+            self._former_times[format_ts(moment)] = sorted(times)
 
     def describe(
         self, ts: str, session: str, *, part_of: Record | None = None, **facts: Any
-    ) -> None:
+    ) -> Record | None:
         """Record a session's `source`, `project`, `branch`, `title`, or the person's `name` for it.
 
-        `part_of` is the record in which format 1 held these facts, if that was another.
+        Returns the record. If `part_of` was forgotten, these facts stay out with it.
         """
         project = facts.get("project")
         self.require_allowed(project)
@@ -148,22 +201,45 @@ class Sink:
         if stated.get("branch") == "HEAD":  # what git says where there is no branch
             del stated["branch"]
         if not stated:
-            return
+            return None
         record = session_facts(ts, session, stated)
         earlier = Earlier(part_of=(part_of,)) if part_of else None
         if "branch" in stated:
             without = {key: value for key, value in stated.items() if key != "branch"}
             earlier = Earlier(same_as=(session_facts(ts, session, without),))  # as in format 1
         self.offer(Candidate(record, earlier=earlier))
-        root = repositories.root_of(project) if isinstance(project, str) else None
-        if root and root != project:
-            # A record of its own, since it depends on this machine and not on the source.
-            found = session_facts(ts, session, {"repository": root})
-            self.offer(Candidate(found, earlier=Earlier(part_of=(record,))))
+        # Records of their own, which formats 1 and 2 lacked or had only on some machines.
+        further = {"repository": project and repository_of(str(project)), "remote": self.remote}
+        for key, value in further.items() if project else ():
+            if value and value != project:
+                found = session_facts(ts, session, {key: value})
+                self.offer(Candidate(found, earlier=Earlier(part_of=(record,))))
+        return record
+
+    def put_in_project(self, line: Record, project: str) -> None:
+        """State the project of a line's session, unless it is stated. It can have only one."""
+        if line.session not in self._projects and not self.allows(project):
+            self._projects[line.session] = project
+        if line.session not in self._projects:
+            stored = self.history.facts_of(line.session).get("project")
+            require_same_project(line.session, stored, project)
+            if not stored:
+                self.describe(line.ts, line.session, project=project)
+            self._projects[line.session] = project
+        require_same_project(line.session, self._projects[line.session], project)
+
+    def project_of(self, session: str) -> str | None:
+        """Return the project that an earlier row of this source gave the session."""
+        return self._projects.get(session)
+
+    def allows(self, project: Any) -> bool:
+        """Whether `exclude` lets in what was said in this project."""
+        location = Location(project, remote=self.remote) if isinstance(project, str) else None
+        return self._admission.allows(location)
 
     def require_allowed(self, project: Any) -> None:
         """Stop reading if the source's project is under `exclude`."""
-        if isinstance(project, str) and not self._admission.allows(project):
+        if not self.allows(project):
             raise Excluded
 
     def blob(self, content: bytes, media_type: str) -> str:
@@ -252,11 +328,11 @@ class Sink:
             self.note(f"What was said in {project} was left out, because `exclude` covers it.")
         if outcome.redacted:
             self.note(f"Here already, with text forgotten: {counted(outcome.redacted, 'record')}.")
-        if outcome.forgotten_there:
-            self.note(
-                "Forgotten there, but still held here. An import removes nothing; "
-                f"`lossless forget` does: {some_of(outcome.forgotten_there)}"
-            )
+        self._report.add_forgotten_there(outcome.forgotten_there)
+        new = [session for session in outcome.sessions if not self.is_repeat(f"origin {session}")]
+        if new and self._format.name != "lossless" and os.path.isabs(self._source.name):
+            with self.log.lock():
+                self.origins.note_sessions(self._source.name, new)
 
     def close(self) -> None:
         self._admission.close()

@@ -16,8 +16,9 @@ from lossless.importers.sink import Excluded, Sink
 from lossless.importers.source import Source, json_bytes
 from lossless.log.admission import Admission
 from lossless.log.days import Log
+from lossless.log.history import History
+from lossless.log.origins import Origins
 from lossless.log.rejected import Problem
-from lossless.log.undated import EarlierTimes
 
 # With a deadline, a source is stored in slices of this size, so that each makes progress.
 _SLICE_BYTES = 4 << 20
@@ -30,7 +31,8 @@ class Storer:
         self.report = ImportReport()
         self._log = log
         self._config = config
-        self._earlier_times = EarlierTimes(log)
+        self._history = History(log)
+        self._origins = Origins(log.home)
 
     def store(
         self,
@@ -88,7 +90,7 @@ class Storer:
 
     def _sink(self, source: Source, known: Format, bookmark: Bookmark) -> Sink:
         admission = Admission(
-            self._log, self._config, bookmark.claims, bookmark.forgotten_facts, self._earlier_times
+            self._log, self._config, bookmark.claims, bookmark.forgotten_facts, self._history
         )
         return Sink(
             self._log,
@@ -98,6 +100,8 @@ class Storer:
             source,
             bookmark,
             known,
+            self._history,
+            self._origins,
         )
 
 

@@ -59,10 +59,15 @@ def day_month_evidence(value: Any) -> str | None:
 class TimeReader:
     """Reads times that people wrote. Refuses what has two readings."""
 
-    def __init__(self, zone: tzinfo, date_order: Callable[[], str | None]) -> None:
+    def __init__(
+        self,
+        zone: tzinfo,
+        date_order: Callable[[], str | None],
+        on_local_time: Callable[[datetime], None] = lambda moment: None,
+    ) -> None:
         self._zone = zone
         self._date_order = date_order
-        self.assumed_zone = False
+        self._on_local_time = on_local_time
 
     def read(self, value: Any) -> str:
         moment = _machine_time(value.strip() if isinstance(value, str) else value)
@@ -75,13 +80,14 @@ class TimeReader:
                 f"{value!r:.80} is not a full date and time. {advice if is_serial else _USE_ISO}"
             )
         if moment.tzinfo is None:
-            self.assumed_zone = True
             moment = moment.replace(tzinfo=self._zone)
             if moment.utcoffset() != moment.replace(fold=1).utcoffset():
                 raise BadInput(
                     f"{value} falls in the hour that {self._zone} skips or repeats for daylight "
                     "saving. Add its UTC offset."
                 )
+            storable_ts(moment)
+            self._on_local_time(moment)
         return storable_ts(moment)
 
     def _spelled(self, value: str) -> datetime | None:

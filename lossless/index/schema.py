@@ -2,6 +2,7 @@
 
 from lossless.index import tokens
 from lossless.record import TYPES
+from lossless.sqlite import VERSION as SQLITE_VERSION
 from lossless.sqlite import Connection
 
 VERSION = 3
@@ -9,6 +10,8 @@ VERSION = 3
 FTS_TABLES = {kind: f"words_{kind}" for kind in TYPES}
 # They store no text. A table with content='' could not be counted, which Datasette does to each.
 FTS_OPTIONS = "content='no_content', columnsize=0, tokenize='porter ascii'"
+# FTS5 can then take a word out of its pages, and not merely mark it as deleted.
+DELETES_SECURELY = SQLITE_VERSION >= (3, 45)
 # A mention's key is its line's id, and then these bits for its place in the line.
 PLACE_BITS = 4
 # Their rows come and go with the record whose id they have.
@@ -27,7 +30,7 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
         "session",
         dict.fromkeys(("session", "title", "source", "project", "first_ts", "last_ts"), str)
         | {"records": int, "speech": int, "first_speech_ts": str, "last_speech_ts": str}
-        | dict.fromkeys(("branch", "folder", "repository"), str),
+        | dict.fromkeys(("branch", "folder", "repository", "remote"), str),
     ),
     "projects": ("folder", {"folder": str, "project": str}),
     "markers": (
@@ -96,6 +99,8 @@ def recreate(db: Connection) -> None:
         # Gathering more before each write makes fewer segments to merge, and to search.
         database.execute(f"insert into {table} ({table}, rank) values ('hashsize', {8 << 20})")
         database.execute(f"insert into {table} ({table}, rank) values ('crisismerge', 200)")
+        if DELETES_SECURELY:
+            database.execute(f"insert into {table} ({table}, rank) values ('secure-delete', 1)")
         _set_automerge(db, table, 0)  # until `optimize`, which merges everything once
     database.execute(f"pragma user_version = {VERSION}")
     database.execute(f"pragma application_id = {tokens.dictionaries()}")

@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 
 from lossless.index import projects
-from lossless.record import facts_in, well_formed
+from lossless.record import facts_in, merged_facts, well_formed
 from lossless.sqlite import Connection
 
-_WHERE_IT_LIES = "select folder, branch is null, repository from sessions where session = ?"
-# A session stays with the folder in which it began, wherever its subagents work.
-_FIRST_STATED_WINS = ("project", "repository")
+_WHERE_IT_LIES = "select folder, branch is null, repository, remote from sessions where session = ?"
 
 
 def summarise(db: Connection, sessions: Iterable[str]) -> None:
@@ -22,9 +20,9 @@ def summarise(db: Connection, sessions: Iterable[str]) -> None:
             " (select project from projects where folder = :project), min(first_ts), max(last_ts),"
             " sum(records), sum(iif(type = 'text', records, 0)),"
             " min(first_ts) filter (where type = 'text'),"
-            " max(last_ts) filter (where type = 'text'), :branch, :project, :repository"
+            " max(last_ts) filter (where type = 'text'), :branch, :project, :repository, :remote"
             " from activity where session = :session group by session",
-            dict.fromkeys(("title", "source", "project", "branch", "repository"))
+            dict.fromkeys(("title", "source", "project", "branch", "repository", "remote"))
             | facts
             | {"session": session},
         )
@@ -35,19 +33,20 @@ def summarise(db: Connection, sessions: Iterable[str]) -> None:
         projects.assign(db)
 
 
+def stated_facts(db: Connection, session: str) -> dict[str, str]:
+    return merged_facts(_statements(db, session))
+
+
+def _statements(db: Connection, session: str) -> list[tuple[str, str]]:
+    query = "select ts, facts from session_facts where session = ? order by ts, id"
+    return db.execute(query, (well_formed(session),)).fetchall()
+
+
 def _facts_of(db: Connection, session: str) -> dict[str, str]:
-    facts: dict[str, str] = {}
-    titles, of_others = [], set()
-    query = "select facts from session_facts where session = ? order by ts, id"
-    for (text,) in db.execute(query, (session,)):
-        for key, value in facts_in(text).items():
-            if key == "title":
-                titles.append(well_formed(value))
-            elif key == "title_of_another":
-                of_others.add(well_formed(value))
-            elif key not in facts or key not in _FIRST_STATED_WINS:
-                facts[key] = well_formed(value)
+    statements = _statements(db, session)
+    facts, stated = merged_facts(statements), [facts_in(text) for _, text in statements]
+    of_others = {each.get("title_of_another") for each in stated} | {None}
+    own_titles = (each["title"] for each in reversed(stated) if each.get("title") not in of_others)
     # The person's own name for a session outranks any that was made for it.
-    own_titles = (title for title in reversed(titles) if title not in of_others)
-    title = facts.get("name") or next(own_titles, None)
-    return facts | {"title": title} if title else facts
+    facts["title"] = facts.get("name") or next(own_titles, "")
+    return {key: well_formed(value) for key, value in facts.items() if value}

@@ -82,6 +82,8 @@ class Index:
                 db.execute("pragma page_size = 8192")
                 db.execute("pragma journal_mode = wal")
             db.execute("pragma synchronous = normal")
+            # Always, so that a later `forget` has no older copy of a page to hunt for.
+            db.execute("pragma secure_delete = on")
             # One transaction: a reader sees the old index or the new, and a kill leaves the old.
             db.execute("begin immediate")
             if rebuild:

@@ -188,6 +188,7 @@ def drop_orphans(home: Home, index: Connection) -> None:
         try:
             gone = orphans(path, index)
             with closing(sqlite.connect(path)) as db:
+                db.execute("pragma secure_delete = on")
                 db.execute("begin immediate")
                 db.executemany("delete from vectors where digest = ?", zip(gone))
                 if gone:

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from lossless.audience import Audience
 from lossless.config import Config
 from lossless.errors import BadInput
 from lossless.home import StrPath
 from lossless.lll import block, trail
 from lossless.lll.markers import Marker, Markers, current_topic
 from lossless.log.days import Log
+from lossless.projects import named
 from lossless.record import aware
 
 
@@ -56,16 +58,18 @@ class LLL:
         max_chars: int = block.DEFAULT_CHARS,
         asked_in: StrPath | None = None,
     ) -> str:
-        """The block that the model is shown. It needs neither the index nor the model.
+        """Return the block that a model is shown. It needs neither the index nor the model.
 
-        With `asked_in`, a folder, turns from other projects are labelled.
+        `asked_in` is the model's project, a folder or a plain name. Without one, the trail has the
+        turns of the conversations that are in no project.
         """
         if max_chars < block.FEWEST_CHARS:
             raise BadInput(f"The block needs at least {block.FEWEST_CHARS} characters.")
         now = aware("now", now or datetime.now(UTC)).astimezone(self._config.zone)
-        turns = trail.recent_turns(
-            self._log, self._config, now, str(asked_in) if asked_in else None
-        )
+        project = named(asked_in) if asked_in else None
+        sees_all = self._config.recall_on_prompt == "all"
+        audience = Audience(self._log.home, self._config, project, sees_all=sees_all)
+        turns = trail.recent_turns(self._log, audience, now)
         return block.render_block(self._markers.all(), turns, now, max_chars)
 
     def _change(self, id: int, change: str, **fields: str) -> Marker:

@@ -1,11 +1,15 @@
 """What the model is shown: the time, the current topic, the open markers and a trail."""
 
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from lossless.display import by_priority, counted, inert, one_line
 from lossless.lll.markers import Marker, current_topic
-from lossless.lll.trail import Turn
+from lossless.masking import mask
 from lossless.record import OWN_TAG, parse_ts
+
+if TYPE_CHECKING:
+    from lossless.lll.trail import Turn
 
 DEFAULT_CHARS = 1500
 FEWEST_CHARS = 400
@@ -18,7 +22,7 @@ _SURE_TURNS = 2
 
 
 def _text(marker: Marker) -> str:
-    return inert(one_line(marker.text, _MARKER_CHARS))
+    return inert(one_line(mask(marker.text), _MARKER_CHARS))
 
 
 def _heading(markers: list[Marker], now: datetime) -> list[str]:
@@ -33,7 +37,7 @@ def render_line(markers: list[Marker], now: datetime) -> str:
     return f"<{OWN_TAG}>{' '.join(_heading(markers, now))}</{OWN_TAG}>"
 
 
-def render_block(markers: list[Marker], turns: list[Turn], now: datetime, max_chars: int) -> str:
+def render_block(markers: list[Marker], turns: "list[Turn]", now: datetime, max_chars: int) -> str:
     """Cuts the older trail first, then markers from the least urgent; critical ones go last."""
     waiting = by_priority(marker for marker in markers if not marker.done)
     critical = sum(marker.priority == "critical" for marker in waiting)
@@ -59,7 +63,7 @@ def _marker_lines(shown: list[Marker], left_out: int) -> list[str]:
     return ["Open markers (only the person writes these):", *lines] if lines else []
 
 
-def _trail_lines(turns: list[Turn], shown: list[int], now: datetime) -> list[str]:
+def _trail_lines(turns: "list[Turn]", shown: list[int], now: datetime) -> list[str]:
     if not shown:
         return []
     times = [*(parse_ts(turn.ts).astimezone(now.tzinfo) for turn in turns), now]

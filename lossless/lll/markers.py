@@ -12,7 +12,8 @@ from lossless.errors import BadInput, require_choice
 from lossless.files import append_lines, locked, read_bytes
 from lossless.home import Home
 from lossless.lll.events import PRIORITIES, Event, event_on
-from lossless.log import redaction
+from lossless.log import migrations, redaction
+from lossless.log.days import Log
 from lossless.record import exact_bytes, format_ts, parse_ts, storable_ts
 
 # The most that lies between an `lll:` prompt and the marker that the hook sets for it.
@@ -119,7 +120,7 @@ class Markers:
                 if (event.ts, event.marker, event.event) not in known
             ]
             if lines:
-                self._home.migrate()
+                migrations.before_writing(Log(self._home))
                 append_lines(self._home.markers, [b"".join(lines)])
         return len(lines)
 

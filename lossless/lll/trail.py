@@ -1,19 +1,20 @@
 """The person's latest turns, read from the ends of the day files without the index."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
-from mmap import ACCESS_READ, mmap
-from pathlib import Path, PureWindowsPath
+from functools import cache
 from typing import NamedTuple
 
-from lossless.config import Config
+from lossless.audience import Audience
 from lossless.display import project_name
 from lossless.errors import BadInput
 from lossless.log.days import Log
-from lossless.record import Record, facts_in, format_ts, parse_ts
+from lossless.log.history import History
+from lossless.projects import Location
+from lossless.record import Line, Record, format_ts, parse_ts
 
 _USER_SPEECH = b'"role": "user", "type": "text"'
-_SESSION_FACTS = b'"text": "{\\"about_session'
 _TAIL_BYTES = 16 << 20
 _BLOCK_BYTES = 1 << 20
 _MOST_TURNS = 150
@@ -28,69 +29,27 @@ class Turn(NamedTuple):
     other_project: str | None
 
 
-def recent_turns(log: Log, config: Config, now: datetime, folder: str | None) -> list[Turn]:
-    """The last few hours across all sessions, and the few turns before them, oldest first.
+def recent_turns(log: Log, audience: Audience, now: datetime) -> list[Turn]:
+    """Return the audience's last few hours, and the few turns before them, oldest first."""
+    facts_of = cache(History(log).facts_of)
 
-    `folder` is that of the conversation which will be shown them.
-    """
-    records = _recent_records(log, now)
-    folders = _folders_of(log, {record.session for record in records}, now)
-    return [
-        Turn(record.ts, record.text, _name_if_other(folders.get(record.session), folder))
-        for record in records
-        if not (record.session in folders and config.excludes(folders[record.session]))
-    ]
+    def may_see(session: str) -> bool:
+        return audience.may_see(session, Location.of(facts_of(session)))
 
+    def label(session: str) -> str | None:
+        location = Location.of(facts_of(session))
+        is_other = location.folder and not audience.is_own(location)
+        return project_name(location.repository or location.folder or "") if is_other else None
 
-def _name_if_other(folder: str | None, here: str | None) -> str | None:
-    """A subfolder or a worktree inside a project is no other project."""
-    if not (folder and here):
-        return None
-    outer, inner = sorted((PureWindowsPath(folder), PureWindowsPath(here)))
-    is_the_same = inner == outer or (
-        outer in inner.parents and outer != PureWindowsPath(Path.home())
-    )
-    return None if is_the_same else project_name(folder)
+    lines = (Line(0, *record) for record in _recent_records(log, now, may_see))
+    return [Turn(x.ts, x.text, label(x.session)) for x in audience.release(lines, facts_of)]
 
 
-def _folders_of(log: Log, sessions: set[str], now: datetime) -> dict[str, str]:
-    """Where each session began, if it did so in the last few days."""
-    folders: dict[str, str] = {}
-    for day in _latest_days(log, now):
-        if sessions <= folders.keys():
-            break
-        with (
-            suppress(ValueError),  # an empty file has no map
-            log.path(day).open("rb") as file,
-            mmap(file.fileno(), 0, access=ACCESS_READ) as content,
-        ):
-            folders |= _folders_in(content)
-    return folders
-
-
-def _folders_in(content: mmap) -> dict[str, str]:
-    folders: dict[str, str] = {}
-    at = content.find(_SESSION_FACTS, max(len(content) - 4 * _TAIL_BYTES, 0))
-    while at >= 0:
-        end = content.find(b"\n", at) + 1 or len(content)
-        with suppress(BadInput):
-            record = Record.from_line(content[content.rfind(b"\n", 0, at) + 1 : end])
-            if "project" in facts_in(record.text):
-                folders.setdefault(record.session, facts_in(record.text)["project"])
-        at = content.find(_SESSION_FACTS, end)
-    return folders
-
-
-def _latest_days(log: Log, now: datetime) -> list[str]:
-    until = format_ts(now)
-    return [day for day in log.days() if day <= until][: -_MOST_DAYS - 1 : -1]
-
-
-def _recent_records(log: Log, now: datetime) -> list[Record]:
+def _recent_records(log: Log, now: datetime, may_see: Callable[[str], bool]) -> list[Record]:
     until = format_ts(now)
     turns: list[Record] = []
-    for day in _latest_days(log, now):
-        turns += (turn for turn in _last_turns(log, day) if turn.ts <= until)
+    for day in [day for day in log.days() if day <= until][: -_MOST_DAYS - 1 : -1]:
+        turns += (t for t in _last_turns(log, day) if t.ts <= until and may_see(t.session))
         if len(turns) >= _MOST_TURNS or sum(_is_old(t, now) for t in turns) >= _BEFORE_A_GAP:
             break
     turns.reverse()

@@ -13,15 +13,18 @@ from typing import NamedTuple
 from lossless import limits
 from lossless.config import Config
 from lossless.errors import BadInput
-from lossless.log import blobs, redaction
+from lossless.log import blobs, identity, redaction
 from lossless.log.claims import Claims, DayMark, DayMatcher
 from lossless.log.days import Log, is_day
+from lossless.log.history import History
 from lossless.log.identity import KEY_BYTES, UTTERANCE_BYTES
 from lossless.log.keys import ENTRY_BYTES, State, entry_for, state_in
+from lossless.log.ledger import DayLedger
+from lossless.log.quotations import without_quotations
 from lossless.log.restating import ForgottenFacts
 from lossless.log.spool import Spool
-from lossless.log.undated import EarlierTimes
-from lossless.record import Record, exact_bytes, json_line, make_id
+from lossless.projects import Location, repository_of
+from lossless.record import Record, exact_bytes, json_line, make_id, merged_facts, session_facts
 
 # The first byte of a candidate in the spool. Its entry, its line and its `Earlier` follow.
 _ANY_SESSION, _FROM_A_LOG, _HAS_EARLIER = 1, 2, 4
@@ -48,7 +51,7 @@ class Candidate(NamedTuple):
     """A record, and what its source knows about it."""
 
     record: Record
-    project: str | None = None  # the folder in which it was said
+    location: Location | None = None  # where it was said
     any_session: bool = False  # the same utterance in another session is this record
     is_undated: bool = False  # its time is only its file's, and says nothing about identity
     from_a_log: bool = False  # another home has accepted it already
@@ -63,15 +66,41 @@ class Outcome:
         self.present = 0
         self.excluded: set[str] = set()  # projects
         self.redacted = 0  # how many of those present were known by the words around a gap
-        self.forgotten_there: list[int] = []  # held here, and a tombstone in the source
+        self.sessions: set[str] = set()  # those of which the log now holds something whole
+        # Held here, but forgotten in the source: ids, and for a redaction the strings it took out.
+        self.forgotten_there: dict[int, list[str]] = {}
 
 
-def append(log: Log, record: Record) -> int:
+def append(log: Log, record: Record, project: str | None = None) -> int:
     """Admit a record that is new by the caller's word, and return its id."""
     _check(record, any_size=False)
     with log.lock():
-        line = log.write(record.day, entry_for(record), [record.to_line()])
-    return make_id(record.day, line)
+        records = [*(_statement_of_project(log, record, project) if project else ()), record]
+        DayLedger(log.home, record.day).spare(record)
+        entries = b"".join(map(entry_for, records))
+        first = log.write(record.day, entries, [each.to_line() for each in records])
+    return make_id(record.day, first + len(records) - 1)
+
+
+def _statement_of_project(log: Log, line: Record, project: str) -> list[Record]:
+    """Return the record that puts the line's session into the project, unless it is there."""
+    today = (each for _, each in log.session_facts(line.day) if each.session == line.session)
+    if merged_facts((each.ts, each.text) for each in today).get("project") == project:
+        return []
+    require_same_project(line.session, History(log).facts_of(line.session).get("project"), project)
+    # On each of the session's days, so that only a day's first line has to search the log.
+    facts = {"project": project}
+    if root := repository_of(project):
+        facts["repository"] = root
+    return [session_facts(line.ts, line.session, facts)]
+
+
+def require_same_project(session: str, stated: str | None, project: str) -> None:
+    if stated not in (None, project):
+        raise BadInput(
+            f'The session "{session}" belongs to the project "{stated}", not to "{project}". '
+            "Give this line a session of its own."
+        )
 
 
 def _check(record: Record, *, any_size: bool) -> None:
@@ -96,20 +125,22 @@ class Admission:
         config: Config,
         claims: Claims,
         forgotten_facts: ForgottenFacts,
-        times: EarlierTimes,
+        history: History,
     ) -> None:
         """`claims` and `forgotten_facts` come from the source's earlier pieces, and grow here."""
         self._log = log
         self._config = config
         self._claims = claims
         self._forgotten_facts = forgotten_facts
-        self._earlier_times = times
+        self._history = history
         self._spool = Spool(log.home.root)
         self._offsets: dict[str, array[int]] = defaultdict(lambda: array("Q"))
         self._blobs: dict[str, tuple[int, int]] = {}
         self._blobs_at: dict[int, list[str]] = {}
         self._facts_at: set[int] = set()  # the offsets of the records that describe a session
-        self._allowed: dict[str, bool] = {}
+        self._allowed: dict[Location, bool] = {}
+        self._sessions: dict[bytes, str] = {}  # by their digests
+        self._ledger: DayLedger
         self._session_times: dict[str, list[str]] = {}
         self._matchers: dict[str, DayMatcher] = {}
         self.outcome = Outcome()
@@ -117,33 +148,39 @@ class Admission:
     def close(self) -> None:
         self._spool.close()
 
-    def allows(self, project: str | None) -> bool:
-        """Whether `exclude` lets in what was said in this folder."""
-        if not project:
+    def allows(self, location: Location | None) -> bool:
+        """Whether `exclude` lets in what was said there."""
+        if not (location and location.folder and self._config.exclude):
             return True
-        if project not in self._allowed:
-            self._allowed[project] = not self._config.excludes(project)
-            if not self._allowed[project]:
-                self.outcome.excluded.add(project)
-        return self._allowed[project]
+        if location not in self._allowed:
+            self._allowed[location] = not self._config.excludes_project(location)
+            if not self._allowed[location]:
+                self.outcome.excluded.add(location.folder)
+        return self._allowed[location]
 
     def offer(self, candidate: Candidate) -> None:
         """Raises BadInput for a record that the log cannot take."""
         record = candidate.record
         _check(record, any_size=candidate.from_a_log)
-        if not self.allows(candidate.project):
+        if not self.allows(candidate.location):
             return
+        if (stored := without_quotations(record)) != record:
+            # Formats 1 and 2 kept the quotations.
+            earlier = (candidate.earlier or Earlier()).with_more(same_as=[record])
+            record, candidate = stored, candidate._replace(earlier=earlier)
         if candidate.is_undated:
             record = self._backdated(record)
-        flags, earlier = 0, b""
+        flags, forms = 0, b""
         if candidate.any_session:
             flags |= _ANY_SESSION
         if candidate.from_a_log:
             flags |= _FROM_A_LOG
         if candidate.earlier and any(candidate.earlier):
             flags |= _HAS_EARLIER
-            earlier = json_line(candidate.earlier)
-        offset = self._spool.hold(bytes([flags]) + entry_for(record) + record.to_line() + earlier)
+            forms = json_line(candidate.earlier)
+        entry = entry_for(record)
+        self._sessions[entry[UTTERANCE_BYTES:KEY_BYTES]] = record.session
+        offset = self._spool.hold(bytes([flags]) + entry + record.to_line() + forms)
         self._offsets[record.day].append(offset)
         if record.is_session_facts:
             self._facts_at.add(offset)
@@ -169,8 +206,8 @@ class Admission:
 
     def _backdated(self, record: Record) -> Record:
         if record.session not in self._session_times:
-            self._session_times[record.session] = self._earlier_times.of_session(record.session)
-        return self._earlier_times.backdated(record, self._session_times[record.session])
+            self._session_times[record.session] = self._history.times_of(record.session)
+        return self._history.backdated(record, self._session_times[record.session])
 
     def _matcher(self, day: str) -> DayMatcher:
         if day not in self._matchers:
@@ -178,19 +215,21 @@ class Admission:
         return self._matchers[day]
 
     def _commit_day(self, day: str) -> None:
+        self._ledger = DayLedger(self._log.home, day)
         # Exact keys claim their lines first, so that a looser match cannot take one of theirs.
         unmatched = [at for at in self._offsets[day] if not self._claims_by_key(day, at)]
         new: list[int | bytes] = []  # each an offset in the spool, or a line that is not there
-        entries = bytearray()
+        entries, brings_forgotten = bytearray(), False
         for offset in unmatched:
             head = self._spool.read(offset, _HEAD_BYTES)
             entry = head[1:]
             line: int | bytes = offset
             is_plain = state_in(entry) == State.WHOLE and not head[0] & _HAS_EARLIER
-            if not is_plain or self._matcher(day).has_forgotten_text:
+            if not is_plain or self._matcher(day).has_forgotten_text or self._ledger:
                 record = self._look_closer(offset, head)
                 if record is None:
                     continue
+                record = _as_the_ledger_has_it(record, self._ledger, self._matcher(day))
                 entry = entry_for(record)
                 if entry != head[1:]:
                     line = record.to_line()
@@ -199,12 +238,22 @@ class Admission:
                 entries += entry_for(facts)
             new.append(line)
             entries += entry
-            self._store_blobs(offset)
+            brings_forgotten |= bool(head[0] & _FROM_A_LOG) and state_in(entry) != State.WHOLE
+            if state_in(entry) != State.FORGOTTEN:
+                self._store_blobs(offset)
+                self._note_session(entry[UTTERANCE_BYTES:KEY_BYTES])
         if new:
             first = self._log.write(day, bytes(entries), self._lines(new))
             for number in range(first, first + len(new)):
                 self._claims.add(day, number)
+            self._history.note_change(day)
+            if brings_forgotten:
+                self._ledger.rewrite(record for _, record in self._log.records(day))
         self.outcome.added += len(new)
+
+    def _note_session(self, digest: bytes) -> None:
+        if digest in self._sessions:
+            self.outcome.sessions.add(self._sessions[digest])
 
     def _claims_by_key(self, day: str, offset: int) -> bool:
         head, matcher = self._spool.read(offset, _HEAD_BYTES), self._matcher(day)
@@ -217,7 +266,8 @@ class Admission:
         if matcher.keys.state(line) == State.WHOLE:
             self._store_blobs(offset)  # in case they have gone missing
             if state_in(head[1:]) == State.FORGOTTEN:
-                self.outcome.forgotten_there.append(make_id(day, line))
+                self.outcome.forgotten_there[make_id(day, line)] = []
+            self._note_session(matcher.keys.session_digest(line))
         return True
 
     def _note_what_is_held(self, offset: int, matcher: DayMatcher, line: int) -> None:
@@ -267,11 +317,25 @@ class Admission:
         if line:
             if matcher.keys.state(line) == State.PARTIAL:
                 self.outcome.redacted += 1
+            if head[0] & _FROM_A_LOG:
+                self._note_if_forgotten_there(record, line)
             return True
         # A further copy of a forgotten record stays out, under whichever session a log filed it.
         from_a_log = head[0] & _FROM_A_LOG and not record.is_session_facts
         width = UTTERANCE_BYTES if any_session or from_a_log else KEY_BYTES
         return not record.is_tombstone and matcher.is_only_forgotten(head[1 : 1 + width])
+
+    def _note_if_forgotten_there(self, there: Record, line: int) -> None:
+        here, record_id = self._matcher(there.day).record(line), make_id(there.day, line)
+        if here.is_tombstone:
+            return
+        if there.is_tombstone:
+            if identity.stands_exactly_for(there, here) or not identity.is_partial(here):
+                self.outcome.forgotten_there[record_id] = []
+        elif taken := set(redaction.taken_out(there.text, here.text) or ()):
+            strings = [text for text in taken if redaction.FORGOTTEN not in text]
+            if strings:
+                self.outcome.forgotten_there[record_id] = sorted(strings)
 
     def _without_forgotten_words(
         self, record: Record, whole: Record, earlier: Earlier, any_session: bool
@@ -296,6 +360,15 @@ class Admission:
     def _lines(self, new: list[int | bytes]) -> Iterator[bytes]:
         for each in new:
             yield each if isinstance(each, bytes) else self._spool.read_line(each + _HEAD_BYTES)
+
+
+def _as_the_ledger_has_it(record: Record, ledger: DayLedger, matcher: DayMatcher) -> Record:
+    """For a record that is new to its day, which may have lost its tombstones to a sync tool."""
+    forgotten = ledger.applied_to(record)
+    if forgotten != record and not matcher.keys.lines_with(identity.key_of(forgotten)):
+        return forgotten
+    ledger.spare(record)
+    return record
 
 
 def _parse_earlier(line: bytes) -> Earlier:

@@ -46,7 +46,13 @@ def with_content(home: Home) -> list[Path]:
 
 def of_settings(home: Home) -> list[Path]:
     """The copies that only the person can judge."""
-    originals = (home.config, home.connections, home.unfinished_forget, home.root / FORMAT_FILE)
+    originals = (
+        home.config,
+        home.connections,
+        home.origins,
+        home.unfinished_forget,
+        home.root / FORMAT_FILE,
+    )
     return [copy for original in originals for copy in of_file(original)]
 
 

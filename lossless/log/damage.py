@@ -2,15 +2,18 @@
 
 from lossless.errors import BadInput
 from lossless.log.days import Log
+from lossless.log.merging import is_marker
 from lossless.log.rejected import Problem
 from lossless.record import Record
 
 
-def damaged_lines(log: Log, day: str) -> list[tuple[Problem, bytes]]:
+def damaged_lines(
+    log: Log, day: str, *, in_a_conflict: bool = False
+) -> list[tuple[Problem, bytes]]:
     damaged = []
     for number, line in log.lines(day):
         try:
-            if line.strip():
+            if line.strip() and not (in_a_conflict and is_marker(line)):
                 Record.on_day(day, line)
         except BadInput as error:
             damaged.append((Problem(str(log.path(day)), number, str(error)), line))

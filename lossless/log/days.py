@@ -4,28 +4,30 @@ import json
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import date
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from lossless.errors import BadInput, LosslessError
-from lossless.files import (
-    append_lines,
-    locked,
-    private,
-    read_bytes,
-    read_cache,
-    replace_file,
-    signature_of,
-)
+from lossless.files import append_lines, locked, private, read_cache, replace_file, signature_of
 from lossless.home import Home
+from lossless.log import migrations
 from lossless.log.keys import ENTRY_BYTES, DayKeys
 from lossless.log.rejected import Rejected
-from lossless.record import LAST_LINE, Record, json_line, make_id, no_such_record, split_id
+from lossless.record import (
+    LAST_LINE,
+    SESSION_FACTS_ON_LINE,
+    Record,
+    json_line,
+    make_id,
+    no_such_record,
+    split_id,
+)
 
 _WRITE_BYTES = 1 << 20
+_BLOCK_BYTES = 8 << 20
 # The keys of the days used last stay in memory, so that many small sources do not each read them.
 _KEPT_KEYS = 50_000
 _KEPT_DAYS_AT_LEAST = 3
@@ -73,11 +75,19 @@ class Log:
 
     def records(self, day: str, holding: bytes = b"") -> Iterator[tuple[int, Record]]:
         """Each id and record of a day; `holding` passes over other lines without parsing them."""
-        midnight = make_id(day, 0)
-        for number, line in self.lines(day):
-            if holding in line:
-                with suppress(BadInput):
-                    yield midnight | number, Record.on_day(day, line)
+        return parsed(day, self.lines_holding(day, [holding]) if holding else self.lines(day))
+
+    def session_facts(self, day: str) -> Iterator[tuple[int, Record]]:
+        found = self.records(day, holding=SESSION_FACTS_ON_LINE)
+        return ((record_id, record) for record_id, record in found if record.is_session_facts)
+
+    def facts_by_session(self) -> dict[str, dict[int, Record]]:
+        """Return the records that state each session's facts, by their ids."""
+        stated: dict[str, dict[int, Record]] = {}
+        for day in self.days():
+            for record_id, record in self.session_facts(day):
+                stated.setdefault(record.session, {})[record_id] = record
+        return stated
 
     def records_holding(self, texts: Iterable[str]) -> Iterator[tuple[int, Record]]:
         """Each id and record whose line holds one of these texts, in any field."""
@@ -86,11 +96,19 @@ class Log:
             # As Lossless writes it, and as a program that escapes all but ASCII would.
             needles |= {json_line(text)[1:-2], json.dumps(text).encode()[1:-1]}
         for day in self.days() if needles else ():
-            present = list(filter(read_bytes(self.path(day)).__contains__, needles))
-            for number, line in self.lines(day) if present else ():
-                if any(needle in line for needle in present):
-                    with suppress(BadInput):
-                        yield make_id(day, number), Record.on_day(day, line)
+            yield from parsed(day, self.lines_holding(day, needles))
+
+    def lines_holding(self, day: str, needles: Collection[bytes]) -> Iterator[tuple[int, bytes]]:
+        """Yield the numbered lines that hold any of these, at the speed of a search for bytes."""
+        number = 1
+        with suppress(FileNotFoundError), self.path(day).open("rb") as file:
+            while block := file.read(_BLOCK_BYTES) + file.readline():
+                done = 0
+                for start, end in sorted({x for n in needles for x in _lines_with(n, block)}):
+                    number, done = number + block.count(b"\n", done, start), start
+                    yield number, block[start:end]
+                if file.peek(1):
+                    number += block.count(b"\n", done)
 
     def by_id(self, ids: Iterable[int]) -> dict[int, Record]:
         """These records, read from the day files. Raises BadInput if one does not exist."""
@@ -132,11 +150,11 @@ class Log:
 
     def replace_lines(self, day: str, replacements: dict[int, bytes]) -> None:
         """For forget and repair, the two exceptions to append-only. The caller holds the lock."""
-        lines = (replacements.get(number, line) for number, line in self.lines(day))
+        lines = dict(self.lines(day)) | replacements
         with self._changing():
             # First, because the cache has a digest of each line that is going.
             self.home.cache("keys", day).unlink(missing_ok=True)
-            replace_file(self.path(day).resolve(), b"".join(lines))
+            replace_file(self.path(day).resolve(), b"".join(lines.values()))
         with self._keys_in_use:
             self._keys.pop(day, None)
 
@@ -155,7 +173,7 @@ class Log:
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
-        self.home.migrate()
+        migrations.before_writing(self)
         # Before, in case the writer is killed; after, in case a reader looked in between.
         self._renew_stamp()
         yield
@@ -167,6 +185,21 @@ class Log:
             descriptor = private(self._stamp, os.O_WRONLY | os.O_CREAT)
             with open(descriptor, "wb") as file:
                 file.write(os.urandom(8).hex().encode())
+
+
+def parsed(day: str, lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, Record]]:
+    """Yield the id and record of each of a day's numbered lines that can be read."""
+    midnight = make_id(day, 0)
+    for number, line in lines:
+        with suppress(BadInput):
+            yield midnight | number, Record.on_day(day, line)
+
+
+def _lines_with(needle: bytes, block: bytes) -> Iterator[tuple[int, int]]:
+    end = 0
+    while end < len(block) and (at := block.find(needle, end)) >= 0:
+        end = block.find(b"\n", at) + 1 or len(block)
+        yield block.rfind(b"\n", 0, at) + 1, end
 
 
 def _in_chunks(lines: Iterable[bytes]) -> Iterator[bytes]:

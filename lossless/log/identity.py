@@ -83,6 +83,16 @@ def are_versions(one: Record, other: Record, *, any_session: bool) -> bool:
     return redaction.may_be_same_lines(_without_key_order(one), _without_key_order(other))
 
 
+def stands_exactly_for(tombstone: Record, record: Record) -> bool:
+    """Whether a tombstone is this very record's, and not merely of its time."""
+    stone = _read_tombstone(tombstone)
+    if not stone or stone.key[UTTERANCE_BYTES:] != session_digest(record.session):
+        return False
+    if is_partial(record):
+        return tombstone_for(record).text == tombstone.text
+    return _stands_for(stone, record)
+
+
 def _stands_for(tombstone: _Tombstone, record: Record) -> bool:
     if is_partial(record):
         return True  # neither has the whole text, so the time has to do

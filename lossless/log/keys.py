@@ -10,6 +10,7 @@ from contextlib import suppress
 from enum import IntEnum
 from hashlib import blake2b
 from pathlib import Path
+from struct import iter_unpack
 
 from lossless.errors import BadInput, LosslessError
 from lossless.files import private, read_cache, replace_file, signature_of
@@ -103,16 +104,18 @@ class DayKeys:
     def lines_at(self, ts: str) -> list[int]:
         return self._lines_where(KEY_BYTES, _clock(ts))
 
-    def times_of(self, session_digest: bytes) -> set[str]:
-        """The times of a session's records."""
-        times = set()
+    def times_and_states(self, session_digest: bytes) -> set[tuple[str, int]]:
+        """Return the time and the state of each of a session's records."""
+        found = set()
         for line in self._lines_where(UTTERANCE_BYTES, session_digest):
             clock = self._entry(line)[KEY_BYTES:_STATE_AT].hex()
-            times.add(f"{self._day_file.stem}T{clock[:2]}:{clock[2:4]}:{clock[4:6]}.{clock[6:]}Z")
-        return times
+            ts = f"{self._day_file.stem}T{clock[:2]}:{clock[2:4]}:{clock[4:6]}.{clock[6:]}Z"
+            found.add((ts, self.state(line)))
+        return found
 
     def session_digests(self) -> set[bytes]:
-        return set(self._values(UTTERANCE_BYTES, KEY_BYTES - UTTERANCE_BYTES, 1))
+        layout = f"{UTTERANCE_BYTES}x{KEY_BYTES - UTTERANCE_BYTES}s{ENTRY_BYTES - KEY_BYTES}x"
+        return {digest for (digest,) in set(iter_unpack(layout, bytes(self._entries)))}
 
     def extend(self, entries: bytes) -> None:
         """Follow a day file that has just grown by these lines, under the log's lock."""

@@ -5,6 +5,7 @@ confirm guesses. The original is recognised by the words around the gap instead.
 """
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -76,3 +77,16 @@ def may_be_same_lines(one: str, other: str) -> bool:
     if only_first.total() != only_second.total():
         return False
     return all(any(may_be_same(line, each) for each in only_second) for line in only_first)
+
+
+def merged(one: str, other: str) -> str:
+    """Return a text without all that either of two versions of it has had taken out."""
+    for first, second in ((one, other), (other, one)):
+        if taken_out(first, second) is not None:
+            return first
+    # Each has lost something that the other holds, so only what they agree on can stay.
+    from difflib import SequenceMatcher
+
+    ours, theirs = (re.findall(r"\[forgotten\]|[\w-]+|\W", text) for text in (one, other))
+    edits = SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes()
+    return "".join("".join(ours[a:b]) if tag == "equal" else FORGOTTEN for tag, a, b, _, _ in edits)

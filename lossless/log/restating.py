@@ -8,7 +8,7 @@ from lossless.log.identity import session_digest
 from lossless.record import Record, facts_in, session_facts
 
 # Never the title, which tells what was said.
-_RESTATED = ("source", "project", "branch", "repository")
+_RESTATED = ("source", "project", "branch", "repository", "remote")
 
 
 class ForgottenFacts:

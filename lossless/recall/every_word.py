@@ -34,7 +34,9 @@ def _any_form(db: Connection, chunk: str) -> str:
     if chunk.isascii():
         return any_phrase_query(terms.forms_of(chunk.lower()))
     as_written = any_phrase_query(in_either_script(chunk))
-    its_words = list(splitting.words_of([chunk], may_be_japanese=names_in(db, chunk).has_japanese))
+    its_words = list(
+        splitting.words_of([chunk], may_be_japanese=names_in(db, chunk, Scope()).has_japanese)
+    )
     is_one_word = len(its_words) == 1 and its_words[0].text == chunk
     if not (its_words and (is_japanese(chunk) or is_one_word)):
         return as_written

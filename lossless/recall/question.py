@@ -1,12 +1,15 @@
 """A question as it was asked, with its options checked."""
 
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lossless import limits
 from lossless.errors import BadInput, require_choice
 from lossless.record import aware
 from lossless.scope.filters import Filters
+
+if TYPE_CHECKING:
+    from lossless.audience import Audience
 
 _SEMANTIC_MODES = ("off", "auto", "always")
 _MOST_LINES = 1 << 62
@@ -17,6 +20,7 @@ class Asker(NamedTuple):
 
     session: str | None = None
     prompt: str | None = None
+    audience: "Audience | None" = None  # set if the answer goes to a model
 
 
 class Question(NamedTuple):

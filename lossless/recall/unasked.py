@@ -35,7 +35,7 @@ class Recalled(NamedTuple):
 def recall(
     db: Connection, question: Question, config: Config, within: Scope, may_be_shown: MayBeShown
 ) -> Recalled:
-    plan = interpret(question.query, question.now, config, names_in(db, question.query))
+    plan = interpret(question.query, question.now, config, names_in(db, question.query, within))
     plan = _without_wordings(plan.loosely or plan)
     place = locate(db, question, plan, config, within)
     lines: list[Line] = []

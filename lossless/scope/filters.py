@@ -60,17 +60,17 @@ class Resolved(NamedTuple):
 
 
 def compile_filters(
-    db: Connection, filters: Filters, now: datetime, config: Config
+    db: Connection, filters: Filters, now: datetime, config: Config, within: Scope
 ) -> tuple[Scope, list[str]]:
     """The scope, and a note for each value that matches nothing. `type` is left to the caller."""
     start = FIRST_TS if filters.since is None else bounds.start_of(filters.since, now, config)
     end = LAST_TS if filters.until is None else bounds.end_of(filters.until, now, config)
-    scope = Scope(role=filters.role).between(start, end)
+    scope, known = within._replace(role=filters.role).between(start, end), Known(db, within)
     notes: list[str | None] = []
     if start > end:
         notes.append("`since` is later than `until`, so no line lies between them.")
     if filters.actor is not None:
-        actors, note = _actors(db, well_formed(filters.actor))
+        actors, note = _actors(known, well_formed(filters.actor))
         scope = scope._replace(actors=tuple(actors))
         notes.append(note)
     for value, resolve in (
@@ -79,25 +79,54 @@ def compile_filters(
         (filters.source, _sessions_of_source),
     ):
         if value is not None:
-            sessions, note = resolve(db, well_formed(value))
+            sessions, note = resolve(known, well_formed(value))
             scope = scope.among(sessions)
             notes.append(note)
     return scope, [note for note in notes if note]
 
 
-def sessions_of_project(db: Connection, wanted: str) -> Resolved:
-    folders = projects.folders_called(db, wanted)
+class Known:
+    """The names in the sessions that an asker may see. A note must suggest no others."""
+
+    def __init__(self, db: Connection, within: Scope) -> None:
+        self._db = db
+        self._is_all = within.sessions is None
+        self._condition = within.on_shared_columns()
+
+    def select(self, columns: str, table: str, clauses: str = "", *values: Any) -> list[Any]:
+        """Return the rows, or the values if there is one column. `clauses` go on from a `where`."""
+        condition, sessions = self._condition
+        query = f"select {columns} from {table} where {condition} {clauses}"
+        rows = self._db.execute(query, (*sessions, *values)).fetchall()
+        return rows if "," in columns else [value for (value,) in rows]
+
+    def speakers(self) -> dict[str, str]:
+        """Return the role of each actor that has spoken."""
+        if self._is_all:
+            return dict(self.select("actor, role", "speakers"))
+        return dict(self.select("distinct actor, role", "activity", "and type = 'text'"))
+
+    def folders(self) -> list[tuple[str, str]]:
+        """Return each folder with its project."""
+        table = "projects" if self._is_all else "sessions"
+        return self.select("distinct folder, project", table, "and folder is not null order by 2")
+
+
+def sessions_of_project(known: Known, wanted: str) -> Resolved:
+    rows = known.folders()
+    folders = projects.folders_called(rows, wanted)
     if not folders:
-        return _unknown("project", wanted, projects.all_projects(db))
-    query = f"select session from sessions where folder {IN_LIST}"
-    return Resolved(_column(db, query, name_list(folders)))
+        return _unknown("project", wanted, (project for _, project in rows))
+    return Resolved(
+        known.select("session", "sessions", f"and folder {IN_LIST}", name_list(folders))
+    )
 
 
-def _actors(db: Connection, wanted: str) -> Resolved:
-    speakers = _column(db, "select distinct actor from speakers")
+def _actors(known: Known, wanted: str) -> Resolved:
+    speakers = known.speakers()
     if wanted in speakers:
         return Resolved([wanted])
-    actors = _column(db, "select distinct actor from activity")
+    actors = known.select("distinct actor", "activity")
     for matching in (
         [actor for actor in actors if actor == wanted],
         [actor for actor in actors if fold(actor) == fold(wanted)],
@@ -110,9 +139,9 @@ def _actors(db: Connection, wanted: str) -> Resolved:
     return _unknown("speaker", wanted, [*speakers, *actors])
 
 
-def _session(db: Connection, wanted: str) -> Resolved:
-    query = "select session from sessions where session >= ? order by session limit 6"
-    following = _column(db, query, wanted)
+def _session(known: Known, wanted: str) -> Resolved:
+    from_here = "and session >= ? order by session limit 6"
+    following = known.select("session", "sessions", from_here, wanted)
     matching = [session for session in following if wanted and session.startswith(wanted)]
     if wanted in following:
         return Resolved([wanted])
@@ -120,19 +149,20 @@ def _session(db: Connection, wanted: str) -> Resolved:
         return Resolved(matching)
     if matching:
         return Resolved([], f'Several sessions start with "{wanted}": {_quoted(matching)}.')
-    sessions = _column(db, "select session from sessions order by last_ts desc limit 5000")
+    sessions = known.select("session", "sessions", "order by last_ts desc limit 5000")
     by_start = {session[: len(wanted) + 1]: session for session in reversed(sessions)}
     close = [by_start[start] for start in nearest(wanted, by_start)]
     return _unknown("session", wanted, close or sessions)
 
 
-def _sessions_of_source(db: Connection, wanted: str) -> Resolved:
-    sources = _column(db, "select distinct source from sessions where source is not null")
+def _sessions_of_source(known: Known, wanted: str) -> Resolved:
+    sources = known.select("distinct source", "sessions", "and source is not null")
     matching = [wanted] if wanted in sources else [s for s in sources if _same_name(s, wanted)]
     if not matching:
         return _unknown("source", wanted, sources)
-    query = f"select session from sessions where source {IN_LIST}"
-    return Resolved(_column(db, query, name_list(matching)))
+    return Resolved(
+        known.select("session", "sessions", f"and source {IN_LIST}", name_list(matching))
+    )
 
 
 def _same_name(one: str, other: str) -> bool:
@@ -152,7 +182,3 @@ def _unknown(what: str, wanted: str, known: Iterable[str]) -> Resolved:
 
 def _quoted(names: list[str]) -> str:
     return some_of([f'"{name}"' for name in names], most=5, separator=", ")
-
-
-def _column(db: Connection, query: str, *values: Any) -> list[str]:
-    return [value for (value,) in db.execute(query, values)]

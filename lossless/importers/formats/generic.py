@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import date, timedelta
 from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import Any
@@ -16,8 +17,8 @@ from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import TOO_LONG, Source, SourceLine, checked_text, raw_bytes
 from lossless.importers.timestamps import TimeReader, day_month_evidence
-from lossless.log.admission import Candidate
-from lossless.record import TYPES, Record
+from lossless.log.admission import Candidate, Earlier
+from lossless.record import TYPES, Record, default_session
 
 # In order of preference, for a row that has several.
 _ALIASES = {
@@ -28,6 +29,7 @@ _ALIASES = {
     "type": "type kind",
     "model": "model modelname",
     "session": "session sessionid conversationid conversation threadid thread chatid",
+    "project": "project",
 }
 _ROLE_WORDS = {
     "user": "user human me person you customer ユーザー 用户 用戶",
@@ -199,7 +201,10 @@ def add_turn(entry: dict[str, Any], sink: Sink, times: TimeReader) -> Record:
     default_type = "action" if speaker in ("tool", "function") else "text"
     if not (kind := _TYPES.get(str(fields.get("type") or default_type).strip().lower())):
         raise BadInput(f"The type {fields['type']!r:.60} is not text, action or meta. Change it.")
-    actor, model, session = (_scalar(key, fields.get(key)) for key in ("actor", "model", "session"))
+    actor, model, session, project = (
+        _scalar(key, fields.get(key)) for key in ("actor", "model", "session", "project")
+    )
+    project = project and project.strip()
     record = Record(
         ts,
         actor or config.actor_for(role),
@@ -207,18 +212,31 @@ def add_turn(entry: dict[str, Any], sink: Sink, times: TimeReader) -> Record:
         kind,
         _text(fields["text"]),
         model,
-        session or config.default_session(ts),
+        session or config.default_session(ts, project),
     )
-    sink.offer(Candidate(record, any_session=session is None))
+    sink.folder = project or sink.project_of(record.session)
+    if project:
+        sink.put_in_project(record, project)
+    if project and not session:
+        sink.offer(Candidate(record, earlier=_in_other_default_sessions(record, project)))
+    else:
+        sink.offer(Candidate(record, any_session=session is None))
     if len(entry) > len(fields):
         for key in sorted(entry.keys() - _columns(tuple(entry)).values()):
             sink.note(f"The field {key!r:.60} has no place in a record and was left out.")
     return record
 
 
+def _in_other_default_sessions(record: Record, project: str) -> Earlier:
+    """Another zone puts it on another local day, and format 2 did not read the project."""
+    days = (date.fromisoformat(record.day) + timedelta(days=shift) for shift in (-1, 0, 1))
+    sessions = (default_session(day, each) for day in days for each in (project, None))
+    return Earlier(same_as=tuple(record._replace(session=session) for session in sessions))
+
+
 def read(source: Source, sink: Sink) -> None:
     config = sink.config
-    times = TimeReader(config.zone, cache(lambda: config.date_order or _date_order_shown(source)))
+    times = sink.times(cache(lambda: config.date_order or _date_order_shown(source)))
     is_array = json_stream.holds_document(source)
     for number, raw, parse in _rows(source):
         if source.may_grow and not is_array and not raw().endswith((b"\n", b"\r", b"}")):
@@ -226,8 +244,6 @@ def read(source: Source, sink: Sink) -> None:
             continue
         with sink.reading(number, raw):
             add_turn(parse(), sink, times)
-    if times.assumed_zone:
-        sink.note(f"Times without a zone were read in {config.zone}.")
 
 
 FORMAT = Format(

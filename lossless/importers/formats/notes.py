@@ -13,6 +13,7 @@ from lossless.importers.protocol import Format, always
 from lossless.importers.sink import Sink
 from lossless.importers.source import TOO_LONG, Source, checked_text
 from lossless.importers.timestamps import tool_ts
+from lossless.record import NOTE_PREFIX
 
 _CHUNK_CHARS = 1500
 
@@ -22,7 +23,7 @@ def read(source: Source, sink: Sink) -> None:
         text = checked_text(file.read(limits.LINE_BYTES + 1))
     if len(text) > limits.LINE_BYTES:
         raise BadInput(TOO_LONG)
-    session, ts = f"note:{source.name}", _written(source, text, sink)
+    session, ts = NOTE_PREFIX + source.name, _written(source, text, sink)
     sink.is_undated = True  # a note's time moves with every edit
     sink.describe(ts, session, source="notes", title=Path(source.name).name)
     for chunk in _chunks(text):

@@ -16,8 +16,10 @@ from lossless.lll.markers import Markers
 from lossless.log import blobs, copies
 from lossless.log.admission import Candidate
 from lossless.log.days import Log
+from lossless.log.origins import Origins
 from lossless.log.rejected import CAUSES_FILE, INPUT_FILE
-from lossless.record import SESSION_FACTS_ON_LINE, Record, facts_in, is_default_session
+from lossless.projects import Location
+from lossless.record import SESSION_FACTS_ON_LINE, Record, is_default_session, merged_facts
 
 
 def _files(path: Path) -> list[tuple[Path, Format]] | None:
@@ -51,6 +53,8 @@ class _OtherHome:
             yield path, _restore_blob
         for path in self._rejected_files:
             yield path, self._merge_rejected
+        if home.origins.is_file():
+            yield home.origins, self._merge_origins
 
     @cached_property
     def _day_files(self) -> list[Path]:
@@ -64,7 +68,7 @@ class _OtherHome:
     @cached_property
     def _facts(self) -> dict[str, dict[str, str]]:
         """What is stated of each session, which may be on another day than its lines."""
-        facts: dict[str, dict[str, str]] = {}
+        stated: dict[str, list[Record]] = {}
         for path in self._day_files:
             with path.open("rb") as file:
                 for line in file:
@@ -74,8 +78,11 @@ class _OtherHome:
                         except BadInput:
                             continue
                         if record.is_session_facts:
-                            facts.setdefault(record.session, {}).update(facts_in(record.text))
-        return facts
+                            stated.setdefault(record.session, []).append(record)
+        return {
+            session: merged_facts((each.ts, each.text) for each in records)
+            for session, records in stated.items()
+        }
 
     def _read_records(self, source: Source, sink: Sink) -> None:
         copying = formats.copying_history()
@@ -88,7 +95,7 @@ class _OtherHome:
                 any_session = facts.get("source") in copying or is_default_session(record.session)
                 candidate = Candidate(
                     record,
-                    project=facts.get("project"),
+                    location=Location.of(facts),
                     any_session=any_session and not record.is_session_facts,
                     from_a_log=True,
                 )
@@ -100,6 +107,16 @@ class _OtherHome:
                 sink.named_blob(name, read_bytes(self._home.blobs / name))
             else:
                 sink.note(f"blobs/{name} is missing or damaged there.")
+
+    def _merge_origins(self, source: Source, sink: Sink) -> None:
+        theirs = Origins(self._home)
+        for file, sessions in theirs.sessions_by_file.items():
+            held = [session for session in sessions if sink.history.has_text(session)]
+            with sink.log.lock():
+                sink.origins.note_sessions(file, held)
+        with sink.log.lock():
+            for zone in sorted(theirs.zones):
+                sink.origins.note_zone(zone)
 
     def _merge_rejected(self, source: Source, sink: Sink) -> None:
         """Input and causes only make sense together, so any of their files brings in all."""

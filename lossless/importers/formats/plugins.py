@@ -11,7 +11,6 @@ from lossless.importers.formats.generic import add_turn
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source, json_bytes
-from lossless.importers.timestamps import TimeReader
 
 _FACTS = ("title", "project")
 
@@ -42,15 +41,13 @@ def _recognises(name: str, recognises: Any, source: Source) -> bool:
 
 
 def _read(name: str, plugin: Any, source: Source, sink: Sink) -> None:
-    times = TimeReader(sink.config.zone, lambda: sink.config.date_order)
-    described = set()
+    times, described = sink.times(), set()
     for row in _rows(name, plugin, source):
         with sink.reading(None, partial(json_bytes, repr(row))):
-            facts: dict[str, Any] = {key: str(row[key]) for key in _FACTS if row.get(key)}
-            sink.folder = facts.get("project")
-            turn = add_turn({k: v for k, v in row.items() if k not in _FACTS}, sink, times)
+            turn = add_turn({k: v for k, v in row.items() if k != "title"}, sink, times)
             if turn.session not in described and row.get("session"):
                 described.add(turn.session)
+                facts: dict[str, Any] = {key: str(row[key]) for key in _FACTS if row.get(key)}
                 sink.describe(turn.ts, turn.session, source=name, **facts)
 
 

@@ -10,7 +10,7 @@ from lossless.importers.formats.content import plain, raw_json
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
-from lossless.importers.timestamps import TimeReader
+from lossless.record import session_facts
 
 # Such as 2024-6-5 @14h 56m 50s 682ms
 _OWN_TIME = re.compile(r"(\d{4})-(\d+)-(\d+) ?@(\d+)h ?(\d+)m ?(\d+)s(?: ?(\d+)ms)?")
@@ -26,18 +26,40 @@ def recognises(source: Source) -> bool:
 def read(source: Source, sink: Sink) -> None:
     if source.may_grow:
         return sink.wait()  # the whole file is rewritten at each message
-    reader = _Reader(PureWindowsPath(source.name).name.removesuffix(".jsonl"), sink)
+    path = PureWindowsPath(source.name)
+    session = path.name.removesuffix(".jsonl")
+    character = _character(json_stream.first_objects(source), path)
+    sink.require_allowed(character)
+    reader = _Reader(session, character, sink)
     with closing(json_stream.lines_of(source)) as lines:
         for line in lines:
             sink.take_line(line, reader.take)
-    if reader.times.assumed_zone:
-        sink.note(f"Times without a zone were read in {sink.config.zone}.")
+
+
+def _character(entries: list[dict[str, Any]], path: PureWindowsPath) -> str:
+    """Return whose chat it is. A group's chat is a project of its own, which no member shares."""
+    answers = [e for e in entries if "mes" in e and not (e.get("is_system") or _is_user(e))]
+    if path.parent.name == "group chats" or any(
+        e.get("original_avatar") and "gen_id" in (e.get("extra") or ()) for e in answers
+    ):
+        return f"Group {path.stem}"
+    # Newer versions write "unused" into the header.
+    names = [
+        e["character_name"] for e in entries if e.get("character_name") not in (None, "unused")
+    ]
+    names += (answer.get("name") for answer in answers)
+    return str(next(filter(None, names), path.stem.partition(" - ")[0]))
+
+
+def _is_user(entry: dict[str, Any]) -> bool:
+    return entry.get("is_user") in (True, "true")
 
 
 class _Reader:
-    def __init__(self, session: str, sink: Sink) -> None:
-        self.times = TimeReader(sink.config.zone, lambda: sink.config.date_order)
+    def __init__(self, session: str, character: str, sink: Sink) -> None:
+        self._times = sink.times()
         self._session = session
+        self._character = character
         self._sink = sink
         self._time: Any = None
         self._is_first = True
@@ -52,6 +74,8 @@ class _Reader:
             return self._sink.add(ts, "system", "meta", raw_json(entry), self._session)
         if self._is_first:
             self._sink.describe(ts, self._session, source="sillytavern")
+            stated = session_facts(ts, self._session, {"source": "sillytavern"})
+            self._sink.describe(ts, self._session, project=self._character, part_of=stated)
         swipes, details = entry.get("swipes") or [], entry.get("swipe_info") or []
         chosen = int(entry.get("swipe_id") or 0)
         for number in range(max(len(swipes), 1)):
@@ -71,7 +95,7 @@ class _Reader:
         is_programs = extra.get("type") or extra.get("tool_invocations") or extra.get("isSmallSys")
         if entry.get("is_system") and (is_programs or "System" in str(name)):
             return sink.add(ts, "system", "meta", text, session, actor=name)
-        role = "user" if entry.get("is_user") in (True, "true") else "assistant"
+        role = "user" if _is_user(entry) else "assistant"
         model = extra.get("model") if role == "assistant" else None
         sink.add(ts, role, "meta", plain(extra.get("reasoning")), session, actor=name, model=model)
         sink.add(ts, role, "text", text, session, actor=name, model=model)
@@ -83,7 +107,7 @@ class _Reader:
         if own:
             numbers = (int(part or 0) for part in own.groups())
             value = "{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}".format(*numbers)
-        return self.times.read(value)
+        return self._times.read(value)
 
 
 FORMAT = Format(

@@ -10,7 +10,7 @@ from lossless.recall.present.highlight import Highlighter
 from lossless.recall.present.result import Hit, Result
 from lossless.recall.question import Question
 from lossless.recall.retrieve.place import Place
-from lossless.scope import mentioned, timeline
+from lossless.scope import mentioned, timeline, visible
 from lossless.scope.sql import IN_LIST, fetch, name_list
 from lossless.sqlite import Connection
 
@@ -24,7 +24,7 @@ def present(
     answer: Answer,
     zone: tzinfo,
 ) -> Result:
-    hits = _hits(db, plan, answer)
+    hits = visible.released(db, question.asker.audience, _hits(db, plan, answer))
     keeps_its_order = plan.order is not Order.BEST or plan.wanted is Wanted.OUTPUT
     if plan.words.are_none or (place.range and not keeps_its_order):
         hits.sort(key=lambda hit: (hit.ts, hit.id))
@@ -33,8 +33,8 @@ def present(
         notes.append(
             "The second clock was used: some lines are here for the time that they speak of."
         )
-    if len(hits) < answer.total:
-        notes.append(_which_page(question, plan, len(hits), answer.total))
+    if len(answer.page) < answer.total:
+        notes.append(_which_page(question, plan, len(answer.page), answer.total))
 
     def over_time(later: Connection) -> dict[datetime, int]:
         counts = timeline.of_lines(later, answer.all_matching(later), zone)

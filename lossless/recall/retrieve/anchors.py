@@ -10,6 +10,7 @@ from lossless.recall.plan import Plan, Words
 from lossless.recall.question import Question
 from lossless.recall.retrieve import matching, topics
 from lossless.record import FIRST_TS, format_ts, just_after
+from lossless.scope import visible
 from lossless.scope.sql import Scope, fetch
 from lossless.sqlite import Connection
 
@@ -38,7 +39,7 @@ def resolve(
     else:
         ends = [_topic(db, name, now) for name in time.topics]
         for quote, words in zip(time.quotes, plan.event_words, strict=True):
-            ends.append(_event(db, quote, words, past, zone))
+            ends.append(_event(db, question, quote, words, past, zone))
         notes = tuple(note for end in ends for note in end.notes)
         found = Anchored(min(end.start for end in ends), max(end.end for end in ends), None, notes)
         found = ends[0] if len(ends) == 1 else found
@@ -86,15 +87,20 @@ def _topic(db: Connection, name: str, now: str) -> Anchored:
     return Anchored(stretches[0][0], stretches[-1][1], notes=notes, gaps=gaps)
 
 
-def _event(db: Connection, quote: str, words: Words, past: Scope, zone: tzinfo) -> Anchored:
+def _event(
+    db: Connection, question: Question, quote: str, words: Words, past: Scope, zone: tzinfo
+) -> Anchored:
     """The line that best matches. Of equals, the first: later ones tend to look back on it."""
     for kind in ("text", "action"):
         matches = matching.match(db, words, past, (kind,))
         if matches.ids:
             scores = matches.scores(matches.ids)
             best = max(scores, key=lambda i: (i in matches.literal, scores[i], -i))
-            line = fetch(db, [best])[best]
-            time, opening = local_time(line.ts, zone, "%Y-%m-%d %H:%M"), one_line(line.text, 100)
-            note = f'"{quote}" was taken to be line {line.id}, of {time}: {opening}'
-            return Anchored(line.ts, just_after(line.ts), notes=(note,))
+            for line in visible.released(db, question.asker.audience, fetch(db, [best]).values()):
+                time, opening = (
+                    local_time(line.ts, zone, "%Y-%m-%d %H:%M"),
+                    one_line(line.text, 100),
+                )
+                note = f'"{quote}" was taken to be line {line.id}, of {time}: {opening}'
+                return Anchored(line.ts, just_after(line.ts), notes=(note,))
     raise Unanchored(f'No line matches "{quote}", so it marks no time.')

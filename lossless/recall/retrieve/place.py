@@ -14,7 +14,7 @@ from lossless.recall.retrieve import anchors
 from lossless.recall.retrieve.anchors import Anchored, Unanchored
 from lossless.record import FIRST_TS, format_ts, id_bounds, well_formed
 from lossless.scope import listing
-from lossless.scope.filters import compile_filters, sessions_of_project
+from lossless.scope.filters import Known, compile_filters, sessions_of_project
 from lossless.scope.sql import Range, Scope
 from lossless.sqlite import Connection
 from lossless.when.calendar import evening_in_progress
@@ -29,24 +29,21 @@ class Place(NamedTuple):
     is_lost: bool = False  # the question's time is an anchor that the memory does not hold
 
 
-def names_in(db: Connection, query: str) -> Names:
+def names_in(db: Connection, query: str, within: Scope) -> Names:
     has_japanese = False
     if not query.isascii():
         marked = f"select 1 from {FTS_TABLES['text']}(?) limit 1"
         has_japanese = bool(db.execute(marked, (f'"{FORM_MARK}"',)).fetchone())
-    speakers = dict(db.execute("select actor, role from speakers"))
-    return Names(speakers, projects.names(db), has_japanese)
+    known = Known(db, within)
+    return Names(known.speakers(), projects.names(p for _, p in known.folders()), has_japanese)
 
 
-def locate(
-    db: Connection, question: Question, plan: Plan, config: Config, within: Scope | None = None
-) -> Place:
-    """`within` takes the place of the question's filters."""
-    filtered, notes = compile_filters(db, question.filters, question.now, config)
-    filtered = within or filtered
+def locate(db: Connection, question: Question, plan: Plan, config: Config, within: Scope) -> Place:
+    """`within` is all that the asker may see."""
+    filtered, notes = compile_filters(db, question.filters, question.now, config, within)
     filtered = filtered._replace(hidden=_own_prompt(db, question.asker))
     if plan.project:
-        filtered = filtered.among(sessions_of_project(db, plan.project).values)
+        filtered = filtered.among(sessions_of_project(Known(db, within), plan.project).values)
         notes.append(f'Only the project "{plan.project}" was searched.')
     if plan.words.are_none and plan.names_speakers and filtered.actors is None:
         filtered = filtered._replace(actors=plan.speakers)

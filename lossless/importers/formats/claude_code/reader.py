@@ -25,7 +25,8 @@ from lossless.importers.formats.content import (
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source, SourceLine
 from lossless.importers.timestamps import tool_ts
-from lossless.log.admission import Earlier
+from lossless.log.admission import Candidate, Earlier
+from lossless.projects import Location
 from lossless.record import Record, session_facts
 
 NAME = "claude-code"
@@ -210,12 +211,22 @@ class Reader:
         if kind == "custom-title":
             describe(name=title, part_of=as_a_title)
         elif kind == "summary" and leaf and str(leaf).encode() not in self._own_ids:
-            describe(title_of_another=title, part_of=as_a_title)
-            owner = self._source.path and summaries.beside(self._source.path, str(leaf))
-            if owner and not self._sink.config.excludes(owner.project or ""):
-                self._sink.describe(owner.ts, owner.session, title=title, part_of=as_a_title)
+            self._title_of_another(title, str(leaf), as_a_title)
         else:
             describe(title=title)
+
+    def _title_of_another(self, title: str, leaf: str, as_a_title: Record) -> None:
+        """It is stored with its own session, if that can be found and may have it."""
+        sink = self._sink
+        owner = summaries.beside(self._source.path, leaf) if self._source.path else None
+        # Where the owner is known, this only corrects a home that took the title for its own.
+        earlier = Earlier(part_of=(as_a_title,), is_correction=owner is not None)
+        disowned = session_facts(self._ts, self._session, {"title_of_another": title})
+        sink.offer(Candidate(disowned, earlier=earlier))
+        if not owner or sink.history.has_forgotten_text(owner.session):
+            return
+        if not sink.config.excludes_project(Location(owner.project)):
+            sink.describe(owner.ts, owner.session, title=title, part_of=as_a_title)
 
     @cached_property
     def _own_ids(self) -> set[bytes]:

@@ -17,6 +17,7 @@ from lossless.importers.sink import Sink
 from lossless.importers.source import Source, SourceLine
 from lossless.importers.timestamps import tool_ts
 from lossless.log.admission import Earlier
+from lossless.projects import remote_name
 from lossless.record import Record
 
 NAME = "codex"
@@ -69,6 +70,7 @@ class Reader:
         if state.get("held"):
             role, ts, offset = state["held"]
             self._held = _Held(role, ts, offset, source.entry_at(offset))
+        sink.folder, sink.remote = state.get("folder"), state.get("remote")
         sink.require_allowed(self._project)
 
     def state(self) -> dict[str, Any] | None:
@@ -77,6 +79,8 @@ class Reader:
         return {
             "session": self._session,
             "project": self._project,
+            "folder": self._sink.folder,
+            "remote": self._sink.remote,
             "ts": self._ts,
             "model": self._model,
             "is_subagent": self._is_subagent,
@@ -102,6 +106,7 @@ class Reader:
                 self._start(payload)
             case "turn_context":
                 self._model = payload.get("model") or self._model
+                self._enter(payload.get("cwd"))
                 self._sink.skip()
             case "response_item":
                 self._item(payload)
@@ -140,19 +145,34 @@ class Reader:
             self._release()
         self._replay = after
 
+    def _enter(self, folder: Any) -> None:
+        if not isinstance(folder, str):
+            return
+        if not self._replay.is_replaying:
+            self._sink.folder = folder
+        elif not self._sink.allows(folder):
+            self._replay.known_until = self._replay.born
+
     def _start(self, header: dict[str, Any]) -> None:
         if self._session is not None:
-            self._replay.has_parents_header |= header.get("id") != self._session
+            if header.get("id") != self._session:
+                self._replay.meet_ancestor(header, self._sink)
             return self._sink.skip()
         file_name = PureWindowsPath(self._source.name).name.partition(".")[0]
         self._session = str(header.get("id") or header.get("session_id") or file_name)
         self._project = header.get("cwd")
         self._replay.begin(header, self._ts)
         self._is_subagent = "subagent" in str(header.get("source")).lower()
-        branch = (header.get("git") or {}).get("branch")
-        self._sink.describe(
-            self._ts, self._session, source=NAME, project=self._project, branch=branch
-        )
+        git, parent = header.get("git") or {}, header.get("forked_from_id")
+        self._sink.remote = remote_name(git.get("repository_url") or "") or None
+        facts: dict[str, Any] = {
+            "source": NAME,
+            "project": self._project,
+            "branch": git.get("branch"),
+        }
+        stated = self._sink.describe(self._ts, self._session, **facts)
+        self._sink.describe(self._ts, self._session, parent=parent, part_of=stated)
+        self._replay.meet_parent(parent, self._sink)
         for key in ("instructions", "base_instructions"):
             self._add("system", "meta", plain(header.get(key)))
 
@@ -173,8 +193,12 @@ class Reader:
     def _store(
         self, record: Record, parts: list[Part] | None = None, held: _Held | None = None
     ) -> None:
+        if self._replay.repeats_what_is_known:
+            return self._sink.skip()
         if self._replay.is_importing:
             copy = record._replace(type="meta", ts=self._replay.imported_ts or record.ts)
+            if self._sink.history.has_original(record._replace(ts=copy.ts)):
+                return self._sink.skip()
             return self._sink.put(copy, Earlier(same_as=(record,)))
         if record.type != "text" and parts is None:
             return self._sink.put(record)

@@ -1,19 +1,16 @@
 """Which lines of a rollout only repeat another conversation, under a new time.
 
 A fork or a subagent replays its parent, and `/import` copies Claude Code's chats. The original's
-own file has those lines as speech, with their true times.
+own file has those lines as speech, with their true times, so a copy is stored only for want of it.
 """
 
 import re
 from contextlib import suppress
-from datetime import timedelta
 from typing import Any
 
+from lossless.importers.sink import Sink
 from lossless.importers.timestamps import tool_ts
-from lossless.record import parse_ts
-
-# A fork restamps its parent's lines in one burst.
-_BURST = timedelta(seconds=1)
+from lossless.record import REPLAY_BURST, parse_ts
 
 
 class Replay:
@@ -28,14 +25,35 @@ class Replay:
         self.is_replaying = False
         self.turn_ts: str | None = None  # the true time of the turn that is replayed
         self.is_importing = False
+        self.child_born = ""  # when the session began that forked from the next ancestor
+        self.known_until = ""  # the log has the originals of the turns before this, or must not
         self.imported_ts: str | None = None
         vars(self).update(state)
 
     def begin(self, header: dict[str, Any], ts: str) -> None:
-        self.born = _time_inside(header.get("id")) or ts
-        self.burst_end = tool_ts(parse_ts(ts) + _BURST)
+        self.born = self.child_born = _time_inside(header.get("id")) or ts
+        self.burst_end = tool_ts(parse_ts(ts) + REPLAY_BURST)
         self.own_start = header.get("subagent_history_start_ordinal")
         self.names_a_parent = bool(header.get("forked_from_id"))
+
+    def meet_ancestor(self, header: dict[str, Any], sink: Sink) -> None:
+        """Take in a replayed header. The parent's comes first, then the grandparent's."""
+        self.meet_parent(header.get("id"), sink)
+        if not sink.allows(header.get("cwd")):
+            self.known_until = max(self.known_until, self.child_born)
+        self.child_born = _time_inside(header.get("id")) or self.child_born
+        self.has_parents_header = True
+
+    def meet_parent(self, session: Any, sink: Sink) -> None:
+        times = sink.history.times_of(str(session)) if session else []
+        if times:
+            self.known_until = max(self.known_until, min(times[-1], self.child_born))
+
+    @property
+    def repeats_what_is_known(self) -> bool:
+        """Whether the line in hand is a copy of one that is held, forgotten or excluded."""
+        is_known = bool(self.known_until) and (self.turn_ts or "") <= self.known_until
+        return self.is_replaying and is_known
 
     def follow(self, entry: dict[str, Any], payload: dict[str, Any], ts: str) -> None:
         turn = payload.get("turn_id")

@@ -1,0 +1,85 @@
+"""Looking up a session in the log itself, for those who cannot wait for the index."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from lossless.log import identity
+from lossless.log.claims import Claims, DayMatcher
+from lossless.log.days import Log
+from lossless.log.identity import session_digest
+from lossless.log.keys import State
+from lossless.record import Record, format_ts, merged_facts, parse_ts
+
+_LONGEST_TURN = timedelta(hours=1)
+
+
+class History:
+    """Serves one import or one hook, and reads the keys of the whole log at most once for it."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._days_by_session: dict[bytes, set[str]] = {}
+        self._unread: set[str] | None = None
+        self._facts_by_day: dict[str, list[Record]] = {}
+        self._one_day: tuple[tuple[str, str], set[int], list[Record]] | None = None
+
+    def note_change(self, day: str) -> None:
+        if self._unread is not None:
+            self._unread.add(day)
+        self._facts_by_day.pop(day, None)
+        self._one_day = None
+
+    def days_of(self, session: str) -> list[str]:
+        for day in self._log.days() if self._unread is None else self._unread:
+            for digest in self._log.keys(day).session_digests():
+                self._days_by_session.setdefault(digest, set()).add(day)
+        self._unread = set()
+        return sorted(self._days_by_session.get(session_digest(session), ()))
+
+    def times_of(self, session: str) -> list[str]:
+        """Return the times of the session's records, forgotten ones too, earliest first."""
+        return sorted({ts for ts, _ in self._entries(session)})
+
+    def has_text(self, session: str) -> bool:
+        return any(state != State.FORGOTTEN for _, state in self._entries(session))
+
+    def has_forgotten_text(self, session: str) -> bool:
+        return any(state != State.WHOLE for _, state in self._entries(session))
+
+    def facts_of(self, session: str) -> dict[str, str]:
+        """Return what the log states of a session, such as its `project`."""
+        stated: list[Record] = []
+        for day in self.days_of(session):
+            if day not in self._facts_by_day:
+                self._facts_by_day[day] = [record for _, record in self._log.session_facts(day)]
+            stated += (record for record in self._facts_by_day[day] if record.session == session)
+        return merged_facts((record.ts, record.text) for record in stated)
+
+    def backdated(self, record: Record, times: list[str]) -> Record:
+        """Return the record at the first of these times at which the log has it, else as it is."""
+        with self._log.lock():
+            for ts in times:
+                earlier = record._replace(ts=ts)
+                if DayMatcher(self._log, earlier.day, Claims()).find(earlier, any_session=False):
+                    return earlier
+        return record
+
+    def has_original(self, copy: Record) -> bool:
+        """Whether another session said this on that day, or did so just after and was forgotten."""
+        if not self._one_day or self._one_day[0] != (copy.day, copy.session):
+            others = [r for _, r in self._log.records(copy.day) if r.session != copy.session]
+            erased = [r for r in others if r.is_tombstone or identity.is_partial(r)]
+            self._one_day = (copy.day, copy.session), {hash(r.text) for r in others}, erased
+        _, texts, erased = self._one_day
+        end = format_ts(parse_ts(copy.ts) + _LONGEST_TURN)
+        return hash(copy.text) in texts or any(
+            identity.are_versions(stored, copy._replace(ts=stored.ts), any_session=True)
+            for stored in erased
+            if copy.ts <= stored.ts < end
+        )
+
+    def _entries(self, session: str) -> Iterator[tuple[str, int]]:
+        for day in self.days_of(session):
+            with self._log.lock():
+                entries = self._log.keys(day).times_and_states(session_digest(session))
+            yield from entries

@@ -1,0 +1,32 @@
+"""Lossless's own output, when it comes back in a transcript. Only references to lines are kept."""
+
+import re
+
+from lossless.record import OWN_TAG, Record
+
+# Gemini escapes the brackets, and a hook's raw output is JSON. The end may have been cut off.
+_OPENING = rf"(?:<|&lt;){OWN_TAG}(?:>|&gt;)"
+_OUR_FIRST_WORDS = r"(?:\s|\\+n)*(?:Now: |Lines that start with|The prompt may refer|Quoted:)"
+_ELEMENT = (
+    rf"(?s)(?:\A\s*{_OPENING}|{_OPENING}(?={_OUR_FIRST_WORDS}))"
+    rf".*?(?:(?:<|&lt;)\\?/{OWN_TAG}(?:>|&gt;)|\Z)"
+)
+# The time goes with the id, which means another line once the record is in another home.
+_CITED = r'(?:#|"id": )(\d{11,14})\b( \w{3} \d{4}-\d\d-\d\d \d\d:\d\d)?'
+
+
+def references_to(output: str) -> str:
+    """Return an element that names the lines which this output quotes."""
+    cited = dict.fromkeys(f"#{number}{time}" for number, time in re.findall(_CITED, output))
+    return "\n".join([f"<{OWN_TAG}>", "Quoted:", *cited, f"</{OWN_TAG}>"])
+
+
+def without_quotations(record: Record) -> Record:
+    """Return the record with references in place of what Lossless quoted in it."""
+    if (record.role, record.type) != ("system", "meta") or OWN_TAG not in record.text:
+        return record
+    return record._replace(text=re.sub(_ELEMENT, lambda x: references_to(x[0]), record.text))
+
+
+def ids_in(text: str) -> set[int]:
+    return {int(number) for number, _ in re.findall(_CITED, text)}

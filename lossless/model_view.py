@@ -1,0 +1,133 @@
+"""The memory as a model may read it on request."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from lossless.audience import Audience
+from lossless.browse import context, finding
+from lossless.browse.sessions import Session, Sessions, describe
+from lossless.config import Config
+from lossless.errors import BadInput
+from lossless.following import live
+from lossless.index.model import ModelSpec
+from lossless.index.store import Index
+from lossless.lll import block, trail
+from lossless.lll.markers import Markers
+from lossless.masking import mask
+from lossless.projects import Location, Project, is_home_folder, repository_of
+from lossless.recall import pipeline
+from lossless.recall.present.result import Hit, Result
+from lossless.recall.question import Asker, Question, moment_of_asking, require_count
+from lossless.record import Line, well_formed
+from lossless.scope import visible
+from lossless.scope.filters import Filters
+
+_HOW_TO_WIDEN = 'The person can open them with recall_on_request = "all" in config.toml.'
+
+
+class ModelView:
+    """Keeps to one project, leaves out what `exclude` names, and masks secrets.
+
+    The methods are those of `Memory`. Make a new one for each request, with `Memory.for_model`.
+    """
+
+    def __init__(
+        self,
+        index: Index,
+        config: Config,
+        model: ModelSpec,
+        project: str | None,
+        session: str | None,
+        started_in: str | None,
+    ) -> None:
+        self._index = index
+        self._config = config
+        self._model = model
+        state = live.in_progress(index.home, project or started_in, session)
+        if session and state.get("session") != session:
+            state = {}
+        # The hook is told the folder outright, while a server only inherits one.
+        if state.get("cwd") and (session or state["cwd"] == started_in):
+            project = project or state["cwd"]
+        if started_in and not project and (session or self._is_a_project(started_in)):
+            project = started_in
+        self._has_a_project = bool(project)
+        self._audience_for = partial(Audience, index.home, config, project)
+        self._audience = self._audience_for(sees_all=config.recall_on_request == "all")
+        self._asker = Asker(session or state.get("session"), state.get("prompt"), self._audience)
+
+    def _is_a_project(self, folder: str) -> bool:
+        """A desktop chat client is started in some folder too, in which nobody has worked."""
+        if repository_of(folder) or self._config.excludes_project(Location(folder)):
+            return True
+        query = "select distinct folder, repository, remote from sessions"
+        locations = self._index.read(lambda db: db.execute(query).fetchall())
+        holds = Project(folder).holds
+        return not is_home_folder(folder) and any(holds(Location(*each)) for each in locations)
+
+    def recall(
+        self,
+        query: str = "",
+        limit: int | None = 20,
+        now: datetime | None = None,
+        semantic: str = "auto",
+        *,
+        offset: int = 0,
+        **filters: Any,
+    ) -> Result:
+        asked = query, moment_of_asking(now), Filters.of(filters), limit, offset, semantic
+        question = Question(*asked, self._asker).checked()
+        result = pipeline.recall(self._index, self._config, self._model, question)
+        result.notes = self._released_notes(result.notes)
+        return result
+
+    def sessions(
+        self,
+        query: str = "",
+        *,
+        limit: int | None = 20,
+        offset: int = 0,
+        now: datetime | None = None,
+        **filters: Any,
+    ) -> Sessions:
+        asked = query, moment_of_asking(now), Filters.of(filters), limit, offset
+        question = Question(*asked, asker=self._asker).checked()
+        found = self._index.read(lambda db: finding.find(db, question, self._config))
+        found.notes = self._released_notes(found.notes)
+        return found
+
+    def sessions_of(self, lines: Iterable[Line | Hit]) -> dict[str, Session]:
+        names = {line.session for line in lines}
+        found = self._index.read(lambda db: describe(db, names, self._audience))
+        return {name: found[well_formed(name)] for name in names if well_formed(name) in found}
+
+    def show(self, id: int, around: int = 0, *, actions: bool = False) -> list[Line]:
+        require_count("around", around)
+        lines = self._index.read(
+            lambda db: visible.released(
+                db, self._audience, context.around(db, id, around, actions=actions)
+            )
+        )
+        # The same words whether it is missing or withheld.
+        if not any(line.id == id for line in lines):
+            raise BadInput(
+                f"No line that can be shown here has the id {id}. Use an id from recall."
+            )
+        return lines
+
+    def block(self) -> str:
+        """Return the LLL's block. Its trail leaves the project only if both settings allow it."""
+        config, now = self._config, datetime.now(UTC).astimezone(self._config.zone)
+        sees_all = config.recall_on_request == config.recall_on_prompt == "all"
+        turns = trail.recent_turns(self._index.log, self._audience_for(sees_all=sees_all), now)
+        return block.render_block(Markers(self._index.home).all(), turns, now, block.DEFAULT_CHARS)
+
+    def _released_notes(self, notes: list[str]) -> list[str]:
+        """A note may quote a marker."""
+        notes = list(map(mask, notes))
+        if self._config.recall_on_request == "all":
+            return notes
+        others = "Other projects" if self._has_a_project else "Conversations in projects"
+        return [*notes, f"{others} were not searched. {_HOW_TO_WIDEN}"]
