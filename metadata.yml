@@ -17,7 +17,34 @@ databases:
           type: text is speech; action is tool traffic and documents; meta is all else.
           session: The conversation.
           model: The model that said it, where known.
+          withdrawn: 1 if it was rewound, regenerated, swiped away or edited.
           text: What was said.
+      calls:
+        description: Each call of a tool. What its source does not state is null.
+        sort_desc: ts
+        facets: [tool, failed]
+        columns:
+          id: The call's record.
+          command: What it ran in a shell.
+          result_id: The record of its result. An empty result has none.
+      call_files:
+        description: The files that calls read, edited or wrote, whether or not they failed.
+        sort_desc: id
+        facets: [action]
+        columns:
+          id: The call.
+      commits:
+        description: The commits that git reported in a command's output.
+        sort_desc: ts
+        columns:
+          id: The call that made it or, where that is not known, the output.
+      usage:
+        description: Tokens by conversation, UTC day and model. Each reply is counted once.
+        sort_desc: day
+        facets: [model]
+        columns:
+          input: Without those that were read from a cache or written to it.
+          output: With those spent on thinking.
       sessions:
         description: One row for each conversation.
         sort_desc: last_ts
@@ -51,15 +78,19 @@ databases:
           end: Exclusive.
       actions: {hidden: true}
       activity: {hidden: true}
+      companions: {hidden: true}
       exact_lines: {hidden: true}
       faults: {hidden: true}
       files: {hidden: true}
       mentions_state: {hidden: true}
       no_content: {hidden: true}
+      plans: {hidden: true}
       projects: {hidden: true}
+      results: {hidden: true}
       session_facts: {hidden: true}
       speakers: {hidden: true}
       stretches: {hidden: true}
+      superseded: {hidden: true}
       touched: {hidden: true}
       turns: {hidden: true}
       words_action: {hidden: true}
@@ -73,7 +104,7 @@ databases:
         sql: |-
           select value->>'id' as id, local_time(value->>'ts') as time, value->>'actor' as actor,
             value->>'text' as text, value->>'match' as match, value->>'in_range' as in_range,
-            value->>'about' as about,
+            value->>'about' as about, value->>'withdrawn' as withdrawn,
             key + 1 as line, recall_explain(:q, :limit)->>'total' as total
           from json_each(recall(:q, :limit))
       recall_by_project:
@@ -96,7 +127,7 @@ databases:
         hide_sql: true
         sql: |-
           select * from (
-            select id, local_time(ts) as time, session, actor, text,
+            select id, local_time(ts) as time, session, actor, text, withdrawn,
               row_number() over (order by ts, id) as line, count(*) over () as total
             from records
             where type = 'text' and ts >= time_start(:day) and ts < time_end(:day)
@@ -105,7 +136,7 @@ databases:
               and id < (strftime('%s', time_end(:day)) / 86400 + 1) << 24
           ) where line > cast(:skip as integer)
           union all
-          select null, null, null, null, 'That is not a day. Try yesterday, or 2026-07-21.', null, null
+          select null, null, null, null, 'That is not a day. Try yesterday, or 2026-07-21.', null, null, null
           where :day != '' and time_start(:day) is null
       activity_by_day:
         title: Activity by day
@@ -130,6 +161,33 @@ databases:
           select project, source, count(*) as sessions, sum(speech) as lines,
             local_time(max(last_ts)) as latest
           from sessions group by project, source order by latest desc
+      most_edited_files:
+        title: Most edited files
+        description: Edits and writes that did not fail.
+        hide_sql: true
+        sql: |-
+          select path, count(*) as changes, count(distinct session) as sessions,
+            local_time(max(ts)) as latest, max(id) as id
+          from call_files join calls using (id)
+          where action != 'read' and failed is not 1
+          group by path order by changes desc, latest desc limit 100
+      most_failed_commands:
+        title: Most failed commands
+        hide_sql: true
+        sql: |-
+          select command, sum(failed) as failures, count(*) as runs,
+            local_time(max(iif(failed, ts, null))) as latest, max(iif(failed, id, null)) as id
+          from calls where command is not null
+          group by command having failures order by failures desc, latest desc limit 100
+      tokens_by_project_and_day:
+        title: Tokens by project and day
+        description: Days are UTC.
+        hide_sql: true
+        sql: |-
+          select day, project, sum(input) as input, sum(output) as output,
+            sum(cache_read) as cache_read, sum(cache_write) as cache_write
+          from usage left join sessions using (session)
+          group by day, project order by day desc, output desc
       growth:
         title: Growth
         description: Records and bytes of text, by UTC month and in all.

@@ -28,7 +28,7 @@ def search_box(memory: Memory, search: str) -> Any:
 
 
 def cell(row: Any, value: Any, column: str, table: str | None, served: Served) -> Markup | None:
-    if column == "id" and _is_record_id(value):
+    if column in ("id", "result_id") and _is_record_id(value):
         return _LINK.format(served.line_url(value), value)
     if table == "days" and column in ("records", "speech") and "day" in row.keys():  # noqa: SIM118
         return _LINK.format(served.day_url(row["day"], in_utc=True), value)
@@ -37,7 +37,7 @@ def cell(row: Any, value: Any, column: str, table: str | None, served: Served) -
     if column == "session":
         return _LINK.format(served.conversation_url(value), value)
     if column == "day" and len(value) == 10 and value.replace("-", "").isdecimal():
-        return _LINK.format(served.day_url(value, in_utc=table == "days"), value)
+        return _LINK.format(served.day_url(value, in_utc=table in ("days", "usage")), value)
     if column == "ts" and "id" in row.keys() and _is_record_id(row["id"]):  # noqa: SIM118
         return _LINK.format(served.line_url(row["id"]), value)
     # A remembered text may look like a result, and must then stay as it is.
@@ -61,6 +61,8 @@ def _hit(hit: dict[str, Any], served: Served) -> Markup:
     if hit.get("about"):
         about = Range(**hit["about"])
         label = f'{hit["match"]}, "{visible(about.phrase)}" = {local_days(about, served.zone)}'
+    if hit.get("withdrawn"):
+        label += ", withdrawn"
     return Markup('<li>{} <strong>{}</strong> <span class="tag">{}</span><br>{}</li>').format(
         link, visible(hit["actor"]), label, visible(one_line(hit["text"], _CELL_CHARS))
     )

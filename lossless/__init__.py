@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from lossless import display
     from lossless.browse.reading import Lines
     from lossless.browse.sessions import Session, Sessions
+    from lossless.calls import Call
     from lossless.errors import BadInput, Busy, LosslessError, NoModel
     from lossless.following.watch import WatchReport
     from lossless.forgetting.run import ForgetPlan, ForgetReport
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "browse.reading": ("Lines",),
     "browse.sessions": ("Session", "Sessions"),
+    "calls": ("Call",),
     "errors": ("BadInput", "Busy", "LosslessError", "NoModel"),
     "following.watch": ("WatchReport",),
     "forgetting.run": ("ForgetPlan", "ForgetReport"),
@@ -58,6 +60,7 @@ __all__ = [
     "TYPES",
     "BadInput",
     "Busy",
+    "Call",
     "EmbedReport",
     "Embedder",
     "ForgetPlan",

@@ -11,7 +11,7 @@ from lossless.log.ledger import DayLedger
 from lossless.log.origins import Origins
 from lossless.log.quotations import without_quotations
 from lossless.projects import Location, Project
-from lossless.record import NOTE_PREFIX, Line, Record, is_replay
+from lossless.record import NOTE_PREFIX, Line, Record, folder_at, is_replay
 
 if TYPE_CHECKING:
     from lossless.exclusion import Exclusion
@@ -59,6 +59,8 @@ class Audience:
             # A sync tool may have put a forgotten line back, and old homes hold copies of others.
             record = without_quotations(ledger_of(record.day).applied_to(record))
             is_withheld = record.is_bookkeeping or is_replay(record, facts)
+            if self._config.exclude and (folder := folder_at(record.ts, facts)):
+                is_withheld = is_withheld or self._is_excluded(Location(folder))
             if self.may_see(line.session, Location.of(facts)) and not is_withheld:
                 kept.append(line)
                 texts.append(record.text)

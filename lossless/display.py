@@ -116,6 +116,8 @@ def how_it_was_read(result: "Result | Sessions", zone: tzinfo) -> list[str]:
 def labels(line: "Hit | Line", zone: tzinfo) -> list[str]:
     """What sets a line apart from speech that matches inside the range."""
     found = [] if line.type == "text" else [line.type]
+    if line.withdrawn:
+        found.append("withdrawn")
     if getattr(line, "match", None) == "context":
         found.append("context")
     similarity = getattr(line, "similarity", None)

@@ -7,3 +7,4 @@ EXPANSION_FLOOR_BYTES = 128 << 20  # a smaller file may expand by any ratio
 ARCHIVE_DEPTH = 3
 QUERY_CHARS = 10_000
 MARKER_CHARS = 500
+TOO_DEEP = f"It is nested deeper than the limit of {NESTING} levels. Flatten it."

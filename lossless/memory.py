@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from lossless.browse.reading import Lines
     from lossless.browse.sessions import Session, Sessions
+    from lossless.calls import Call
     from lossless.following.watch import WatchReport
     from lossless.forgetting.run import ForgetPlan, ForgetReport
     from lossless.health.secrets import Secrets
@@ -209,6 +210,13 @@ class Memory:
         lines = self._read(lambda db: context.around(db, id, around, actions=actions))
         # The index leaves out a record that a later one corrects, but its id holds.
         return lines or [Line(id, *self._log.by_id([id])[id])]
+
+    def calls_of(self, lines: Iterable[Line | Hit]) -> dict[int, Call]:
+        """Return, by each line's id, the call that it is or is a result of. Others are left out."""
+        from lossless.index import calls
+
+        ids = [line.id for line in lines]
+        return self._read(lambda db: calls.load(db, ids))
 
     def export(
         self,

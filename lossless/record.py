@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+from json.encoder import encode_basestring as _quoted
 from typing import Any, NamedTuple
 
 from lossless.errors import BadInput, require_choice
@@ -22,14 +24,26 @@ BLOB_NAME = r"[0-9a-f]{64}\.[a-z]{3,4}"
 TOMBSTONE_PREFIX = "[forgotten "
 SESSION_FACTS_PREFIX = '{"about_session": '
 SESSION_FACTS_ON_LINE = b'"text": "{\\"about_session\\": '
+ABOUT_RECORD_PREFIX = '{"about_record": '
+ABOUT_USAGE_PREFIX = '{"about_usage": '
+FORGOTTEN_COMPANION = f"{TOMBSTONE_PREFIX}companion]"
+COMPANION_PREFIXES = (ABOUT_RECORD_PREFIX, ABOUT_USAGE_PREFIX, FORGOTTEN_COMPANION)
 # A prompt that waited in an assistant's queue. The second, with the same words, corrects the first.
 UNSENT_PREFIX = "Queued, not sent:\n"
 SENT_PREFIX = "Queued, then sent:\n"
 QUEUED_ON_LINE = b'"text": "Queued, '
 
+# How Claude Code and Codex hand a plan to a new session.
+PLAN_PREFIXES = (
+    "Implement the following plan:",
+    "PLEASE IMPLEMENT THIS PLAN:",
+    "A previous agent produced the plan below",
+)
+
 # A fork of Codex writes its replay in one burst.
 REPLAY_BURST = timedelta(seconds=1)
 _FIRST_STATED_WINS = ("project", "repository", "remote", "began")
+_MOVED = "folder since "
 _EPOCH_ORDINAL = date(1970, 1, 1).toordinal()
 is_timestamp = re.compile(
     r"\d{4}-\d\d-\d\dT([01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{6}Z", re.ASCII
@@ -60,8 +74,12 @@ class Record(NamedTuple):
         return self.actor == OWN_ACTOR and self.text.startswith(SESSION_FACTS_PREFIX)
 
     @property
+    def is_companion(self) -> bool:
+        return self.actor == OWN_ACTOR and self.text.startswith(COMPANION_PREFIXES)
+
+    @property
     def is_bookkeeping(self) -> bool:
-        return self.is_tombstone or self.is_session_facts
+        return self.is_tombstone or self.is_session_facts or self.is_companion
 
     def checked(self) -> "Record":
         ts, actor, role, kind, text, model, session = self
@@ -79,7 +97,14 @@ class Record(NamedTuple):
         return self
 
     def to_line(self) -> bytes:
-        return json_line(self._asdict())
+        ts, actor, role, kind, text, model, session = self
+        # Spelled out, which takes half the time of encoding a dict.
+        return _as_a_line(
+            f'{{"ts": {_quoted(ts)}, "actor": {_quoted(actor)}, "role": {_quoted(role)}, '
+            f'"type": {_quoted(kind)}, "text": {_quoted(text)}, '
+            f'"model": {"null" if model is None else _quoted(model)}, '
+            f'"session": {_quoted(session)}}}'
+        )
 
     @classmethod
     def from_line(cls, line: bytes) -> "Record":
@@ -116,12 +141,12 @@ class Line(NamedTuple):
     text: str
     model: str | None
     session: str
+    withdrawn: bool = False  # it was rewound, regenerated, swiped away or edited
 
     @property
     def is_bookkeeping(self) -> bool:
-        """Whether Lossless wrote it to state a session's facts, or in place of a forgotten line."""
-        own_forms = (SESSION_FACTS_PREFIX, TOMBSTONE_PREFIX)
-        return self.actor == OWN_ACTOR and self.text.startswith(own_forms)
+        """Whether Lossless wrote it to state facts, or in place of a forgotten line."""
+        return Record(*self[1:8]).is_bookkeeping
 
     @property
     def blobs(self) -> list[str]:
@@ -182,6 +207,8 @@ def merged_facts(statements: Iterable[tuple[str, str]]) -> dict[str, str]:
         stated.pop("began", None)
         if "source" in stated:
             stated["began"] = ts
+        if "folder" in stated:
+            stated[_MOVED + ts] = stated.pop("folder")
         # A session stays with the folder in which it began, wherever its subagents work.
         facts = facts | stated | {key: facts[key] for key in _FIRST_STATED_WINS if key in facts}
     return facts
@@ -194,6 +221,12 @@ def is_replay(record: Record, facts: Mapping[str, str]) -> bool:
     return parse_ts(record.ts) <= parse_ts(facts["began"]) + REPLAY_BURST
 
 
+def folder_at(ts: str, facts: Mapping[str, str]) -> str | None:
+    """Return the folder to which a session had moved by this time, given its `merged_facts`."""
+    moves = (key for key in facts if key.startswith(_MOVED) and key <= _MOVED + ts)
+    return facts.get(max(moves, default=""))
+
+
 def facts_in(text: str) -> dict[str, str]:
     """What the text of a `session_facts` record states. Nothing, if it cannot be read."""
     try:
@@ -204,7 +237,10 @@ def facts_in(text: str) -> dict[str, str]:
 
 
 def json_line(value: Any) -> bytes:
-    line = _encode(value)
+    return _as_a_line(_encode(value))
+
+
+def _as_a_line(line: str) -> bytes:
     if not line.isascii():
         # Some readers split lines at these three.
         for separator in "\x85\u2028\u2029":
@@ -261,6 +297,7 @@ def now_ts() -> str:
     return format_ts(datetime.now(UTC))
 
 
+@lru_cache(maxsize=256)
 def day_number(day: str) -> int:
     return date.fromisoformat(day[:10]).toordinal() - _EPOCH_ORDINAL
 

@@ -43,9 +43,11 @@ def run_json(*arguments, **options):
     return json.loads(run(*arguments, "--json", **options).stdout)
 
 
-def logged(memory):
+def logged(memory, companions=False):
     days = sorted((memory.home / "log").glob("*.jsonl"))
-    return [json.loads(line) for day in days for line in day.read_bytes().splitlines() if line]
+    records = [json.loads(line) for day in days for line in day.read_bytes().splitlines() if line]
+    own_forms = ('{"about_record"', '{"about_usage"', "[forgotten companion]")
+    return [each for each in records if companions or not each["text"].startswith(own_forms)]
 
 
 def said(memory, kind="text"):
@@ -290,3 +292,29 @@ def as_format_2_stored(memory, *records):
         fields |= {"type": kind, "text": text, "model": None, "session": session}
         with (memory.home / f"log/{ts[:10]}.jsonl").open("a") as file:
             file.write(jsonl([fields]))
+
+
+def use(number, name, /, **arguments):
+    """A line in which Claude Code calls a tool."""
+    block = {"type": "tool_use", "id": f"t{number}", "name": name, "input": arguments}
+    return claude_line(number, [block], role="assistant")
+
+
+def result(number, call, text, **more):
+    block = {"type": "tool_result", "tool_use_id": f"t{call}", "content": text}
+    return claude_line(number, [block | more])
+
+
+def standing(memory, withdrawn=False):
+    return [line.text for line in memory.lines(type="text") if line.withdrawn == withdrawn]
+
+
+def grown(memory, path, entries):
+    """Save a transcript after each of its lines, as the hook does."""
+    path = write(path, "")
+    configure(memory.home, f"sources = [{json.dumps(str(path))}]")
+    for entry in entries:
+        with path.open("a") as file:
+            file.write(jsonl([entry]))
+        list(lossless.Memory(memory.home).watch(once=True, embed=False))
+    return path

@@ -3,19 +3,8 @@
 import re
 
 import pytest
-from helpers import claude_line, write
+from helpers import claude_line, result, use, write
 from playwright.sync_api import expect
-
-
-def use(number, name, **arguments):
-    block = {"type": "tool_use", "id": f"t{number}", "name": name, "input": arguments}
-    return claude_line(number, [block], role="assistant")
-
-
-def result(number, call, text):
-    return claude_line(
-        number, [{"type": "tool_result", "tool_use_id": f"t{call}", "content": text}]
-    )
 
 
 @pytest.fixture
@@ -26,9 +15,9 @@ def coding(page, sample):
         use(1, "Edit", file_path=path, old_string="a = 1\nb = 2", new_string="a = 1\nb = 3"),
         use(2, "Bash", command="pytest -q"),
         use(3, "Bash", command="git status"),
-        result(4, 1, "Updated"),
-        result(5, 2, "Exit code 1\n1 failed"),
-        result(6, 3, "nothing to commit"),
+        result(4, 3, "nothing to commit\nerror: is only a word here"),
+        result(5, 1, "Updated"),
+        result(6, 2, "Exit code 1\n1 failed", is_error=True),
         claude_line(7, "Try:\n```python\ndef tide(): return 2\n```", role="assistant"),
     ]
     sample.import_paths(write("s.jsonl", lines))
@@ -51,18 +40,34 @@ def test_folds_stay_as_they_were_left(coding):
     expect(page.get_by_text("Updated")).to_be_hidden()
 
 
-def test_a_call_sits_with_its_result_and_an_edit_is_a_diff(coding):
+def test_results_that_came_out_of_order_sit_with_their_calls_and_an_edit_is_a_diff(coding):
     coding.get_by_text("6 folded").click()
     edit, tests, status = coding.locator(".step").all()
     expect(edit.locator("summary")).to_have_text("Edit tides.py")
     edit.locator("summary").click()
     expect(edit.locator(".removed, .added")).to_have_text(["-b = 2", "+b = 3"])
     expect(tests.locator(".failed")).to_be_visible()
+    expect(tests).to_contain_text("exit 1")
+    expect(tests).to_contain_text("1 failed")
     expect(status).to_contain_text("nothing to commit")
     expect(status.locator(".failed")).to_have_count(0)
     colour = "element => getComputedStyle(element).color"
     code = coding.locator(".markdown pre")
     assert code.get_by_text("def").evaluate(colour) != code.evaluate(colour)
+
+
+def test_a_call_and_its_result_stay_together_across_pages_and_withdrawn_lines_show(page, sample):
+    lines = [claude_line(n, f"line {n}", parentUuid=f"u{n - 1}") for n in range(148)]
+    lines += [use(148, "Bash", command="make kiln"), result(149, 148, "no rule", is_error=True)]
+    lines.append(claude_line(150, "once more", parentUuid="u146"))
+    sample.import_paths(write("s.jsonl", lines))
+    for offset in (0, 150):
+        page.goto(f"/-/conversation?session=s&offset={offset}")
+        expect(page.locator(".step")).to_contain_text(
+            re.compile("failed.*make kiln.*no rule", re.S)
+        )
+    page.goto("/-/conversation?session=s")
+    expect(page.locator(".turn.withdrawn")).to_contain_text(re.compile("withdrawn.*line 147", re.S))
 
 
 AS_SAID = [

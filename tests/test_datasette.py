@@ -51,7 +51,10 @@ def test_every_canned_query_answers(server):
     ]:
         assert server.get(f"/memory/{name}.json", q="kiln", day="yesterday").json()["rows"], name
     listed = re.findall(r'<h3><a href="/memory/(\w+)"', server.get("/memory").text)
-    assert listed == ["days", "markers", "mentions", "records", "sessions"]
+    assert listed == [
+        *("call_files", "calls", "commits", "days", "markers", "mentions", "records"),
+        *("sessions", "usage"),
+    ]
 
 
 def test_plain_datasette_has_the_functions_and_leaves_other_databases_alone(sample):

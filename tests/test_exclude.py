@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from helpers import (
     Rollout,
+    claude_line,
     configure,
     files_holding,
     git,
@@ -128,3 +129,12 @@ def test_append_refuses_an_excluded_project(memory):
     configure(memory.home, 'exclude = ["Rex"]')
     assert "was not stored" in run("append", "x", "--project", "Rex", status=1).output
     assert os.listdir(memory.home / "log") == []
+
+
+def test_what_was_said_in_a_later_folder_is_hidden_once_that_is_excluded(memory):
+    folders = ["/p", "/work/client", "/p"]
+    lines = [claude_line(n, f"zeppelin {n}", cwd=folder) for n, folder in enumerate(folders)]
+    memory.import_paths(write("s.jsonl", lines))
+    configure(memory.home, 'exclude = ["/work/client"]')
+    view = lossless.Memory(memory.home).for_model("/p")
+    assert {hit.text for hit in view.recall("zeppelin")} == {"zeppelin 0", "zeppelin 2"}

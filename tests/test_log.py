@@ -35,7 +35,7 @@ def test_text_survives_from_import_to_json(memory, text):
     )
 )
 def test_any_text_comes_back(memory, text):
-    assert memory.show(memory.append(text, session=text))[0][5:] == (text, None, text)
+    assert memory.show(memory.append(text, session=text))[0][5:8] == (text, None, text)
 
 
 def test_a_record_has_seven_fields_and_lies_in_its_utc_day(memory):

@@ -19,7 +19,7 @@ from lossless import config
 from lossless.cli import cli
 from lossless.studies import drift, frames, subject
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 
@@ -117,7 +117,7 @@ def test_the_studies_figures(sample):
     assert frames.talking_hours(sample).loc["Tue", 21] >= 4
     last = drift.experiment(subject.open_subject(), rounds=8).iloc[-1]
     assert last["lines in the log"] == last["Lossless index"] < last["append-only index"] / 2
-    assert drift.audit(sample).tolist() == [83, 83, 0]
+    assert drift.audit(sample).tolist() == [87, 87, 0]
 
 
 def test_an_installed_wheel_serves_the_demo_and_copies_the_notebooks(tmp_path, serve, home):

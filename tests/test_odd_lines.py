@@ -6,7 +6,8 @@ import sys
 import pytest
 from helpers import NOW, ROOT, run, texts
 
-from lossless.index import actions, japanese
+from lossless import calls
+from lossless.index import japanese
 from lossless.when.mentions import Finder
 
 
@@ -47,7 +48,7 @@ def test_a_question_of_stray_marks_is_answered(memory, query):
     [
         (Finder, "mentions_in", "the zeppelin lands on Friday", {}),
         (japanese, "content_words", "zeppelin に乗った", {}),
-        (actions, "_read_call", "Read\npath: zeppelin", {"role": "assistant", "type": "action"}),
+        (calls, "from_text", "Read\npath: zeppelin", {"role": "assistant", "type": "action"}),
     ],
 )
 def test_a_line_that_trips_a_step_stays_findable_and_is_named(

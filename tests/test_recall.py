@@ -100,7 +100,7 @@ def test_the_shape_of_a_result(home):
         "hits": [
             {"id": record_id, "ts": "2026-07-21T12:00:00.000000Z", "actor": "user", "role": "user"}
             | {"type": "text", "text": "the budget", "model": None, "session": "s"}
-            | {"match": "exact", "in_range": True, "project": None}
+            | {"match": "exact", "in_range": True, "project": None, "withdrawn": False}
         ],
     }
 

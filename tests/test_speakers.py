@@ -3,9 +3,10 @@
 import json
 import shutil
 import zipfile
+from collections import Counter
 
 import pytest
-from helpers import DATA, claude_line, files_holding, logged, said, write
+from helpers import DATA, claude_line, files_holding, logged, said, standing, write
 
 import lossless
 
@@ -34,19 +35,18 @@ def test_a_transcript_that_is_easy_to_misread(memory, name):
     assert memory.import_paths(MISREAD / name).added == 0
 
 
-def test_a_home_of_format_1_gains_only_the_words_that_were_buried(home):
+def test_a_home_of_format_1_is_mended_by_a_new_import(home):
     memory = lossless.Memory(shutil.copytree(DATA / "home-v1-misread", home))
     before = logged(memory)
     memory.import_paths(MISREAD)
     after = logged(memory)
     assert after[: len(before)] == before
-    new = [record for record in after[len(before) :] if record["actor"] != "lossless"]
-    assert sorted((record["type"], record["text"]) for record in new) == [
-        ("text", "By Sunday noon."),
-        ("text", "Cone eight, with a slow cool"),
-        ("text", "The birch one."),
-        ("text", "move the glaze recipes into one spreadsheet"),
-    ]
+    afresh = lossless.Memory("afresh")
+    afresh.import_paths(MISREAD)
+    held = [text for text in standing(memory) if "[forgotten]" not in text]
+    assert Counter(held) <= Counter(standing(afresh))
+    assert {"By Sunday noon.", "The birch one.", "Cone eight, with a slow cool"} <= set(held)
+    assert "System: Please continue." in standing(memory, withdrawn=True)
     for forgotten in ("Fridays", "price column", "six bags", "is washed", "nepheline"):
         assert files_holding(home, forgotten) == []
     titles = {session.session: session.title for session in memory.sessions()}

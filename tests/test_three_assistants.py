@@ -102,3 +102,27 @@ def test_a_hook_for_a_shell_is_upgraded_and_the_plugin_then_stays_silent(memory)
     assert [group["hooks"][0]["args"][-1] for group in settings["hooks"]["Stop"]] == ["hook"]
     assert "permissions" not in settings
     assert process(*arguments, input=payload).stdout == ""
+
+
+def test_setup_keeps_the_comments_in_geminis_settings():
+    before = """// mine
+{
+  "url": "http://x/*y*/", // not a comment inside
+  /* servers */ "mcpServers": {
+    "other": {"command": "o"} // the last
+  }
+}
+"""
+    path = write(Path(os.environ["GEMINI_CLI_HOME"], ".gemini/settings.json"), before)
+    assert "trusted" in run("setup", "gemini", "--yes").output
+    after = path.read_text()
+    assert all(part in after for part in ("// mine", "/* servers */", "// the last", "AfterAgent"))
+    assert "no change is needed" in run("setup", "gemini", "--yes").output
+    run("setup", "gemini", "--remove", "--yes")
+    assert path.read_text() == before
+
+
+def test_codex_is_asked_for_no_more_time_than_it_gives():
+    run("setup", "codex", "--yes")
+    hooks = json.loads(Path(os.environ["CODEX_HOME"], "hooks.json").read_text())["hooks"]
+    assert [hooks[event][0]["hooks"][0]["timeout"] for event in ("Stop", "SessionEnd")] == [30, 3]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from datasette_plugins.pages.page import Page, Visit
 from datasette_plugins.rendering import markdown, tools
-from lossless import Line, Lines, Marker
+from lossless import Line, Lines, Marker, Memory
 from lossless.display import visible
 
 PAGE_RECORDS = 150
@@ -19,11 +19,11 @@ class Run(NamedTuple):
 
     markers: list[Marker]
     speech: list[Line]
-    folded: list[Line]
+    steps: list[tools.Step]
 
     @property
-    def steps(self) -> list[tools.Step]:
-        return tools.steps(self.folded)
+    def folded(self) -> list[Line]:
+        return [line for step in self.steps for line in step.lines]
 
 
 def page(
@@ -47,7 +47,7 @@ def page(
     data["lines"] = [line.to_dict() for line in lines]
     last_offset = max(total - 1, 0) // PAGE_RECORDS * PAGE_RECORDS
     context |= {
-        "runs": _runs(lines, markers),
+        "runs": _runs(memory, lines, markers),
         "titles": {name: each.heading for name, each in memory.sessions_of(lines).items()},
         "first_url": page_url(0),
         "last_url": page_url(last_offset),
@@ -64,8 +64,9 @@ def page(
     return Page("lossless_transcript.html", data, context)
 
 
-def _runs(lines: list[Line], markers: list[Marker]) -> list[Run]:
-    shown = [x for x in lines if not (x.is_bookkeeping and x.text.startswith('{"about_session"'))]
+def _runs(memory: Memory, lines: list[Line], markers: list[Marker]) -> list[Run]:
+    steps = tools.steps(memory, [line for line in lines if line.type != "text"])
+    shown = [x for x in lines if x.type == "text" or x.id in steps]
     items: list[Marker | Line] = sorted([*markers, *shown], key=lambda item: item.ts)
 
     def kind(item: Marker | Line) -> tuple[str, bool] | None:
@@ -77,6 +78,8 @@ def _runs(lines: list[Line], markers: list[Marker]) -> list[Run]:
         for item in group:
             if isinstance(item, Marker):
                 runs[-1].markers.append(item)
+            elif item.type == "text":
+                runs[-1].speech.append(item)
             else:
-                (runs[-1].speech if item.type == "text" else runs[-1].folded).append(item)
+                runs[-1].steps.append(steps[item.id])
     return runs

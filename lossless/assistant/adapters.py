@@ -13,6 +13,8 @@ from lossless.assistant.settings_files import Change, put
 
 # This also lifts the 1.5 seconds that Claude Code's SessionEnd hooks otherwise share.
 _TIMEOUT_SECONDS = 30
+# Codex allows no more, and warns at every start if it is asked for more.
+_CODEX_END_SECONDS = 3
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
 # PreCompress is left out: it fires on every turn.
 _GEMINI_EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
@@ -85,21 +87,20 @@ def _remove_hooks(settings: dict[str, Any]) -> bool:
     return had_any
 
 
-def _set_hooks(settings: Any, wish: Wish, events: tuple[str, ...], handler: dict[str, Any]) -> None:
-    ours = {"hooks": [{"type": "command", **handler}]}
+def _set_hooks(settings: Any, wish: Wish, handlers: dict[str, dict[str, Any]]) -> None:
+    ours = {event: {"hooks": [{"type": "command", **each}]} for event, each in handlers.items()}
     hooks = settings.get("hooks", {})
-    if wish.connected and all(ours in hooks.get(event, ()) for event in events):
+    if wish.connected and all(ours[event] in hooks.get(event, ()) for event in ours):
         return
     _remove_hooks(settings)
-    for event in events if wish.connected else ():
-        settings.setdefault("hooks", {}).setdefault(event, []).append(ours)
+    for event in ours if wish.connected else ():
+        settings.setdefault("hooks", {}).setdefault(event, []).append(ours[event])
 
 
 def _claude_code(hooks_file: Path, wish: Wish) -> Plan:
     def edit(settings: Any) -> None:
-        _set_hooks(
-            settings, wish, _EVENTS, _as_exec(wish.home, "hook") | {"timeout": _TIMEOUT_SECONDS}
-        )
+        handler = _as_exec(wish.home, "hook") | {"timeout": _TIMEOUT_SECONDS}
+        _set_hooks(settings, wish, dict.fromkeys(_EVENTS, handler))
         rules = settings.get("permissions", {}).get("allow", [])
         if wish.connected and wish.allows_tools and _ALLOW_RULE not in rules:
             put(settings, "permissions", "allow", [*rules, _ALLOW_RULE])
@@ -116,7 +117,8 @@ def _claude_code(hooks_file: Path, wish: Wish) -> Plan:
 def _codex(hooks_file: Path, wish: Wish) -> Plan:
     def edit_hooks(settings: Any) -> None:
         handler = {"command": _for_a_shell(wish.home), "timeout": _TIMEOUT_SECONDS}
-        _set_hooks(settings, wish, _EVENTS, handler)
+        at_the_end = {"SessionEnd": handler | {"timeout": _CODEX_END_SECONDS}}
+        _set_hooks(settings, wish, dict.fromkeys(_EVENTS, handler) | at_the_end)
 
     def edit_servers(settings: Any) -> None:
         server = _as_exec(wish.home, "mcp") if wish.connected else None
@@ -129,7 +131,7 @@ def _codex(hooks_file: Path, wish: Wish) -> Plan:
 def _gemini(hooks_file: Path, wish: Wish) -> Plan:
     def edit(settings: Any) -> None:
         handler = {"command": _for_a_shell(wish.home), "timeout": 1000 * _TIMEOUT_SECONDS}
-        _set_hooks(settings, wish, _GEMINI_EVENTS, {"name": "lossless"} | handler)
+        _set_hooks(settings, wish, dict.fromkeys(_GEMINI_EVENTS, {"name": "lossless"} | handler))
         server = _as_exec(wish.home, "mcp") | ({"trust": True} if wish.allows_tools else {})
         put(settings, "mcpServers", "lossless", server if wish.connected else None)
 
@@ -156,6 +158,7 @@ ADAPTERS = {
         lambda: discovery.gemini_folder() / "settings.json",
         lambda: [discovery.gemini_folder() / "tmp"],
         _gemini,
-        "Gemini deletes a transcript after 30 days.",
+        "Gemini deletes a transcript after 30 days. It starts the MCP server only in a folder "
+        "that you have trusted: it asks at its first start there, and /permissions changes that.",
     ),
 }

@@ -45,6 +45,15 @@ class Event(NamedTuple):
         return self.name in ("SessionStart", "UserPromptSubmit")
 
     @property
+    def is_codexs(self) -> bool:
+        return bool(self.transcript and self.transcript.name.startswith("rollout-"))
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Codex kills this hook after three seconds."""
+        return self.name == "SessionEnd" and self.is_codexs
+
+    @property
     def places(self) -> list[str]:
         """Return what `exclude` may cover: the folder and the transcript."""
         return [str(place) for place in (self.cwd, self.transcript) if place]

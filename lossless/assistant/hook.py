@@ -8,7 +8,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 from lossless import config as settings
@@ -73,9 +72,8 @@ def _is_set_up_too(payload: dict[str, Any]) -> bool:
     """If the assistant's own settings run the hook, the plugin's copy would say it all again."""
     from lossless.assistant.adapters import ADAPTERS, has_our_hook
 
-    is_codex = Path(str(payload.get("transcript_path"))).name.startswith("rollout-")
     try:
-        return has_our_hook(ADAPTERS["codex" if is_codex else "claude-code"])
+        return has_our_hook(ADAPTERS["codex" if Event.of(payload).is_codexs else "claude-code"])
     except LosslessError:
         return False
 
@@ -175,7 +173,7 @@ class _Hook:
         return connection
 
     def _save(self, config: Config, connection: Connection | None, *, own_transcript: bool) -> None:
-        is_hurried = self._event.is_hurried
+        is_hurried = self._event.is_hurried or self._event.is_cut_short
         seconds = _SAVE_SECONDS_IN_A_HURRY if is_hurried else _SAVE_SECONDS
         catch_up = CatchUp(self._log, config, time.monotonic() + seconds)
         with self._step():

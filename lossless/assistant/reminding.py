@@ -69,6 +69,8 @@ def _test(db: Connection, conversation: Conversation) -> unasked.MayBeShown:
     quoted_already = _ids_quoted(db, conversation)
 
     def may_be_shown(line: Line) -> bool:
+        if line.withdrawn:
+            return False
         if line.id in conversation.shown or line.id in quoted_already or marker_in(line.text):
             return False
         is_of_this_one = line.session == conversation.session or conversation.holds(line.id)

@@ -1,7 +1,5 @@
 """An assistant's file of settings, which is changed with all else in it left as it is."""
 
-import json
-import re
 import shutil
 from collections.abc import Callable
 from copy import deepcopy
@@ -9,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lossless.assistant import jsonc
 from lossless.errors import LosslessError
 from lossless.files import read_bytes, replace_file
 
@@ -62,14 +61,10 @@ def put(settings: Any, section: str, key: str, value: Any) -> None:
 
 
 def _edited_json(text: str, edit: Edit) -> str:
-    """The file's own text if nothing changes; otherwise JSON in the file's own indentation."""
-    before = json.loads(text.strip() or "{}")
+    before = jsonc.loads(text if text.strip() else "{}")
     after = deepcopy(before)
     edit(after)
-    if after == before:
-        return text
-    indent = re.search(r'\n([ \t]+)"', text)
-    return json.dumps(after, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+    return text if after == before else jsonc.edited(text if text.strip() else "{}\n", after)
 
 
 def _edited_toml(text: str, edit: Edit) -> str:

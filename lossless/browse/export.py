@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lossless.browse.sessions import Session
-from lossless.display import as_json, local_time, one_line, visible
+from lossless.display import as_json, labels, local_time, one_line, visible
 from lossless.files import read_bytes
 from lossless.log.blobs import EXTENSIONS
 from lossless.masking import Masker
@@ -47,7 +47,7 @@ class Setting(NamedTuple):
 
 
 def as_json_lines(lines: Iterable[Line], setting: Setting) -> Iterator[str]:
-    """The seven fields and the id, which `lossless import` reads back."""
+    """The seven fields, the id and `withdrawn`, which `lossless import` reads back."""
     return (as_json(line.to_dict()) + "\n" for line in lines)
 
 
@@ -106,8 +106,9 @@ def _speaker(line: Line) -> str:
 
 
 def _stamp(line: Line, setting: Setting) -> str:
-    kind = "" if line.type == "text" else f" · {line.type}"
-    return f"{local_time(line.ts, setting.zone)} · #{line.id}{kind}"
+    return " · ".join(
+        [local_time(line.ts, setting.zone), f"#{line.id}", *labels(line, setting.zone)]
+    )
 
 
 def _plain_markdown(text: str) -> str:

@@ -106,13 +106,17 @@ def _worth_of_term(
     worth: dict[str, float] = defaultdict(float)
     for kind in kinds:
         ids = Postings(db, scope, [kind]).holding(term.query)
-        query = f"select session, count(*) from records where id {IN_LIST} group by session"
-        for session, lines in db.execute(query, (id_list(ids),)):
-            worth[session] += _WORTH[kind] * (1 + log1p(lines) / 4)
+        query = (
+            "select session, count(*), max(id in (select id from plans)) from records"
+            f" where id {IN_LIST} group by session"
+        )
+        for session, lines, is_in_a_plan in db.execute(query, (id_list(ids),)):
+            worth[session] += _WORTH["text" if is_in_a_plan else kind] * (1 + log1p(lines) / 4)
     # Titles are stated in `meta` records, which also hold folders and earlier titles.
     stated = db.execute(
         f"select distinct session from {FTS_TABLES['meta']}(?) as found"
-        " cross join session_facts on session_facts.id = found.rowid",
+        " cross join session_facts on session_facts.id = found.rowid"
+        " union select session from plans",
         (term.query,),
     )
     highlighter = Highlighter(Words(clues=(Clue(term.query),)))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from lossless.audience import Audience
 from lossless.display import one_line, visible
+from lossless.index.sessions import opening_plan
 from lossless.masking import mask_all
 from lossless.record import Line, well_formed
 from lossless.scope.sql import IN_LIST, Range, fetch, name_list
@@ -97,6 +98,11 @@ def describe(
     for name, title, source, project, branch, first_ts, last_ts, speech, folder in rows.fetchall():
         first = _end(db, name, "first_id", "role = 'user' desc, first_ts, first_id")
         last = _end(db, name, "last_id", "last_ts desc, last_id desc", role="assistant")
+        plan = opening_plan(db, name)
+        first, last = (
+            plan[0] if plan else _standing(db, first, "after"),
+            _standing(db, last, "before"),
+        )
         lines = list(fetch(db, filter(None, [first, last])).values())
         if title:
             lines.append(Line(0, first_ts, "", "system", "text", title, None, name))
@@ -133,6 +139,19 @@ def _end(
     )
     row = db.execute(query, (session, role)).fetchone()
     return row[0] if row else None
+
+
+def _standing(db: Connection, line: int | None, side: str) -> int | None:
+    """Return the line or, if it was withdrawn, its speaker's nearest on that side that was not."""
+    query = f"select role, withdrawn, id + {side} from records join turns using (id) where id = ?"
+    speaker = None
+    while line is not None:
+        role, withdrawn, beside = db.execute(query, (line,)).fetchone()
+        speaker = speaker or role
+        if role == speaker and not withdrawn:
+            break
+        line = beside
+    return line
 
 
 @cache

@@ -19,8 +19,8 @@ def hits(db: Connection, start: str, end: str, limit: int) -> list[Hit]:
         lines = fetch(db, close[at : at + 200])
         for line in map(lines.__getitem__, close[at : at + 200]):
             about = found[line.id].about
-            if not about.start <= line.ts < about.end:
-                chosen.append(Hit(*line, "range", start <= line.ts < end, None, about=about))
+            if not (line.withdrawn or about.start <= line.ts < about.end):
+                chosen.append(Hit(*line[:8], "range", start <= line.ts < end, None, about=about))
         if len(chosen) >= limit:
             break
     return chosen[:limit]

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from pathlib import Path
 
+from lossless.log.companions import About, Place, Tally, Tokens, about_record, about_usage
 from lossless.memory import Memory
-from lossless.record import format_ts, session_facts
+from lossless.record import Record, format_ts, session_facts
 
 _SPEAKERS = {
     "you": ("user", "user", "text"),
@@ -13,6 +14,7 @@ _SPEAKERS = {
     "think": ("assistant", "assistant", "meta"),
     "call": ("assistant", "assistant", "action"),
     "result": ("tool", "system", "action"),
+    "failed": ("tool", "system", "action"),
 }
 
 
@@ -34,17 +36,29 @@ def _conversations() -> Iterator[tuple[list[str], list[list[str]]]]:
         yield heading.split(" | "), [turn.replace("\0", "\n").split(": ", 1) for turn in turns]
 
 
+def _append(memory: Memory, record: Record) -> None:
+    ts, actor, role, kind, text, _, session = record
+    memory.append(text, role, session, actor=actor, type=kind, ts=ts)
+
+
 def build(folder: Path) -> Memory:
     memory = Memory(folder)
     now = datetime.now(memory.zone)
     for number, ((when, clock, project, title), turns) in enumerate(_conversations(), 1):
         at, session = _start(when, clock, now), f"demo-{number:02}"
         facts = {"source": "demo", "project": project, "title": title}
-        stated = session_facts(format_ts(at), session, facts)
-        memory.append(
-            stated.text, stated.role, session, actor=stated.actor, type=stated.type, ts=at
+        _append(memory, session_facts(format_ts(at), session, facts))
+        # About four characters make a token.
+        read, written = (
+            sum(len(x) // 4 for who, x in turns if (who == "ai") == is_ai)
+            for is_ai in (False, True)
+        )
+        _append(
+            memory,
+            about_usage(format_ts(at), session, Tally(session, "demo", Tokens(read, written))),
         )
         for speaker, text in turns:
+            before = Place(format_ts(at), session)
             at += timedelta(seconds=15 + len(text) // 2 if speaker == "you" else 20)
             if speaker == "lll":
                 priority, state, topic = text.split(" ", 2)
@@ -54,5 +68,8 @@ def build(folder: Path) -> Memory:
             else:
                 actor, role, kind = _SPEAKERS[speaker]
                 memory.append(text, role, session, actor=actor, type=kind, ts=at)
+            if speaker in ("result", "failed"):
+                about = About(results=[Place(format_ts(at), session)], failed=speaker == "failed")
+                _append(memory, about_record(before, about))
     memory.index()
     return memory

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import AnyStr, NamedTuple
 
 from lossless.forgetting.order import Order
-from lossless.log import identity, redaction
+from lossless.log import companions, identity, redaction
 from lossless.log.days import Log
 from lossless.log.identity import UTTERANCE_BYTES
 from lossless.log.redaction import SHORTEST_SECRET
@@ -54,7 +54,9 @@ class Erasure:
         self._listed = {i: (key, piece) for i, key, piece in order.copies}
         self._listed |= {i: (key, "") for i, key in order.records}
         self._pieces = dict(self._listed.values())
-        self.changes = self._find_changes(log)
+        self.all_changes = self._find_changes(log)
+        # Companions go with their lines, and are neither shown nor counted.
+        self.changes = {i: c for i, c in self.all_changes.items() if not c.before.is_companion}
         self.forgotten = [c.before for c in self.changes.values() if c.after.is_tombstone]
         # Chosen by id: their text is sought elsewhere. That of a whole conversation is not, since
         # its paths and its "continue" stand in everything else too.
@@ -124,6 +126,10 @@ class Erasure:
                 key = self._listed.get(record_id, (None,))[0]
                 if key and key == identity.key_of(record).hex() and not record.is_tombstone:
                     changes[record_id] = Change(record, self._of_listed(record))
+        for day in {split_id(record_id)[0] for record_id in changes}:
+            left = {i: changes[i].after if i in changes else x for i, x in log.records(day)}
+            for i in companions.outlived(left):
+                changes[i] = Change(left[i], companions.forgotten(left[i]))
         return dict(sorted(changes.items()))
 
     def _of_listed(self, record: Record) -> Record:
@@ -136,7 +142,9 @@ class Erasure:
         if record.session in self._sessions and not record.is_tombstone:
             return identity.tombstone_for(record)
         session = redaction.redact(record.session, self._text_spellings)
-        if record.is_tombstone:
+        if record.is_companion and companions.holds_text(record, self._text_spellings):
+            record = companions.forgotten(record)
+        if record.is_tombstone or record.is_companion:
             return record._replace(session=session)
         return record._replace(
             text=redaction.redact(record.text, self._text_spellings),

@@ -52,8 +52,8 @@ def erase(log: Log, erasure: Erasure) -> None:
             _rewrite(copy, lambda line: _of_copied_line(line, erasure))
     _mask_damaged_lines(log, erasure)
     # The records come last: until then, a second run still knows what to look for.
-    for day, ids in groupby(erasure.changes, lambda record_id: split_id(record_id)[0]):
-        changes = {record_id: erasure.changes[record_id] for record_id in ids}
+    for day, ids in groupby(erasure.all_changes, lambda record_id: split_id(record_id)[0]):
+        changes = {record_id: erasure.all_changes[record_id] for record_id in ids}
         after = (changes[i].after if i in changes else record for i, record in log.records(day))
         DayLedger(home, day).rewrite(after, outdated=[each.before for each in changes.values()])
         log.replace_lines(

@@ -15,7 +15,14 @@ from lossless.log.days import Log
 from lossless.log.history import History
 from lossless.log.identity import key_of
 from lossless.projects import Location
-from lossless.record import QUEUED_ON_LINE, SENT_PREFIX, Record, merged_facts, without_queue_prefix
+from lossless.record import (
+    QUEUED_ON_LINE,
+    SENT_PREFIX,
+    Record,
+    facts_in,
+    merged_facts,
+    without_queue_prefix,
+)
 
 # The steps, in order.
 FILES, INDEX, OLD_PAGES = "files", "index", "old pages"
@@ -86,7 +93,7 @@ def as_in_another_home(log: Log, ids: Iterable[int], texts: Iterable[str]) -> Or
         session
         for session in sorted({record.session for record in records.values()})
         if all(
-            record_id in records or record.is_tombstone
+            record_id in records or record.is_tombstone or record.is_companion
             for day in history.days_of(session)
             for record_id, record in log.records(day)
             if record.session == session
@@ -97,6 +104,10 @@ def as_in_another_home(log: Log, ids: Iterable[int], texts: Iterable[str]) -> Or
 
 
 def _for_sessions(log: Log, sessions: tuple[str, ...]) -> Order:
+    # A reviewer of Codex's does nothing but quote its parent.
+    for session, records in log.facts_by_session().items():
+        if any(facts_in(record.text).get("reviews") in sessions for record in records.values()):
+            sessions = tuple(dict.fromkeys((*sessions, session)))
     further = forks.further_copies(log, set(sessions))
     return Order(sessions=sessions).with_copies({i: (each, "") for i, each in further.items()})
 

@@ -105,7 +105,7 @@ def _check(index: Index) -> VerifyReport:
             damaged = damaged_lines(log, day, in_a_conflict=bool(of_a_merge))
         mendable += [*of_a_merge, *(problem for problem, _ in damaged)]
         for record_id, record in log.records(day):
-            records += 1
+            records += not record.is_companion
             named |= dict.fromkeys(blobs.named_by(record), record_id)
     mendable += (problem for problem, _ in _damaged_marker_lines(home))
     if home.unfinished_forget.exists():

@@ -43,6 +43,8 @@ class Bookmark:
         self.seen = Seen()
         self.claims = Claims()
         self.forgotten_facts = ForgottenFacts()
+        self.calls: dict[str, Any] = {}  # the state of `ToolCalls`
+        self.usage: dict[str, Any] = {}  # and of `Usage`
         self.model_prompts: set[str] = set()
         self.left_out = False  # `exclude` kept something out
         self.is_waiting = False  # something was read that is not stored yet
@@ -56,6 +58,9 @@ class Bookmark:
             "last_prompt": self.last_prompt,
             "seen": b64encode(self.seen.packed()).decode(),
             "claims": self.claims.lines_as_json(),
+            "labelled": self.claims.labelled_as_json(),
+            "calls": self.calls,
+            "usage": self.usage,
             "forgotten_facts": self.forgotten_facts.by_session,
         }
 
@@ -66,6 +71,7 @@ class Bookmark:
         bookmark.reader_state = place["reader"]
         bookmark.last_prompt = place["last_prompt"]
         bookmark.seen = Seen(b64decode(place["seen"]))
-        bookmark.claims = Claims.from_json(marks, place["claims"])
+        bookmark.claims = Claims.from_json(marks, place["claims"], place["labelled"])
+        bookmark.calls, bookmark.usage = place["calls"], place["usage"]
         bookmark.forgotten_facts = ForgottenFacts(place["forgotten_facts"])
         return bookmark

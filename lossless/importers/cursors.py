@@ -20,7 +20,7 @@ from lossless.log.claims import DayMark
 from lossless.log.days import Log
 
 # Raise this when a reader learns to find more, and every followed file is read again.
-_VERSION = 3
+_VERSION = 4
 _PROBE_BYTES = 512
 
 

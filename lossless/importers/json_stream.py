@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 from lossless import limits
 from lossless.errors import BadInput
 from lossless.importers.source import (
-    TOO_DEEP,
+    HEAD_BYTES,
     TOO_LONG,
     Source,
     SourceLine,
@@ -29,6 +29,8 @@ _READ_CHARS = 1 << 20
 _decode = json.JSONDecoder(strict=False).raw_decode
 _SEPARATORS = re.compile(r"[\s,\[\]\ufeff]*")
 _SEPARATORS_INSIDE = re.compile(r"[\s,]*")
+_STRUCTURE = re.compile(r'["\[\]{}]')
+_IN_A_STRING = re.compile(r'["\\]')
 _NEXT_OBJECT = r'[,}\n]\s*(?=\{\s*")'
 _SCALAR_FIELD = r'"[^"]*"\s*:\s*(?:"(?:[^"\\]|\\.)*"|[\w.+-]+)\s*,\s*'
 _WRAPPER = (
@@ -121,7 +123,9 @@ def elements(
             try:
                 value, end = window.decode(0)
             except BadInput as error:
-                yield Element(line, window.take_until(belongs), fault=str(error))
+                is_too_long = str(error) == TOO_LONG
+                text = window.skip_value() if is_too_long else window.take_until(belongs)
+                yield Element(line, text, fault=str(error))
             else:
                 yield Element(line, window.take(end), value)
 
@@ -171,9 +175,27 @@ class _Window:
                 if not (cut_short and self._grow()):
                     raise BadInput(not_json(error)) from None
             except RecursionError:
-                raise BadInput(TOO_DEEP) from None
+                raise BadInput(limits.TOO_DEEP) from None
             except ValueError as error:
                 raise BadInput(f"It is not usable JSON: {error}.") from None
+
+    def skip_value(self) -> str:
+        """Pass over a value that the window cannot hold, and return its start."""
+        start, depth, is_in_a_string = self.text[self.at : self.at + HEAD_BYTES], 0, False
+        while self.at < len(self.text):
+            at = self.at
+            while found := (_IN_A_STRING if is_in_a_string else _STRUCTURE).search(self.text, at):
+                at = found.end() + (found[0] == "\\")
+                is_in_a_string ^= found[0] == '"'
+                depth += (found[0] in "[{") - (found[0] in "]}")
+                if depth <= 0 and not is_in_a_string:
+                    self.take(at)
+                    return start
+            escaped = max(at - len(self.text), 0)
+            self.take(len(self.text))
+            self.text, self.at = self._file.read(_READ_CHARS + escaped), escaped
+        self.at = len(self.text)
+        return start
 
     def take_until(self, belongs: Belongs) -> str:
         """Everything up to the next object that belongs, or as much as the window may hold."""

@@ -1,6 +1,6 @@
 """What a format tells the machinery that runs it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -42,6 +42,23 @@ class Format(NamedTuple):
     resume: str | None = None
     # A stricter test, for a file that the person did not name and that only lies in a folder.
     is_certain: Callable[[Source], bool] | None = None
+    # Makes an entry from the two ends of a line past the limit, if the rest only repeats others.
+    shorten: Callable[[SourceLine], dict[str, Any] | None] | None = None
+    # What is not stored: fields as "name" or "parent.name", and objects as "type=" and their kind.
+    bookkeeping: frozenset[str] = frozenset()
+
+    def texts_in(self, value: Any, parent: str = "") -> Iterator[str]:
+        """Yield each text in a piece of the source that is no bookkeeping, and so must be kept."""
+        if isinstance(value, str) and value.strip():
+            yield value
+        elif isinstance(value, list):
+            for item in value:
+                yield from self.texts_in(item, parent)
+        elif isinstance(value, dict):
+            kind = f"type={value.get('type') or value.get('kind')}"
+            for key, item in value.items():
+                if self.bookkeeping.isdisjoint((kind, key, f"{parent}.{key}")):
+                    yield from self.texts_in(item, key)
 
 
 class Layout(NamedTuple):

@@ -17,6 +17,7 @@ class ImportReport:
         self.present = 0
         self.rejected = 0
         self.skipped = 0
+        self.kept_whole = 0  # messages that yielded no text, and were stored as JSON
         self.problems: list[Problem] = []
         self.notes: list[str] = []
         # The ids of records that are held here, and that an imported home has forgotten.
@@ -43,9 +44,10 @@ class ImportReport:
         return shown | {"problems": [problem._asdict() for problem in self.problems]}
 
     def __str__(self) -> str:
+        whole = f"{self.kept_whole:,} kept whole, " if self.kept_whole else ""
         return (
             f"{self.added:,} added, {self.present:,} already present, {self.rejected:,} rejected, "
-            f"{self.skipped:,} skipped, from {counted(self.files, 'file')}"
+            f"{self.skipped:,} skipped, {whole}from {counted(self.files, 'file')}"
         )
 
     def __repr__(self) -> str:

@@ -1,7 +1,9 @@
 """Where a format's reader puts what it finds in one source."""
 
 import binascii
+import json
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
@@ -9,15 +11,21 @@ from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
+from lossless import limits
 from lossless.config import Config
 from lossless.display import counted
 from lossless.errors import BadInput
+from lossless.importers import migrations
 from lossless.importers.bookmark import DIGEST_BYTES, Bookmark
+from lossless.importers.calls import Piece, ToolCalls
 from lossless.importers.report import ImportReport
-from lossless.importers.source import TOO_DEEP, Source, SourceLine
+from lossless.importers.source import Source, SourceLine
+from lossless.importers.timestamps import TimeReader, tool_ts
+from lossless.importers.usage import Usage
 from lossless.lll.markers import marker_in, prompt_digest
 from lossless.log import blobs
 from lossless.log.admission import Admission, Candidate, Earlier, require_same_project
+from lossless.log.companions import Tokens
 from lossless.log.days import Log
 from lossless.log.history import History
 from lossless.log.origins import Origins
@@ -35,12 +43,15 @@ from lossless.record import (
 
 if TYPE_CHECKING:
     from lossless.importers.protocol import Format
-    from lossless.importers.timestamps import TimeReader
 
 # What reading JSON of an unexpected shape raises.
 _WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _LONGEST_STEP_BACK = timedelta(hours=1)
 _HELD_REJECT_BYTES = 4 << 20
+_NO_EARLIER = Earlier()
+_SMALLEST_PICTURE_CHARS = 4096
+_PICTURE_STARTS = ("iVBORw0KGg", "/9j/", "R0lGOD", "UklGR", "JVBERi")
+_PICTURE = rf"(?:{'|'.join(_PICTURE_STARTS)})[A-Za-z0-9+/]{{{_SMALLEST_PICTURE_CHARS},}}={{0,2}}"
 
 
 class Excluded(Exception):
@@ -65,7 +76,12 @@ class Sink:
         self.bookmark = bookmark
         self.history = history
         self.origins = origins
+        self.statements = admission.statements
+        self.tools = ToolCalls(self.statements, bookmark.calls)
+        self.usage = Usage(bookmark.usage)
+        self.latest: tuple[Record, ...] = ()  # the last record that every release has stored
         # A reader sets these for the records that follow. See `Candidate`.
+        self.turn: str | None = None  # a label that a cursor keeps, for lines that may be withdrawn
         self.folder: str | None = None
         self.remote: str | None = None
         self.is_undated = False
@@ -79,6 +95,8 @@ class Sink:
         self._rejects: list[tuple[Problem, bytes]] = []
         self._reject_bytes = 0
         self._notes: set[str] = set()
+        self._texts_put = 0
+        self._has_left_out = False  # of the conversation in hand
 
     def record(
         self,
@@ -110,35 +128,113 @@ class Sink:
     ) -> None:
         self.put(self.record(ts, role, kind, text, session, actor=actor, model=model), earlier)
 
-    def put(self, record: Record, earlier: Earlier | None = None) -> None:
-        """Add a record, unless it is empty."""
+    def add_piece(
+        self, piece: Piece, ts: str, session: str, model: Any = None, earlier: Earlier | None = None
+    ) -> Record:
+        """Add a piece of a message, and return its record. Only an assistant's has a model."""
+        model = model if piece.role == "assistant" else None
+        record = self.record(ts, *piece[:3], session, actor=piece.actor, model=model)
+        self.put(record, earlier, piece)
+        return record
+
+    def put(
+        self, record: Record, earlier: Earlier | None = None, piece: Piece | None = None
+    ) -> None:
+        """Add a record, unless it is empty. `piece` is what it was made from."""
         if record.text == "":
             return
+        self._texts_put += 1
+        earlier = earlier or _NO_EARLIER
+        if piece:
+            earlier = migrations.of_a_piece(self, piece, record, earlier)
+        if record.role == "system" and (text := self._without_pictures(record.text)) != record.text:
+            record, earlier = record._replace(text=text), earlier.with_more(same_as=[record])
+        if record.type == "text" and isinstance(record.text, str) and record.text.isspace():
+            record, earlier = record._replace(type="meta"), earlier.with_more(retires=[record])
+        if not (self.latest and self.latest[0] in earlier.part_of):
+            self.latest = (record, *earlier.same_as, *earlier.retires)
+        if (record.role, record.type) == ("user", "text"):
+            self.usage.begin_turn()
         ts = self._after_its_prompt(record) if self._format.is_in_order else record.ts
         if ts != record.ts:
-            record, earlier = record._replace(ts=ts), (earlier or Earlier()).with_more([record])
-        self.offer(Candidate(record, any_session=self._format.copies_history, earlier=earlier))
+            record, earlier = record._replace(ts=ts), earlier.with_more([record])
+        labels = tuple(filter(None, (self.turn, piece and piece.label)))
+        any_session = self._format.copies_history
+        self.offer(Candidate(record, any_session=any_session, earlier=earlier, labels=labels))
 
     def put_parts(
-        self, whole: Record, parts: Iterable[tuple[str, str]], earlier: Earlier | None = None
+        self,
+        whole: Record,
+        parts: Iterable[tuple[str, str]],
+        earlier: Earlier | None = None,
+        piece: Piece | None = None,
     ) -> None:
-        """Add the parts, each a type and a text, of what format 1 stored as `whole`.
-
-        A home that has the whole gains only the speech that was buried in it.
-        """
-        earlier = earlier or Earlier()
+        """Add the parts of a message, each a type and a text. Speech among them is the person's."""
         for kind, text in parts:
-            role = "user" if kind == "text" else "system"
-            if whole.role == "assistant" or (kind, text) == (whole.type, whole.text):
+            is_whole = (kind, text) == (whole.type, whole.text)
+            if is_whole or whole.role == "assistant":
                 part = whole._replace(type=kind, text=text)
             else:
+                role = "user" if kind == "text" else "system"
                 part = self.record(whole.ts, role, kind, text, whole.session)
-            if (part.role, part.text) == (whole.role, whole.text):
-                self.put(part, earlier)
-            elif kind == "text" and whole.type != "text":
-                self.put(part, earlier.with_more(part_of=[whole]))
-            else:
-                self.put(part, earlier.with_more(same_as=[whole]))
+            former = migrations.part_of_a_message(part, whole, earlier or Earlier())
+            self.put(part, former, piece if is_whole else None)
+
+    @contextmanager
+    def message(self, message: Any, ts: str, session: str) -> Iterator[None]:
+        """Read one message, and keep it whole if that yields no text."""
+        before = self._texts_put
+        yield
+        if self._texts_put == before:
+            self.keep_whole(message, ts, session)
+
+    def keep_whole(self, message: Any, ts: str, session: str) -> None:
+        """Store a message that could not be read as JSON, unless it is all bookkeeping."""
+        if any(self._format.texts_in(message)):
+            text = json.dumps(message, ensure_ascii=False)
+            self.add(ts, "system", "meta", text, session, earlier=migrations.unread(self))
+            self._report.kept_whole += 1
+            self.note(
+                "Messages of an unknown shape were kept whole, as `meta`. Please report this."
+            )
+
+    def count_tokens(self, ts: str, session: str, model: Any, reply: Any, tokens: Tokens) -> None:
+        """Count in a reply's tokens. `reply` is its id, if it has one."""
+        if self.allows(self.folder):
+            self.usage.count(ts, session, model, reply, tokens)
+
+    def move(self, ts: str, session: str, folder: str) -> None:
+        """Record that a session has gone on in another folder."""
+        if self.allows(folder):
+            self.statements.about_session(session_facts(ts, session, {"folder": folder}))
+
+    def stands(self, session: str, is_standing: bool) -> None:
+        """Say whether the records that follow stand in their conversation, or were withdrawn."""
+        self.turn = f"{'standing' if is_standing else 'withdrawn'} {session}"
+
+    def end_conversation(self, session: str, as_of: str, *, is_whole: bool = False) -> None:
+        """Mark lines as `stands` had it, for a source that shows a conversation at one time.
+
+        If it `is_whole`, speech that it no longer has was edited or deleted.
+        """
+        if self.turn:
+            is_outdated = self._is_outdated(session, as_of)
+            for label, withdrawn in (("standing", False), ("withdrawn", True)):
+                self.statements.mark(
+                    f"{label} {session}", session, withdrawn=withdrawn, only_if_new=is_outdated
+                )
+            if is_whole and not (is_outdated or self._has_left_out):
+                self.statements.withdraw_missing(session)
+        self.tools.end_conversation()
+        self.turn, self._has_left_out = None, False
+
+    def _is_outdated(self, session: str, as_of: str) -> bool:
+        """Whether the log knows the session later, and from another file: this is an old copy."""
+        times = self.history.times_of(session)
+        if not times or times[-1] <= as_of:
+            return False
+        files = self.origins.sessions_by_file.items()
+        return next((file for file, held in files if session in held), None) != self._source.name
 
     def _after_its_prompt(self, record: Record) -> str:
         """A clock that steps back must not put a reply ahead of its prompt."""
@@ -167,10 +263,8 @@ class Sink:
             candidate = candidate._replace(earlier=earlier)
         self._admission.offer(candidate)
 
-    def times(self, date_order: Callable[[], str | None] | None = None) -> "TimeReader":
+    def times(self, date_order: Callable[[], str | None] | None = None) -> TimeReader:
         """Return a reader of the times that people write, which may lack a zone."""
-        from lossless.importers.timestamps import TimeReader
-
         order = date_order or (lambda: self.config.date_order)
         return TimeReader(self.config.zone, order, self._on_local_time)
 
@@ -205,8 +299,7 @@ class Sink:
         record = session_facts(ts, session, stated)
         earlier = Earlier(part_of=(part_of,)) if part_of else None
         if "branch" in stated:
-            without = {key: value for key, value in stated.items() if key != "branch"}
-            earlier = Earlier(same_as=(session_facts(ts, session, without),))  # as in format 1
+            earlier = migrations.facts_without_a_branch(ts, session, stated)
         self.offer(Candidate(record, earlier=earlier))
         # Records of their own, which formats 1 and 2 lacked or had only on some machines.
         further = {"repository": project and repository_of(str(project)), "remote": self.remote}
@@ -215,6 +308,11 @@ class Sink:
                 found = session_facts(ts, session, {key: value})
                 self.offer(Candidate(found, earlier=Earlier(part_of=(record,))))
         return record
+
+    def keep_title(self, time: Any, session: Any, title: Any) -> None:
+        """For a conversation of which an export has nothing else."""
+        if time and session and title:
+            self.describe(tool_ts(time), str(session), source=self._format.name, title=title)
 
     def put_in_project(self, line: Record, project: str) -> None:
         """State the project of a line's session, unless it is stated. It can have only one."""
@@ -250,17 +348,34 @@ class Sink:
         self._admission.offer_blob(name, content)
         return blobs.reference(name)
 
-    def base64_blob(self, data: str, media_type: str) -> str:
+    def base64_blob(self, data: str, media_type: str | None = None) -> str:
+        """Like `blob`. Without a type, the content tells it. Data that is no base64 is returned."""
         try:
-            return self.blob(binascii.a2b_base64(data, strict_mode=True), media_type)
+            content = binascii.a2b_base64(data, strict_mode=True)
         except ValueError:
             return data
+        return self.blob(
+            content, media_type if media_type is not None else blobs.media_type_of(content)
+        )
 
-    def digest(self, text: str) -> bytes:
+    def _without_pictures(self, text: str) -> str:
+        """A tool may print a screenshot as base64, which no search can use."""
+        if not isinstance(text, str) or len(text) < _SMALLEST_PICTURE_CHARS:
+            return text
+
+        def moved(found: re.Match[str]) -> str:
+            reference = self.base64_blob(found[0])
+            is_in_a_line = reference != found[0] and text[found.end() : found.end() + 1] not in "\n"
+            return reference + "\n" if is_in_a_line else reference
+
+        return re.sub(_PICTURE, moved, text) if any(x in text for x in _PICTURE_STARTS) else text
+
+    def digest(self, text: str | bytes) -> bytes:
         """Stands for a text in a cursor. It cannot confirm a guess without the source at hand."""
-        return blake2b(exact_bytes(text), digest_size=DIGEST_BYTES, key=self._source.salt).digest()
+        content = exact_bytes(text) if isinstance(text, str) else text
+        return blake2b(content, digest_size=DIGEST_BYTES, key=self._source.salt).digest()
 
-    def is_repeat(self, text: str) -> bool:
+    def is_repeat(self, text: str | bytes) -> bool:
         """Whether this was asked about the same text before, in any piece of the source."""
         return self.bookmark.seen.is_repeat(self.digest(text))
 
@@ -284,6 +399,7 @@ class Sink:
     def reject(self, line: int | None, cause: str, raw: bytes) -> None:
         problem = Problem(self._source.name, line, cause)
         self._report.add_problem(problem)
+        self._has_left_out = True
         self._rejects.append((problem, raw))
         self._reject_bytes += len(raw) + 200
         if self._reject_bytes > _HELD_REJECT_BYTES:
@@ -297,7 +413,7 @@ class Sink:
         except BadInput as error:
             self.reject(line, str(error), raw())
         except RecursionError:
-            self.reject(line, TOO_DEEP, raw())
+            self.reject(line, limits.TOO_DEEP, raw())
         except _WRONG_SHAPE as error:
             detail = f"{error} is missing" if isinstance(error, KeyError) else f"{error!s:.120}"
             cause = f"It does not have this format's shape ({detail}). Mend it and import again."
@@ -307,27 +423,36 @@ class Sink:
         """Hand over a line of a live transcript. False if the tool is still writing it."""
         with self.reading(line.number, lambda: line.raw):
             try:
-                entries = line.objects()
+                gist = line.too_long and self._format.shorten and self._format.shorten(line)
+                entries = [gist] if gist else line.objects()
             except BadInput:
                 if line.raw.endswith(b"\n") or line.too_long or not self._source.path:
                     raise
                 self.note(f"Line {line.number} is half written; the next import picks it up.")
+                self._has_left_out = True
                 return False
             for entry in entries:
                 take(entry)
         return True
 
     def commit(self) -> None:
+        for tally in self.usage.take_records():
+            self.statements.about_session(tally)
         outcome = self._admission.commit()
+        labelled, open_calls = self.bookmark.claims.labelled, self.tools.labels
+        for label in [x for x in labelled if not (x.startswith("turn ") or x in open_calls)]:
+            del labelled[label]
         self._store_rejects()
         self._report.files += 1
-        self._report.added += outcome.added
+        self._report.added += outcome.added + self.statements.added
         self._report.present += outcome.present
         for project in sorted(outcome.excluded):
             self.bookmark.left_out = True
             self.note(f"What was said in {project} was left out, because `exclude` covers it.")
         if outcome.redacted:
             self.note(f"Here already, with text forgotten: {counted(outcome.redacted, 'record')}.")
+        if withdrawn := self.statements.withdrawn:
+            self.note(f"Here already, and now marked as withdrawn: {counted(withdrawn, 'record')}.")
         self._report.add_forgotten_there(outcome.forgotten_there)
         new = [session for session in outcome.sessions if not self.is_repeat(f"origin {session}")]
         if new and self._format.name != "lossless" and os.path.isabs(self._source.name):

@@ -21,11 +21,11 @@ from lossless.record import exact_bytes
 
 HEAD_BYTES = 1 << 16
 _SAMPLED_LINES = 40
+_END_BYTES = 1 << 18
 _decode = json.JSONDecoder(strict=False).raw_decode
 # A followed file that changed more recently than this may be in the middle of a write.
 _SETTLED_SECONDS = 60
 TOO_LONG = f"It is longer than the limit of {limits.LINE_BYTES >> 20} MB. Split it at the source."
-TOO_DEEP = f"It is nested deeper than the limit of {limits.NESTING} levels. Flatten it."
 NOT_UTF8 = "It is not UTF-8. Name the encoding, as in --encoding cp932, gb18030 or cp1252."
 
 
@@ -33,7 +33,8 @@ class SourceLine(NamedTuple):
     number: int
     raw: bytes
     end: int
-    too_long: bool = False
+    too_long: bool = False  # `raw` is then only its start
+    tail: bytes = b""  # the end of one that is too long
 
     @property
     def start(self) -> int:
@@ -61,7 +62,7 @@ class SourceLine(NamedTuple):
         except json.JSONDecodeError as error:
             raise BadInput(not_json(error)) from None
         except RecursionError:
-            raise BadInput(TOO_DEEP) from None
+            raise BadInput(limits.TOO_DEEP) from None
         if not all(isinstance(value, dict) for value in values):
             raise BadInput("It is not a JSON object. Write one {…} on each line.")
         return values
@@ -159,11 +160,11 @@ class Source:
 
     @cached_property
     def is_dressed(self) -> bool:
-        """Whether it is JSON in a Markdown fence or among comments, which reading passes over."""
+        """Whether it is data in a Markdown fence or among comments, which reading passes over."""
         return dressing.is_dressed(self._written_head)
 
     def _bare_lines(self, lines: Iterable[str]) -> Iterator[str]:
-        return dressing.bare_lines(lines, is_fenced=dressing.is_fenced(self._written_head))
+        return dressing.bare_lines(lines, self._written_head)
 
     def as_written(self) -> "Source":
         """The same file with nothing passed over, as a note or a log is read."""
@@ -220,13 +221,14 @@ class Source:
                 offset += len(raw)
                 number += 1
                 too_long = len(raw) > limits.LINE_BYTES and not any_length
+                tail = b""
                 if too_long:
-                    rest, raw = raw, raw[:HEAD_BYTES]
+                    rest, raw, tail = raw, raw[:_END_BYTES], raw[-_END_BYTES:]
                     while rest and not rest.endswith(b"\n"):
-                        rest = file.readline(HEAD_BYTES)
-                        offset += len(rest)
+                        rest = file.readline(_END_BYTES)
+                        offset, tail = offset + len(rest), (tail + rest)[-_END_BYTES:]
                 if raw.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n\x1a"):
-                    yield SourceLine(number, raw, offset, too_long)
+                    yield SourceLine(number, raw, offset, too_long, tail)
 
     def entry_at(self, offset: int) -> dict[str, Any]:
         """The object on the line that starts at this offset."""

@@ -112,6 +112,7 @@ def _read(source: Source, known: Format, sink: Sink, is_over: bool, most_bytes: 
     if known.line_reader is None:
         assert known.read
         known.read(source, sink)
+        sink.tools.end_conversation()
         return True
     bookmark = sink.bookmark
     reader, start = known.line_reader(source, sink, bookmark.reader_state or {}), bookmark.offset
@@ -127,5 +128,7 @@ def _read(source: Source, known: Format, sink: Sink, is_over: bool, most_bytes: 
                 return False
     with sink.reading(None, lambda: json_bytes(source.first_objects)):
         reader.finish(is_over=is_over)
+    if is_over and not source.may_grow:
+        sink.tools.state_unanswered()
     bookmark.reader_state = reader.state()
     return True

@@ -11,6 +11,8 @@ from lossless.errors import BadInput
 from lossless.record import storable_ts
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_AS_JAVASCRIPT_WRITES_IT = re.compile(r"2\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z").fullmatch
+_SLACK = timedelta(seconds=59)
 _USE_ISO = "Write it like 2026-07-21T18:00:00+09:00."
 # Abbreviations with one meaning. CST, IST and BST have several.
 _HOURS_EAST = {"UTC": 0, "GMT": 0, "Z": 0, "JST": 9, "KST": 9, "HKT": 8, "SGT": 8, "CET": 1}
@@ -19,6 +21,10 @@ _HOURS_EAST |= {"CEST": 2, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8
 
 def tool_ts(value: Any) -> str:
     """A time that a program wrote: ISO 8601 or an epoch number, in UTC unless it says."""
+    if isinstance(value, str) and _AS_JAVASCRIPT_WRITES_IT(value):
+        with suppress(ValueError):
+            datetime.fromisoformat(value)
+            return f"{value[:-1]}000Z"
     moment = _machine_time(value)
     if moment is None:
         raise BadInput(f"{value!r:.80} is not a time. {_USE_ISO}")
@@ -69,7 +75,12 @@ class TimeReader:
         self._date_order = date_order
         self._on_local_time = on_local_time
 
-    def read(self, value: Any) -> str:
+    def read(self, value: Any, after: str | None = None) -> str:
+        """Return a time as a timestamp.
+
+        A source that is in order gives the time that came before, or "". It then tells which
+        reading is meant in the hour that daylight saving repeats.
+        """
         moment = _machine_time(value.strip() if isinstance(value, str) else value)
         if moment is None and isinstance(value, str):
             moment = self._spelled(value)
@@ -81,7 +92,11 @@ class TimeReader:
             )
         if moment.tzinfo is None:
             moment = moment.replace(tzinfo=self._zone)
-            if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            is_unclear = moment.utcoffset() != moment.replace(fold=1).utcoffset()
+            if is_unclear and after is not None:
+                # Some times have only minutes, and then seem to step back a little.
+                moment = moment.replace(fold=int(storable_ts(moment + _SLACK) < after))
+            elif is_unclear:
                 raise BadInput(
                     f"{value} falls in the hour that {self._zone} skips or repeats for daylight "
                     "saving. Add its UTC offset."

@@ -60,7 +60,7 @@ def _of_tables(db: Connection, log: Log) -> Iterator[str]:
 
 def _first_difference(db: Connection, log: Log, day: str, indexed_lines: int) -> int | None:
     records = {i: r for i, r in log.records(day) if split_id(i)[1] <= indexed_lines}
-    left_out = superseded(records.items())
+    left_out = superseded(records.items()) | {i for i, r in records.items() if r.is_companion}
     logged = ((i, *loading.storable(r)) for i, r in records.items() if i not in left_out)
     rows = db.execute(
         f"select {loading.COLUMNS} from records where id between ? and ? order by id",

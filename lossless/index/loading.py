@@ -1,6 +1,7 @@
 """Putting a day's lines into the index, and taking them out."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain
@@ -10,13 +11,21 @@ from lossless.errors import BadInput
 from lossless.index import tokens
 from lossless.index.faults import Faults
 from lossless.index.schema import FTS_TABLES, PLACE_BITS, TABLES_BY_ID
-from lossless.record import OWN_ACTOR, SESSION_FACTS_PREFIX, Record, well_formed
+from lossless.record import (
+    COMPANION_PREFIXES,
+    OWN_ACTOR,
+    PLAN_PREFIXES,
+    SESSION_FACTS_PREFIX,
+    Record,
+    well_formed,
+)
 from lossless.sqlite import Connection
 
 COLUMNS = "id, ts, actor, role, type, text, model, session"
 # An id, then a record's seven fields.
 Row = tuple[Any, ...]
 _ROWS_PER_STATEMENT = 100
+_HEADING = re.compile(r"(?:^|: )#{1,3} +(.*\S)[ \r]*$", re.MULTILINE)
 
 
 def prepare(db: Connection, faults: Faults) -> None:
@@ -58,10 +67,10 @@ class Batch:
         self.bounds = first_id, first_id + len(lines) - 1
         self.rows: list[Row] = []
         self.exact_lines: list[tuple[int, bytes]] = []
+        self.companions: list[tuple[int, str, str, str]] = []
+        self.superseded: list[tuple[int, str, str]] = []
         self.damaged = 0
         for record_id, line in enumerate(lines, first_id):
-            if record_id in left_out:
-                continue
             fields = common_fields(line, day)
             if not fields:
                 try:
@@ -72,7 +81,13 @@ class Batch:
                 fields = storable(exact)
                 if fields != exact:
                     self.exact_lines.append((record_id, line))
-            self.rows.append((record_id, *fields))
+            ts, actor, _, _, text, _, session = fields
+            if actor == OWN_ACTOR and text.startswith(COMPANION_PREFIXES):
+                self.companions.append((record_id, ts, session, text))
+            elif record_id in left_out:
+                self.superseded.append((record_id, ts, session))
+            else:
+                self.rows.append((record_id, *fields))
 
 
 def store(db: Connection, batch: Batch) -> tuple[list[Row], int]:
@@ -86,12 +101,20 @@ def store(db: Connection, batch: Batch) -> tuple[list[Row], int]:
     db.execute("delete from exact_lines where id between ? and ?", batch.bounds)
     insert_rows(db, "exact_lines", batch.exact_lines)
     insert_rows(db, f"records ({COLUMNS})", new)
+    insert_rows(db, "companions (id, ts, session, text)", batch.companions)
+    insert_rows(db, "superseded", batch.superseded)
     facts = [
         (record_id, session, ts, text)
         for record_id, ts, actor, _, _, text, _, session in new
         if actor == OWN_ACTOR and text.startswith(SESSION_FACTS_PREFIX)
     ]
     insert_rows(db, "session_facts", facts)
+    plans = [
+        (record_id, session, ts, (heading := _HEADING.search(text[:1000])) and heading[1])
+        for record_id, ts, _, role, kind, text, _, session in new
+        if text.startswith(PLAN_PREFIXES) and role != "assistant" and kind != "meta"
+    ]
+    insert_rows(db, "plans", plans)
     return new, removed
 
 

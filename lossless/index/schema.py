@@ -5,7 +5,7 @@ from lossless.record import TYPES
 from lossless.sqlite import VERSION as SQLITE_VERSION
 from lossless.sqlite import Connection
 
-VERSION = 3
+VERSION = 4
 # One for each type, so that a search of speech never wades through tool output.
 FTS_TABLES = {kind: f"words_{kind}" for kind in TYPES}
 # They store no text. A table with content='' could not be counted, which Datasette does to each.
@@ -15,7 +15,7 @@ DELETES_SECURELY = SQLITE_VERSION >= (3, 45)
 # A mention's key is its line's id, and then these bits for its place in the line.
 PLACE_BITS = 4
 # Their rows come and go with the record whose id they have.
-TABLES_BY_ID = ("records", "exact_lines", "session_facts", "actions", "touched", "faults")
+TABLES_BY_ID = ("records", "exact_lines", "session_facts", "actions", "plans", "faults")
 
 # The primary key, and the columns.
 _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
@@ -23,7 +23,8 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
     "records": (
         "id",
         {"id": int}
-        | dict.fromkeys(("ts", "actor", "role", "type", "session", "model", "text"), str),
+        | dict.fromkeys(("ts", "actor", "role", "type", "session", "model"), str)
+        | {"withdrawn": int, "text": str},
     ),
     "days": ("day", {"day": str, "records": int, "speech": int, "bytes": int}),
     "sessions": (
@@ -32,6 +33,30 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
         | {"records": int, "speech": int, "first_speech_ts": str, "last_speech_ts": str}
         | dict.fromkeys(("branch", "folder", "repository", "remote"), str),
     ),
+    "calls": (
+        "id",
+        {"id": int}
+        | dict.fromkeys(("session", "ts", "tool", "command"), str)
+        | dict.fromkeys(("result_id", "failed", "exit_code"), int),
+    ),
+    "call_files": (("id", "path"), {"id": int, "path": str, "action": str}),
+    "commits": (
+        ("id", "hash"),
+        {"id": int} | dict.fromkeys(("session", "ts", "hash", "branch", "subject"), str),
+    ),
+    "usage": (
+        ("day", "session", "model"),
+        dict.fromkeys(("session", "day", "model"), str)
+        | dict.fromkeys(("input", "output", "cache_read", "cache_write"), int),
+    ),
+    # `target` is the line that each is about. `reaches` is the day of a result, if that is another.
+    "companions": (
+        "id",
+        {"id": int, "ts": str, "session": str, "target": int, "reaches": str, "text": str},
+    ),
+    "results": ("id", {"id": int, "call": int}),
+    # Lines that a later one corrects. They count where a companion names a place.
+    "superseded": ("id", {"id": int, "ts": str, "session": str}),
     "projects": ("folder", {"folder": str, "project": str}),
     "markers": (
         "id",
@@ -48,6 +73,8 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
         | {"first_id": int, "last_id": int, "records": int, "bytes": int},
     ),
     "session_facts": ("id", {"id": int, "session": str, "ts": str, "facts": str}),
+    # A plan that was handed over in place of a prompt, and its heading.
+    "plans": ("id", {"id": int, "session": str, "ts": str, "title": str}),
     "speakers": (("actor", "role"), {"actor": str, "role": str}),
     # What ranking needs of each line of speech: how far its neighbours' ids lie, and a few traits.
     "turns": (
@@ -89,7 +116,13 @@ def recreate(db: Connection) -> None:
         for (name,) in db.execute(query, (kind,)).fetchall():
             database.table(name).drop()
     for name, (key, columns) in _TABLES.items():
-        database.table(name).create(columns, pk=key)
+        defaults = {"withdrawn": 0} if name == "records" else None
+        database.table(name).create(columns, pk=key, defaults=defaults)
+    database.execute("create index withdrawn_records on records (id) where withdrawn")
+    database.execute("create index later_results on companions (reaches) where reaches not null")
+    database.table("companions").create_index(["target"])
+    database.table("plans").create_index(["session"])
+    database.table("results").create_index(["call"])
     database.table("touched").create_index(["name"])
     database.table("mentions").create_index(["start", "end"])
     database.table("activity").create_index(["session"])

@@ -37,6 +37,18 @@ def stated_facts(db: Connection, session: str) -> dict[str, str]:
     return merged_facts(_statements(db, session))
 
 
+def opening_plan(db: Connection, session: str) -> tuple[int, str | None] | None:
+    """Return the id and the heading of the plan with which the session began, if it did."""
+    row = db.execute(
+        "select id, title from plans join records using (id, session, ts)"
+        " where session = ?1 and not withdrawn and not exists (select 1 from activity"
+        " where session = ?1 and role = 'user' and type = 'text' and first_ts < plans.ts)"
+        " order by ts, id",
+        (session,),
+    ).fetchone()
+    return (row[0], row[1]) if row else None
+
+
 def _statements(db: Connection, session: str) -> list[tuple[str, str]]:
     query = "select ts, facts from session_facts where session = ? order by ts, id"
     return db.execute(query, (well_formed(session),)).fetchall()
@@ -48,5 +60,6 @@ def _facts_of(db: Connection, session: str) -> dict[str, str]:
     of_others = {each.get("title_of_another") for each in stated} | {None}
     own_titles = (each["title"] for each in reversed(stated) if each.get("title") not in of_others)
     # The person's own name for a session outranks any that was made for it.
-    facts["title"] = facts.get("name") or next(own_titles, "")
+    plan = opening_plan(db, session)
+    facts["title"] = facts.get("name") or (plan and plan[1]) or next(own_titles, "")
     return {key: well_formed(value) for key, value in facts.items() if value}

@@ -12,7 +12,7 @@ from xxhash import xxh3_64
 
 from lossless.config import Config
 from lossless.files import signature
-from lossless.index import actions, loading, mentions, rollups, sessions
+from lossless.index import actions, companions, loading, mentions, rollups, sessions
 from lossless.index.faults import Faults
 from lossless.lll.markers import Markers
 from lossless.lll.stretches import stretches
@@ -59,6 +59,7 @@ class _DayChange(NamedTuple):
     removed: int
     sessions: set[str]
     is_shorter: bool
+    first_read: int  # an id
 
 
 def _settled_signature(stat: os.stat_result) -> str:
@@ -112,10 +113,11 @@ def _apply(
     loading.prepare(db, faults)
     if _MARKERS in names:
         _load_markers(db, log)
-    days = {name: _load_day(db, log, name, faults, helper) for name in names if name != _MARKERS}
+    days = {name: _load_day(db, log, name, helper) for name in names if name != _MARKERS}
     new_ids = [span for day in days.values() for span in day.new_ids]
     if new_ids:
         loading.add_words(db, new_ids)
+    companions.apply(db, {name: day.first_read for name, day in days.items()}, faults)
     touched = {session for day in days.values() for session in day.sessions}
     sessions.summarise(db, touched)
     for session in touched:
@@ -155,9 +157,7 @@ def _load_markers(db: Connection, log: Log) -> None:
         db.execute("insert into stretches values (?, ?, ?, ?)", row)
 
 
-def _load_day(
-    db: Connection, log: Log, day: str, faults: Faults, helper: "Helper | None"
-) -> _DayChange:
+def _load_day(db: Connection, log: Log, day: str, helper: "Helper | None") -> _DayChange:
     row = db.execute("select * from files where name = ?", (day,)).fetchone()
     old = FileState(*row[1:]) if row else FileState()
     new_ids: list[tuple[int, int]] = []
@@ -170,6 +170,8 @@ def _load_day(
         if not state.lines or corrects:
             state, checksum = FileState(), xxh3_64()
             touched = rollups.remove_day(db, day)
+            companions.remove_day(db, day)
+        first_read = make_id(day, state.lines + 1)
         left_out = superseded(log.records(day, holding=QUEUED_ON_LINE)) if corrects else set()
         file.seek(state.bytes)
         # A chunk at a time, so that memory is bounded however long the day.
@@ -177,7 +179,7 @@ def _load_day(
             batch = loading.Batch(day, make_id(day, state.lines + 1), lines, left_out)
             new, gone = loading.store(db, batch)
             touched |= rollups.add_rows(db, day, batch.rows)
-            actions.add_rows(db, new, faults)
+            actions.add_rows(db, new)
             if helper:
                 helper.send(
                     [(i, ts, text) for i, ts, _, _, kind, text, _, _ in new if kind == "text"]
@@ -198,7 +200,7 @@ def _load_day(
     rest = db.execute("select id from records where id between ? and ?", past_the_end)
     removed += loading.remove(db, [record_id for (record_id,) in rest])
     _remember(db, day, None if current is None else state._replace(signature=current))
-    return _DayChange(new_ids, removed, touched, is_shorter=state.lines < old.lines)
+    return _DayChange(new_ids, removed, touched, state.lines < old.lines, first_read)
 
 
 def _ranges_of(rows: list[loading.Row]) -> list[tuple[int, int]]:

@@ -27,6 +27,7 @@ _THAI_LAO_KHMER = "\u0e00-\u0eff\u1780-\u17ff"
 UNSPACED = HAN + HIRAGANA + KATAKANA + HANGUL + _THAI_LAO_KHMER
 # No query holds this token, so no phrase reaches across it.
 _NO_WORD = "¦"
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 
 
@@ -67,7 +68,14 @@ def indexable(text: str) -> str:
 
 def plain(text: str) -> str:
     """Return the text's own words alone, which takes no dictionary."""
-    return " ".join(words(text))
+    # FTS5 splits ASCII itself, and most of a tool's output is that.
+    return _NOT_ASCII.sub(lambda run: _spaced(run[0]), fold(text)).replace("\0", " ")
+
+
+@lru_cache(maxsize=256)
+def _spaced(run: str) -> str:
+    """The letters around it keep a word such as "größe" in one piece."""
+    return " ".join(_patterns()[1].findall(f"a{run}a"))[1:-1]
 
 
 @cache

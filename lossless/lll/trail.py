@@ -1,5 +1,6 @@
 """The person's latest turns, read from the ends of the day files without the index."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -9,8 +10,10 @@ from typing import NamedTuple
 from lossless.audience import Audience
 from lossless.display import project_name
 from lossless.errors import BadInput
-from lossless.log.days import Log
+from lossless.log import companions
+from lossless.log.days import Log, parsed
 from lossless.log.history import History
+from lossless.log.keys import State
 from lossless.projects import Location
 from lossless.record import Line, Record, format_ts, parse_ts
 
@@ -49,12 +52,27 @@ def _recent_records(log: Log, now: datetime, may_see: Callable[[str], bool]) -> 
     until = format_ts(now)
     turns: list[Record] = []
     for day in [day for day in log.days() if day <= until][: -_MOST_DAYS - 1 : -1]:
-        turns += (t for t in _last_turns(log, day) if t.ts <= until and may_see(t.session))
+        withdrawn = _withdrawn(log, day)
+        for turn in _last_turns(log, day):
+            if withdrawn[turn]:
+                withdrawn[turn] -= 1
+            elif turn.ts <= until and may_see(turn.session):
+                turns.append(turn)
         if len(turns) >= _MOST_TURNS or sum(_is_old(t, now) for t in turns) >= _BEFORE_A_GAP:
             break
     turns.reverse()
     turns.sort(key=lambda turn: turn.ts)
     return turns[max(sum(_is_old(turn, now) for turn in turns) - _BEFORE_A_GAP, 0) :]
+
+
+def _withdrawn(log: Log, day: str) -> Counter[Record]:
+    if not log.keys(day).has(State.MARK):
+        return Counter()
+    marks = (record for _, record in log.records(day, holding=companions.MARK_ON_LINE))
+    places = [place for place, count in companions.changes_by_place(marks).items() if count % 2]
+    records = dict(parsed(day, log.lines_holding(day, {place.ts.encode() for place in places})))
+    ids = companions.ids_by_place(records)
+    return Counter(records[ids[place]] for place in places if place in ids)
 
 
 def _is_old(turn: Record, now: datetime) -> bool:

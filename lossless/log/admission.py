@@ -6,6 +6,7 @@ go, so time is linear and memory bounded in whatever order the source tells its 
 
 import json
 from array import array
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from lossless.log.ledger import DayLedger
 from lossless.log.quotations import without_quotations
 from lossless.log.restating import ForgottenFacts
 from lossless.log.spool import Spool
+from lossless.log.statements import Statements
 from lossless.projects import Location, repository_of
 from lossless.record import Record, exact_bytes, json_line, make_id, merged_facts, session_facts
 
@@ -40,11 +42,20 @@ class Earlier(NamedTuple):
     part_of: tuple[Record, ...] = ()
     # This record only corrects `part_of`, and is not needed unless the log holds that.
     is_correction: bool = False
+    # Wrong readings of what this record is, or is a part of. They are withdrawn.
+    retires: tuple[Record, ...] = ()
 
     def with_more(
-        self, same_as: Iterable[Record] = (), part_of: Iterable[Record] = ()
+        self,
+        same_as: Iterable[Record] = (),
+        part_of: Iterable[Record] = (),
+        retires: Iterable[Record] = (),
     ) -> "Earlier":
-        return self._replace(same_as=(*self.same_as, *same_as), part_of=(*self.part_of, *part_of))
+        return self._replace(
+            same_as=(*self.same_as, *same_as),
+            part_of=(*self.part_of, *part_of),
+            retires=(*self.retires, *retires),
+        )
 
 
 class Candidate(NamedTuple):
@@ -56,6 +67,7 @@ class Candidate(NamedTuple):
     is_undated: bool = False  # its time is only its file's, and says nothing about identity
     from_a_log: bool = False  # another home has accepted it already
     earlier: Earlier | None = None
+    labels: tuple[str, ...] = ()  # by which `Statements` can refer to its line
 
 
 class Outcome:
@@ -143,6 +155,12 @@ class Admission:
         self._ledger: DayLedger
         self._session_times: dict[str, list[str]] = {}
         self._matchers: dict[str, DayMatcher] = {}
+        # The candidates that have labels: their offsets, their ids or 0, and each label's places.
+        self._labelled_offsets, self._labelled_ids = array("Q"), array("Q")
+        self._labelled: dict[str, array[int]] = defaultdict(lambda: array("I"))
+        self._first_new: dict[str, int] = {}
+        self._loosely_matched: set[int] = set()
+        self.statements = Statements(log, claims, history, self._sessions)
         self.outcome = Outcome()
 
     def close(self) -> None:
@@ -176,14 +194,22 @@ class Admission:
         if candidate.from_a_log:
             flags |= _FROM_A_LOG
         if candidate.earlier and any(candidate.earlier):
+            same_as, part_of, is_correction, retires = candidate.earlier
             flags |= _HAS_EARLIER
-            forms = json_line(candidate.earlier)
+            forms = json_line([same_as, (*part_of, *retires), is_correction])
+            for misread in retires:
+                self.statements.retire(misread, any_session=candidate.any_session)
         entry = entry_for(record)
         self._sessions[entry[UTTERANCE_BYTES:KEY_BYTES]] = record.session
         offset = self._spool.hold(bytes([flags]) + entry + record.to_line() + forms)
         self._offsets[record.day].append(offset)
         if record.is_session_facts:
             self._facts_at.add(offset)
+        if candidate.labels:
+            for label in candidate.labels:
+                self._labelled[label].append(len(self._labelled_ids))
+            self._labelled_offsets.append(offset)
+            self._labelled_ids.append(0)
         if self._blobs:
             names = [name for name in blobs.named_by(record) if name in self._blobs]
             if names:
@@ -202,6 +228,9 @@ class Admission:
                 for consulted in self._matchers:
                     self._claims.marks[consulted] = DayMark.of(self._log, consulted)
                 self._matchers.clear()
+        for label, places in self._labelled.items():
+            self._claims.label(label, filter(None, map(self._labelled_ids.__getitem__, places)))
+        self.statements.write(self._first_new, self._loosely_matched)
         return self.outcome
 
     def _backdated(self, record: Record) -> Record:
@@ -236,6 +265,7 @@ class Admission:
             if facts := self._restated_facts(offset, entry):
                 new.append(facts.to_line())
                 entries += entry_for(facts)
+            self._note_line(offset, day, len(self._matcher(day).keys) + len(new) + 1)
             new.append(line)
             entries += entry
             brings_forgotten |= bool(head[0] & _FROM_A_LOG) and state_in(entry) != State.WHOLE
@@ -243,7 +273,7 @@ class Admission:
                 self._store_blobs(offset)
                 self._note_session(entry[UTTERANCE_BYTES:KEY_BYTES])
         if new:
-            first = self._log.write(day, bytes(entries), self._lines(new))
+            first = self._first_new[day] = self._log.write(day, bytes(entries), self._lines(new))
             for number in range(first, first + len(new)):
                 self._claims.add(day, number)
             self._history.note_change(day)
@@ -251,16 +281,22 @@ class Admission:
                 self._ledger.rewrite(record for _, record in self._log.records(day))
         self.outcome.added += len(new)
 
+    def _note_line(self, offset: int, day: str, line: int) -> None:
+        at = bisect_left(self._labelled_offsets, offset)
+        if at < len(self._labelled_offsets) and self._labelled_offsets[at] == offset:
+            self._labelled_ids[at] = make_id(day, line)
+
     def _note_session(self, digest: bytes) -> None:
         if digest in self._sessions:
             self.outcome.sessions.add(self._sessions[digest])
 
     def _claims_by_key(self, day: str, offset: int) -> bool:
         head, matcher = self._spool.read(offset, _HEAD_BYTES), self._matcher(day)
-        width = UTTERANCE_BYTES if head[0] & _ANY_SESSION else KEY_BYTES
-        line = matcher.claim_by_key(head[1 : 1 + width])
+        key = head[1 : 1 + KEY_BYTES]
+        line = matcher.claim_by_key(key, any_session=bool(head[0] & _ANY_SESSION))
         if line is None:
             return False
+        self._note_line(offset, day, line)
         self.outcome.present += 1
         self._note_what_is_held(offset, matcher, line)
         if matcher.keys.state(line) == State.WHOLE:
@@ -299,11 +335,9 @@ class Admission:
         earlier = Earlier()
         if head[0] & _HAS_EARLIER:
             earlier = _parse_earlier(self._spool.read_line(offset + _HEAD_BYTES + len(line)))
-        is_known = self._has_version(record, head) or any(
-            self._matcher(former.day).has_unclaimed(former, any_session=any_session)
-            for former in earlier.same_as
-        )
-        if is_known:
+        if self._has_version(offset, record, head) or any(
+            self._has_former(offset, former, any_session) for former in earlier.same_as
+        ):
             self.outcome.present += 1
             return None
         left: Record | None = record
@@ -311,10 +345,21 @@ class Admission:
             left = left and self._without_forgotten_words(left, whole, earlier, any_session)
         return left
 
-    def _has_version(self, record: Record, head: bytes) -> bool:
+    def _has_former(self, offset: int, former: Record, any_session: bool) -> bool:
+        lines = self._matcher(former.day).unclaimed(former, any_session=any_session)
+        if lines:
+            # Several parts may match one whole, but identical records take a line each.
+            free = (n for n in lines if make_id(former.day, n) not in self._loosely_matched)
+            line = next(free, lines[0])
+            self._loosely_matched.add(make_id(former.day, line))
+            self._note_line(offset, former.day, line)
+        return bool(lines)
+
+    def _has_version(self, offset: int, record: Record, head: bytes) -> bool:
         matcher, any_session = self._matcher(record.day), bool(head[0] & _ANY_SESSION)
         line = matcher.claim_version(record, any_session=any_session)
         if line:
+            self._note_line(offset, record.day, line)
             if matcher.keys.state(line) == State.PARTIAL:
                 self.outcome.redacted += 1
             if head[0] & _FROM_A_LOG:

@@ -5,7 +5,7 @@ A source's second "yes" needs a second one in the log, so each line can be claim
 
 from array import array
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lossless.errors import BadInput
@@ -41,6 +41,7 @@ class Claims:
 
     def __init__(self) -> None:
         self.marks: dict[str, DayMark] = {}
+        self.labelled: dict[str, array[int]] = {}  # ids, for the labels that a reader gave
         self._lines: dict[str, array[int]] = {}
         self._as_sets: dict[str, set[int]] = {}
 
@@ -58,11 +59,20 @@ class Claims:
     def lines_as_json(self) -> dict[str, str]:
         return {day: b64encode(lines.tobytes()).decode() for day, lines in self._lines.items()}
 
+    def label(self, label: str, ids: Iterable[int]) -> None:
+        self.labelled.setdefault(label, array("Q")).extend(ids)
+
+    def labelled_as_json(self) -> dict[str, str]:
+        return {label: b64encode(ids.tobytes()).decode() for label, ids in self.labelled.items()}
+
     @classmethod
-    def from_json(cls, marks: dict[str, DayMark], lines: dict[str, str]) -> "Claims":
+    def from_json(
+        cls, marks: dict[str, DayMark], lines: dict[str, str], labelled: dict[str, str]
+    ) -> "Claims":
         claims = cls()
         claims.marks = dict(marks)
         claims._lines = {day: array("I", b64decode(packed)) for day, packed in lines.items()}
+        claims.labelled = {label: array("Q", b64decode(ids)) for label, ids in labelled.items()}
         return claims
 
 
@@ -81,8 +91,16 @@ class DayMatcher:
     def has_forgotten_text(self) -> bool:
         return self.keys.has(State.FORGOTTEN) or self.keys.has(State.PARTIAL)
 
-    def claim_by_key(self, key: bytes) -> int | None:
+    def claim_by_key(self, key: bytes, *, any_session: bool) -> int | None:
         """Claim the first free line with this key, and return its number."""
+        if not any_session:
+            return self._claim(key)
+        utterance = key[:UTTERANCE_BYTES]
+        lines = self.keys.lines_with(utterance)
+        # Its own session's line first, since that is the one which the source may withdraw.
+        return (len(lines) > 1 and self._claim(key)) or (self._claim(utterance) if lines else None)
+
+    def _claim(self, key: bytes) -> int | None:
         lines = self.keys.lines_with(key)
         # Many identical lines would otherwise be walked again for each of them.
         candidates = self._unvisited.setdefault(key, iter(lines)) if len(lines) > 1 else lines
@@ -102,14 +120,14 @@ class DayMatcher:
 
     def find(self, record: Record, *, any_session: bool) -> int | None:
         """The line that is this record in any state, claimed or not."""
-        return next(self._lines_that_are(record, any_session), None)
+        return next(self.lines_that_are(record, any_session=any_session), None)
 
-    def has_unclaimed(self, record: Record, *, any_session: bool) -> bool:
+    def unclaimed(self, record: Record, *, any_session: bool) -> list[int]:
         """A claimed line stands for another of the source's records, however alike they are."""
-        lines = self._lines_that_are(record, any_session)
-        return any(not self._claims.has(self._day, line) for line in lines)
+        lines = self.lines_that_are(record, any_session=any_session)
+        return [line for line in lines if not self._claims.has(self._day, line)]
 
-    def _lines_that_are(self, record: Record, any_session: bool) -> Iterator[int]:
+    def lines_that_are(self, record: Record, *, any_session: bool) -> Iterator[int]:
         key = identity.key_of(record)
         yield from self.keys.lines_with(key[:UTTERANCE_BYTES] if any_session else key)
         yield from self._versions(record, any_session)
@@ -138,7 +156,8 @@ class DayMatcher:
         if is_whole and not self.keys.has(State.PARTIAL):
             return
         for line in self.keys.lines_at(record.ts):
-            if is_whole and self.keys.state(line) != State.PARTIAL:
+            state = self.keys.state(line)
+            if state >= State.COMPANION or (is_whole and state != State.PARTIAL):
                 continue
             try:
                 stored = self.record(line)

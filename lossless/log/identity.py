@@ -6,10 +6,11 @@ Actor and model are left out: a changed name in config.toml must not make an old
 
 import json
 import re
+from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
-from lossless.log import redaction
+from lossless.log import companions, redaction
 from lossless.log.redaction import FORGOTTEN
 from lossless.record import OWN_ACTOR, TOMBSTONE_PREFIX, Record
 
@@ -37,6 +38,7 @@ def verbatim_key(record: Record) -> bytes:
     return _key(record, record.text)
 
 
+@lru_cache(maxsize=1024)
 def session_digest(session: str) -> bytes:
     """The end of the key of each of the session's records."""
     return blake2b(_as_read_back(session), digest_size=KEY_BYTES - UTTERANCE_BYTES).digest()
@@ -44,6 +46,8 @@ def session_digest(session: str) -> bytes:
 
 def tombstone_for(record: Record) -> Record:
     """Stands in for a forgotten record and keeps its key, so that no import brings it back."""
+    if record.is_companion:
+        return companions.forgotten(record)
     if is_partial(record):
         head, tail = record.text, ""
         if FORGOTTEN in record.text:
@@ -116,7 +120,7 @@ def _read_tombstone(record: Record) -> _Tombstone | None:
 def _without_key_order(record: Record) -> str:
     """Importers write an object as JSON, or as a line for each key. Both are sorted here."""
     text = record.text
-    if record.type == "text":
+    if record.type == "text" or record.is_companion:
         return text
     if "\n" in text:
         return "\n".join(sorted(text.split("\n")))

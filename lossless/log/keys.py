@@ -14,6 +14,7 @@ from struct import iter_unpack
 
 from lossless.errors import BadInput, LosslessError
 from lossless.files import private, read_cache, replace_file, signature_of
+from lossless.log.companions import MARK_PREFIX
 from lossless.log.identity import KEY_BYTES, UTTERANCE_BYTES, is_partial, key_of
 from lossless.record import Record
 
@@ -32,10 +33,16 @@ class State(IntEnum):
     WHOLE = 2
     FORGOTTEN = 3
     PARTIAL = 4  # redacted, or forgotten after it was redacted
+    COMPANION = 5
+    MARK = 6  # the companion that says whether its line is withdrawn
+    FORGOTTEN_COMPANION = 7
 
 
 def entry_for(record: Record) -> bytes:
-    if is_partial(record):
+    if record.is_companion:
+        state = State.MARK if record.text.startswith(MARK_PREFIX) else State.COMPANION
+        state = State.FORGOTTEN_COMPANION if record.is_tombstone else state
+    elif is_partial(record):
         state = State.PARTIAL
     elif record.is_tombstone:
         state = State.FORGOTTEN
@@ -92,7 +99,7 @@ class DayKeys:
         return state in self._states
 
     def state(self, line: int) -> int:
-        return state_in(self._entry(line))
+        return self._entries[(line - 1) * ENTRY_BYTES + _STATE_AT]
 
     def session_digest(self, line: int) -> bytes:
         return self._entry(line)[UTTERANCE_BYTES:KEY_BYTES]
@@ -104,14 +111,25 @@ class DayKeys:
     def lines_at(self, ts: str) -> list[int]:
         return self._lines_where(KEY_BYTES, _clock(ts))
 
+    def lines_of(self, session_digest: bytes) -> list[int]:
+        """Return a session's lines, without their companions."""
+        lines = self._lines_where(UTTERANCE_BYTES, session_digest)
+        return [line for line in lines if State.WHOLE <= self.state(line) < State.COMPANION]
+
+    def lines_ahead(self, line: int) -> int:
+        """Count the earlier lines with this one's session and time, without their companions."""
+        lines = self._lines_where(UTTERANCE_BYTES, self._entry(line)[UTTERANCE_BYTES:_STATE_AT])
+        if lines[0] == line:
+            return 0
+        return sum(self.state(each) < State.COMPANION for each in lines[: lines.index(line)])
+
+    def ts(self, line: int) -> str:
+        clock = self._entry(line)[KEY_BYTES:_STATE_AT].hex()
+        return f"{self._day_file.stem}T{clock[:2]}:{clock[2:4]}:{clock[4:6]}.{clock[6:]}Z"
+
     def times_and_states(self, session_digest: bytes) -> set[tuple[str, int]]:
-        """Return the time and the state of each of a session's records."""
-        found = set()
-        for line in self._lines_where(UTTERANCE_BYTES, session_digest):
-            clock = self._entry(line)[KEY_BYTES:_STATE_AT].hex()
-            ts = f"{self._day_file.stem}T{clock[:2]}:{clock[2:4]}:{clock[4:6]}.{clock[6:]}Z"
-            found.add((ts, self.state(line)))
-        return found
+        """Return the time and the state of each of a session's lines."""
+        return {(self.ts(line), self.state(line)) for line in self.lines_of(session_digest)}
 
     def session_digests(self) -> set[bytes]:
         layout = f"{UTTERANCE_BYTES}x{KEY_BYTES - UTTERANCE_BYTES}s{ENTRY_BYTES - KEY_BYTES}x"

@@ -27,6 +27,8 @@ class Note(NamedTuple):
 
     @classmethod
     def of(cls, record: Record) -> "Note | None":
+        if record.is_companion:
+            return None
         if record.is_tombstone:
             return cls(record.ts, record.text)
         if FORGOTTEN not in record.text:
@@ -36,7 +38,7 @@ class Note(NamedTuple):
 
     def applied_to(self, record: Record) -> Record:
         """Return what became of the record if this note fits it, and else the record itself."""
-        if record.is_tombstone:
+        if record.is_tombstone or record.is_companion:
             return record
         if self.tombstone:
             fields = OWN_ACTOR, "system", "meta", self.tombstone, None, record.session

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from lossless.log import identity, redaction
+from lossless.log import companions, identity, redaction
 from lossless.log.days import Log, parsed
 from lossless.log.ledger import DayLedger
 from lossless.log.rejected import Problem
@@ -63,6 +63,9 @@ def mend(log: Log, day: str, cannot_repeat: Callable[[str], bool]) -> Mended:
         causes[number], standing[number] = "It was forgotten, and has been put back.", record
         if record in held:
             dropped.add(number)
+    for number in companions.outlived(standing):
+        causes[number] = "It tells of a line that was forgotten."
+        standing[number] = companions.forgotten(standing[number])
     after = {
         number: standing[number].to_line() if standing.get(number) != records.get(number) else line
         for number, line in lines.items()

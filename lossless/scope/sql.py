@@ -129,11 +129,13 @@ def name_list(names: Iterable[str]) -> str:
 def fetch(db: Connection, ids: Iterable[int]) -> dict[int, Line]:
     """Each line exactly as the log has it."""
     rows = db.execute(
-        "select id, line, ts, actor, role, type, text, model, session"
+        "select id, line, withdrawn, ts, actor, role, type, text, model, session"
         f" from records left join exact_lines using (id) where id {IN_LIST}",
         (id_list(ids),),
     )
     return {
-        record_id: Line(record_id, *(Record.from_line(exact) if exact else fields))
-        for record_id, exact, *fields in rows
+        record_id: Line._make(
+            (record_id, *(Record.from_line(exact) if exact else fields), bool(withdrawn))
+        )
+        for record_id, exact, withdrawn, *fields in rows
     }

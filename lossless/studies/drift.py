@@ -26,7 +26,8 @@ class AppendOnlyIndexer:
 
 
 def lines_in_log(memory: Memory) -> int:
-    return sum(1 for day in log_of(memory).days() for _ in log_of(memory).records(day))
+    log = log_of(memory)
+    return sum(not each.is_companion for day in log.days() for _, each in log.records(day))
 
 
 def experiment(memory: Memory, rounds: int = 24) -> pd.DataFrame:

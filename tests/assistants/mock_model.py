@@ -1,6 +1,7 @@
 """A model for all three assistants, on loopback: python mock_model.py PORT LOG
 
-It logs each request, and answers "Reply N." A prompt that holds USE_THE_TOOL gets a call to recall.
+It logs each request, and answers "Reply N." A prompt that holds USE_THE_TOOL gets a call to recall,
+and one that holds RUN_BOTH gets two commands at once: a slow one that works, and one that fails.
 """
 
 import json
@@ -10,33 +11,45 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 QUESTION = {"query": "thermocouple"}
+COMMANDS = ["sleep 1; echo slow-and-fine", "ls /no/such/kiln-schedule"]
 
 
-def wants_the_tool(latest):
+def says(latest, word):
     own = re.sub(r"(?s)(?:<|&lt;)lossless-memory.*?/lossless-memory", "", json.dumps(latest))
-    return "USE_THE_TOOL" in own
+    return word in own
 
 
 def for_claude(request, text):
     messages = request["messages"]
     answers = [at for at, message in enumerate(messages) if message["role"] == "assistant"]
     latest = messages[max(answers, default=-1) + 1 :]
-    block = {"type": "text", "text": ""}
-    delta = {"type": "text_delta", "text": text}
     tools = [tool["name"] for tool in request.get("tools", ()) if tool["name"].endswith("__recall")]
+    calls = []
     if "<summary>" in json.dumps(latest):
-        delta["text"] = "<summary>A summary.</summary>"
-    elif wants_the_tool(latest) and tools:
-        block = {"type": "tool_use", "id": f"toolu_{time.time_ns()}", "name": tools[0], "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(QUESTION)}
+        text = "<summary>A summary.</summary>"
+    elif says(latest, "USE_THE_TOOL") and tools:
+        calls = [(tools[0], QUESTION)]
+    elif says(latest, "RUN_BOTH") and request.get("tools"):
+        calls = [("Bash", {"command": command}) for command in COMMANDS]
+    blocks = [
+        (
+            {"type": "tool_use", "id": f"toolu_{time.time_ns()}", "name": name, "input": {}},
+            {"type": "input_json_delta", "partial_json": json.dumps(arguments)},
+        )
+        for name, arguments in calls
+    ] or [({"type": "text", "text": ""}, {"type": "text_delta", "text": text})]
     usage = {"input_tokens": 10, "output_tokens": 10}
     message = {"id": f"msg_{time.time_ns()}", "role": "assistant", "model": request["model"]}
-    stop = {"stop_reason": "end_turn" if block["type"] == "text" else "tool_use"}
+    events = [{"type": "message_start", "message": message | {"content": [], "usage": usage}}]
+    for index, (block, delta) in enumerate(blocks):
+        events += [
+            {"type": "content_block_start", "index": index, "content_block": block},
+            {"type": "content_block_delta", "index": index, "delta": delta},
+            {"type": "content_block_stop", "index": index},
+        ]
+    stop = {"stop_reason": "tool_use" if calls else "end_turn"}
     return [
-        {"type": "message_start", "message": message | {"content": [], "usage": usage}},
-        {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
+        *events,
         {"type": "message_delta", "delta": stop, "usage": usage},
         {"type": "message_stop"},
     ]
@@ -46,33 +59,36 @@ def for_codex(request, text):
     latest = [item for item in request["input"] if item.get("role") != "developer"][-1]
     if "CONTEXT CHECKPOINT" in json.dumps(latest):
         text = "A summary."
-    item = {
-        "type": "message",
-        "role": "assistant",
-        "content": [{"type": "output_text", "text": text}],
-    }
-    if wants_the_tool(latest) and latest.get("role") == "user":
-        script = f"text(await tools.mcp__lossless__recall({json.dumps(QUESTION)}));"
-        item = {
-            "type": "custom_tool_call",
-            "call_id": f"call_{time.time_ns()}",
-            "name": "exec",
-            "input": script,
-        }
+    scripts = []
+    if latest.get("role") == "user" and says(latest, "USE_THE_TOOL"):
+        scripts = [f"text(await tools.mcp__lossless__recall({json.dumps(QUESTION)}));"]
+    elif latest.get("role") == "user" and says(latest, "RUN_BOTH"):
+        scripts = [f"text(await tools.exec_command({json.dumps({'cmd': c})}));" for c in COMMANDS]
+    call = {"type": "custom_tool_call", "name": "exec"}
+    items = [call | {"call_id": f"call_{time.time_ns()}", "input": script} for script in scripts]
+    content = [{"type": "output_text", "text": text}]
+    items = items or [{"type": "message", "role": "assistant", "content": content}]
     usage = {"input_tokens": 5000, "output_tokens": 10, "total_tokens": 5010}
     return [
         {"type": "response.created", "response": {"id": "r"}},
-        {"type": "response.output_item.done", "item": item | {"id": f"item_{time.time_ns()}"}},
-        {"type": "response.completed", "response": {"id": "r", "usage": usage}},
+        *(
+            {"type": "response.output_item.done", "item": item | {"id": f"item_{time.time_ns()}"}}
+            for item in items
+        ),
+        {"type": "response.completed", "response": {"id": f"r{time.time_ns()}", "usage": usage}},
     ]
 
 
 def for_gemini(request, text):
-    part = {"text": text}
-    if text.startswith("Reply") and wants_the_tool(request["contents"][-1]):
-        part = {"functionCall": {"name": "mcp_lossless_recall", "args": QUESTION}}
-    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-    return {"candidates": [candidate], "usageMetadata": {"promptTokenCount": 9000}}
+    calls, latest = [], request["contents"][-1]
+    if text.startswith("Reply") and says(latest, "USE_THE_TOOL"):
+        calls = [{"name": "mcp_lossless_recall", "args": QUESTION}]
+    elif text.startswith("Reply") and says(latest, "RUN_BOTH"):
+        calls = [{"name": "run_shell_command", "args": {"command": each}} for each in COMMANDS]
+    parts = [{"functionCall": call} for call in calls] or [{"text": text}]
+    candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}
+    usage = {"promptTokenCount": 9000, "candidatesTokenCount": 10}
+    return {"candidates": [candidate], "usageMetadata": usage}
 
 
 class Model(BaseHTTPRequestHandler):

@@ -1,12 +1,16 @@
 """Claude Code, Codex and Gemini themselves, against a mock model. Run by `make test-assistants`."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from helpers import made_up
+from mock_model import COMMANDS
 from sandbox import Sandbox
 
 import lossless
+from lossless import sqlite
 
 ROOT = Path(__file__).parents[2]
 FACT = "The thermocouple reads forty degrees high."
@@ -15,23 +19,23 @@ CODEX = ["codex", "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-tr
 CODEX += ["-c", "mcp_servers.lossless.required=true"]
 
 
-def claude_code(box, prompt, resume=False, compact=False):
+def claude_code(box, prompt, resume=False, compact=False, options=()):
     if compact:
         box.run("claude", "-p", "--continue", "/compact")
-    return box.run("claude", "-p", *(["--continue"] if resume else []), prompt)
+    return box.run("claude", "-p", *(["--continue"] if resume else []), prompt, *options)
 
 
-def codex(box, prompt, resume=False, compact=False):
+def codex(box, prompt, resume=False, compact=False, options=()):
     limit = ["-c", "model_auto_compact_token_limit=1000"] if compact else []
-    return box.run(*CODEX, *limit, *(["resume", "--last"] if resume else []), prompt)
+    return box.run(*CODEX, *limit, *options, *(["resume", "--last"] if resume else []), prompt)
 
 
-def gemini(box, prompt, resume=False, compact=False):
+def gemini(box, prompt, resume=False, compact=False, options=()):
     path = box.home / ".gemini/settings.json"
     settings = json.loads(path.read_text())
     settings["model"]["compressionThreshold"] = 0.0001 if compact else 0.9
     path.write_text(json.dumps(settings))
-    return box.run("gemini", *(["--resume", "latest"] if resume else []), "-p", prompt)
+    return box.run("gemini", *options, *(["--resume", "latest"] if resume else []), "-p", prompt)
 
 
 def stored(box, role):
@@ -81,3 +85,49 @@ def test_the_plugin_alone_and_beside_setup(tmp_path, with_setup):
     assert request.count("Current topic: once only") == 1
     assert len(lossless.Memory(box.memory).lll.list()) == 1
     assert stored(box, "user") == ["lll: once only"]
+
+
+@pytest.mark.parametrize("ask", [claude_code, codex, gemini])
+def test_parallel_calls_of_which_one_fails(tmp_path, ask):
+    box = Sandbox(tmp_path)
+    box.run("lossless", "setup", ask.__name__.replace("_", "-"), "--yes")
+    allowed = {claude_code: ["--allowedTools", "Bash"], codex: [], gemini: ["--yolo"]}[ask]
+    ask(box, "RUN_BOTH", options=allowed)
+    memory = lossless.Memory(box.memory)
+    slow, failing = memory.calls_of(memory.lines(role="assistant")).values()
+    assert [slow.command, failing.command] == COMMANDS
+    assert (slow.failed, failing.failed, failing.exit_code) == (False, True, 2)
+    assert "slow-and-fine" in memory.show(slow.result_ids[0])[0].text
+    assert "No such file" in memory.show(failing.result_ids[0])[0].text
+    with closing(sqlite.connect(memory.database())) as db:
+        assert db.execute("select sum(output) from usage").fetchone() == (20,)
+    assert not any(line.withdrawn for line in memory.lines())
+
+
+def test_a_rewind_in_claude_code(tmp_path):
+    box = Sandbox(tmp_path)
+    box.run("lossless", "setup", "claude-code", "--yes")
+    claude_code(box, "We need a queue.")
+    (transcript,) = box.home.glob(".claude/projects/*/*.jsonl")
+    entries = map(json.loads, transcript.read_text().splitlines())
+    answer = [entry["uuid"] for entry in entries if entry["type"] == "assistant"][-1]
+    claude_code(box, "Use RabbitMQ.", resume=True)
+    claude_code(
+        box, "Use Postgres.", options=["--resume", transcript.stem, "--resume-session-at", answer]
+    )
+    lines = lossless.Memory(box.memory).lines(type="text")
+    assert [line.withdrawn for line in lines] == [False, False, True, True, False, False]
+
+
+def test_claude_code_is_sent_neither_another_projects_words_nor_a_key(tmp_path):
+    box, key = Sandbox(tmp_path), "ghp_" + made_up(36)
+    box.run("lossless", "setup", "claude-code", "--yes")
+    claude_code(box, f"{FACT} Its token is {key}")
+    own, box.project = box.project, tmp_path / "client"
+    box.project.mkdir()
+    claude_code(box, "The client's thermocouple is called Zanzibar.")
+    box.project = own
+    sent = claude_code(box, "Do you remember what the thermocouple reads?")
+    sent += claude_code(box, "USE_THE_TOOL")
+    assert ("Words: thermocouple" in sent[-1], "[secret]" in sent[-1]) == (True, True)
+    assert not any(key in request or "Zanzibar" in request for request in sent)

@@ -4,21 +4,27 @@ import csv
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import date, timedelta
 from functools import cache, lru_cache, partial
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 from unicodedata import normalize
 
 from lossless import limits
 from lossless.errors import BadInput
-from lossless.importers import dressing, json_stream
+from lossless.importers import dressing, json_stream, migrations
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
-from lossless.importers.source import TOO_LONG, Source, SourceLine, checked_text, raw_bytes
+from lossless.importers.source import (
+    HEAD_BYTES,
+    TOO_LONG,
+    Source,
+    SourceLine,
+    checked_text,
+    raw_bytes,
+)
 from lossless.importers.timestamps import TimeReader, day_month_evidence
 from lossless.log.admission import Candidate, Earlier
-from lossless.record import TYPES, Record, default_session
+from lossless.record import TYPES, Record
 
 # In order of preference, for a row that has several.
 _ALIASES = {
@@ -30,6 +36,7 @@ _ALIASES = {
     "model": "model modelname",
     "session": "session sessionid conversationid conversation threadid thread chatid",
     "project": "project",
+    "withdrawn": "withdrawn",
 }
 _ROLE_WORDS = {
     "user": "user human me person you customer ユーザー 用户 用戶",
@@ -64,7 +71,8 @@ def _is_turn(entry: dict[str, Any]) -> bool:
 
 def _csv_header(source: Source) -> tuple[int, str] | None:
     """The header's line number and delimiter. A title may stand above it."""
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", source.head, maxsplit=12)[:12], 1):
+    lines = enumerate(re.split(r"\r\n|\r|\n", source.head, maxsplit=200)[:200], 1)
+    for number, line in islice(((number, line) for number, line in lines if line), 12):
         for delimiter in ",\t;|" if "{" not in line else "":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             if _is_turn(dict.fromkeys(cells)):
@@ -110,37 +118,62 @@ def _rows_on(line: SourceLine) -> Iterator[Row]:
         yield from ((line.number, raw, entry.copy) for entry in entries)
 
 
+class _CsvLines(Iterator[str]):
+    """The lines for a CSV reader, which can go on after a row that is too long."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+        self.number = 0
+        self.row: list[str] = []
+        self._size = 0
+
+    def begin_row(self) -> None:
+        self.row, self._size = [], 0
+
+    def __next__(self) -> str:
+        line = self._read()
+        if not line:
+            raise StopIteration
+        self.row.append(line)
+        self._size += len(line)
+        if self._size > limits.LINE_BYTES:
+            quotes = sum(each.count('"') for each in self.row)
+            while line and (quotes % 2 or not line.endswith(("\n", "\r"))):
+                line = self._read()
+                quotes += line.count('"')
+            self.row = ["".join(self.row)[:HEAD_BYTES]]
+            raise BadInput(TOO_LONG)
+        return line
+
+    def _read(self) -> str:
+        line = self._file.readline(limits.LINE_BYTES + 1)
+        self.number += line.endswith(("\n", "\r"))
+        return line
+
+
 def _csv_rows(source: Source, header_line: int, delimiter: str) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
-    taken: list[str] = []
-
-    def lines() -> Iterator[str]:
-        with source.open_text() as file:
-            for _ in range(header_line - 1):
-                file.readline()
-            while line := file.readline(limits.LINE_BYTES + 1):
-                if len(line) > limits.LINE_BYTES:
-                    raise BadInput(TOO_LONG)
-                taken.append(line)
-                yield line
-
-    stream = lines()
-    first = next(stream)
-    padded = f"{delimiter} " in first
-    header = next(csv.reader([first], delimiter=delimiter, skipinitialspace=True))
-    reader = csv.reader(stream, delimiter=delimiter, strict=True, skipinitialspace=padded)
-    while True:
-        taken.clear()
-        number, fault = header_line + reader.line_num + 1, ""
-        try:
-            cells = next(reader)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            cells, fault = [], f"It is not valid CSV: {error}. Check the quotes."
-        if fault or (any(cell.strip() for cell in cells) and cells != header):
-            text = "".join(taken)
-            yield number, partial(raw_bytes, text), partial(_csv_fields, header, cells, text, fault)
+    with source.open_text() as file:
+        lines = _CsvLines(file)
+        first = next(islice(lines, header_line - 1, None))
+        padded = f"{delimiter} " in first
+        header = next(csv.reader([first], delimiter=delimiter, skipinitialspace=True))
+        reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=padded)
+        while True:
+            lines.begin_row()
+            number, fault = lines.number + 1, ""
+            try:
+                cells = next(reader)
+            except StopIteration:
+                return
+            except BadInput as error:
+                cells, fault = [], str(error)
+            except csv.Error as error:
+                cells, fault = [], f"It is not valid CSV: {error}. Check the quotes."
+            if fault or (any(cell.strip() for cell in cells) and cells != header):
+                text = "".join(lines.row)
+                fields = partial(_csv_fields, header, cells, text, fault)
+                yield number, partial(raw_bytes, text), fields
 
 
 def _csv_fields(header: list[str], cells: list[str], text: str, fault: str) -> dict[str, Any]:
@@ -217,21 +250,18 @@ def add_turn(entry: dict[str, Any], sink: Sink, times: TimeReader) -> Record:
     sink.folder = project or sink.project_of(record.session)
     if project:
         sink.put_in_project(record, project)
-    if project and not session:
-        sink.offer(Candidate(record, earlier=_in_other_default_sessions(record, project)))
-    else:
-        sink.offer(Candidate(record, any_session=session is None))
+    earlier = migrations.default_sessions(record, project) if project and not session else Earlier()
+    labels: tuple[str, ...] = ()
+    if str(fields.get("withdrawn")).lower() in ("true", "1"):
+        labels = (f"withdrawn {record.session}",)
+        if not sink.is_repeat(labels[0]):
+            sink.statements.count_changes(labels[0], record.session, 1)
+    any_session = not (session or project)
+    sink.offer(Candidate(record, any_session=any_session, earlier=earlier, labels=labels))
     if len(entry) > len(fields):
         for key in sorted(entry.keys() - _columns(tuple(entry)).values()):
             sink.note(f"The field {key!r:.60} has no place in a record and was left out.")
     return record
-
-
-def _in_other_default_sessions(record: Record, project: str) -> Earlier:
-    """Another zone puts it on another local day, and format 2 did not read the project."""
-    days = (date.fromisoformat(record.day) + timedelta(days=shift) for shift in (-1, 0, 1))
-    sessions = (default_session(day, each) for day in days for each in (project, None))
-    return Earlier(same_as=tuple(record._replace(session=session) for session in sessions))
 
 
 def read(source: Source, sink: Sink) -> None:

@@ -7,18 +7,18 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
+from lossless.arguments import plain
 from lossless.errors import BadInput
-from lossless.importers.formats.content import plain, tool_call
+from lossless.importers.calls import Piece
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source, json_bytes
 from lossless.importers.timestamps import tool_ts
+from lossless.log.companions import Tokens
 from lossless.record import parse_ts
 from lossless.sqlite import DatabaseError, connect
 
 Row = dict[str, Any]
-# A role, a type and a text.
-Piece = tuple[str, str, str]
 
 
 def recognises(source: Source) -> bool:
@@ -87,31 +87,36 @@ class _Reader:
                 self._described.add(session)
                 title = self._logs.get(table, "id", session).get("name")
                 self._sink.describe(asked, session, source="llm", title=title)
-            for role, kind, text in pieces:
-                if role == "assistant":
-                    self._sink.add(answered, role, kind, text, session, model=row["model"])
-                elif kind != "meta" or (session, hash(text)) not in self._system_prompts:
-                    self._system_prompts.add((session, hash(text)))
-                    self._sink.add(asked, role, kind, text, session)
+            for piece in pieces:
+                if piece.role == "assistant":
+                    self._sink.add_piece(piece, answered, session, row["model"])
+                elif (
+                    piece.kind != "meta" or (session, hash(piece.text)) not in self._system_prompts
+                ):
+                    self._system_prompts.add((session, hash(piece.text)))
+                    self._sink.add_piece(piece, asked, session)
+            tokens = Tokens(row.get("input_tokens"), row.get("output_tokens"))
+            self._sink.count_tokens(answered, session, row["model"], row["id"], tokens)
 
     def _legacy_pieces(self, response: Row) -> Iterator[Piece]:
         def related(table: str) -> Iterator[Row]:
             return self._logs.rows(table, "where response_id = ?", response["id"])
 
-        yield "system", "meta", response.get("system") or ""
+        yield Piece("system", "meta", response.get("system") or "")
         for link in related("system_fragments"):
-            yield "system", "meta", self._fragment(link["fragment_id"])
+            yield Piece("system", "meta", self._fragment(link["fragment_id"]))
         for link in related("prompt_fragments"):
-            yield "user", "action", self._fragment(link["fragment_id"])
+            yield Piece("user", "action", self._fragment(link["fragment_id"]))
         for link in related("prompt_attachments"):
-            yield "user", "action", self._attachment(link["attachment_id"])
+            yield Piece("user", "action", self._attachment(link["attachment_id"]))
         for result in related("tool_results"):
-            yield "system", "action", plain(result["output"])
-        yield "user", "text", response["prompt"] or ""
-        yield "assistant", "meta", response.get("reasoning") or ""
-        yield "assistant", "text", response["response"] or ""
+            yield self._result(result, result["output"])
+        yield Piece("user", "text", response["prompt"] or "")
+        yield Piece("assistant", "meta", response.get("reasoning") or "")
+        yield Piece("assistant", "text", response["response"] or "")
         for call in related("tool_calls"):
-            yield "assistant", "action", tool_call(call["name"], json.loads(call["arguments"]))
+            arguments = json.loads(call["arguments"])
+            yield self._sink.tools.call(call.get("tool_call_id"), call["name"], arguments)
 
     def _turn_pieces(self, turn: Row) -> Iterator[Piece]:
         """The answer, and the input since the answer before it. Messages are shared by threads."""
@@ -137,22 +142,32 @@ class _Reader:
                 for piece in pieces:
                     if "fragment" in piece:
                         fragment_kind = "action" if kind == "text" else kind
-                        yield role, fragment_kind, self._fragment(piece["fragment"])
+                        yield Piece(role, fragment_kind, self._fragment(piece["fragment"]))
                 literal = "".join(piece.get("literal", "") for piece in pieces)
                 # llm puts a line feed after each fragment.
                 joins = sum("fragment" in piece for piece in pieces)
                 typed = literal[:joins].lstrip("\n") + literal[joins:]
-                yield role, kind, part["text"] or payload.get("text") or typed
+                yield Piece(role, kind, part["text"] or payload.get("text") or typed)
             case "tool_call":
-                yield role, "action", tool_call(part["tool_name"], payload.get("arguments"))
+                call_id, arguments = payload.get("tool_call_id"), payload.get("arguments")
+                yield self._sink.tools.call(call_id, part["tool_name"], arguments)._replace(
+                    role=role
+                )
             case "tool_result":
-                yield "system", "action", plain(payload.get("output", payload))
+                result = self._result(
+                    {"name": part["tool_name"]} | payload, payload.get("output", payload)
+                )
+                yield result
                 for attachment in payload.get("attachments") or []:
-                    yield "system", "action", self._attachment(attachment["id"])
+                    yield result._replace(text=self._attachment(attachment["id"]), former_text=None)
             case "attachment":
-                yield role, "action", self._attachment(payload["attachment"]["id"])
+                yield Piece(role, "action", self._attachment(payload["attachment"]["id"]))
             case _:
-                yield role, "meta", plain(part)
+                yield Piece(role, "meta", plain(part))
+
+    def _result(self, result: Row, output: Any) -> Piece:
+        call_id = result.get("tool_call_id") or result.get("name")
+        return self._sink.tools.result(call_id, plain(output), failed=bool(result.get("exception")))
 
     def _fragment(self, fragment_id: Any) -> str:
         return plain(self._logs.get("fragments", "id", fragment_id)["content"])

@@ -1,6 +1,8 @@
 """A Lossless home: merging two machines, restoring a backup, or taking in conflict copies."""
 
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -13,8 +15,9 @@ from lossless.importers.sink import Sink
 from lossless.importers.source import Source
 from lossless.lll.events import parse_event
 from lossless.lll.markers import Markers
-from lossless.log import blobs, copies
+from lossless.log import blobs, companions, copies
 from lossless.log.admission import Candidate
+from lossless.log.companions import Place
 from lossless.log.days import Log
 from lossless.log.origins import Origins
 from lossless.log.rejected import CAUSES_FILE, INPUT_FILE
@@ -70,36 +73,59 @@ class _OtherHome:
         """What is stated of each session, which may be on another day than its lines."""
         stated: dict[str, list[Record]] = {}
         for path in self._day_files:
-            with path.open("rb") as file:
-                for line in file:
-                    if SESSION_FACTS_ON_LINE in line:
-                        try:
-                            record = Record.from_line(line)
-                        except BadInput:
-                            continue
-                        if record.is_session_facts:
-                            stated.setdefault(record.session, []).append(record)
+            for record in _records_holding(SESSION_FACTS_ON_LINE, path):
+                if record.is_session_facts:
+                    stated.setdefault(record.session, []).append(record)
         return {
             session: merged_facts((each.ts, each.text) for each in records)
             for session, records in stated.items()
         }
 
     def _read_records(self, source: Source, sink: Sink) -> None:
-        copying = formats.copying_history()
+        """A companion names its line by a place, which is worked out anew for this home."""
+        assert source.path
+        stated = companions.stated_by(_records_holding(b"about_record", source.path))
+        labels: dict[Place, list[str]] = {}
+        for number, (place, about) in enumerate(stated):
+            label, results = f"about {number}", f"results {number}"
+            labels.setdefault(place, []).append(label)
+            for result in about.results or ():
+                labels.setdefault(result, []).append(results)
+            if about.change:
+                sink.statements.count_changes(label, place.session, about.change)
+            else:
+                sink.statements.about_call(label, about, None if about.results is None else results)
+        ahead: Counter[tuple[str, str]] = Counter()
         for line in source.lines(any_length=True):
             with sink.reading(line.number, partial(bytes, line.raw)):
                 record = Record.from_line(line.raw)
-                self._offer_blobs(record, sink)
-                facts = self._facts.get(record.session, {})
-                # The same rule as when the record was first imported.
-                any_session = facts.get("source") in copying or is_default_session(record.session)
-                candidate = Candidate(
-                    record,
-                    location=Location.of(facts),
-                    any_session=any_session and not record.is_session_facts,
-                    from_a_log=True,
-                )
-                sink.offer(candidate)
+                if not record.is_companion:
+                    place = Place(record.ts, record.session, ahead[record.ts, record.session])
+                    ahead[record.ts, record.session] += 1
+                    self._offer(record, labels.pop(place, []), sink)
+                elif companions.read_tally(record.text):
+                    sink.statements.about_session(record)
+        # What is left are results that came after midnight.
+        for place, its_labels in labels.items():
+            records = dict(self._log.records(place.ts[:10], holding=place.ts.encode()))
+            if found := companions.ids_by_place(records).get(place):
+                self._offer(records[found], its_labels, sink)
+
+    def _offer(self, record: Record, labels: list[str], sink: Sink) -> None:
+        self._offer_blobs(record, sink)
+        facts = self._facts.get(record.session, {})
+        # The same rule as when the record was first imported.
+        any_session = facts.get("source") in formats.copying_history() or is_default_session(
+            record.session
+        )
+        candidate = Candidate(
+            record,
+            location=Location.of(facts),
+            any_session=any_session and not record.is_session_facts,
+            from_a_log=True,
+            labels=tuple(labels),
+        )
+        sink.offer(candidate)
 
     def _offer_blobs(self, record: Record, sink: Sink) -> None:
         for name in blobs.named_by(record):
@@ -124,6 +150,14 @@ class _OtherHome:
             with sink.log.lock():
                 sink.log.rejected.merge(self._rejected_files)
             self._rejected_is_merged = True
+
+
+def _records_holding(needle: bytes, path: Path) -> Iterator[Record]:
+    with path.open("rb") as file:
+        for line in file:
+            if needle in line:
+                with suppress(BadInput):
+                    yield Record.from_line(line)
 
 
 def _merge_markers(source: Source, sink: Sink) -> None:

@@ -5,8 +5,9 @@ from contextlib import closing
 from pathlib import PureWindowsPath
 from typing import Any
 
-from lossless.importers import json_stream
-from lossless.importers.formats.content import plain, raw_json
+from lossless.arguments import plain
+from lossless.importers import json_stream, migrations
+from lossless.importers.formats.content import raw_json
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
@@ -14,6 +15,23 @@ from lossless.record import session_facts
 
 # Such as 2024-6-5 @14h 56m 50s 682ms
 _OWN_TIME = re.compile(r"(\d{4})-(\d+)-(\d+) ?@(\d+)h ?(\d+)m ?(\d+)s(?: ?(\d+)ms)?")
+# What /sys and /comment write. The person typed it, though `is_user` is false.
+_TYPED_BY_COMMAND = ("narrator", "comment")
+_BOOKKEEPING = frozenset(
+    {"user_name", "character_name", "create_date", "chat_metadata", "name", "is_user", "type"}
+    | {
+        "send_date",
+        "gen_started",
+        "gen_finished",
+        "force_avatar",
+        "original_avatar",
+        "api",
+        "model",
+    }
+    | {"reasoning_type", "reasoning_signature", "bias", "title"}
+    # A translation of the message, and an extension's summary of the chat.
+    | {"display_text", "memory"}
+)
 
 
 def recognises(source: Source) -> bool:
@@ -31,9 +49,12 @@ def read(source: Source, sink: Sink) -> None:
     character = _character(json_stream.first_objects(source), path)
     sink.require_allowed(character)
     reader = _Reader(session, character, sink)
+    # Another character's chat may have a file of the same name.
+    is_the_same_chat = sink.history.facts_of(session).get("project", character) == character
     with closing(json_stream.lines_of(source)) as lines:
         for line in lines:
             sink.take_line(line, reader.take)
+    sink.end_conversation(session, reader.latest, is_whole=is_the_same_chat)
 
 
 def _character(entries: list[dict[str, Any]], path: PureWindowsPath) -> str:
@@ -63,6 +84,8 @@ class _Reader:
         self._sink = sink
         self._time: Any = None
         self._is_first = True
+        self._before = ""  # the time of the message before the one in hand
+        self.latest = ""
 
     def take(self, entry: dict[str, Any]) -> None:
         if "chat_metadata" in entry or "character_name" in entry:
@@ -76,29 +99,43 @@ class _Reader:
             self._sink.describe(ts, self._session, source="sillytavern")
             stated = session_facts(ts, self._session, {"source": "sillytavern"})
             self._sink.describe(ts, self._session, project=self._character, part_of=stated)
+        with self._sink.message(entry, ts, self._session):
+            self._swipes(entry, ts)
+        self._is_first, self._before = False, ts
+
+    def _swipes(self, entry: dict[str, Any], ts: str) -> None:
+        sink, session = self._sink, self._session
         swipes, details = entry.get("swipes") or [], entry.get("swipe_info") or []
-        chosen = int(entry.get("swipe_id") or 0)
+        chosen = min(int(entry.get("swipe_id") or 0), max(len(swipes) - 1, 0))
         for number in range(max(len(swipes), 1)):
             detail = (details[number] if number < len(details) else None) or {}
             its_ts = self._ts(detail["send_date"]) if detail.get("send_date") else ts
-            if number == min(chosen, max(len(swipes) - 1, 0)):
+            self.latest = max(self.latest, its_ts)
+            sink.stands(session, number == chosen)
+            if number == chosen:
                 self._say(its_ts, entry, entry["mes"], entry.get("extra") or {})
             elif self._is_first:  # greetings that the character's card offers
-                self._sink.add(its_ts, "assistant", "meta", swipes[number], self._session)
+                sink.add(its_ts, "assistant", "meta", swipes[number], session)
             else:
                 self._say(its_ts, entry, swipes[number], detail.get("extra") or {})
-        self._is_first = False
 
     def _say(self, ts: str, entry: dict[str, Any], text: str, extra: dict[str, Any]) -> None:
         sink, session, name = self._sink, self._session, entry.get("name")
         # `is_system` also marks a turn that the person hid from the model, which is still speech.
         is_programs = extra.get("type") or extra.get("tool_invocations") or extra.get("isSmallSys")
-        if entry.get("is_system") and (is_programs or "System" in str(name)):
-            return sink.add(ts, "system", "meta", text, session, actor=name)
         role = "user" if _is_user(entry) else "assistant"
+        if entry.get("is_system") and (is_programs or "System" in str(name)):
+            role = "system"
         model = extra.get("model") if role == "assistant" else None
+        kind = "meta" if role == "system" else "text"
+        record = sink.record(ts, role, kind, text, session, actor=name, model=model)
+        if role != "user" and extra.get("type") in _TYPED_BY_COMMAND:
+            typed = sink.record(ts, "user", "text", text, session)
+            return sink.put(typed, migrations.misread(record))
+        if role == "system":
+            return sink.put(record)
         sink.add(ts, role, "meta", plain(extra.get("reasoning")), session, actor=name, model=model)
-        sink.add(ts, role, "text", text, session, actor=name, model=model)
+        sink.put(record)
         files = {key: extra[key] for key in ("file", "files", "image", "media") if extra.get(key)}
         sink.add(ts, role, "action", plain(files or None), session, actor=name)
 
@@ -107,9 +144,15 @@ class _Reader:
         if own:
             numbers = (int(part or 0) for part in own.groups())
             value = "{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}".format(*numbers)
-        return self._times.read(value)
+        return self._times.read(value, after=self._before)
 
 
 FORMAT = Format(
-    "sillytavern", "SillyTavern", recognises, read, copies_history=True, is_in_order=True
+    "sillytavern",
+    "SillyTavern",
+    recognises,
+    read,
+    copies_history=True,
+    is_in_order=True,
+    bookkeeping=_BOOKKEEPING,
 )

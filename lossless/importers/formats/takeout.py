@@ -1,20 +1,24 @@
 """Gemini's part of "My Activity" in a Google Takeout: an entry for each prompt and its answer."""
 
 import re
-from contextlib import closing
+from collections import Counter
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
-from lossless.importers import json_stream
-from lossless.importers.formats.content import media_type_of, plain
+from lossless.arguments import plain
+from lossless.importers import json_stream, migrations
 from lossless.importers.formats.html_text import as_text
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
 from lossless.importers.timestamps import tool_ts
+from lossless.log.blobs import media_type_of
 
 # The label ahead of a prompt is in the account's language, and mostly ends with a colon.
-_KNOWN_LABEL = r"(?:Prompted|Asked|Said|Submitted query|Hiciste la petición)\s|送信した\S{4,8}:\s?"
+_KNOWN_LABEL = (
+    r"(?:Prompted|Asked|Said|Submitted query|Branched|Hiciste la petición)\s|送信した\S{4,8}:\s?"
+)
 _ANY_LABEL = r"[^:：\n]{1,30}[:：]\s?"
 _READ = {"header", "title", "time", "products", "activityControls", "safeHtmlItem"}
 
@@ -30,14 +34,31 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, sink: Sink) -> None:
     began: dict[str, str] = {}
+    label = _usual_label(source)
     with closing(json_stream.lines_of(source)) as lines:
         for line in lines:
-            sink.take_line(line, partial(_entry, source, sink, began))
+            sink.take_line(line, partial(_entry, source, sink, label, began))
     for session, ts in began.items():
         sink.describe(ts, session, source="gemini-takeout")
 
 
-def _entry(source: Source, sink: Sink, began: dict[str, str], entry: dict[str, Any]) -> None:
+def _usual_label(source: Source) -> str:
+    """Return a pattern for the labels. An unknown one shows by opening most of the prompts."""
+    openings: Counter[str] = Counter()
+    with closing(json_stream.lines_of(source)) as lines:
+        for line in lines:
+            with suppress(ValueError):
+                for entry in line.objects():
+                    if _is_gemini(entry) and entry.get("safeHtmlItem"):
+                        found = re.match(_ANY_LABEL, str(entry["title"]).lstrip())
+                        openings[found[0] if found else ""] += 1
+    usual = [x for x, count in openings.items() if x and count > max(openings.total() / 2, 1)]
+    return "|".join([_KNOWN_LABEL, *map(re.escape, usual)])
+
+
+def _entry(
+    source: Source, sink: Sink, labels: str, began: dict[str, str], entry: dict[str, Any]
+) -> None:
     if not _is_gemini(entry):
         sink.note("Activity in other Google products was left out.")
         return sink.skip()
@@ -46,9 +67,10 @@ def _entry(source: Source, sink: Sink, began: dict[str, str], entry: dict[str, A
     session = link[1] if link else f"gemini-{sink.config.default_session(ts)}"
     began[session] = min(ts, began.get(session, ts))
     answers = [as_text(item.get("html") or "") for item in entry.get("safeHtmlItem") or []]
-    label = re.match(_KNOWN_LABEL, title) or (answers and re.match(_ANY_LABEL, title))
+    label = re.match(labels, title)
     if label or answers:
-        sink.add(ts, "user", "text", title[label.end() :] if label else title, session)
+        prompt = sink.record(ts, "user", "text", title[label.end() :] if label else title, session)
+        sink.put(prompt, migrations.takeout_prompt(prompt, title, is_answered=bool(answers)))
     else:
         sink.add(ts, "system", "meta", title, session)
         sink.note("Entries with no prompt's label and no answer, such as feedback, are `meta`.")
@@ -64,4 +86,11 @@ def _entry(source: Source, sink: Sink, began: dict[str, str], entry: dict[str, A
         sink.add(ts, "assistant", "text", answer, session)
 
 
-FORMAT = Format("gemini-takeout", "Gemini in Google Takeout", recognises, read, copies_history=True)
+FORMAT = Format(
+    "gemini-takeout",
+    "Gemini in Google Takeout",
+    recognises,
+    read,
+    copies_history=True,
+    bookkeeping=frozenset({"header", "time", "products", "activityControls"}),
+)

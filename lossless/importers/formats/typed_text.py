@@ -14,7 +14,7 @@ _PROGRAMS_TAGS = (
     r"|attached_files|recommended_plugins|turn_aborted|user_shell_command|user_action|heartbeat"
     r"|codex_internal_context|goal_context|cross-session-message|agent-message"
 )
-_EDITOR_CONTEXT = r"(?s)\s*# .*?\n## My request for Codex:[ \t]*\r?\n"
+_EDITOR_CONTEXT = r"(?s)\s*# .*?\n## My request(?: for [\w ]{1,30})?:[ \t]*\r?\n"
 _OPENING = rf"\s*<({_PROGRAMS_TAGS})(?: [^<>]*)?>"
 
 

@@ -28,6 +28,8 @@ def present(
     keeps_its_order = plan.order is not Order.BEST or plan.wanted is Wanted.OUTPUT
     if plan.words.are_none or (place.range and not keeps_its_order):
         hits.sort(key=lambda hit: (hit.ts, hit.id))
+    if not plan.words.are_none:
+        hits.sort(key=lambda hit: hit.withdrawn)
     notes = [*plan.notes, *place.notes, *answer.notes]
     if any(hit.about for hit in hits):
         notes.append(
@@ -64,12 +66,13 @@ def _hits(db: Connection, plan: Plan, answer: Answer) -> list[Hit]:
     projects = dict(db.execute(query, (name_list({line.session for line in lines.values()}),)))
     return [
         Hit(
-            *lines[ranked.id],
+            *lines[ranked.id][:8],
             match=ranked.match,
             in_range=ranked.in_range,
             similarity=ranked.similarity,
             project=projects.get(lines[ranked.id].session),
             about=about.get(ranked.id),
+            withdrawn=lines[ranked.id].withdrawn,
         )
         for ranked in answer.page
         if ranked.id in lines

@@ -30,6 +30,7 @@ class Hit(NamedTuple):
     similarity: float | None
     project: str | None = None
     about: Range | None = None  # the time that it speaks of, if that is why it is here
+    withdrawn: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         fields = self._asdict()

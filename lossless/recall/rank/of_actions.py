@@ -50,6 +50,6 @@ def _traits(action: Action, wanted: Wanted, *, touches_the_file: bool) -> dict[s
     }
     traits = {name: 1.0 for name in has if has[name]}
     # A long listing holds many words by chance. A call's file is no chance, however long it is.
-    if not touches_the_file:
+    if not (touches_the_file or action.kind is Kind.PLAN):
         traits["is_a_long_action"] = log1p(action.length // _LONG_CHARS)
     return traits

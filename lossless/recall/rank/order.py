@@ -27,7 +27,11 @@ def rank(plan: Plan, candidates: Candidates, needed: int | None) -> Ranking:
     matches, nearness = candidates.matches, candidates.nearness
     in_context = {i: weights.score(each) for i, each in describe(plan, candidates).items()}
     # The other matches come after these, so they need a score only if the page reaches them.
-    is_full = needed is not None and len(in_context) >= needed and not matches.passages
+    is_full = (
+        needed is not None
+        and len(in_context.keys() - candidates.withdrawn) >= needed
+        and not matches.passages
+    )
     rest = set() if is_full else matches.ids - in_context.keys()
     scores = in_context | matches.scores(rest if nearness else matches.contenders(rest, needed))
     if nearness:
@@ -42,7 +46,8 @@ def rank(plan: Plan, candidates: Candidates, needed: int | None) -> Ranking:
     def place(line: int) -> tuple[float, ...]:
         """Compared item by item. The greatest comes first, and of equals the newer."""
         place_in_time, pasted = in_order.get(line, 0), matches.passages.get(line, 0)
-        return place_in_time, pasted, line in in_context, scores[line], line in matching, line
+        is_first_rank = line not in candidates.withdrawn, place_in_time, pasted, line in in_context
+        return *is_first_rank, scores[line], line in matching, line
 
     best = []
     for record_id in nlargest(len(scores) if needed is None else needed, scores, key=place):

@@ -34,6 +34,7 @@ Nearness = Callable[[int], float]
 class Candidates(NamedTuple):
     matches: Matches
     turns: Mapping[int, Turn]
+    withdrawn: set[int]
     actions: Mapping[int, Action]
     exchanges: Mapping[int, Exchange]  # of each of those actions
     touching: set[int]  # calls on a file that the question names
@@ -75,6 +76,7 @@ def gather(
     return Candidates(
         matches=matches,
         turns=around,
+        withdrawn={i for (i,) in db.execute("select id from records where withdrawn")},
         actions=found,
         exchanges=of_actions,
         touching=touching,

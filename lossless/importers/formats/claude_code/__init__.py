@@ -1,6 +1,6 @@
 """Claude Code transcripts."""
 
-from lossless.importers.formats.claude_code.reader import NAME, Reader, recognises
+from lossless.importers.formats.claude_code.reader import BOOKKEEPING, NAME, Reader, recognises
 from lossless.importers.protocol import Format
 
 FORMAT = Format(
@@ -11,4 +11,5 @@ FORMAT = Format(
     copies_history=True,
     is_in_order=True,
     resume="claude --resume",
+    bookkeeping=BOOKKEEPING,
 )

@@ -1,23 +1,23 @@
 """Reading a Claude Code transcript. It can stop at any line and resume from a saved state."""
 
-import json
+import marshal
 import os
 import re
 from functools import cached_property, partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from lossless.arguments import leaves, plain
 from lossless.errors import BadInput
-from lossless.importers import json_stream
+from lossless.importers import json_stream, migrations
+from lossless.importers.calls import Piece
 from lossless.importers.formats.claude_code import summaries, user_lines
+from lossless.importers.formats.claude_code.chain import Chain
 from lossless.importers.formats.claude_code.queue import Queue
 from lossless.importers.formats.content import (
-    ToolCalls,
     anthropic_block,
     blocks_of,
-    leaves,
     oversized_output,
-    plain,
     raw_json,
     role_of,
     text_blocks,
@@ -26,6 +26,7 @@ from lossless.importers.sink import Sink
 from lossless.importers.source import Source, SourceLine
 from lossless.importers.timestamps import tool_ts
 from lossless.log.admission import Candidate, Earlier
+from lossless.log.companions import Tokens
 from lossless.projects import Location
 from lossless.record import Record, session_facts
 
@@ -53,6 +54,26 @@ _ENVELOPE = {"type", "uuid", "parentUuid", "sessionId", "forkedFrom", "timestamp
 _ENVELOPE |= {"cwd", "version", "gitBranch", "isSidechain", "userType"}
 _TITLE_FIELDS = {"summary": "summary", "ai-title": "aiTitle", "custom-title": "customTitle"}
 _CONVERSATION = ("user", "assistant", "system", "attachment")
+BOOKKEEPING = frozenset(
+    {f"type={kind}" for kind in (*_BOOKKEEPING, "prompt_snapshot")}
+    | _ENVELOPE
+    | {"id", "role", "model", "usage", "signature", "stop_reason", "stop_sequence", "media_type"}
+    | {"tool_use_id", "caller", "container", "context_management", "diagnostics", "service_tier"}
+    | {"agentId", "entrypoint", "leafUuid", "level", "logicalParentUuid", "operation", "origin"}
+    | {"permissionMode", "promptId", "promptSource", "requestId", "sourceToolAssistantUUID"}
+    | {"sourceToolUseID", "subtype", "commandMode", "hookEvent", "hookName", "toolUseID"}
+    | {"compactMetadata", "thinkingMetadata", "error", "permissionDecision", "rowSource"}
+    | {
+        "turnPromptId",
+        "turnOrigin",
+        "requestRef",
+        "promptCacheRequested",
+        "effort",
+        "perTurnEffort",
+    }
+    # Second forms of what a line's message holds.
+    | {"toolUseResult", "planContent", "todos", "rendered"}
+)
 
 
 def recognises(source: Source) -> bool:
@@ -80,13 +101,14 @@ class Reader:
         self._branch = state.get("branch")
         # A digest of the latest title of each kind, which the transcript repeats often.
         self._titles: dict[str, str] = state.get("titles", {})
-        self._open_calls: dict[str, list[Any]] = state.get("open_calls", {})
-        self._tools = ToolCalls(self._open_calls)
+        self._folder = state.get("own_folder")
+        self._chain_state: dict[str, Any] = state.get("chain", {})
+        self._chain = Chain(sink, self._chain_state)
         self._queue = Queue(source, sink, state.get("queue", []))
         # Lines that came before the file's first timestamp.
         self._undated: list[tuple[dict[str, Any], SourceLine]] = []
         self._snapshot_ts = None
-        self._raw: tuple[Record, ...] = ()
+        self._earlier = Earlier()  # of the line in hand
         sink.folder = state.get("folder")
         sink.require_allowed(self._projects.get(self._session))
 
@@ -100,7 +122,8 @@ class Reader:
             "projects": self._projects,
             "branch": self._branch,
             "titles": self._titles,
-            "open_calls": self._open_calls,
+            "own_folder": self._folder,
+            "chain": self._chain_state,
             "queue": self._queue.state(),
         }
 
@@ -109,6 +132,7 @@ class Reader:
         if kind in _BOOKKEEPING:
             if isinstance(entry.get("snapshot"), dict):
                 self._snapshot_ts = self._snapshot_ts or entry["snapshot"].get("timestamp")
+            self._follow(entry)
             return self._sink.skip()
         if isinstance(entry.get("sessionId"), str):
             self._session = entry["sessionId"]
@@ -122,11 +146,20 @@ class Reader:
                 raise BadInput("It has no timestamp, nor has any line before it. Add one.")
             return self._undated.append((entry, line))
         if entry.get("uuid"):
-            content = _message_of(entry).get("content")
-            if self._sink.is_repeat(json.dumps([entry["uuid"], content], sort_keys=True)):
+            # marshal is the quickest way to bytes. Its version 2 writes equal values alike.
+            said = marshal.dumps((entry["uuid"], _message_of(entry).get("content")), 2)
+            if self._sink.is_repeat(said):
                 return self._sink.skip()
         self._take_undated()
+        self._follow(entry)
         self._dispatch(entry, line)
+
+    def _follow(self, entry: dict[str, Any]) -> None:
+        if entry.get("isSidechain"):
+            return
+        blocks = blocks_of(_message_of(entry).get("content")) if entry.get("type") == "user" else []
+        is_prompt = bool(blocks) and user_lines.is_prompt(entry, blocks)
+        self._chain.follow(entry, self._session, is_prompt=is_prompt)
 
     def finish(self, *, is_over: bool) -> None:
         self._queue.finish(is_over=is_over)
@@ -150,22 +183,23 @@ class Reader:
         if "message" in entry and kind not in _CONVERSATION:
             role = role_of(kind or _message_of(entry).get("role"))
             if role != "system":
-                # Format 1 kept a line under another name for its role whole.
-                self._raw = (
-                    self._sink.record(self._ts, "system", "meta", raw_json(entry), self._session),
-                )
+                self._earlier = migrations.raw_lines(self._sink, self._session, [(self._ts, entry)])
                 kind = role
         try:
             self._read_as(kind, entry, line)
         finally:
-            self._raw = ()
+            self._earlier = Earlier()
 
     def _read_as(self, kind: Any, entry: dict[str, Any], line: SourceLine) -> None:
         match kind:
             case "user":
-                self._user(entry, _message_of(entry)["content"], entry.get("origin"))
+                with self._sink.message(_message_of(entry), self._ts, self._session):
+                    self._user(entry, _message_of(entry)["content"], entry.get("origin"))
             case "assistant":
-                self._assistant(entry)
+                for prompt, queued in self._queue.answered():
+                    self._typed(prompt.ts, prompt.text, {}, queued)
+                with self._sink.message(_message_of(entry), self._ts, self._session):
+                    self._assistant(entry)
             case "attachment":
                 self._attachment(entry)
             case "queue-operation":
@@ -180,13 +214,8 @@ class Reader:
             case _:
                 self._add("system", "meta", raw_json(entry))
 
-    def _add(
-        self, role: str, kind: str, text: str, *, actor: str | None = None, model: str | None = None
-    ) -> None:
-        record = self._sink.record(
-            self._ts, role, kind, text, self._session, actor=actor, model=model
-        )
-        self._sink.put(record, Earlier(part_of=self._raw))
+    def _add(self, role: str, kind: str, text: str) -> None:
+        self._sink.add(self._ts, role, kind, text, self._session, earlier=self._earlier)
 
     def _describe(self, entry: dict[str, Any]) -> None:
         project, branch = entry.get("cwd"), entry.get("gitBranch")
@@ -200,6 +229,10 @@ class Reader:
         elif branch and branch != self._branch:
             self._sink.describe(self._ts, self._session, branch=branch)
         self._branch = branch or self._branch
+        if isinstance(project, str) and project and not entry.get("isSidechain"):
+            if self._folder not in (None, project):
+                self._sink.move(self._ts, self._session, project)
+            self._folder = project
 
     def _title(self, kind: str, title: str, leaf: Any) -> None:
         digest = self._sink.digest(title.strip()).hex()
@@ -233,10 +266,8 @@ class Reader:
         return summaries.ids_in(self._source)
 
     def _user(self, entry: dict[str, Any], content: Any, origin: Any) -> None:
-        is_machine = isinstance(origin, dict) and origin.get("kind", "human") != "human"
         if entry.get("isCompactSummary") and not entry.get("isSidechain"):
             self._sink.bookmark.compacted = self._ts
-        is_injected = entry.get("isMeta") or entry.get("isCompactSummary")
         queued = (
             None if entry.get("isCompactSummary") else self._queue.deliver(text_blocks(content))
         )
@@ -247,12 +278,31 @@ class Reader:
             text = anthropic_block(block, self._sink)
             if block.get("type") != "text":
                 self._add("user", "action", text)
-            elif is_injected:
-                self._add("system", "meta", text)
-            elif is_machine or entry.get("isSidechain"):
-                self._add("system", "action", text, actor="agent")
+            elif user_lines.is_injected(entry) or user_lines.is_from_a_machine(origin):
+                self._not_typed(text, entry, origin)
+            elif _is_a_subagents(entry):
+                self._for_a_subagent(text)
+            elif entry.get("isSidechain"):
+                as_a_task = self._sink.record(self._ts, "system", "action", text, self._session)
+                self._typed(self._ts, text, entry, Earlier(part_of=(as_a_task,)))
             else:
                 self._typed(self._ts, text, entry, queued)
+
+    def _not_typed(self, text: str, entry: dict[str, Any], origin: Any) -> None:
+        kind, actor = ("meta", None) if user_lines.is_injected(entry) else ("action", "agent")
+        whole = self._sink.record(self._ts, "system", kind, text, self._session, actor=actor)
+        parts = [] if _is_a_subagents(entry) else user_lines.parts_from_a_channel(text, origin)
+        self._sink.put_parts(whole, parts or [(whole.type, text)], self._earlier)
+
+    def _for_a_subagent(self, text: str) -> None:
+        """Its task, or a copy of the person's prompt if it was given the conversation so far."""
+        sink, pieces = self._sink, user_lines.split_user_text(text)
+        parts = (part for kind, piece in pieces for part in user_lines.parts_of(kind, piece, {}))
+        typed = [x.text for x in parts if x.kind == "text"]
+        originals = (sink.record(self._ts, "user", "text", x, self._session) for x in typed)
+        task = Piece("system", "action", text, "agent")
+        sink.usage.begin_turn()
+        sink.add_piece(task, self._ts, self._session, earlier=self._earlier.with_more(originals))
 
     def _typed(self, ts: str, text: str, entry: dict[str, Any], queued: Earlier | None) -> None:
         for kind, piece in user_lines.split_user_text(text):
@@ -262,44 +312,56 @@ class Reader:
                 earlier = earlier._replace(same_as=())
             whole = self._sink.record(ts, role, kind, piece, self._session)
             parts = user_lines.parts_of(kind, piece, entry)
-            self._sink.put_parts(whole, parts, earlier.with_more(part_of=self._raw))
+            self._sink.put_parts(whole, parts, earlier.with_more(part_of=self._earlier.part_of))
 
     def _assistant(self, entry: dict[str, Any]) -> None:
-        for prompt, queued in self._queue.answered():
-            self._typed(prompt.ts, prompt.text, {}, queued)
-        model = _message_of(entry).get("model")
-        actor = "subagent" if entry.get("isSidechain") else None
-        for block in blocks_of(_message_of(entry)["content"]):
-            match block.get("type"):
-                case "text" if model == "<synthetic>" or entry.get("isApiErrorMessage"):
-                    kind, text = "meta", block.get("text", "")
-                case "text":
-                    kind, text = "action" if actor else "text", block.get("text", "")
-                case "thinking":
-                    kind, text = "meta", block.get("thinking", "")
-                case "tool_use" | "server_tool_use":
-                    kind, text = self._tools.call(
-                        block.get("id"), block.get("name", "tool"), block.get("input")
-                    )
-                    for _, leaf in leaves(block.get("input")):
-                        if isinstance(leaf, str):
-                            self._sink.model_wrote(leaf)
-                case other:
-                    is_action = other in ("image", "document") or "result" in str(other)
-                    kind = "action" if is_action else "meta"
-                    text = anthropic_block(block, self._sink)
-            self._add("assistant", kind, text, actor=actor, model=model)
+        message, sink = _message_of(entry), self._sink
+        model, usage = message.get("model"), message.get("usage")
+        actor = "subagent" if _is_a_subagents(entry) else None
+        for block in blocks_of(message["content"]):
+            piece = self._of_a_reply(block, is_a_subagents=bool(actor))
+            is_synthetic = model == "<synthetic>" or entry.get("isApiErrorMessage")
+            if is_synthetic and block.get("type") == "text":
+                piece = piece._replace(kind="meta")
+            if (piece.role, piece.actor) != ("assistant", actor):
+                piece = piece._replace(role="assistant", actor=actor)
+            sink.add_piece(piece, self._ts, self._session, model, self._earlier)
+        if isinstance(usage, dict):
+            counts = ("input", "output", "cache_read_input", "cache_creation_input")
+            tokens = Tokens(*(usage.get(f"{name}_tokens") for name in counts))
+            sink.count_tokens(self._ts, self._session, model, message.get("id"), tokens)
+
+    def _of_a_reply(self, block: dict[str, Any], *, is_a_subagents: bool) -> Piece:
+        kind, tools = str(block.get("type")), self._sink.tools
+        if kind == "text":
+            return Piece("assistant", "action" if is_a_subagents else "text", block.get("text", ""))
+        if kind == "thinking":
+            return Piece("assistant", "meta", block.get("thinking", ""))
+        if kind in ("tool_use", "server_tool_use"):
+            call = tools.call(block.get("id"), block.get("name", "tool"), block.get("input"))
+            for _, leaf in leaves(block.get("input")) if "lll" in call.text.lower() else ():
+                self._sink.model_wrote(str(leaf))
+            return call
+        text = anthropic_block(block, self._sink)
+        if "result" in kind:  # of a tool that ran on the server
+            content = block.get("content")
+            failed = isinstance(content, dict) and str(content.get("type")).endswith("_error")
+            return tools.result(block.get("tool_use_id"), text, failed=failed)
+        return Piece("assistant", "action" if kind in ("image", "document") else "meta", text)
 
     def _tool_result(self, block: dict[str, Any], entry: dict[str, Any]) -> None:
-        kind, tool = self._tools.result(block.get("tool_use_id"))
-        text = anthropic_block(block.get("content"), self._sink)
-        result = self._sink.record(self._ts, "system", kind, text, self._session, actor=tool)
-        said = [("text", words) for words in user_lines.words_in_result(text, tool, block, entry)]
-        self._sink.put_parts(result, [(result.type, text), *said], Earlier(part_of=self._raw))
+        sink, call_id, failed = self._sink, block.get("tool_use_id"), bool(block.get("is_error"))
+        text = anthropic_block(block.get("content"), sink)
+        code = re.match(r"(?:Error: )?Exit code (-?\d{1,10})\b", text) if failed else None
+        piece = sink.tools.result(call_id, text, failed=failed, exit_code=code and int(code[1]))
+        result = sink.record(self._ts, *piece[:3], self._session, actor=piece.actor)
+        said = user_lines.words_in_result(text, result.actor, block, entry)
+        parts = [(result.type, result.text), *(("text", words) for words in said)]
+        sink.put_parts(result, parts, self._earlier, piece)
         # A record of its own, so that the preview stays the same once the file is deleted.
-        whole = self._oversized_output(text, str(block.get("tool_use_id")))
+        whole = None if piece.former_text else self._oversized_output(text, str(call_id))
         if whole:
-            self._add("system", kind, whole, actor=tool)
+            sink.add_piece(piece._replace(text=whole), self._ts, self._session, None, self._earlier)
 
     def _oversized_output(self, preview: str, call_id: str) -> str | None:
         path = self._source.path
@@ -330,9 +392,20 @@ class Reader:
             self._add("system", kind, plain(attachment))
 
 
+def _is_a_subagents(entry: dict[str, Any]) -> bool:
+    """A side question, asked with /btw, is filed like a subagent's work, but is the person's."""
+    return bool(entry.get("isSidechain")) and "aside_question" not in str(entry.get("agentId"))
+
+
 def _message_of(entry: dict[str, Any]) -> dict[str, Any]:
     message = entry.get("message", entry)
-    return {"content": message} if isinstance(message, str) else dict(message)
+    return (
+        {"content": message}
+        if isinstance(message, str)
+        else message
+        if isinstance(message, dict)
+        else dict(message)
+    )
 
 
 def _own_fields(entry: dict[str, Any]) -> str:

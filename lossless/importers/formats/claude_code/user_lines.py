@@ -28,7 +28,38 @@ _REFUSAL = (
     r"(?s)(?:Error: )?[^\n]{0,400}?(?:the user said|reason for the rejection):\s*(.+?)"
     r"(?:\n\nNote: The user's next message.*|\s*<system-reminder>.*)?\Z"
 )
+# A message that the person sent through a chat app, such as Telegram.
+_CHANNEL = r"(?s)(\s*<channel [^<>]*>)\n?(.*?)\n?</channel>\s*\Z"
 _ANSWER = r'(?s)"="(.*?)"(?=, "|\.(?: |\Z)| user notes| selected preview)'
+
+
+def is_injected(entry: dict[str, Any]) -> bool:
+    return bool(entry.get("isMeta") or entry.get("isCompactSummary"))
+
+
+def is_from_a_machine(origin: Any) -> bool:
+    return isinstance(origin, dict) and origin.get("kind", "human") != "human"
+
+
+def parts_from_a_channel(text: str, origin: Any) -> list[Part]:
+    """Return the wrapper and the person's words, or nothing for any other message."""
+    is_possible = not is_from_a_machine(origin) or origin["kind"] == "channel"
+    found = re.match(_CHANNEL, text) if is_possible else None
+    return [Part("meta", found[1]), Part("text", found[2])] if found else []
+
+
+def is_prompt(entry: dict[str, Any], blocks: list[dict[str, Any]]) -> bool:
+    """Whether a user line begins a turn of the person's."""
+    if any(block.get("type") == "tool_result" for block in blocks):
+        return False
+    texts = [str(block.get("text")) for block in blocks if block.get("type") == "text"]
+    if is_injected(entry) or is_from_a_machine(entry.get("origin")):
+        return any(parts_from_a_channel(text, entry.get("origin")) for text in texts)
+    return len(texts) < len(blocks) or any(
+        piece.startswith("<command-message>") or (kind == "text" and not re.match(_NOTICE, piece))
+        for text in texts
+        for kind, piece in split_user_text(text)
+    )
 
 
 def parts_of(kind: str, text: str, entry: dict[str, Any]) -> list[Part]:

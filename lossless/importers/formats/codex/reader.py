@@ -7,16 +7,22 @@ the model saw. The first of the two is held back until the next line tells what 
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
+from lossless.arguments import plain
 from lossless.files import read_objects
-from lossless.importers import json_stream
+from lossless.importers import json_stream, migrations
+from lossless.importers.calls import Piece
 from lossless.importers.formats.codex import texts
-from lossless.importers.formats.codex.replay import Replay
-from lossless.importers.formats.content import ToolCalls, data_url, plain, raw_json, role_of
+from lossless.importers.formats.codex.replay import Replay, parent_in
+from lossless.importers.formats.codex.rollbacks import Rollbacks
+from lossless.importers.formats.codex.tools import Tools, content_as_text
+from lossless.importers.formats.content import kept_whole, raw_json, role_of
 from lossless.importers.formats.typed_text import Part
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source, SourceLine
 from lossless.importers.timestamps import tool_ts
+from lossless.importers.usage import without
 from lossless.log.admission import Earlier
+from lossless.log.companions import Tokens
 from lossless.projects import remote_name
 from lossless.record import Record
 
@@ -28,6 +34,17 @@ _BOOKKEEPING |= {"token_count", "task_started", "task_complete", "item_started"}
 _COPIES = {"Reasoning", "CommandExecution", "FileChange", "McpToolCall", "DynamicToolCall"}
 _COPIES |= {"WebSearch", "ImageView", "CollabAgentToolCall", "SubAgentActivity", "Plan"}
 _COPIES |= {"ContextCompaction", "FunctionCallOutput", "HookPrompt"}
+BOOKKEEPING = frozenset(
+    {f"type={kind}" for kind in (*_BOOKKEEPING, *_COPIES, "turn_context")}
+    | {"type", "record_type", "timestamp", "id", "call_id", "role", "status", "phase", "detail"}
+    | {"session_id", "thread_id", "turn_id", "forked_from_id", "parent_thread_id", "git", "cwd"}
+    | {"originator", "cli_version", "source", "thread_source", "model_provider", "history_mode"}
+    | {"metadata", "internal_chat_message_metadata_passthrough", "encrypted_content"}
+    | {"context_window", "window_id", "first_window_id", "previous_window_id", "resume_metadata"}
+    | {"compaction_response_id", "latest_token_usage_record"}
+    # Copies of other lines.
+    | {"replacement_history", "images", "local_images", "text_elements"}
+)
 
 
 def recognises(source: Source) -> bool:
@@ -58,8 +75,11 @@ class Reader:
         self._model: str | None = state.get("model")
         self._is_subagent: bool = state.get("is_subagent", False)
         self._has_user_events: bool = state.get("has_user_events", False)
-        self._open_calls: dict[str, list[Any]] = state.get("open_calls", {})
-        self._tools = ToolCalls(self._open_calls)
+        self._is_reviewer: bool = state.get("is_reviewer", False)
+        self._has_usage_records: bool = state.get("has_usage_records", False)
+        self._parts: dict[str, Any] = state.get("parts", {})  # the states of these two
+        self._tools = Tools(source, sink, self._parts.setdefault("tools", {}))
+        self._rollbacks = Rollbacks(sink, self._parts.setdefault("rollbacks", {}))
         self._replay = Replay(state.get("replay", {}))
         # Digests of what one channel has said in this turn and the other has yet to repeat.
         self._unpaired: list[list[str]] = state.get("unpaired", [])
@@ -85,7 +105,9 @@ class Reader:
             "model": self._model,
             "is_subagent": self._is_subagent,
             "has_user_events": self._has_user_events,
-            "open_calls": self._open_calls,
+            "is_reviewer": self._is_reviewer,
+            "has_usage_records": self._has_usage_records,
+            "parts": self._parts,
             "replay": vars(self._replay),
             "unpaired": self._unpaired,
             "held": self._held and self._held[:3],
@@ -114,10 +136,14 @@ class Reader:
                 self._event(payload)
             case "compacted":
                 self._compacted(payload)
+            case "token_usage_record":
+                self._has_usage_records = True
+                self._count(payload.get("response_id"), payload.get("usage"), payload.get("model"))
+                self._sink.skip()
             case _ if kind in _BOOKKEEPING:
                 self._sink.skip()
             case _:
-                self._add("system", "meta", raw_json(entry))
+                self._add_pieces([kept_whole(entry, self._sink)])
 
     def finish(self, *, is_over: bool) -> None:
         if self._held and (self._source.may_grow or not is_over):
@@ -149,6 +175,8 @@ class Reader:
         if not isinstance(folder, str):
             return
         if not self._replay.is_replaying:
+            if folder != (self._sink.folder or self._project or folder):
+                self._sink.move(self._ts, self._session or NAME, folder)
             self._sink.folder = folder
         elif not self._sink.allows(folder):
             self._replay.known_until = self._replay.born
@@ -163,7 +191,9 @@ class Reader:
         self._project = header.get("cwd")
         self._replay.begin(header, self._ts)
         self._is_subagent = "subagent" in str(header.get("source")).lower()
-        git, parent = header.get("git") or {}, header.get("forked_from_id")
+        # It is shown its parent's history, again and again, to judge whether an action is safe.
+        self._is_reviewer = self._is_subagent and "guardian" in str(header.get("source"))
+        git, parent = header.get("git") or {}, parent_in(header)
         self._sink.remote = remote_name(git.get("repository_url") or "") or None
         facts: dict[str, Any] = {
             "source": NAME,
@@ -171,10 +201,21 @@ class Reader:
             "branch": git.get("branch"),
         }
         stated = self._sink.describe(self._ts, self._session, **facts)
-        self._sink.describe(self._ts, self._session, parent=parent, part_of=stated)
+        relation = "reviews" if self._is_reviewer else "parent"
+        self._sink.describe(self._ts, self._session, part_of=stated, **{relation: parent})
         self._replay.meet_parent(parent, self._sink)
         for key in ("instructions", "base_instructions"):
             self._add("system", "meta", plain(header.get(key)))
+
+    def _count(self, reply: Any, usage: Any, model: Any = None) -> None:
+        if isinstance(usage, dict) and not (self._replay.is_replaying or self._replay.is_importing):
+            cached = usage.get("cached_input_tokens"), usage.get("cache_write_input_tokens")
+            tokens = Tokens(
+                without(usage.get("input_tokens"), *cached), usage.get("output_tokens"), *cached
+            )
+            self._sink.count_tokens(
+                self._ts, self._session or NAME, model or self._model, reply, tokens
+            )
 
     def _record(self, role: str, kind: str, text: str, *, ts: str = "", actor: str = "") -> Record:
         if self._replay.is_replaying:
@@ -190,8 +231,16 @@ class Reader:
     def _add(self, role: str, kind: str, text: str, *, ts: str = "", actor: str = "") -> None:
         self._store(self._record(role, kind, text, ts=ts, actor=actor))
 
+    def _add_pieces(self, pieces: list[Piece]) -> None:
+        for piece in pieces:
+            self._store(self._record(*piece[:3], actor=piece.actor or ""), piece=piece)
+
     def _store(
-        self, record: Record, parts: list[Part] | None = None, held: _Held | None = None
+        self,
+        record: Record,
+        parts: list[Part] | None = None,
+        held: _Held | None = None,
+        piece: Piece | None = None,
     ) -> None:
         if self._replay.repeats_what_is_known:
             return self._sink.skip()
@@ -200,20 +249,19 @@ class Reader:
             if self._sink.history.has_original(record._replace(ts=copy.ts)):
                 return self._sink.skip()
             return self._sink.put(copy, Earlier(same_as=(record,)))
+        if self._is_reviewer and record.type != "meta":
+            return self._sink.put(record._replace(type="meta"), migrations.misread(record), piece)
         if record.type != "text" and parts is None:
-            return self._sink.put(record)
-        # The hook of format 1 kept each line of a rollout whole, under the file's name.
-        file_name = PureWindowsPath(self._source.name).name.partition(".")[0]
+            return self._sink.put(record, piece=piece)
         lines = [(self._ts, self._entry), *([(held.ts, held.entry)] if held else [])]
-        raw = tuple(
-            self._sink.record(ts, "system", "meta", raw_json(entry), file_name)
-            for ts, entry in lines
-        )
-        self._sink.put_parts(record, parts or [Part("text", record.text)], Earlier(part_of=raw))
+        earlier = migrations.codex_by_the_hook(self._sink, self._source.name, lines)
+        self._sink.put_parts(record, parts or [Part("text", record.text)], earlier, piece)
 
     def _say(self, role: str, text: str, ts: str = "", held: _Held | None = None) -> None:
         record = self._record(role, "text", text, ts=ts)
         parts = texts.parts_of_prompt(text) if role == "user" else texts.parts_of_answer(text)
+        if role == "user" and any(part.kind != "meta" for part in parts):
+            self._rollbacks.prompt(record.session, held.offset if held else self._offset)
         self._store(record, parts if record.type == "text" else None, held)
 
     def _is_first_copy(self, channel: str, role: str, text: str) -> bool:
@@ -231,18 +279,14 @@ class Reader:
         """The text blocks. Any other block becomes a record at once."""
         for block in _blocks(blocks):
             if not isinstance(block.get("text"), str):
-                self._add(role, "action", self._content(block))
+                self._add(role, "action", content_as_text(block, self._sink))
         return _text_blocks(blocks)
-
-    def _content(self, value: Any) -> str:
-        if isinstance(value, list):
-            return "\n".join(map(self._content, value))
-        if isinstance(value, dict) and isinstance(value.get("image_url"), str):
-            return data_url(value["image_url"], self._sink)
-        return plain(value.get("text", value) if isinstance(value, dict) else value)
 
     def _item(self, item: dict[str, Any]) -> None:
         kind = str(item.get("type") or ("message" if "role" in item else None))
+        if kind == "message" and not item.get("content"):
+            self._release()
+            return self._sink.keep_whole(item, self._ts, self._session or NAME)
         if kind == "message" and role_of(item.get("role")) == "assistant":
             return self._answer("".join(self._texts(item.get("content"), "assistant")))
         self._release()
@@ -259,23 +303,22 @@ class Reader:
         elif kind.endswith("_output"):
             self._output(item)
         elif kind.endswith("_call"):
-            given = item.get("arguments") or item.get("input") or item.get("action")
-            name = "__".join(filter(None, (item.get("namespace"), item.get("name", kind))))
-            call = self._tools.call(item.get("call_id"), name, texts.unwrapped(given))
-            self._add("assistant", *call)
+            self._add_pieces(self._tools.call(item))
         elif kind in _BOOKKEEPING:
             self._sink.skip()
         else:
-            self._add("system", "meta", raw_json(item))
+            self._add_pieces([kept_whole(item, self._sink)])
 
     def _output(self, item: dict[str, Any]) -> None:
-        kind, tool = self._tools.result(item.get("call_id"))
-        text = self._content(item.get("output", item))
-        record = self._record("system", kind, text, actor=tool)
-        answers = texts.answers_in(item.get("output")) if "request_user_input" in tool else []
+        piece, *further = self._tools.result(item)
+        record = self._record(*piece[:3], actor=piece.actor or "")
+        answers = (
+            texts.answers_in(item.get("output")) if "request_user_input" in record.actor else []
+        )
         is_speech = answers and record.type == "action" and not self._is_subagent
-        parts = [Part(kind, text), *(Part("text", answer) for answer in answers)]
-        self._store(record, parts if is_speech else None)
+        parts = [Part(record.type, record.text), *(Part("text", answer) for answer in answers)]
+        self._store(record, parts if is_speech else None, piece=piece)
+        self._add_pieces(further)
 
     def _answer(self, text: str) -> None:
         """An assistant's item. It may hold a plan that the event before it leaves out."""
@@ -289,6 +332,9 @@ class Reader:
                 if citations:
                     self._store(self._record("assistant", "text", text), citations)
                 text, ts = shown, held.ts
+            else:  # format 1 stored both
+                as_shown = self._record("assistant", "text", shown, ts=held.ts)
+                self._sink.statements.retire(as_shown, any_session=False)
         else:
             self._release()
             if not self._is_first_copy("item", "assistant", text):
@@ -349,11 +395,19 @@ class Reader:
         item = event["item"] if kind == "item_completed" else {}
         if kind == "user_message" or item.get("type") == "UserMessage":
             return self._user_event(_text_blocks(item.get("content")) or [event.get("message", "")])
+        if item.get("type") in _COPIES or str(kind).endswith("_end"):
+            self._tools.ended(event, self._offset)
+        if kind in ("task_started", "task_complete", "turn_aborted"):
+            self._release()
+            self._add_pieces(self._tools.end_turn())
+        if kind == "task_started":
+            self._unpaired.clear()
+            self._rollbacks.start_task(self._session or NAME)
+        if kind == "token_count" and event.get("info") and not self._has_usage_records:
+            # It is sent again whenever the limits change, and the total tells that it is no news.
+            total = (event["info"].get("total_token_usage") or {}).get("total_tokens")
+            self._count(total and f"{self._session} {total}", event["info"].get("last_token_usage"))
         if kind in _BOOKKEEPING or item.get("type") in _COPIES:
-            if kind == "task_complete":
-                self._release()
-            if kind == "task_started":
-                self._unpaired.clear()
             return self._sink.skip()
         self._release()
         if _answer_in(event) is not None:
@@ -365,14 +419,20 @@ class Reader:
             raw = self._record("system", "meta", raw_json(event))
             self._name(event.get("thread_name"), self._ts, raw)
         else:
-            self._add("system", "meta", raw_json(event))
+            if kind == "thread_rolled_back":
+                self._rollbacks.roll_back(int(event.get("num_turns", 0)))
+            self._add_pieces([kept_whole(event, self._sink)])
 
     def _compacted(self, payload: dict[str, Any]) -> None:
         """`replacement_history` repeats earlier lines, and ends with the summary."""
         self._release()
         self._sink.bookmark.compacted = self._ts
         last = (payload.get("replacement_history") or [{}])[-1]
-        self._add("system", "meta", payload.get("message") or self._content(last.get("content")))
+        self._add(
+            "system",
+            "meta",
+            payload.get("message") or content_as_text(last.get("content"), self._sink),
+        )
 
 
 def _blocks(content: Any) -> list[dict[str, Any]]:

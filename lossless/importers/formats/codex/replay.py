@@ -34,7 +34,7 @@ class Replay:
         self.born = self.child_born = _time_inside(header.get("id")) or ts
         self.burst_end = tool_ts(parse_ts(ts) + REPLAY_BURST)
         self.own_start = header.get("subagent_history_start_ordinal")
-        self.names_a_parent = bool(header.get("forked_from_id"))
+        self.names_a_parent = bool(parent_in(header))
 
     def meet_ancestor(self, header: dict[str, Any], sink: Sink) -> None:
         """Take in a replayed header. The parent's comes first, then the grandparent's."""
@@ -71,6 +71,14 @@ class Replay:
                 self.imported_ts = None
                 with suppress(ValueError):
                     self.imported_ts = tool_ts(payload.get("started_at"))
+
+
+def parent_in(header: dict[str, Any]) -> Any:
+    """Return the id of the session that this one was forked or spawned from."""
+    spawned = re.search(r"'parent_thread_id': '([^']+)'", str(header.get("source")))
+    return (
+        header.get("forked_from_id") or header.get("parent_thread_id") or (spawned and spawned[1])
+    )
 
 
 def _time_inside(identifier: Any) -> str | None:

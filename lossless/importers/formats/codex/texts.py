@@ -2,19 +2,21 @@
 
 import json
 import re
-from contextlib import suppress
 from typing import Any
 
 from lossless.importers.formats import typed_text
+from lossless.importers.formats.content import unwrapped
 from lossless.importers.formats.typed_text import Part
+from lossless.importers.source import SourceLine
+from lossless.record import PLAN_PREFIXES
 
 _WHOLE_ELEMENT = re.compile(r"\s*<([\w ]+)[^<>]*>.*</\1>\s*\Z", re.DOTALL)
 _INSTRUCTIONS = re.compile(
     r"\s*(?:</?image\b[^<>]*>\s*\Z|# AGENTS\.md instructions"
     r"|Another language model started to solve this problem)"
 )
-_HAND_OFFS = ("PLEASE IMPLEMENT THIS PLAN:", "A previous agent produced the plan below")
 _CITATION = re.compile(r"\s*<oai-mem-citation>.*?</oai-mem-citation>", re.DOTALL)
+_STRING = r'("(?:[^"\\]|\\.)*+")'
 _PLAN = re.compile(r"<proposed_plan>.*?</proposed_plan>", re.DOTALL)
 
 
@@ -30,7 +32,7 @@ def is_persons_markup(text: str) -> bool:
 
 
 def parts_of_prompt(text: str) -> list[Part]:
-    return [Part("action", text)] if text.startswith(_HAND_OFFS) else typed_text.split(text)
+    return [Part("action", text)] if text.startswith(PLAN_PREFIXES[1:]) else typed_text.split(text)
 
 
 def parts_of_answer(text: str) -> list[Part]:
@@ -55,9 +57,16 @@ def answers_in(output: Any) -> list[str]:
     return [text.removeprefix("user_note: ") for text in found if isinstance(text, str)]
 
 
-def unwrapped(value: Any) -> Any:
-    """Arguments are often JSON inside a string."""
-    if isinstance(value, str) and value.startswith('{"'):
-        with suppress(ValueError):
-            return json.loads(value)
-    return value
+def compaction_in(line: SourceLine) -> dict[str, Any] | None:
+    """Return a `compacted` line without the history that it repeats, which can pass the limit."""
+    head, tail = (each.decode("utf-8", "replace") for each in (line.raw, line.tail))
+    opening = re.search(r'"timestamp": ?"([^"]+)".{0,100}?"type": ?"compacted"', head[:300])
+    if not (opening and tail.rstrip().endswith("}")):
+        return None
+    # The summary is its `message`, or else the last text of its history.
+    found = re.findall(f'"message": ?{_STRING}', head)[:1] + re.findall(
+        f'"message": ?{_STRING}', tail
+    )
+    summaries = map(json.loads, found + re.findall(f'"text": ?{_STRING}', tail)[-1:])
+    payload = {"message": next(filter(None, summaries), "")}
+    return {"timestamp": opening[1], "type": "compacted", "payload": payload}

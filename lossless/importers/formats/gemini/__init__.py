@@ -1,8 +1,14 @@
 """Gemini CLI sessions, as one JSON object or as a journal of changes."""
 
-from lossless.importers.formats.gemini.reader import NAME, Reader, recognises
+from lossless.importers.formats.gemini.reader import BOOKKEEPING, NAME, Reader, recognises
 from lossless.importers.protocol import Format
 
 FORMAT = Format(
-    NAME, "Gemini CLI", recognises, line_reader=Reader, is_in_order=True, resume="gemini --resume"
+    NAME,
+    "Gemini CLI",
+    recognises,
+    line_reader=Reader,
+    is_in_order=True,
+    resume="gemini --resume",
+    bookkeeping=BOOKKEEPING,
 )

@@ -2,11 +2,14 @@
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
+from lossless.arguments import plain
+from lossless.importers.calls import Piece
 from lossless.importers.formats import typed_text
-from lossless.importers.formats.content import ToolCalls, plain, raw_json, role_of
+from lossless.importers.formats.content import raw_json, role_of
 from lossless.importers.formats.typed_text import Part
 from lossless.importers.sink import Sink
 
@@ -19,14 +22,12 @@ _PROGRAMS_WORDS = re.compile(
 )
 _CANNED_THANKS = re.compile(r"Got it\. Thanks for the (?:additional )?context!\s*\Z")
 _FEEDBACK = re.compile(r"(?:Plan rejected\. User feedback|User hint): (.+)", re.DOTALL)
-
-
-class Piece(NamedTuple):
-    owner: str  # the id of a message or of a tool call
-    role: str
-    kind: str
-    text: str
-    actor: str = ""
+# The shell tool's own lines after a command's output. A failed command is a "success" too.
+_EXIT_CODE = re.compile(
+    r"(?m)^Exit Code: (-?\d{1,10})"
+    r"(?:\n(?:Signal|Background PIDs|Process Group PGID): .*|\n</untrusted_context>)*\s*\Z"
+)
+_OUTCOMES = {"success": False, "error": True, "cancelled": True}
 
 
 def role_in(message: dict[str, Any]) -> str:
@@ -44,14 +45,13 @@ def is_snapshot(message: dict[str, Any]) -> bool:
     return role_in(message) == "user" and any(t.startswith("<state_snapshot>") for t in texts)
 
 
-def pieces(message: dict[str, Any], owner: str, tools: ToolCalls, sink: Sink) -> list[Piece]:
+def pieces(message: dict[str, Any], sink: Sink) -> Iterator[tuple[Any, Piece]]:
+    """Yield each piece, with the id of the call that it belongs to, if any."""
     role = role_in(message)
-    found = [
-        Piece(owner, role, "meta", f"{each.get('subject', '')}\n{each.get('description', '')}")
-        for each in message.get("thoughts") or []
-    ]
+    for each in message.get("thoughts") or []:
+        yield None, Piece(role, "meta", f"{each.get('subject', '')}\n{each.get('description', '')}")
     typed = [part["text"] for part in parts_in(message.get("displayContent")) if "text" in part]
-    found += [Piece(owner, role, "text", text) for text in typed]
+    yield from ((None, Piece(role, "text", text)) for text in typed)
     is_expanded = bool(typed)
     parts = parts_in(message.get("content") or message.get("parts"))
     for call in message.get("toolCalls") or []:
@@ -59,20 +59,25 @@ def pieces(message: dict[str, Any], owner: str, tools: ToolCalls, sink: Sink) ->
             {"functionResponse": call | {"response": part["text"]}} if "text" in part else part
             for part in parts_in(call.get("result") or plain(call.get("resultDisplay")))
         ]
-        parts += [{"functionCall": call}, *results]
+        if not results and call.get("status") in _OUTCOMES:
+            results = [{"functionResponse": call}]
+        parts = [
+            *parts,
+            {"functionCall": call},
+            *(x | {"call": call} if "functionResponse" in x else x for x in results),
+        ]
     for part in parts:
         if "text" not in part:
-            found.append(_structured(part, owner, role, tools, sink))
+            yield _structured(part, role, sink)
             continue
         text = part["text"]
         is_expanded |= text.strip() == _FILES_FOLLOW
         if role == "system" or part.get("thought"):
-            found.append(Piece(owner, role, "meta", text))
+            yield None, Piece(role, "meta", text)
         elif role == "user" and _INJECTED.match(text):
-            found.append(Piece(owner, "system", "meta", text))
+            yield None, Piece("system", "meta", text)
         else:
-            found.append(Piece(owner, role, "action" if is_expanded else "text", text))
-    return found
+            yield None, Piece(role, "action" if is_expanded else "text", text)
 
 
 def parts_of(piece: Piece) -> list[Part]:
@@ -103,17 +108,25 @@ def _persons_words(result: str) -> list[str]:
     return []
 
 
-def _structured(part: dict[str, Any], owner: str, role: str, tools: ToolCalls, sink: Sink) -> Piece:
+def _structured(part: dict[str, Any], role: str, sink: Sink) -> tuple[Any, Piece]:
     call, result, data = map(part.get, ("functionCall", "functionResponse", "inlineData"))
     if call:
-        kind, text = tools.call(call.get("id"), call.get("name", "tool"), call.get("args"))
-        return Piece(call.get("id") or owner, "assistant", kind, text)
-    if result:
-        kind, _ = tools.result(result.get("id"))
-        text = plain(result.get("response"))
-        return Piece(result.get("id") or owner, "system", kind, text, result.get("name", "tool"))
-    if data:
-        return Piece(
-            owner, role, "action", sink.base64_blob(data["data"], data.get("mimeType", ""))
+        return call.get("id"), sink.tools.call(
+            call.get("id"), call.get("name", "tool"), call.get("args")
         )
-    return Piece(owner, role, "meta", raw_json(part))
+    if result:
+        return result.get("id"), _result(result, part.get("call", {}), sink)
+    if data:
+        return None, Piece(role, "action", sink.base64_blob(data["data"], data.get("mimeType", "")))
+    return None, Piece(role, "meta", raw_json(part))
+
+
+def _result(result: dict[str, Any], call: dict[str, Any], sink: Sink) -> Piece:
+    response, tool = result.get("response"), result.get("name", "tool")
+    text, failed = plain(response), _OUTCOMES.get(str(call.get("status")))
+    code = _EXIT_CODE.search(text[-500:]) if tool == "run_shell_command" else None
+    if (code and int(code[1])) or (isinstance(response, dict) and response.get("error")):
+        failed = True
+    call_id = call.get("id") or result.get("id") or tool
+    piece = sink.tools.result(call_id, text, failed=failed, exit_code=code and int(code[1]))
+    return piece._replace(actor=tool)

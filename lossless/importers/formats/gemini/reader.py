@@ -12,21 +12,30 @@ from pathlib import Path
 from typing import Any
 
 from lossless.files import read_bytes
-from lossless.importers import json_stream
-from lossless.importers.formats.content import ToolCalls, oversized_output, raw_json
+from lossless.importers import json_stream, migrations
+from lossless.importers.calls import Piece
+from lossless.importers.formats.content import oversized_output, raw_json
 from lossless.importers.formats.gemini import messages
-from lossless.importers.formats.gemini.messages import Piece
+from lossless.importers.formats.rewinds import Turns
 from lossless.importers.formats.typed_text import Part
 from lossless.importers.sink import Sink
 from lossless.importers.source import HEAD_BYTES, Source, SourceLine, json_bytes
 from lossless.importers.timestamps import tool_ts
+from lossless.importers.usage import without
 from lossless.log.admission import Earlier
-from lossless.record import Record, parse_ts
+from lossless.log.companions import Tokens
+from lossless.record import parse_ts
 
 NAME = "gemini"
 _HEADER_CHARS = 2000
 # A compression writes the turns that it keeps once more, in one burst.
 _BURST = timedelta(seconds=1)
+BOOKKEEPING = frozenset(
+    {"sessionId", "projectHash", "startTime", "lastUpdated", "kind", "directories"}
+    | {"id", "timestamp", "type", "role", "model", "status", "mimeType", "thoughtSignature"}
+    # A call's name, purpose and result once more, as the terminal showed them.
+    | {"displayName", "description", "resultDisplay"}
+)
 
 
 def recognises(source: Source) -> bool:
@@ -65,8 +74,10 @@ class Reader:
         self._has_messages: bool = state.get("has_messages", False)
         self._follows_snapshot: bool = state.get("follows_snapshot", False)
         self._compresses_until: str = state.get("compresses_until", "")
-        self._open_calls: dict[str, list[Any]] = state.get("open_calls", {})
-        self._tools = ToolCalls(self._open_calls)
+        # Each message is a turn. They are known by digests: of its id, and of what it said.
+        self._turns_state: dict[str, Any] = state.get("turns", {})
+        self._turns = Turns(sink, self._turns_state)
+        self._turn_of: dict[str, int] = state.get("turn_of", {})
         sink.require_allowed(self._project)
 
     def state(self) -> dict[str, Any] | None:
@@ -77,7 +88,8 @@ class Reader:
             "has_messages": self._has_messages,
             "follows_snapshot": self._follows_snapshot,
             "compresses_until": self._compresses_until,
-            "open_calls": self._open_calls,
+            "turns": self._turns_state,
+            "turn_of": self._turn_of,
         }
 
     def take(self, entry: dict[str, Any], line: SourceLine) -> None:
@@ -90,10 +102,16 @@ class Reader:
         else:
             if "$patch" in entry:
                 self._compresses_until = ""
+            if "$rewindTo" in entry:
+                self._rewind(self._turn_of.get(self._sink.digest(str(entry["$rewindTo"])).hex()))
             self._sink.add(self._ts, "system", "meta", raw_json(entry), self._session)
 
     def finish(self, *, is_over: bool) -> None:
         """Nothing is held back."""
+
+    def _rewind(self, turn: int | None) -> None:
+        if turn is not None:
+            self._turns.go_before(turn)
 
     def _start(self, header: dict[str, Any]) -> None:
         first = (header.get("messages") or [{}])[0]
@@ -130,18 +148,51 @@ class Reader:
         if self._follows_snapshot:
             self._sink.bookmark.compacted = ts
             self._compresses_until = tool_ts(parse_ts(ts) + _BURST)
-        pieces = messages.pieces(message, str(message.get("id") or ts), self._tools, self._sink)
+        owner = str(message.get("id") or ts)
+        pieces = list(messages.pieces(message, self._sink))
         # A kept turn may come in other parts than it first did.
-        parts = dict.fromkeys(part for piece in pieces for part in messages.parts_of(piece))
+        parts = dict.fromkeys(part for _, piece in pieces for part in messages.parts_of(piece))
         spoken = "".join(part.text for part in parts if part.kind == "text")
-        is_kept_turn = self._sink.is_repeat(f"said {spoken}") and is_rewrite
-        for piece in pieces:
+        is_kept_turn = self._sink.is_repeat(f"said {spoken}") and is_rewrite and bool(spoken)
+        self._enter(owner, spoken, is_kept_turn=is_kept_turn)
+        if not any(piece.text for _, piece in pieces) and not self._sink.is_repeat(
+            raw_json(message)
+        ):
+            self._sink.keep_whole(message, ts, self._session)
+        for call_id, piece in pieces:
             # A message is written again as it grows, and with a new id after a compression.
-            was_stored = self._sink.is_repeat(f"{piece.owner} {piece.text}")
-            was_said = self._sink.is_repeat(piece.text) or (is_kept_turn and piece.kind == "text")
+            text = piece.former_text or piece.text
+            was_stored = self._sink.is_repeat(f"{call_id or owner} {text}")
+            was_said = self._sink.is_repeat(text) or (is_kept_turn and piece.kind == "text")
             if not (was_stored or (is_rewrite and was_said)):
                 is_thanks = is_canned and (piece.role, piece.kind) == ("assistant", "text")
                 self._store(piece._replace(kind="meta") if is_thanks else piece, ts, message)
+        if isinstance(message.get("tokens"), dict) and not is_kept_turn:
+            self._count(message["tokens"], ts, message)
+
+    def _enter(self, owner: str, spoken: str, *, is_kept_turn: bool) -> None:
+        """A rewind to a turn that a compression kept goes back to where it was first said."""
+        by_id, by_words = (self._sink.digest(each).hex() for each in (owner, f"said {spoken}"))
+        if by_id not in self._turn_of:
+            original = self._turn_of.get(by_words) if is_kept_turn else None
+            self._turn_of[by_id] = (
+                self._turns.begin(self._session) if original is None else original
+            )
+        if spoken:
+            self._turn_of[by_words] = self._turn_of[by_id]
+        self._turns.enter(self._turn_of[by_id])
+
+    def _count(self, counts: dict[str, Any], ts: str, message: dict[str, Any]) -> None:
+        written = [
+            counts[key] for key in ("output", "thoughts") if isinstance(counts.get(key), int)
+        ]
+        cached = counts.get("cached")
+        tokens = Tokens(without(counts.get("input"), cached), sum(written), cached)
+        # A rewrite of the history has each reply's tokens again.
+        if not self._sink.is_repeat(f"{message.get('id') or ts} {tokens}"):
+            self._sink.count_tokens(
+                ts, self._session, message.get("model"), message.get("id"), tokens
+            )
 
     def _store(self, piece: Piece, ts: str, message: dict[str, Any]) -> None:
         is_subagents = piece.kind == "text" and self._is_subagent
@@ -153,18 +204,10 @@ class Reader:
         parts = [Part(record.type, record.text)]
         if not self._is_subagent:
             parts = messages.parts_of(piece._replace(kind=record.type))
-        self._sink.put_parts(record, parts, self._as_format_1_had_it(record, message))
+        self._sink.put_parts(record, parts, migrations.gemini_message(record, message), piece)
         whole = self._oversized_output(piece.text) if piece.role == "system" else None
         if whole:
-            self._sink.put(record._replace(text=whole), Earlier(part_of=(record,)))
-
-    def _as_format_1_had_it(self, record: Record, message: dict[str, Any]) -> Earlier:
-        """It knew two types of message, and only with an id."""
-        if message.get("type") in ("user", "gemini") and "id" in message:
-            return Earlier()
-        as_meta = record._replace(role="system", type="meta")
-        held = as_meta, as_meta._replace(text=raw_json(message))
-        return Earlier(part_of=held) if record.type == "text" else Earlier(same_as=held)
+            self._sink.put(record._replace(text=whole), Earlier(part_of=(record,)), piece)
 
     def _oversized_output(self, preview: str) -> str | None:
         # Only names are taken from the transcript: it must not point us at other files.

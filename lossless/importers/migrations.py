@@ -1,0 +1,108 @@
+"""How earlier releases read what is now read otherwise, so that a new import mends an old home.
+
+Each function returns the `Earlier` for a record. Nothing is doubled, a wrong reading is withdrawn,
+and what was forgotten of the old record stays out of the new one. See also `log/migrations.py`.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from datetime import date, timedelta
+from pathlib import PureWindowsPath
+from typing import TYPE_CHECKING, Any
+
+from lossless.arguments import plain
+from lossless.log.admission import Earlier
+from lossless.record import Record, default_session, session_facts
+
+if TYPE_CHECKING:
+    from lossless.importers.calls import Piece
+    from lossless.importers.sink import Sink
+
+
+def unread(sink: "Sink") -> Earlier:
+    """Formats 1 and 2 passed it over. It stays out if the line before it was forgotten."""
+    return Earlier(part_of=sink.latest)
+
+
+def misread(*records: Record) -> Earlier:
+    """Format 1 or 2 stored it as these records, under the wrong speaker or with the wrong text."""
+    return Earlier(retires=records)
+
+
+def part_of_a_message(part: Record, whole: Record, earlier: Earlier) -> Earlier:
+    """Format 1 stored a message whole, where a program's words stood beside the person's."""
+    if part == whole or (
+        whole.type != "text" and (part.role, part.text) == (whole.role, whole.text)
+    ):
+        return earlier
+    if whole.type == "text":
+        return earlier.with_more(retires=[whole])
+    if part.type == "text":
+        return earlier.with_more(part_of=[whole])
+    return earlier.with_more(same_as=[whole])
+
+
+def facts_without_a_branch(ts: str, session: str, facts: dict[str, Any]) -> Earlier:
+    """Format 1 kept no branch."""
+    without = {key: value for key, value in facts.items() if key != "branch"}
+    return Earlier(same_as=(session_facts(ts, session, without),))
+
+
+def default_sessions(record: Record, project: str) -> Earlier:
+    """Format 2 did not read a row's project, and another zone puts it on another local day."""
+    days = (date.fromisoformat(record.day) + timedelta(days=shift) for shift in (-1, 0, 1))
+    sessions = (default_session(day, each) for day in days for each in (project, None))
+    return Earlier(same_as=tuple(record._replace(session=session) for session in sessions))
+
+
+def raw_lines(sink: "Sink", session: str, lines: Iterable[tuple[str, Any]]) -> Earlier:
+    """Format 1 kept lines whose role it did not know as JSON. Each is given with its time."""
+    texts = ((ts, json.dumps(entry, ensure_ascii=False)) for ts, entry in lines)
+    return Earlier(part_of=tuple(sink.record(ts, "system", "meta", x, session) for ts, x in texts))
+
+
+def codex_by_the_hook(sink: "Sink", file: str, lines: Iterable[tuple[str, Any]]) -> Earlier:
+    """The hook of format 1 kept each line of a rollout whole, under the file's name."""
+    return raw_lines(sink, PureWindowsPath(file).name.partition(".")[0], lines)
+
+
+def gemini_message(record: Record, message: dict[str, Any]) -> Earlier:
+    """Format 1 knew two types of message, and only with an id."""
+    if message.get("type") in ("user", "gemini") and "id" in message:
+        return Earlier()
+    as_meta = record._replace(role="system", type="meta")
+    held = as_meta, as_meta._replace(text=json.dumps(message, ensure_ascii=False))
+    return Earlier(part_of=held) if record.type == "text" else Earlier(same_as=held)
+
+
+def chatgpt_speech(record: Record, message: dict[str, Any]) -> Earlier:
+    """Format 1 took speech for `meta` if its role had another name, or its content no type."""
+    content, role = message.get("content"), message.get("author", {}).get("role")
+    if record.type != "text" or not isinstance(content, dict):
+        return Earlier()
+    if "content_type" not in content:
+        record = record._replace(text=plain({key: x for key, x in content.items() if x}))
+    elif role in ("user", "assistant"):
+        return Earlier()
+    role = role if role in ("user", "assistant") else "system"
+    return Earlier(part_of=(record._replace(role=role, type="meta"),))
+
+
+def of_a_piece(sink: "Sink", piece: "Piece", record: Record, earlier: Earlier) -> Earlier:
+    """Add what the reader has noted on the piece that this record was made from."""
+    if piece.former_text:
+        earlier = earlier.with_more(same_as=[record._replace(text=piece.former_text)])
+    if piece.misread_as and piece.misread_as != record.text:
+        earlier = earlier.with_more(retires=[record._replace(text=piece.misread_as)])
+    return earlier.with_more(part_of=sink.latest) if piece.is_new else earlier
+
+
+def takeout_prompt(record: Record, title: str, *, is_answered: bool) -> Earlier:
+    """Format 2 knew fewer labels, and took any words ahead of a colon for one."""
+    known = r"(?:Prompted|Asked|Said|Submitted query|Hiciste la petición)\s|送信した\S{4,8}:\s?"
+    label = re.match(known + (r"|[^:：\n]{1,30}[:：]\s?" if is_answered else ""), title)
+    if not (label or is_answered):
+        return Earlier(part_of=(record._replace(role="system", type="meta", text=title),))
+    former = record._replace(text=title[label.end() :] if label else title)
+    return Earlier() if former == record else misread(former)

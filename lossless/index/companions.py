@@ -1,0 +1,100 @@
+"""What companion records add to the index: withdrawn lines, calls and usage."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+
+from lossless.index import calls
+from lossless.index.faults import Faults
+from lossless.index.loading import insert_rows
+from lossless.log import companions
+from lossless.log.companions import About, Place, Tokens
+from lossless.record import ABOUT_USAGE_PREFIX, id_bounds, well_formed
+from lossless.sqlite import Connection
+
+
+def remove_day(db: Connection, day: str) -> None:
+    """For a day that is read anew."""
+    for table in ("companions", "superseded"):
+        db.execute(f"delete from {table} where id between ? and ?", id_bounds(day))
+    query = "update records set withdrawn = 0 where withdrawn and id between ? and ?"
+    db.execute(query, id_bounds(day))
+
+
+def apply(db: Connection, first_ids: dict[str, int], faults: Faults) -> None:
+    """Take in each day's lines from this id on, once all days are loaded."""
+    for day, first_id in first_ids.items():
+        span = first_id, id_bounds(day)[1]
+        targets = _link(db, span, day)
+        stated = calls.stated_about(db, targets)
+        marks = [(about.change % 2, i) for i, about in stated.items() if about.change]
+        db.executemany("update records set withdrawn = ? where id = ?", marks)
+        results = _ids_of(db, (p for about in stated.values() for p in about.results or ()))
+        calls.update(db, span, stated, results, faults)
+        _count_usage(db, day)
+
+
+def _link(db: Connection, span: tuple[int, int], day: str) -> set[int]:
+    """Find the lines of the new companions, and of those with a result on this day."""
+    rows = db.execute(
+        "select id, ts, session, text from companions where id between ? and ?"
+        " union select id, ts, session, text from companions where reaches = ?",
+        (*span, day),
+    )
+    stated: dict[int, tuple[Place, About]] = {
+        companion_id: found for companion_id, *fields in rows if (found := companions.read(*fields))
+    }
+    ids = _ids_of(db, (place for place, _ in stated.values()))
+    db.executemany(
+        "update companions set target = ?, reaches = ? where id = ?",
+        [(ids.get(place), _other_day(place, about), i) for i, (place, about) in stated.items()],
+    )
+    return set(ids.values())
+
+
+def _other_day(call: Place, about: About) -> str | None:
+    return next((x.ts[:10] for x in about.results or () if x.ts[:10] != call.ts[:10]), None)
+
+
+def _ids_of(db: Connection, places: Iterable[Place]) -> dict[Place, int]:
+    """Return the id of each place at which a line stands."""
+    by_day = defaultdict(set)
+    for place in places:
+        by_day[place.ts[:10]].add(place)
+    ids: dict[Place, int] = {}
+    at_those_times = "where id between ?1 and ?2 and ts in (select value from json_each(?3))"
+    for day, wanted in by_day.items():
+        lines = db.execute(
+            f"select id, ts, session from records {at_those_times}"
+            f" union all select id, ts, session from superseded {at_those_times} order by id",
+            (*id_bounds(day), json.dumps([place.ts for place in wanted])),
+        )
+        ids |= {place: i for place, i in companions.places_of(lines) if place in wanted}
+    return ids
+
+
+def _count_usage(db: Connection, day: str) -> None:
+    rows = db.execute(
+        "select ts, session, text from companions where id between ? and ? and target is null",
+        id_bounds(day),
+    )
+    # Of the tallies since one reply, the largest is the latest. It counts for the first session.
+    latest: dict[tuple[str, str], tuple[str, str | None, Tokens]] = {}
+    for ts, session, text in rows:
+        if tally := text.startswith(ABOUT_USAGE_PREFIX) and companions.read_tally(text):
+            first, model, tokens = latest.get((ts, tally.since), (session, *tally[1:]))
+            latest[ts, tally.since] = first, model, max(tokens, tally.tokens, key=_total)
+    groups = defaultdict(list)
+    for session, model, tokens in latest.values():
+        groups[session, day, model and well_formed(model)].append(tokens)
+    db.execute("delete from usage where day = ?", (day,))
+    sums = [(*group, *map(_sum, zip(*each, strict=True))) for group, each in groups.items()]
+    insert_rows(db, "usage", sums)
+
+
+def _total(tokens: Tokens) -> int:
+    return sum(filter(None, tokens))
+
+
+def _sum(counts: tuple[int | None, ...]) -> int | None:
+    return None if set(counts) == {None} else sum(filter(None, counts))
