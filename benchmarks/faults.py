@@ -96,6 +96,8 @@ class Trial:
                 queued = {"type": "queue-operation", "operation": "enqueue", "content": said.text}
                 entries.append({"sessionId": session, "timestamp": said.ts} | queued)
             entries += lines
+            if self.chance.random() < 0.5:
+                entries += _failed_call(lines[0])
         content = self.unwritten.pop(session, b"") + _jsonl(entries)
         cut = self.chance.choice([len(content), self.chance.randrange(len(content))])
         self.unwritten[session] = content[cut:]
@@ -114,6 +116,9 @@ class Trial:
         speaking = {record["session"] for record in records if record["type"] == "text"}
         placed = {record["session"] for record in records if '"project": "/p"' in record["text"]}
         assert speaking <= placed, "a session is in no project"
+        ends = {(r["ts"], r["text"]) for r in records if '"exit_code": 3' in r["text"]}
+        calls = {r["ts"] for r in records if r["text"].startswith("Bash")}
+        assert calls <= {ts for ts, _ in ends}, "a call's outcome is lost"
 
     def hook_step(self) -> None:
         session = self.chance.choice(_SESSIONS)
@@ -335,6 +340,16 @@ class Trial:
         # Whoever puts back a database from before a forget has put its text back too.
         if any(said.state != "whole" for said in self.said):
             self.older = {path: old for path, old in self.older.items() if ".db" not in path.name}
+
+
+def _failed_call(prompt: dict[str, object]) -> list[dict[str, object]]:
+    call = {"type": "tool_use", "id": prompt["uuid"], "name": "Bash", "input": {"command": "make"}}
+    result = {"type": "tool_result", "tool_use_id": prompt["uuid"], "is_error": True}
+    blocks = {"assistant": call, "user": result | {"content": "Exit code 3"}}
+    return [
+        prompt | {"type": role, "uuid": f"{role}{prompt['uuid']}", "message": {"content": [block]}}
+        for role, block in blocks.items()
+    ]
 
 
 def _codex_id(moment: datetime) -> str:

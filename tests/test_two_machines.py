@@ -18,10 +18,12 @@ from helpers import (
     git,
     ids_of,
     made_up,
+    result,
     run,
     run_json,
     said,
     turns,
+    use,
     write,
 )
 
@@ -226,3 +228,11 @@ def test_times_without_a_zone_are_known_again_after_a_move(memory, fields):
         "said in America/New_York",
         "said in Asia/Tokyo",
     ]
+
+
+def test_a_companion_between_two_identical_lines_does_not_make_one_a_double(memory):
+    twice = [claude_line(9, "yes", uuid=name) for name in "ab"]
+    lines = [use(1, "Bash", command="ls"), result(2, 1, "a"), twice[0]]
+    for entries in (lines, [*lines, twice[1]]):
+        memory.import_paths(write("s.jsonl", entries))
+    assert (memory.verify().ok, said(memory)) == (True, ["yes", "yes"])

@@ -18,6 +18,7 @@ class ImportReport:
         self.rejected = 0
         self.skipped = 0
         self.kept_whole = 0  # messages that yielded no text, and were stored as JSON
+        self.withdrawn = 0  # records that were here already, and are now marked so
         self.problems: list[Problem] = []
         self.notes: list[str] = []
         # The ids of records that are held here, and that an imported home has forgotten.
@@ -44,10 +45,11 @@ class ImportReport:
         return shown | {"problems": [problem._asdict() for problem in self.problems]}
 
     def __str__(self) -> str:
-        whole = f"{self.kept_whole:,} kept whole, " if self.kept_whole else ""
+        rare = {"kept whole": self.kept_whole, "marked as withdrawn": self.withdrawn}
+        others = "".join(f"{count:,} {what}, " for what, count in rare.items() if count)
         return (
             f"{self.added:,} added, {self.present:,} already present, {self.rejected:,} rejected, "
-            f"{self.skipped:,} skipped, {whole}from {counted(self.files, 'file')}"
+            f"{self.skipped:,} skipped, {others}from {counted(self.files, 'file')}"
         )
 
     def __repr__(self) -> str:

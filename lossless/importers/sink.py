@@ -451,8 +451,7 @@ class Sink:
             self.note(f"What was said in {project} was left out, because `exclude` covers it.")
         if outcome.redacted:
             self.note(f"Here already, with text forgotten: {counted(outcome.redacted, 'record')}.")
-        if withdrawn := self.statements.withdrawn:
-            self.note(f"Here already, and now marked as withdrawn: {counted(withdrawn, 'record')}.")
+        self._report.withdrawn += self.statements.withdrawn
         self._report.add_forgotten_there(outcome.forgotten_there)
         new = [session for session in outcome.sessions if not self.is_repeat(f"origin {session}")]
         if new and self._format.name != "lossless" and os.path.isabs(self._source.name):

@@ -121,10 +121,11 @@ def _repeats(
                 repeats.append((number, twin))
     # A conflict that was settled by keeping both sides has left no markers.
     earlier: dict[Record, list[int]] = {}
-    runs: dict[str, list[int]] = {}  # each session's latest lines of one time
+    # Each session's latest lines of one time. Companions come late, and so have runs of their own.
+    runs: dict[tuple[str, bool], list[int]] = {}
     for number in sorted(records.keys() - set(theirs)):
         record = records[number]
-        run = runs.setdefault(record.session, [])
+        run = runs.setdefault((record.session, record.is_bookkeeping), [])
         if run and records[run[0]].ts != record.ts:
             for each in run:
                 earlier.setdefault(records[each], []).append(each)
