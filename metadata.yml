@@ -80,6 +80,7 @@ databases:
       activity: {hidden: true}
       companions: {hidden: true}
       exact_lines: {hidden: true}
+      exchanges: {hidden: true}
       faults: {hidden: true}
       files: {hidden: true}
       mentions_state: {hidden: true}

@@ -115,7 +115,7 @@ def remembered(home: Path, transcripts: Path | None) -> tuple[Memory, list[Quest
     known = coding_history.Known({}, {})
     if transcripts is None:
         transcripts = home / "transcripts"
-        transcripts.mkdir(parents=True)
+        transcripts.mkdir(parents=True, exist_ok=True)
         known = coding_history.write(transcripts)
     memory = Memory(home / "memory", timezone="UTC")
     memory.import_paths([transcripts])

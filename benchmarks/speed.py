@@ -1,6 +1,6 @@
 """Lossless beside the plain baseline, on the same logs.
 
-    python benchmarks/speed.py [--locomo FOLDER] [SIZE ...]
+    python benchmarks/speed.py [--locomo FOLDER] [--hazy FILE] [SIZE ...]
 
 With LoCoMo's folder, the lines are its turns, repeated. Without it they are generated words.
 """
@@ -17,21 +17,24 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, timedelta
-from itertools import permutations
+from datetime import UTC, date, datetime, timedelta
+from functools import partial
+from itertools import groupby, permutations
+from math import ceil
 from pathlib import Path
 from statistics import median
 
 import baseline
 import score_coding
+import score_questions
 import score_recall
 from mcp import Client, StdioServerParameters
 from measuring import LOSSLESS, medians_ms, process_ms, row, seconds, seconds_and_megabytes
 from sqlite_utils import Database
 
-from lossless import LosslessError, Memory
-from lossless.recall.interpret.vocabulary import FUNCTION_WORDS
-from lossless.record import Record
+from lossless import Line, LosslessError, Memory
+from lossless.recall import lexicon
+from lossless.record import Record, format_ts, parse_ts
 from lossless.studies import generate
 
 Case = tuple[list[str], date]
@@ -61,7 +64,8 @@ def questions(memory: Memory, days: list[date]) -> list[Case]:
     while len(cases) < 60:
         day = chance.choice(days)
         line = chance.choice(list(memory.lines(since=str(day), until=str(day))))
-        words = sorted(set(re.findall(r"[a-z]{3,}", line.text.lower())) - FUNCTION_WORDS)
+        said = sorted(set(re.findall(r"[a-z]{3,}", line.text.lower())))
+        words = [word for word in said if lexicon.rarity(word, "en") > lexicon.COMMON]
         if len(words) > 1:
             cases.append((chance.sample(words, min(len(words), chance.randint(2, 3))), day))
     return cases
@@ -221,13 +225,65 @@ def measure_coding(folder: Path) -> None:
         compare(kind, *times)
 
 
+def repeated(lines: list[Line], times: int, home: Path) -> Memory:
+    """Return a memory of the lines, and of copies that end where the one after them begins."""
+    span = parse_ts(lines[-1].ts).date() - parse_ts(lines[0].ts).date() + timedelta(1)
+    copies = (
+        Record(*line[1:8])._replace(
+            ts=format_ts(parse_ts(line.ts) - back * span), session=f"{line.session}-{back}"
+        )
+        for back in reversed(range(times))
+        for line in lines
+    )
+    memory = Memory(home, timezone="UTC")
+    for _, day in groupby(copies, key=lambda record: record.day):
+        generate.write_day(memory, day)
+    return memory
+
+
+def measure_japanese(folder: Path) -> None:
+    """Whole questions within one busy day, which ends a short history and a long one."""
+    source, spec = score_questions.remembered(score_questions.FOLDER / "ja-life.json", folder / "life")
+    said, last = list(source.lines()), datetime(2025, 12, 31, tzinfo=UTC)
+    day = [
+        said[n % len(said)]._replace(ts=format_ts(last + timedelta(minutes=n)))
+        for n in range(PER_DAY)
+    ]
+    short, long = (repeated(day, days, folder / f"days{days}") for days in (20, 200))
+    asked = [f"2025年12月31日、{x['query']}" for x in spec["questions"] if x["kind"] != "time"]
+    times = medians_ms(asked, *(partial(x.recall, semantic="off") for x in (long, short)))
+    heading("Japanese, at 200,000 lines beside 20,000")
+    row("A question within a day", *(f"{x:.1f} ms" for x in times), f"{times[0] / times[1]:.2f}")
+
+
+def measure_hazy(file: Path, folder: Path) -> None:
+    """A labelled set's questions, on its history repeated to 56,000 records or more."""
+    source, spec = score_questions.remembered(file, folder / "source")
+    lines = [line for line in source.lines() if line.type != "meta"]
+    memory = repeated(lines, ceil(56_000 / len(lines)), folder / "home")
+    baseline.build(memory.home / "log", folder / "plain.db")
+    plain = Database(folder / "plain.db")
+    heading(f"{plain['records'].count:,} records of coding")
+    times = medians_ms(
+        [question["query"] for question in spec["questions"]],
+        partial(memory.recall, now=spec["now"], semantic="off"),
+        lambda query: baseline.search(plain, re.findall(r"[^\W_]+", query)),
+    )
+    compare("A hazy question", *times)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("sizes", type=int, nargs="*", default=[100_000, 1_000_000])
     parser.add_argument("--locomo", type=Path)
+    parser.add_argument("--hazy", type=Path, help="a file of questions on a coding history")
     options = parser.parse_args()
     for size in options.sizes:
         with tempfile.TemporaryDirectory() as folder:
             measure(size, natural_texts(options.locomo) if options.locomo else [], Path(folder))
     with tempfile.TemporaryDirectory() as folder:
         measure_coding(Path(folder))
+        measure_japanese(Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        if options.hazy:
+            measure_hazy(options.hazy, Path(folder))

@@ -25,8 +25,9 @@ if TYPE_CHECKING:
     from lossless.lll.markers import Marker
     from lossless.memory import Memory
     from lossless.model_view import ModelView
-    from lossless.recall.present.result import Hit, Result
+    from lossless.recall.result import Hit, Result
     from lossless.record import ROLES, TYPES, Line
+    from lossless.reminders import Context
     from lossless.scope.filters import FILTERS
     from lossless.scope.sql import Range
 
@@ -47,8 +48,9 @@ _MODULES = {
     "memory": ("Memory",),
     "model_view": ("ModelView",),
     "health.secrets": ("Secret", "Secrets"),
-    "recall.present.result": ("Hit", "Result"),
+    "recall.result": ("Hit", "Result"),
     "record": ("ROLES", "TYPES", "Line"),
+    "reminders": ("Context",),
     "scope.filters": ("FILTERS",),
     "scope.sql": ("Range",),
 }
@@ -61,6 +63,7 @@ __all__ = [
     "BadInput",
     "Busy",
     "Call",
+    "Context",
     "EmbedReport",
     "Embedder",
     "ForgetPlan",

@@ -15,7 +15,7 @@ from lossless.record import NOTE_PREFIX, Line, Record, folder_at, is_replay
 
 if TYPE_CHECKING:
     from lossless.exclusion import Exclusion
-    from lossless.recall.present.result import Hit
+    from lossless.recall.result import Hit
 
 L = TypeVar("L", Line, "Hit")
 # Gives what the log states of a session, as `merged_facts` has it.

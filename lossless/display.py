@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from datetime import date, timedelta, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING, Any
 
 from lossless.record import FIRST_TS, LAST_TS, parse_ts
@@ -79,6 +79,15 @@ def byte_size(size: float) -> str:
 
 def local_time(ts: str, zone: tzinfo, form: str = "%a %Y-%m-%d %H:%M") -> str:
     return parse_ts(ts).astimezone(zone).strftime(form)
+
+
+def ago(then: datetime, now: datetime) -> str:
+    """Return how long ago it was, such as "yesterday" or "3 weeks ago". Give both in local time."""
+    days = (now.date() - then.date()).days
+    for size, unit in ((365, "year"), (30, "month"), (7, "week"), (1, "day")):
+        if days >= 2 * size:
+            return f"{days // size} {unit}s ago"
+    return "yesterday" if days == 1 else "today"
 
 
 def local_range(span: "Range", zone: tzinfo) -> str:

@@ -18,6 +18,7 @@ from lossless.record import Line, Record, well_formed
 if TYPE_CHECKING:
     from threading import Event
 
+    from lossless.reminders import Context
     from lossless.browse.reading import Lines
     from lossless.browse.sessions import Session, Sessions
     from lossless.calls import Call
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from lossless.index.store import Index, IndexReport
     from lossless.lll.api import LLL
     from lossless.model_view import ModelView
-    from lossless.recall.present.result import Hit, Result
+    from lossless.recall.result import Hit, Result
     from lossless.recall.question import Asker
     from lossless.sqlite import Connection
 
@@ -115,7 +116,7 @@ class Memory:
 
         `asked_in` is the folder of a conversation in progress, which is then no part of the past.
         """
-        from lossless.recall import pipeline
+        from lossless.recall import answer
         from lossless.recall.question import Question, moment_of_asking
         from lossless.scope.filters import Filters
 
@@ -125,7 +126,7 @@ class Memory:
         asker = self._asker(asked_in)
         question = Question(query, moment_of_asking(now), filters, limit, offset, semantic, asker)
         self._finish_forgetting()
-        return pipeline.recall(self._index, self._config, self._model, question.checked())
+        return answer.recall(self._index, self._config, self._model, question.checked())
 
     def sessions(
         self,
@@ -197,6 +198,36 @@ class Memory:
         self._finish_forgetting()
         name, folder = (projects.named(each) if each else None for each in (project, started_in))
         return ModelView(self._index, self._config, self._model, name, session, folder)
+
+    def context(
+        self,
+        prompt: str,
+        *,
+        session: str | None = None,
+        project: StrPath | None = None,
+        now: datetime | None = None,
+    ) -> Context:
+        """Return what to remind a model of before it answers `prompt`. Often that is nothing.
+
+        `session` is the conversation in progress, whose own lines are never recalled. `project` is
+        the folder or the plain name of its project; other projects stay out unless
+        `recall_on_prompt` is "all". `now` is when the prompt is sent.
+        """
+        from lossless.reminders import Conversation, Reminders
+        from lossless.audience import Audience
+        from lossless.recall.question import moment_of_asking
+
+        if not isinstance(prompt, str):
+            raise BadInput(f"The prompt must be text, not {prompt!r:.80}.")
+        settings, name = self._config, projects.named(project) if project else None
+        audience = Audience(self._home, settings, name, sees_all=settings.recall_on_prompt == "all")
+        conversation, moment = Conversation(session, audience), moment_of_asking(now)
+
+        def remind(db: Connection) -> Context:
+            reminders = Reminders(db, settings, conversation, moment)
+            return reminders.for_a_message(prompt, self._index, self._model)
+
+        return self._read(remind)
 
     def show(self, id: int, around: int = 0, *, actions: bool = False) -> list[Line]:
         """A record, with up to `around` lines of its session on each side.

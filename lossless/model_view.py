@@ -17,8 +17,8 @@ from lossless.lll import block, trail
 from lossless.lll.markers import Markers
 from lossless.masking import mask
 from lossless.projects import Location, Project, is_home_folder, repository_of
-from lossless.recall import pipeline
-from lossless.recall.present.result import Hit, Result
+from lossless.recall import answer
+from lossless.recall.result import Hit, Result
 from lossless.recall.question import Asker, Question, moment_of_asking, require_count
 from lossless.record import Line, well_formed
 from lossless.scope import visible
@@ -79,7 +79,7 @@ class ModelView:
     ) -> Result:
         asked = query, moment_of_asking(now), Filters.of(filters), limit, offset, semantic
         question = Question(*asked, self._asker).checked()
-        result = pipeline.recall(self._index, self._config, self._model, question)
+        result = answer.recall(self._index, self._config, self._model, question)
         result.notes = self._released_notes(result.notes)
         return result
 

@@ -21,6 +21,7 @@ _NOT_FILTERS = ("offset", "now", "semantic")
 
 def register(connection: Any, memory: "Memory", time_limit: float | None) -> None:
     def recall(query: Any, limit: Any = _DEFAULT_LIMIT, options: Any = None) -> str:
+        _options(memory, options)  # raises: a join would hide the row that says what is wrong
         return json.dumps(_answer(memory, query, limit, options)["hits"])
 
     def recall_explain(query: Any, limit: Any = _DEFAULT_LIMIT, options: Any = None) -> str:

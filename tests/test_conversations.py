@@ -329,9 +329,11 @@ def test_json_is_utf_8_in_any_pipe_and_obeys_no_text(memory):
     ("options", "error"),
     [("[1]", "JSON object"), ('{"projct": 1}', "Did you mean"), ('{"now": "x"}', "now must")],
 )
-def test_an_error_in_sql_is_a_row_that_says_so(work, options, error):
-    query = "select value->>'text' as text from json_each(recall('invoice', 5, :options))"
-    assert error in sql(work, query, options=options)["text"][0]
+def test_a_wrong_option_is_an_sql_error_that_recall_explain_words(work, options, error):
+    joined = "select text from json_each(recall('invoice', 5, :o)) join records on records.id = value->>'id'"
+    with pytest.raises(Exception, match="function raised exception"):
+        sql(work, joined, o=options)
+    assert error in sql(work, "select recall_explain('invoice', 5, :o) as why", o=options)["why"][0]
 
 
 class Synonyms:

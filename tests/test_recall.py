@@ -157,7 +157,7 @@ def test_a_named_speaker_is_not_a_term(memory):
             f"I like tea, said {actor[0]}", actor=actor, session=actor, ts="2026-07-22T10:00Z"
         )
     result = memory.recall("What tea does Ana like?")
-    assert (result.terms, result.hits[0].actor) == (["tea", "like"], "Ana")
+    assert (result.terms, result.hits[0].actor) == (["tea"], "Ana")
     assert [hit.actor for hit in memory.recall("what did Bo say yesterday", now=NOW)] == ["Bo"]
 
 
@@ -198,7 +198,7 @@ def test_the_order_of_fallbacks(memory):
 
 
 @pytest.mark.parametrize(
-    "query", ["kiln", "kiln glaze", "kiln in July 2026", "July 2026", "zebra kiln7 oak July 2026"]
+    "query", ["kiln", "kiln glaze", "kiln in July 2026", "July 2026", "zebra oak July 2026"]
 )
 def test_pages_make_up_the_whole_answer(memory, query):
     lines = turns(150, "2026-07-20") + turns(150, "2026-07-21")

@@ -1,38 +1,35 @@
 """Finding conversations by time, by words, or both."""
 
 from collections import defaultdict
-from math import log, log1p
 
 from lossless.browse.sessions import Sessions, describe
 from lossless.config import Config
 from lossless.index.schema import FTS_TABLES
-from lossless.index.tokens import fold, holds_literally
-from lossless.recall.interpret.question import interpret
-from lossless.recall.plan import Clue, Term, Words
-from lossless.recall.present.highlight import Highlighter
+from lossless.index.tokens import any_of, fold, holds_literally
+from lossless.recall import ranges
+from lossless.recall.highlight import Highlighter
+from lossless.recall.postings import Budget
+from lossless.recall.query import Query
 from lossless.recall.question import Question
-from lossless.recall.retrieve import literally
-from lossless.recall.retrieve.place import locate, names_in
-from lossless.recall.retrieve.postings import Postings
+from lossless.recall.rank import rank
+from lossless.recall.search import Search
 from lossless.record import id_bounds
 from lossless.scope import visible
 from lossless.scope.sql import IN_LIST, Scope, id_list, name_list
 from lossless.sqlite import Connection
 
-# What a term is worth to a conversation, by where it stands there.
-_WORTH = {"title": 3.0, "text": 1.0, "action": 0.3, "meta": 0.3}
-
 
 def find(db: Connection, question: Question, config: Config) -> Sessions:
     """The latest first or, with words, the best."""
     within = visible.scope_for(db, question.asker.audience)
-    plan = interpret(question.query, question.now, config, names_in(db, question.query, within))
-    place = locate(db, question, plan, config, within)
-    notes = [*plan.notes, *place.notes]
+    query = ranges.understand(db, question, config, within)
+    place = ranges.locate(db, question, query, config, within)
+    notes = [*query.notes, *place.notes]
     kind = question.filters.type
     names = [] if place.is_lost else _latest_first(db, place.scope, kind, question)
-    if not plan.words.are_none:
-        names = _best_first(db, plan.words, place.scope, kind, names)
+    if query.has_words:
+        search = Search(db, query, place.scope, question.kinds, Budget(db, is_limited=False))
+        names = _best_first(search, names, with_titles=not kind)
     page = names[question.offset : question.lines_needed]
     if not names:
         notes.append("No conversation matches.")
@@ -42,7 +39,7 @@ def find(db: Connection, question: Question, config: Config) -> Sessions:
         )
     described = describe(db, page, question.asker.audience)
     sessions = [described[name] for name in page]
-    return Sessions(question.query, place.range, plan.words.shown, notes, len(names), sessions)
+    return Sessions(question.query, place.range, query.shown, notes, len(names), sessions)
 
 
 def _latest_first(db: Connection, scope: Scope, kind: str | None, question: Question) -> list[str]:
@@ -73,63 +70,47 @@ def _has_a_line(db: Connection, scope: Scope, kind: str | None) -> bool:
     return bool(db.execute(query, (*bounds, kind, *values)).fetchone())
 
 
-def _best_first(
-    db: Connection, words: Words, scope: Scope, kind: str | None, names: list[str]
-) -> list[str]:
-    """Those that hold the most of the terms. Of equals, the latest stays first."""
-    kinds = [kind] if kind else ["text", "action"]
+def _best_first(search: Search, names: list[str], *, with_titles: bool) -> list[str]:
+    """Return those that hold most of the question: by their titles, and then by their best lines."""
+    lines = [line.id for line in rank(search) if line.match == "exact"] + search.beyond_the_pool()
+    query = f"select id, session from records where id {IN_LIST}"
+    session_of = dict(search.db.execute(query, (id_list(lines),)))
+    titled = _terms_of_titles(search, names) if with_titles else {}
+    held, places = defaultdict(int, titled), dict[str, int]()
+    for place, line in enumerate(lines):
+        held[session_of[line]] |= search.held[line]
+        places.setdefault(session_of[line], place)
+    shares = {name: search.coverage[held[name]] for name in names if name in held}
+    half = max(shares.values(), default=0) / 2
+    return sorted(
+        (name for name in shares if shares[name] > half or search.query.quoted or not half),
+        key=lambda name: (
+            -shares[name] - search.coverage[titled.get(name, 0)],
+            name not in titled,
+            places.get(name, 0),
+        ),
+    )
+
+
+def _terms_of_titles(search: Search, names: list[str]) -> dict[str, int]:
+    """Return the terms of each title that matches, as `Search.held` has those of a line."""
+    db, quoted = search.db, search.query.quoted
     query = f"select session, title from sessions where title is not null and session {IN_LIST}"
-    titles = {} if kind else dict(db.execute(query, (name_list(names),)))
-    for phrase in words.quoted:
-        holding = _holding_phrase(db, phrase, scope, kinds, titles)
-        names = [name for name in names if name in holding]
-    if not words.terms:
-        return names
-    scores: dict[str, float] = defaultdict(float)
-    terms_held: dict[str, int] = defaultdict(int)
-    for term in words.terms:
-        worth = _worth_of_term(db, term, scope, kinds, titles)
-        rarity = log(1 + len(names) / max(len(worth), 1))
-        for session, amount in worth.items():
-            scores[session] += rarity * amount
-            terms_held[session] += term.is_needed
-    most = max((terms_held[name] for name in names), default=0)
-    enough = 0 if words.quoted else most // 2 + 1
-    matching = [name for name in names if terms_held[name] >= enough]
-    return sorted(matching, key=lambda name: -scores[name])
-
-
-def _worth_of_term(
-    db: Connection, term: Term, scope: Scope, kinds: list[str], titles: dict[str, str]
-) -> dict[str, float]:
-    """For each session that holds the term. Many lines count for more, but not for much more."""
-    worth: dict[str, float] = defaultdict(float)
-    for kind in kinds:
-        ids = Postings(db, scope, [kind]).holding(term.query)
-        query = (
-            "select session, count(*), max(id in (select id from plans)) from records"
-            f" where id {IN_LIST} group by session"
-        )
-        for session, lines, is_in_a_plan in db.execute(query, (id_list(ids),)):
-            worth[session] += _WORTH["text" if is_in_a_plan else kind] * (1 + log1p(lines) / 4)
+    titles = {
+        name: title
+        for name, title in db.execute(query, (name_list(names),))
+        if all(holds_literally(fold(title), each) for each in quoted)
+    }
+    held = defaultdict(int, dict.fromkeys(titles if quoted else (), 0))
     # Titles are stated in `meta` records, which also hold folders and earlier titles.
-    stated = db.execute(
+    stating = (
         f"select distinct session from {FTS_TABLES['meta']}(?) as found"
         " cross join session_facts on session_facts.id = found.rowid"
-        " union select session from plans",
-        (term.query,),
+        " union select session from plans"
     )
-    highlighter = Highlighter(Words(clues=(Clue(term.query),)))
-    for (session,) in stated.fetchall():
-        if session in titles and highlighter.spans(titles[session]):
-            worth[session] += _WORTH["title"]
-    return worth
-
-
-def _holding_phrase(
-    db: Connection, phrase: str, scope: Scope, kinds: list[str], titles: dict[str, str]
-) -> set[str]:
-    sessions = {name for name, title in titles.items() if holds_literally(fold(title), phrase)}
-    ids = literally.holding_all(Postings(db, scope, kinds), [phrase])
-    query = f"select distinct session from records where id {IN_LIST}"
-    return sessions.union(session for (session,) in db.execute(query, (id_list(ids),)))
+    for bit, term in enumerate(search.terms):
+        highlighter = Highlighter(Query((term,)))
+        for (name,) in db.execute(stating, (any_of(term.forms),)).fetchall() if term.finds else ():
+            if name in titles and highlighter.spans(titles[name]):
+                held[name] |= 1 << bit
+    return held

@@ -1,6 +1,6 @@
 """What was said, at other times, about a stretch of time."""
 
-from lossless.recall.present.result import Hit
+from lossless.recall.result import Hit
 from lossless.scope import mentioned
 from lossless.scope.sql import Scope, fetch
 from lossless.sqlite import Connection

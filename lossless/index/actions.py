@@ -13,11 +13,15 @@ from lossless.sqlite import Connection
 
 
 class Kind(IntEnum):
+    """What a line is. The last two are speech, whose rows are in `turns`."""
+
     OUTPUT = 0  # a result, a document, or anything else that is not a call
     CALL = 1
     COMMAND = 2
     EDIT = 3
     PLAN = 4  # that a session was started with, in place of a prompt
+    PROMPT = 5
+    REPLY = 6
 
 
 def file_key(path: str) -> str:

@@ -17,7 +17,8 @@ def simplified(text: str) -> str:
 @cache
 def _one(character: str) -> str:
     converted: str = _converter().convert(character)
-    return converted if len(converted) == 1 else character
+    # These two are simplified already, though Taiwan uses them for other characters.
+    return converted if len(converted) == 1 and character not in "么苧" else character
 
 
 @cache

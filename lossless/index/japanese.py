@@ -23,6 +23,7 @@ class Morpheme(NamedTuple):
     end: int
     surface: str
     normalised: str  # the dictionary's spelling, uninflected
+    lemma: str  # uninflected, and spelled as here
     reading: str  # in katakana
     kind: str  # the part of speech
 
@@ -35,11 +36,18 @@ class Morpheme(NamedTuple):
         forms = {self.normalised}
         if self.kind == "名詞":
             forms.add(self.reading)
-        return sorted(form_token(form) for form in forms if form and form != self.surface)
+        tokens = sorted(form_token(form) for form in forms if form and form != self.surface)
+        is_in_kana = self.kind == "名詞" and len(self.surface) > 1 and is_kana(self.surface)
+        return [*tokens, kana_token(self.surface)] if is_in_kana else tokens
 
 
 def form_token(form: str) -> str:
     return FORM_MARK + re.sub(r"[\x00-\x7f]", "", form)
+
+
+def kana_token(reading: str) -> str:
+    """Stands for a noun that was written in kana, and so may be any word that is read so."""
+    return FORM_MARK + form_token(katakana(reading))
 
 
 def is_japanese(text: str) -> bool:
@@ -75,8 +83,8 @@ def _analysed(run: str, offset: int) -> list[Morpheme]:
             kind = each.part_of_speech()[0]
             if kind in _CONTENT:
                 start, end = offset + each.begin(), offset + each.end()
-                forms = each.surface(), each.normalized_form(), each.reading_form()
-                found.append(Morpheme(start, end, *forms, kind))
+                forms = each.surface(), each.normalized_form(), each.dictionary_form()
+                found.append(Morpheme(start, end, *forms, each.reading_form(), kind))
     return found
 
 

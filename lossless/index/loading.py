@@ -40,8 +40,12 @@ def prepare(db: Connection, faults: Faults) -> None:
 
 
 def _tokens(function: str) -> str:
-    # ASCII, which has as many characters as bytes, needs no call into Python unless it has colours.
-    is_plain = "length(text) = length(cast(text as blob)) and not instr(text, char(27))"
+    # ASCII, which has as many characters as bytes, needs no call into Python unless it has colours
+    # or a capital inside a word.
+    is_plain = (
+        "length(text) = length(cast(text as blob)) and not instr(text, char(27))"
+        " and text not glob '*[A-Za-z0-9][A-Z]*'"
+    )
     # As bytes, because pysqlite3 would end a text at its first NUL.
     return f"iif({is_plain}, text, {function}(records.id, cast(text as blob)))"
 

@@ -7,7 +7,7 @@ from lossless.config import Config
 from lossless.index.faults import Faults
 from lossless.index.loading import Row, insert_rows
 from lossless.index.schema import FTS_TABLES, PLACE_BITS
-from lossless.index.tokens import any_phrase_query
+from lossless.index.tokens import any_of, phrase
 from lossless.sqlite import Connection
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def _add(db: Connection, config: Config, ranges: list[tuple[int, int]], faults: 
     lines = db.execute(
         f"select id, ts, records.text from {table} cross join records on id = {table}.rowid"
         f" where {table} match ? and {table}.rowid between ? and ?",
-        (any_phrase_query(spotting.words_to_look_for()), ranges[0][0], ranges[-1][1]),
+        (any_of(map(phrase, spotting.words_to_look_for())), ranges[0][0], ranges[-1][1]),
     )
     finder = finder_for(config)
     while batch := lines.fetchmany(5000):

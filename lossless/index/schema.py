@@ -5,7 +5,7 @@ from lossless.record import TYPES
 from lossless.sqlite import VERSION as SQLITE_VERSION
 from lossless.sqlite import Connection
 
-VERSION = 4
+VERSION = 5
 # One for each type, so that a search of speech never wades through tool output.
 FTS_TABLES = {kind: f"words_{kind}" for kind in TYPES}
 # They store no text. A table with content='' could not be counted, which Datasette does to each.
@@ -85,6 +85,11 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
         ),
     ),
     "actions": ("id", dict.fromkeys(("id", "session", "kind", "length"), int)),
+    # A prompt and the work that followed it, as a range of ids, and the reply that closed it.
+    "exchanges": (
+        ("session", "first"),
+        dict.fromkeys(("session", "first", "last", "closing"), int),
+    ),
     # The files that each call names.
     "touched": (("id", "path"), {"id": int, "name": str, "path": str}),
     # Whole log lines, for the records whose lone surrogates SQLite cannot hold.
@@ -121,6 +126,7 @@ def recreate(db: Connection) -> None:
     database.execute("create index withdrawn_records on records (id) where withdrawn")
     database.execute("create index later_results on companions (reaches) where reaches not null")
     database.table("companions").create_index(["target"])
+    database.table("exchanges").create_index(["first"])
     database.table("plans").create_index(["session"])
     database.table("results").create_index(["call"])
     database.table("touched").create_index(["name"])

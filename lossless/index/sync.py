@@ -12,7 +12,7 @@ from xxhash import xxh3_64
 
 from lossless.config import Config
 from lossless.files import signature
-from lossless.index import actions, companions, loading, mentions, rollups, sessions
+from lossless.index import actions, companions, exchanges, loading, mentions, rollups, sessions
 from lossless.index.faults import Faults
 from lossless.lll.markers import Markers
 from lossless.lll.stretches import stretches
@@ -118,6 +118,8 @@ def _apply(
     if new_ids:
         loading.add_words(db, new_ids)
     companions.apply(db, {name: day.first_read for name, day in days.items()}, faults)
+    for name, day in days.items():
+        exchanges.update(db, name, day.first_read)
     touched = {session for day in days.values() for session in day.sessions}
     sessions.summarise(db, touched)
     for session in touched:

@@ -5,7 +5,7 @@ case, accents and width, and making each character of an unspaced script a word 
 word in those scripts is then a phrase query, which finds it at any length and needs no dictionary.
 
 After a text's own words come those by which other spellings find it: the forms of its Japanese
-words, or its traditional Chinese once more in simplified characters.
+words, its traditional Chinese once more in simplified characters, and the parts of its identifiers.
 """
 
 import os
@@ -15,6 +15,7 @@ import zlib
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from importlib.util import find_spec
+from itertools import filterfalse
 
 from lossless.display import without_colours
 from lossless.index import chinese, japanese
@@ -27,6 +28,10 @@ _THAI_LAO_KHMER = "\u0e00-\u0eff\u1780-\u17ff"
 UNSPACED = HAN + HIRAGANA + KATAKANA + HANGUL + _THAI_LAO_KHMER
 # No query holds this token, so no phrase reaches across it.
 _NO_WORD = "¦"
+_LONGEST_NAME = 64
+_LETTERS_AND_DIGITS = bytes(
+    code if code < 128 and chr(code).isalnum() else 32 for code in range(256)
+)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 
@@ -54,8 +59,29 @@ def words(text: str) -> list[str]:
     return word_pattern(text).findall(fold(text))
 
 
+def identifier_parts(text: str) -> str:
+    """Return the words inside a text's identifiers, such as `checkout` in `totalForCheckout`."""
+    tokens = set(text.encode(errors="ignore").translate(_LETTERS_AND_DIGITS).split())
+    return " ".join(sorted(filter(None, map(_parts_of, filterfalse(bytes.islower, tokens)))))
+
+
+@lru_cache(maxsize=50_000)
+def _parts_of(token: bytes) -> str:
+    parts = (
+        re.findall(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", token) if len(token) <= _LONGEST_NAME else []
+    )
+    # Random letters, as in a key or base64, fall into short pieces.
+    is_a_name = len(parts) > 1 and sum(map(len, parts)) >= 3 * len(parts) - 1
+    return b" ".join(parts).lower().decode() if is_a_name else ""
+
+
 def indexable(text: str) -> str:
     text = without_colours(text)
+    parts = identifier_parts(text)
+    return f"{_with_other_forms(text)} {_NO_WORD} {parts}" if parts else _with_other_forms(text)
+
+
+def _with_other_forms(text: str) -> str:
     if text.isascii():
         return text.replace("\0", " ")
     own = plain(text)
@@ -88,9 +114,16 @@ def dictionaries() -> int:
     return zlib.crc32(" ".join(versions).encode()) >> 1
 
 
-def phrase_query(text: str) -> str:
-    """An FTS5 query for these words in a row. Whatever the text, it is never a syntax error."""
-    return f'"{" ".join(words(text))}"'
+def phrase(text: str) -> str:
+    """Return a text's tokens in a row, which is one form to look for."""
+    return " ".join(words(text))
+
+
+def any_of(forms: Iterable[str]) -> str:
+    """Return an FTS5 query for any of these phrases. One that ends in "*" is a token's start."""
+    return " OR ".join(
+        f'"{x[:-1]}"*' if x.endswith("*") else f'"{x}"' for x in dict.fromkeys(forms)
+    )
 
 
 def in_either_script(text: str) -> list[str]:
@@ -98,10 +131,6 @@ def in_either_script(text: str) -> list[str]:
     if text.isascii() or japanese.is_japanese(text):
         return [text]
     return list(dict.fromkeys([text, chinese.simplified(text)]))
-
-
-def any_phrase_query(texts: Iterable[str]) -> str:
-    return " OR ".join(dict.fromkeys(map(phrase_query, texts)))
 
 
 @lru_cache(maxsize=64)

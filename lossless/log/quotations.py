@@ -6,7 +6,7 @@ from lossless.record import OWN_TAG, Record
 
 # Gemini escapes the brackets, and a hook's raw output is JSON. The end may have been cut off.
 _OPENING = rf"(?:<|&lt;){OWN_TAG}(?:>|&gt;)"
-_OUR_FIRST_WORDS = r"(?:\s|\\+n)*(?:Now: |Lines that start with|The prompt may refer|Quoted:)"
+_OUR_FIRST_WORDS = r"(?:\s|\\+n)*(?:Now: |Earlier lines|Lines that start with|The prompt may refer|Quoted:)"
 _ELEMENT = (
     rf"(?s)(?:\A\s*{_OPENING}|{_OPENING}(?={_OUR_FIRST_WORDS}))"
     rf".*?(?:(?:<|&lt;)\\?/{OWN_TAG}(?:>|&gt;)|\Z)"

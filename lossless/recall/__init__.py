@@ -1,7 +1,8 @@
-"""From a question to its lines, in four steps. `pipeline` runs them.
+"""From a question to its lines.
 
-interpret  question -> Plan         All that depends on language
-retrieve   Plan -> Candidates       All that reads the index
-rank       Candidates -> scores     The one place where order is decided
-present    scores -> Result         The page, its counts and its notes
+parse     text -> Query               All that depends on language
+ranges    Query, filters -> Scope     Where to look
+search    Query, Scope -> candidates  By words, meaning, and what stands around a match
+rank      candidates -> scores        One table of weights, and one sort key
+answer    searches -> Result          Which searches are run, the page and its notes
 """

@@ -1,25 +1,486 @@
-"""What a question's lines are, before they are fetched and shown."""
+"""One question, from its text to its result: which searches are run, and what the page holds."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
+from datetime import datetime, timedelta
+from functools import partial
+from math import log1p
 from typing import NamedTuple
 
-from lossless.recall.rank.order import Ranked
-from lossless.scope.sql import Scope
-from lossless.sqlite import Connection
+from lossless.config import Config
+from lossless.display import counted, local_time
+from lossless.errors import LosslessError
+from lossless.index.model import ModelSpec
+from lossless.index.rollups import name_key
+from lossless.index.store import Index
+from lossless.index.tokens import phrase
+from lossless.recall import following, notes, parse, pasted, ranges
+from lossless.recall.highlight import Highlighter
+from lossless.recall.postings import Budget, Postings, TooCostly
+from lossless.recall.query import Order, Query
+from lossless.recall.question import Question
+from lossless.recall.rank import Ranked, rank
+from lossless.recall.result import Hit, Result
+from lossless.recall.search import Search
+from lossless.record import FIRST_TS, LINE_BITS, day_number, format_ts, parse_ts
+from lossless.scope import listing, mentioned, timeline, visible
+from lossless.scope.mentioned import Mentioned
+from lossless.scope.sql import IN_LIST, Scope, fetch, id_list, name_list
+from lossless.sqlite import Connection, DatabaseError
+
+# By a search's grade: below the first, the range's own lines are added. Up to the second, lines are
+# sought outside the range, and by meaning even if they must be embedded first.
+_POOR, _FAIR = 0.35, 0.6
+_MOST_OUTSIDE, _MOST_OUTSIDE_BESIDE_OTHERS = 20, 4
+# A week is close enough to a day of it. Only its words can speak for a broader mention.
+_CLOSE_FIT = 0.14
+_MOST_BROAD_MENTIONS = 100
+# A range that holds some of the words is doubted only in favour of so many lines on each side.
+_NEAR_LINES = 10_000
+# Part of a question speaks against the time that it names only if its words are this rare.
+_TELLING = 0.4
+_MOST_RANKED_UNMATCHED = 100
+_EXACT_PLAN = timedelta(days=3)
+_MENTIONS_AHEAD_OF_A_PAST_TIME = 4
+_SOFT_EDGE = timedelta(hours=1)
 
 
-class Answer(NamedTuple):
-    page: list[Ranked]
-    total: int
-    notes: tuple[str, ...] = ()
-    matched: int = 0  # on any page
-    all_matching: Callable[[Connection], set[int]] = lambda db: set()  # their ids
-    listed: Scope | None = None  # set if the lines were chosen by time alone
-
-
-class Part(NamedTuple):
+class Section(NamedTuple):
     """One stretch of the whole answer."""
 
-    lines: list[Ranked]  # as many of its first as the page can reach
     total: int
-    notes: tuple[str, ...] = ()
+    page: Callable[[int, int | None], list[Ranked]]  # by offset and limit
+    is_by_time: bool = False  # a page shows its lines in order of time
+
+    @classmethod
+    def of(cls, lines: list[Ranked], *, is_by_time: bool = False) -> "Section":
+        return cls(len(lines), lambda offset, limit: lines[offset:][:limit], is_by_time)
+
+
+def recall(index: Index, config: Config, spec: ModelSpec, question: Question) -> Result:
+    def read(db: Connection) -> Result:
+        with ExitStack() as stack:
+            return answer(db, index, config, spec, question, stack).result()
+
+    return index.read(read)
+
+
+def answer(
+    db: Connection,
+    index: Index,
+    config: Config,
+    spec: ModelSpec | None,
+    question: Question,
+    stack: ExitStack,
+) -> "Answer":
+    """Where the text can be read in two ways, what the memory holds decides."""
+    within = visible.scope_for(db, question.asker.audience)
+    budget = Budget(db, is_limited=question.limit is not None)
+    query = ranges.understand(db, question, config, within)
+    message = (
+        pasted.possible_message(question.query)
+        if query.order is Order.BEST and query.has_words
+        else None
+    )
+    if message and "action" in question.kinds and not query.passages:
+        if Postings(db, within, "action", budget).holding((phrase(message),), most=1):
+            query = parse.of_pasted(pasted.of_message(message))
+    first = None
+    for reading in filter(None, (query, query.fallback)):
+        place = ranges.locate(db, question, reading, config, within)
+        found = Answer(db, index, config, spec, question, reading, place, budget, stack)
+        if found.total:
+            return found
+        first = first or found
+    assert first
+    return first
+
+
+class Answer:
+    """The sections of a question's answer, in order. Making one runs its searches."""
+
+    def __init__(
+        self,
+        db: Connection,
+        index: Index,
+        config: Config,
+        spec: ModelSpec | None,
+        question: Question,
+        query: Query,
+        place: ranges.Place,
+        budget: Budget,
+        stack: ExitStack,
+    ) -> None:
+        self._db, self._index, self._zone, self._spec = db, index, config.zone, spec
+        self._question, self._budget, self._stack = question, budget, stack
+        self.query, self.place = query, place
+        self.notes = [*query.notes, *place.notes]
+        self.search: Search | None = None
+        self.best: list[Ranked] = []  # by words or meaning
+        self._matched = 0
+        self._listed: Scope | None = None  # set if the lines were chosen by time alone
+        self._about: dict[int, Mentioned] = {}
+        self._sections = self._by_words() if query.has_words else self._by_time()
+        self.total = sum(section.total for section in self._sections)
+
+    # By words
+
+    def _by_words(self) -> list[Section]:
+        db, query, place, question = self._db, self.query, self.place, self._question
+        inside = self.search = Search(db, query, place.scope, question.kinds, self._budget)
+        grade = inside.grade
+        self.notes += inside.notes
+        self._add_meaning(inside, grade)
+        own = rank(inside)
+        beyond = inside.count_beyond_the_pool()
+        spoken_of = self._speaking_of_it(grade)
+        outside = self._outside(grade, own + spoken_of) if place.wider and grade <= _FAIR else []
+        self.best = sorted([*own, *spoken_of, *outside], reverse=True)
+        self._matched = beyond + sum(line.match != "context" for line in self.best)
+        if not (inside.passages or spoken_of or self._budget.share_spent > 1):
+            wider = [
+                Postings(db, place.wider or place.scope, kind, self._budget)
+                for kind in question.kinds
+            ]
+            is_filtered = question.filters.are_set or bool(query.project)
+            self.notes += notes.on_unheld(
+                inside.unheld, wider, is_filtered=is_filtered, advise=grade <= _FAIR
+            )
+        if outside:
+            what = "matches well" if own else "matches"
+            self.notes.append(
+                f"Nothing in the range {what}; the nearest matches outside it are given."
+            )
+        if place.is_lost:
+            self.notes.append("The other words were sought in all of history.")
+
+        def page(offset: int, limit: int | None) -> list[Ranked]:
+            lines = self.best
+            if beyond and (limit is None or offset + limit > sum(line.stands for line in lines)):
+                withdrawn = {i for (i,) in db.execute("select id from records where withdrawn")}
+                rest = (
+                    Ranked(i not in withdrawn, id=i, match="exact")
+                    for i in inside.beyond_the_pool()
+                )
+                lines = sorted([*lines, *rest], key=lambda line: not line.stands)
+            return lines[offset:][:limit]
+
+        is_by_time = bool(place.range) and query.order is Order.BEST and not query.passages
+        sections = [Section(len(self.best) + beyond, page, is_by_time)]
+        is_strong = inside.meaning and not all(map(inside.meaning.is_weak, inside.close.values()))
+        is_short = "question" in query.cues and grade <= _FAIR
+        if place.wider and (is_short or grade < _POOR) and not (query.quoted or is_strong or spoken_of):
+            sections += self._as_a_last_resort(inside)
+        if not any(section.total for section in sections):
+            self.notes.append("Nothing in the memory matches.")
+        return sections
+
+    def _add_meaning(self, search: Search, grade: float) -> None:
+        question, home = self._question, self._index.home
+        is_possible = (
+            question.filters.type in (None, "text") and not self.query.quoted and home.exists()
+        )
+        is_settled = grade == 1 and "now" not in self.query.cues
+        if not (self._spec and is_possible) or question.semantic == "off":
+            return
+        if question.semantic == "auto" and is_settled:
+            return
+        from lossless.recall import semantic
+
+        if (
+            question.semantic == "auto"
+            and grade > _FAIR
+            and not semantic.has_vectors(home, self._spec)
+        ):
+            return
+        try:
+            opened = semantic.opened(
+                home, self._spec, search.scope, self.query.sentence, self.notes
+            )
+            search.use(meaning := self._stack.enter_context(opened))
+        except (LosslessError, DatabaseError) as error:
+            cause = (
+                str(error)
+                if isinstance(error, LosslessError)
+                else f"{error}. Run `lossless embed`."
+            )
+            self.notes.append(f"Search by meaning was not possible. {cause}")
+            return
+        added = [cosine for line, cosine in search.close.items() if not search.is_match(line)]
+        if question.semantic == "always" or grade > _FAIR:
+            self.notes.append("Words and meaning were searched together.")
+        else:
+            outcome = counted(len(added), "line") if added else "nothing close"
+            self.notes.append(f"Words found too little, so meaning was searched: {outcome}.")
+        if meaning and (weak := list(filter(meaning.is_weak, added))):
+            self.notes.append(
+                f"Matches by meaning at a similarity of {max(weak):.2f} or less are weak."
+            )
+
+    def _speaking_of_it(self, grade: float) -> list[Ranked]:
+        """Return the matches that were said at another time, and speak of the question's."""
+        if grade == 1 and "question" not in self.query.cues:
+            return []
+        found = self._mentions(self.place.scope, broad_too=grade <= _FAIR)
+        if not (found and self.place.wider):
+            return []
+        scope = self.place.wider._replace(only=tuple(sorted(found)))
+        search = self._beside(scope, ["text"])
+        more = {
+            line: {"speaks of the time": found[line].fit ** 0.3, "lies outside the range": 1.0}
+            for line in search.pool
+            if search.is_match(line) and search.coverage[search.held[line]] >= grade / 2
+        }
+        self._about |= {line: found[line] for line in more}
+        return [line._replace(in_range=False) for line in rank(search, more)]
+
+    def _beside(self, scope: Scope, kinds: list[str], pivot: str | None = None) -> Search:
+        """Return a further search, whose scores compare with the first one's."""
+        search = Search(self._db, self.query, scope, kinds, self._budget, pivot)
+        search.meaning = self.search and self.search.meaning
+        return search
+
+    def _outside(self, grade: float, others: list[Ranked]) -> list[Ranked]:
+        """People misremember when something was said. Return the nearest lines that answer better."""
+        scope, wider = self.place.scope, self.place.wider
+        assert wider
+        try:
+            if others:
+                wider = wider.between(*listing.widened(self._db, scope, _NEAR_LINES))
+            search = self._beside(wider, self._question.kinds, pivot=scope.end)
+        except TooCostly:
+            self.notes.append("The question is too long to be sought outside its range.")
+            return []
+        where, values = scope.on_records()
+        query = f"select id from records where id {IN_LIST} and {where}"
+        known = {i for (i,) in self._db.execute(query, (id_list(search.pool), *values))}
+        known.update(line.id for line in others)
+        first, last = map(day_number, scope.days)
+        is_empty = not (others or listing.count(self._db, scope, "text"))
+        more = {}
+        for line in search.pool - known:
+            share = search.coverage[search.held[line]]
+            is_telling = share > _FAIR or search.rarity[search.held[line]] > _TELLING
+            is_better = line in search.passages or (share > grade and is_telling)
+            if is_better or (is_empty and search.is_match(line)):
+                day = line >> LINE_BITS
+                more[line] = {
+                    "lies outside the range": 1.0,
+                    "days before the range": log1p(max(first - day, 0)),
+                    "days after the range": log1p(max(day - last, 0)),
+                }
+        most = _MOST_OUTSIDE if is_empty else _MOST_OUTSIDE_BESIDE_OTHERS
+        return [line._replace(in_range=False) for line in rank(search, more)[:most]]
+
+    def _as_a_last_resort(self, inside: Search) -> list[Section]:
+        """Return the lines that speak of the time, and those said in it, whatever their words."""
+        given = {line.id for line in self.best}
+        spoken_of = [] if inside.pool else [x for x in self._spoken_of_alone() if x.id not in given]
+        kind, scope = self._question.filters.type or "text", self.place.scope
+        found = {*inside.pool, *inside.beyond_the_pool()}
+        query = f"select count(*) from records where type = ? and id {IN_LIST}"
+        total = listing.count(self._db, scope, kind)
+        total -= self._db.execute(query, (kind, id_list(found))).fetchone()[0]
+
+        def page(offset: int, limit: int | None) -> list[Ranked]:
+            most = None if limit is None else offset + limit + len(found)
+            ids, _ = listing.page(self._db, scope, kind, 0, most)
+            return [Ranked(id=line) for line in ids if line not in found][offset:][:limit]
+
+        own = Section(total, page)
+        if "question" in self.query.cues and kind == "text" and total <= _MOST_RANKED_UNMATCHED:
+            ids = [line.id for line in page(0, None)]
+            inside.bring(ids, steps=0)
+            ranked = rank(inside, {line: {} for line in ids})
+            own = Section.of([line._replace(match="range") for line in ranked], is_by_time=True)
+        if total:
+            how_many = "Few lines in the range match" if found else "No line in the range matches"
+            self.notes.append(f"{how_many}, so the range's own lines are given.")
+        return [Section.of(spoken_of[:_MOST_OUTSIDE]), own]
+
+    # By time
+
+    def _mentions(self, but_not: Scope | None, *, broad_too: bool = False) -> dict[int, Mentioned]:
+        wider, found = self.place.wider, {}
+        if not wider or self._question.filters.type not in (None, "text"):
+            return {}
+        for start, end, weight in reversed(self.query.spoken_of):
+            if "plans" in self.query.cues and self.place.range:
+                start = (
+                    max(start, self.place.range.start) if end > self.place.range.start else start
+                )
+            seek = partial(mentioned.speaking_of, self._db, wider, but_not, start, end)
+            ids = seek(_CLOSE_FIT) | (seek(0, _MOST_BROAD_MENTIONS) if broad_too else set())
+            for line, (about, fit) in mentioned.best_fitting(self._db, ids, start, end).items():
+                found[line] = Mentioned(about, fit * weight)
+        return found
+
+    def _spoken_of_alone(self) -> list[Ranked]:
+        """Return the lines that speak of the time: plans in their order, or else the closest first."""
+        is_of_plans = "plans" in self.query.cues
+        found = self._mentions(None if is_of_plans else self.place.scope)
+        lines = fetch(self._db, found).values()
+        if is_of_plans:  # "it rains today" is none
+            lines = [x for x in lines if x.ts < found[x.id].about.start]
+            ordered = sorted(
+                lines,
+                key=lambda x: (x.withdrawn, _is_vague(found[x.id]), found[x.id].about.start, x.id),
+            )
+        else:
+            ordered = sorted(
+                lines,
+                key=lambda x: (
+                    not x.withdrawn,
+                    x.actor in self.query.speakers,
+                    found[x.id].fit,
+                    x.id,
+                ),
+                reverse=True,
+            )
+        self._about |= {line.id: found[line.id] for line in ordered}
+        scope = self.place.scope
+        return [Ranked(id=x.id, in_range=scope.start <= x.ts < scope.end) for x in ordered]
+
+    def _by_time(self) -> list[Section]:
+        query, place = self.query, self.place
+        if place.is_lost:
+            return []
+        if not (place.range or self._question.filters.are_set or query.project):
+            self.notes.append("The query holds no time and no words to look for.")
+            return []
+        spoken_of = self._spoken_of_alone()
+        scope = place.scope._replace(
+            hidden=(*place.scope.hidden, *(x.id for x in spoken_of if x.in_range))
+        )
+        own = self._listing(scope, in_range=True)
+        if not (own.total or spoken_of):
+            return self._when_nothing_was_said()
+        ahead = None if "plans" in query.cues or not own.total else _MENTIONS_AHEAD_OF_A_PAST_TIME
+        behind = spoken_of[ahead:] if ahead else []
+        return [Section.of(spoken_of[:ahead]), own, Section.of(behind)]
+
+    def _listing(self, scope: Scope, *, in_range: bool) -> Section:
+        kind, self._listed = self._question.filters.type or "text", scope
+        read = listing.last_page if self.query.order is Order.NEWEST else listing.page
+
+        def page(offset: int, limit: int | None) -> list[Ranked]:
+            return [
+                Ranked(id=i, in_range=in_range)
+                for i in read(self._db, scope, kind, offset, limit)[0]
+            ]
+
+        return Section(listing.count(self._db, scope, kind), page)
+
+    def _when_nothing_was_said(self) -> list[Section]:
+        place, time = self.place, self.query.time
+        if not place.range or "plans" in self.query.cues:
+            self.notes.append(
+                "No line speaks of that time." if place.range else "No line passes the filters."
+            )
+            return []
+        self.notes.append("Nothing was said in that range.")
+        if time and time.has_soft_edges and place.wider:
+            start, end = (
+                parse_ts(place.scope.start) - _SOFT_EDGE,
+                parse_ts(place.scope.end) + _SOFT_EDGE,
+            )
+            nearby = self._listing(
+                place.wider.between(format_ts(start), format_ts(end)), in_range=False
+            )
+            if nearby.total:
+                self.notes.append("The lines within an hour of it are given.")
+                return [nearby]
+        earlier = (place.wider or place.scope._replace(start=FIRST_TS)).between(
+            FIRST_TS, min(place.scope.start, format_ts(self._question.now))
+        )
+        for line in fetch(self._db, listing.last_page(self._db, earlier, "text", 0, 1)[0]).values():
+            self.notes.append(f"The last line before it is from {local_time(line.ts, self._zone)}.")
+        return []
+
+    # The page
+
+    def hits(self, offset: int, limit: int | None) -> list[Hit]:
+        hits: list[Hit] = []
+        for section in self._sections:
+            room = None if limit is None else limit - len(hits)
+            page = (
+                self.fetched(section.page(offset, room))
+                if offset < section.total and room != 0
+                else []
+            )
+            if section.is_by_time:
+                # A line from another time leads if it is better than any from the range.
+                leading = next((at for at, hit in enumerate(page) if hit.in_range), len(page))
+                page = [
+                    *page[:leading],
+                    *sorted(page[leading:], key=lambda x: (x.withdrawn, x.ts, x.id)),
+                ]
+            hits += page
+            offset = max(offset - section.total, 0)
+        return hits
+
+    def fetched(self, ranked: list[Ranked]) -> list[Hit]:
+        lines = fetch(self._db, (each.id for each in ranked))
+        about = mentioned.of_lines(self._db, lines) if "when" in self.query.cues else {}
+        about |= {line: self._about[line].about for line in lines if line in self._about}
+        query = f"select session, project from sessions where session {IN_LIST}"
+        projects = dict(self._db.execute(query, (name_list({x.session for x in lines.values()}),)))
+        return [
+            Hit(
+                *line[:8],
+                x.match,
+                x.in_range,
+                x.similarity,
+                projects.get(line.session),
+                about.get(x.id),
+                line.withdrawn,
+            )
+            for x in ranked
+            if (line := lines.get(x.id))
+        ]
+
+    def result(self) -> Result:
+        question, query, zone = self._question, self.query, self._zone
+        page = self.hits(question.offset, question.limit)
+        hits = visible.released(self._db, question.asker.audience, page)
+        if any(hit.id in self._about for hit in hits):
+            self.notes.append("Some lines were said at another time, and speak of this one.")
+        if len(page) < self.total:
+            self.notes.append(notes.on_the_page(question, query, len(page), self.total))
+        found = {line.id for line in self.best if line.match != "context"} or set(self._about)
+        scope, listed, index = self.place.scope, self._listed, self._index
+
+        def over_time(db: Connection) -> dict[datetime, int]:
+            ids = set(found)
+            if self._matched > len(found):
+                search = Search(
+                    db,
+                    query,
+                    scope,
+                    question.kinds,
+                    Budget(db, is_limited=question.limit is not None),
+                )
+                ids.update(search.beyond_the_pool(), filter(search.is_match, search.pool))
+            counts = timeline.of_lines(db, ids, zone)
+            return (
+                counts | timeline.of_scope(db, listed, question.filters.type or "text", zone)
+                if listed
+                else counts
+            )
+
+        return Result(
+            question.query,
+            self.place.range,
+            query.shown,
+            self.notes,
+            self.total,
+            hits,
+            matched=self._matched,
+            zone=zone,
+            highlighter=Highlighter(query),
+            over_time=lambda: index.read(over_time),
+        )
+
+
+def _is_vague(plan: Mentioned) -> bool:
+    return parse_ts(plan.about.end) - parse_ts(plan.about.start) > _EXACT_PLAN

@@ -5,7 +5,7 @@
 
 from collections.abc import Iterator
 
-from lossless.record import id_bounds, split_id
+from lossless.record import FIRST_TS, LAST_TS, id_bounds, split_id
 from lossless.scope.sql import Condition, Scope
 from lossless.sqlite import Connection
 
@@ -36,6 +36,23 @@ def counts_by_day(db: Connection, scope: Scope, kind: str | None) -> Iterator[tu
 
 def count(db: Connection, scope: Scope, kind: str | None) -> int:
     return sum(lines for _, lines in counts_by_day(db, scope, kind))
+
+
+def widened(db: Connection, scope: Scope, lines: int) -> tuple[str, str]:
+    """Return the scope's start and end, moved out by whole days that hold so many lines of speech."""
+    ends = []
+    for day, beyond, order, last in zip(
+        scope.days, "<>", ("desc", "asc"), (FIRST_TS, LAST_TS), strict=True
+    ):
+        query = f"select day, speech from days where day {beyond} ? order by day {order}"
+        passed, end = 0, last
+        for other, speech in db.execute(query, (day,)):
+            if passed >= lines:
+                end = _midnight(other)
+                break
+            passed += speech
+        ends.append(end)
+    return ends[0], ends[1]
 
 
 def page(

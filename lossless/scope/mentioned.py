@@ -21,9 +21,12 @@ class Mentioned(NamedTuple):
 
 
 def speaking_of(
-    db: Connection, scope: Scope, but_not: Scope | None, start: str, end: str, least_fit: float
+    db: Connection, scope: Scope, but_not: Scope | None, start: str, end: str, least_fit: float, most: int = -1
 ) -> set[int]:
-    """The scope's lines that speak of this range, without those that lie in `but_not`."""
+    """Return the scope's lines that speak of this range, without those that lie in `but_not`.
+
+    With `most`, they are the latest to have been said.
+    """
     length = min(parse_ts(end) - parse_ts(start), _LONGEST)
     reach = min(length / least_fit, _LONGEST) if least_fit else _LONGEST
     earliest = format_ts(max(parse_ts(start), parse_ts("1901-01-09T00:00Z")) - reach)
@@ -32,7 +35,7 @@ def speaking_of(
     left_out, more_values = but_not.on_ids(line) if but_not else ("0", [])
     rows = db.execute(
         f"select {line} from mentions where start >= ?3 and start < ?2 and end > ?1"
-        f" and {_FIT} >= ?4 and {where} and not ({left_out})",
+        f" and {_FIT} >= ?4 and {where} and not ({left_out}) order by key desc limit {most}",
         (start, end, earliest, least_fit, *values, *more_values),
     )
     return {record_id for (record_id,) in rows}

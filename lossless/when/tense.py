@@ -59,6 +59,9 @@ def around(text: str, start: int, end: int) -> Tense:
         # "I moved it to Friday" is past, and Friday is not.
         if re.search(r"\b(?:for|by|until|till|to) (?:the )?$", before):
             return Tense.FUTURE
+        # "Her birthday's Jan 8th" has its verb, and "Tom's Friday party" has none.
+        if before.endswith("'s ") and not re.match(r" (?!and|but|so)\w", after):
+            return Tense.FUTURE
         cues = list(re.finditer(_CUES, before))
         # The participle of "is planned" or "will be finished" is no past tense.
         if len(cues) > 1 and cues[-2]["ahead"] and cues[-1].start() - cues[-2].end() < 5:

@@ -43,7 +43,10 @@ _HOLIDAYS: dict[str, Holiday] = {
     "中秋节|中秋節|中秋": MID_AUTUMN,
     "国庆节|國慶節|国庆": Fixed(10, 1, 7),
     "劳动节|勞動節|五一": Fixed(5, 1, 5),
+    "平安夜": Fixed(12, 24, 1),
     "圣诞节|聖誕節": Fixed(12, 25, 1),
+    "跨年夜": Fixed(12, 31, 1),
+    "元旦": Fixed(1, 1, 1),
     "复活节|復活節": EASTER,
     "感恩节|感恩節": Listed("US", "Thanksgiving"),
 }

@@ -2,7 +2,7 @@
 
 import re
 
-from lossless.when.builders import on_weekday, relative
+from lossless.when.builders import on_weekday, relative, stretch
 from lossless.when.en import clock, conversations, dates, distances, holidays
 from lossless.when.en.distances import shift, stretch_from_a_day
 from lossless.when.en.numbers import NUMBERS
@@ -67,6 +67,7 @@ LANGUAGE = Language(
     shifts_after={" weekend": [(r" weekend\b", lambda m: relative("weekend"))]},
     shifts_before={
         "week of|weekend of": [(r"\b(?:the )?(week|weekend) of ", lambda m: relative(m[1]))],
+        "w/c|w/b": [(r"\bw/[cb] ", lambda m: stretch("week", 1, starts=True))],
         "start|begin|began|commenc|end": [
             (
                 rf"\b(?:the |an? )?(?:{COUNT} )?(day|weekend|week|fortnight|month|quarter|year)s?"

@@ -185,6 +185,11 @@ RULES: dict[str, list[Rule]] = {
     ],
     "1th|2th|3th|4th|5th|6th|7th|8th|9th|0th": [
         (r"(?:the )?(\d\d?)th", _day_of_month),
+        # Alone, "the second Sunday" leaves its month unsaid.
+        (
+            rf"(?:the )?([1-5])th ({DAY_NAME})",
+            lambda m: nth("week", int(m[1]), weekday=WEEKDAYS[m[2][:3]]),
+        ),
     ],
     "|".join(WEEKDAYS): [
         (rf"(?:{PICK} )?{WEEKDAY}(?: (last){ENDS_CLAUSE})?", _weekday),

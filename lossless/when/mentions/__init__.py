@@ -61,7 +61,8 @@ class Finder:
                 direction = Tense.UNKNOWN
                 if each.is_open or is_doubtful or snippet.needs_the_future:
                     direction = tense.around(prose, start, end)
-                if is_doubtful and direction is Tense.UNKNOWN:
+                is_a_holiday = each.phrase.moment.date.holiday and not prose[start:end].isascii()
+                if is_doubtful and direction is Tense.UNKNOWN and not is_a_holiday:
                     continue  # "I hike on the weekend"
                 if snippet.needs_the_future:
                     if direction is not Tense.FUTURE:

@@ -13,7 +13,7 @@ _ON_A_DAY = (
     r"|(?:scheduled|postponed|booked|planned|moved|pushed)(?: it| back)? (?:for|to)) the \d\w*$"
 )
 _OPENING_HOURS = r"\b(?:works?|open|closed|hours|only)\b"
-_A_CLAUSE_FOLLOWS = "[要去有我就再是回にはど]"
+_A_CLAUSE_FOLLOWS = "[要去有我就再是回来來到坐飞飛见見放出带帶陪跟在请請にはど]"
 _HABIT_BEFORE = (
     r"\b(?:usually|always|often|normally|typically|generally|sometimes|weekly|monthly"
     r"|(?:every|each)(?: other)?(?: \w+)?(?: and| or)?(?: on)? $)"

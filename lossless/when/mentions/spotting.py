@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lossless.when.language import any_of
+
 _MOST_CHARS = 6000
 _WEEKDAYS = """monday tuesday wednesday thursday friday saturday sunday
     mon tue tues wed thu thur thurs fri sat"""
@@ -29,7 +31,7 @@ _OTHER_WORDS = """the a an of on in at by to and or from now last next this past
     black good early late mid end before after half few couple several back day nights hour hours
     minutes noon midnight am pm around between first second third fourth fifth one two three four
     five six seven eight nine ten eleven twelve fifteen twenty thirty eve until due till over
-    through thru for later rest upcoming new q1 q2 q3 q4"""
+    through thru for later rest upcoming new q1 q2 q3 q4 commencing beginning starting ending w/c"""
 _IN_A_PHRASE = frozenset([*_KEY_WORDS, *_OTHER_WORDS.split()])
 _KEYS = frozenset(_KEY_WORDS)
 _NUMBER = (
@@ -43,10 +45,14 @@ _AS_SPACES = bytes(code if chr(code).isalnum() and code < 128 else 32 for code i
 _KEYS_AS_BYTES = frozenset(word.encode() for word in _KEY_WORDS)
 
 _CJK_KEYS = "日 月 年 天 曜 週 周 晚 晩 朝 夜 早 期 拜 号 號 节 節 盆"
-_KANA_WORDS = "きのう あした しあさって あさって おととい ゆうべ けさ ゴールデンウィーク クリスマス"
-_KANA_WORDS += " お盆 お正月"
+_CJK_WORDS = "きのう あした しあさって あさって おととい ゆうべ けさ ゴールデンウィーク クリスマス"
+_CJK_WORDS += " お盆 お正月"
+# Holidays whose names hold none of the keys, or characters that no other phrase has.
+_CJK_WORDS += """ 大晦日 大みそか 元旦 元日 平安夜 跨年夜 除夕 クリスマスイブ クリスマス・イブ
+    クリスマスイヴ 成人の日 建国記念の日 昭和の日 みどりの日 こどもの日 海の日 山の日 敬老の日
+    スポーツの日 文化の日 勤労感謝の日 母の日 父の日"""
 _CJK_PHRASE = (
-    rf"(?:{'|'.join(_KANA_WORDS.split())}|[0-9０-９〇零一二三四五六七八九十两兩数數几幾半/]"
+    rf"(?:{any_of(_CJK_WORDS.split())}|[0-9０-９〇零一二三四五六七八九十两兩数數几幾半/]"
     rf"|[{''.join(_CJK_KEYS.split())}星礼禮今昨明去来來先再々前後后上下这這本个個大午間時时点點分末旬初底中"
     r"ヶかカの第次毎每春夏秋冬火水木金土度未国國庆慶端圣聖诞誕]|この|これから|接下|明け)+"
 )
@@ -70,7 +76,7 @@ class Snippet(NamedTuple):
 def words_to_look_for() -> list[str]:
     """A line with none of these has no snippet, so the word index can pass over it."""
     numbers = [*range(1, 32), *(f"0{n}" for n in range(1, 10)), *range(1900, 2100)]
-    return [*_KEY_WORDS, *map(str, numbers), *_CJK_KEYS.split(), *_KANA_WORDS.split()]
+    return [*_KEY_WORDS, *map(str, numbers), *_CJK_KEYS.split(), *_CJK_WORDS.split()]
 
 
 def prose_of(text: str) -> str:
@@ -179,7 +185,7 @@ def _snippet(lowered: str, start: int, end: int) -> Snippet | None:
         and not text.startswith(("mon ", "wed "))
     ):
         return None
-    if "/" in text and not re.search(_A_DATE_WITH_A_SLASH, lowered[max(start - 16, 0) : end]):
+    if "/" in text.replace("w/c", "") and not re.search(_A_DATE_WITH_A_SLASH, lowered[max(start - 16, 0) : end]):
         return None  # a fraction, or a score
     length = "in " in text and re.search(
         r"\bin ((?:\w+ ){1,3}(?:day|week|fortnight|month|year)s?)$", text
@@ -196,7 +202,7 @@ def _snippet(lowered: str, start: int, end: int) -> Snippet | None:
 
 
 def _in_japanese_or_chinese(prose: str) -> Iterator[Snippet]:
-    keys = (*_CJK_KEYS.split(), *_KANA_WORDS.split())
+    keys = (*_CJK_KEYS.split(), *_CJK_WORDS.split())
     for found in re.finditer(_CJK_PHRASE, prose):
         is_a_date = "/" in found[0] and prose[found.end() : found.end() + 1] in ("に", "(", "（")
         if is_a_date or (len(found[0]) > 1 and any(key in found[0] for key in keys)):

@@ -1,0 +1,151 @@
+"""Recall that nobody asked for: whether a message needs the past, and which lines.
+
+Words that are rare both in the language and in the memory open the gate. Meaning alone cannot,
+since greetings are close to greetings, but it helps to order what comes through.
+"""
+
+import re
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from math import exp, log, log1p
+from typing import NamedTuple
+
+from lossless.config import Config
+from lossless.errors import LosslessError
+from lossless.index.actions import Kind
+from lossless.index.model import ModelSpec
+from lossless.index.store import Index
+from lossless.recall import lexicon, rank, ranges
+from lossless.recall.answer import Answer
+from lossless.recall.features import Features
+from lossless.recall.postings import Budget
+from lossless.recall.query import Order, Query
+from lossless.recall.question import Question
+from lossless.recall.search import Search
+from lossless.recall.weights import SPEAKS_UP
+from lossless.record import Line
+from lossless.scope.sql import Scope, fetch
+from lossless.sqlite import Connection, DatabaseError
+
+_WEIGHED = 40
+_MOST_LINES = 5
+_MOST_MATCHES = 4
+# A further line must be at least this likely to be wanted, beside the best one.
+_OF_THE_BEST = 0.06
+
+MayBeShown = Callable[[Line], bool]
+
+
+class Reminder(NamedTuple):
+    lines: list[Line]  # the most wanted first
+    query: Query
+
+
+def remind(
+    db: Connection,
+    index: Index,
+    config: Config,
+    spec: ModelSpec | None,
+    question: Question,
+    within: Scope,
+    may_be_shown: MayBeShown,
+) -> Reminder:
+    """Return the lines that a message calls for, if any. Without a `spec`, it goes by words."""
+    query = ranges.understand(db, question, config, within)
+    query = query.fallback if query.fallback and query.quoted else query
+    is_asking, budget = "question" in query.cues, Budget(db)
+    with ExitStack() as stack:
+        if query.time and is_asking and not query.has_words:
+            order = Order.BEST if query.spoken_of else Order.NEWEST
+            place = ranges.locate(db, question, query, config, within)
+            listed = query._replace(order=order if query.order is Order.BEST else query.order)
+            answer = Answer(db, index, config, None, question, listed, place, budget, stack)
+            lines = (Line(*hit[:8], hit.withdrawn) for hit in answer.hits(0, 2 * _MOST_LINES))
+            chosen = list(filter(may_be_shown, lines))
+            ends = chosen[-_MOST_LINES:] if listed.order is Order.NEWEST else chosen[:_MOST_LINES]
+            return Reminder(ends, query)
+        if not query.has_words:
+            return Reminder([], query)
+        # What a message quotes or dates is its own affair. Any line on its subject may help.
+        cues = query.cues | {"question"} if is_asking else frozenset(["question"])
+        loosely = Query(query.terms, (), query.passages, query.literals, (), query.sentence, cues)
+        search = Search(db, loosely, within, ["text"], budget)
+        if spec and search.pool:
+            _add_meaning(search, index, spec, stack)
+        return Reminder(_chosen(search, question.query, is_asking, may_be_shown), query)
+
+
+def _add_meaning(search: Search, index: Index, spec: ModelSpec, stack: ExitStack) -> None:
+    from lossless.recall import semantic
+
+    if semantic.has_vectors(index.home, spec):
+        with suppress(LosslessError, DatabaseError):  # words will do
+            opened = semantic.opened(index.home, spec, search.scope, search.query.sentence, [])
+            search.use(stack.enter_context(opened))
+
+
+def _chosen(search: Search, message: str, is_asking: bool, may_be_shown: MayBeShown) -> list[Line]:
+    ranked = rank.rank(search)[:_WEIGHED]
+    lines = fetch(search.db, (each.id for each in ranked))
+    ranked = [each for each in ranked if may_be_shown(lines[each.id])]
+    described = describe(search, ranked, message, is_asking=is_asking)
+    odds = {line: exp(rank.score(search, line, each)) for line, each in described.items()}
+    if not odds or log(sum(odds.values())) < SPEAKS_UP[bool(search.meaning)]:
+        return []
+    likely = sorted(odds, key=odds.__getitem__, reverse=True)[:_MOST_MATCHES]
+    likely = [line for line in likely if odds[line] >= _OF_THE_BEST * odds[likely[0]]]
+    ids = [*likely, *(_other_half(search, line) for line in likely)]
+    lines = fetch(search.db, ids)
+    shown = (lines[line] for line in dict.fromkeys(ids) if line in lines)
+    return list(filter(may_be_shown, shown))[:_MOST_LINES]
+
+
+def _other_half(search: Search, line: int) -> int:
+    """Return the reply that settled a prompt, or the prompt that a reply answers."""
+    row, exchange = search.rows[line], search.exchanges.get(line)
+    if row.kind == Kind.PROMPT:
+        return (exchange.closing or 0) if exchange else row.after
+    return exchange.first if exchange else row.before
+
+
+def describe(
+    search: Search, ranked: list[rank.Ranked], message: str, *, is_asking: bool
+) -> dict[int, Features]:
+    """Return what speaks for giving each line unasked. Silence scores 0."""
+    if not ranked:
+        return {}
+    in_memory = search.in_memory["text"]
+    telling = [
+        term.rarity * rarity * (1 if term.kind == "word" else 0.3)
+        for term, rarity in zip(search.terms, in_memory, strict=True)
+    ]
+    words = search.query.words
+    of_the_message = {
+        "unasked": 1.0,
+        "unasked: a question": float(is_asking),
+        "unasked: of oneself": float(bool(re.search(lexicon.OF_ONESELF, message.lower()))),
+        "unasked: new words": sum(x.rarity for x in search.unheld) / (sum(x.rarity for x in words) or 1),
+        "unasked: many words": log1p(len(words)),
+        "unasked: at work": float(bool(search.exchanges)),
+    }
+    of_the_message["unasked: a question of oneself"] = is_asking * of_the_message["unasked: of oneself"]
+    likeness = search.meaning.likeness(each.id for each in ranked) if search.meaning else {}
+    described = {}
+    for each in ranked:
+        row, held = search.rows[each.id], search.held[each.id]
+        shared = [worth for bit, worth in enumerate(telling) if held >> bit & 1]
+        around = held | search.held[row.before] | search.held[row.after]
+        length = log1p(row.length / 100)
+        described[each.id] = of_the_message | {
+            "unasked: rare words": log1p(sum(shared) / (1 + row.length / 300) ** 0.3),
+            "unasked: the rarest word": max(shared, default=0),
+            "unasked: rare words around": log1p(sum(x for bit, x in enumerate(telling) if around >> bit & 1)),
+            "unasked: share of the message": search.coverage[held],
+            "unasked: behind the best": max(each.score - ranked[0].score, -10),
+            "unasked: recall's score": each.score / 10,
+            "unasked: meaning": likeness.get(each.id, 0),
+            "unasked: is the person's": float(row.kind == Kind.PROMPT),
+            "unasked: is brief": max(1 - row.length / (40 if message.isascii() else 15), 0),
+            "unasked: length": length,
+        }
+    return described

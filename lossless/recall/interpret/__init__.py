@@ -1,1 +1,0 @@
-"""Understanding a question. No later step knows a word of any language."""

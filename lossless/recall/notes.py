@@ -1,0 +1,73 @@
+"""Saying which words no line holds, what to try next, and which part of an answer a page is."""
+
+from collections import Counter
+from string import ascii_lowercase
+
+from lossless.index.tokens import words
+from lossless.recall import lexicon
+from lossless.recall.postings import Postings
+from lossless.recall.query import Order, Query, Term
+from lossless.recall.question import Question
+from lossless.scope.sql import fetch
+
+_MOST_NAMED = 6
+_MOST_RESPELLED = 2
+
+
+def on_unheld(
+    terms: list[Term], wider: list[Postings], *, is_filtered: bool, advise: bool
+) -> list[str]:
+    """For terms that the range lacks. `wider` searches the scope without the question's own time."""
+    never = [
+        x for x in terms if not any(each.holding(x.forms, most=1, newest=False) for each in wider)
+    ]
+    at_other_times = [term for term in terms if term not in never]
+    passing = "that passes the filters " if is_filtered else ""
+    found = []
+    if at_other_times:
+        found.append(f"No line in the range {passing}holds {_listed(at_other_times)}.")
+    if never:
+        step = "Try it without them." if is_filtered else _next_step(never, wider) if advise else ""
+        found.append(f"No line {passing}holds {_listed(never)}. {step}".strip())
+    return found
+
+
+def _listed(terms: list[Term]) -> str:
+    named = " or ".join(f'"{term.text[:60]}"' for term in terms[:_MOST_NAMED])
+    return named if len(terms) <= _MOST_NAMED else f"{named}, among others"
+
+
+def _next_step(terms: list[Term], wider: list[Postings]) -> str:
+    spellings = (_close_spelling(term.text, wider) for term in terms[:_MOST_RESPELLED])
+    if close := " and ".join(f'"{word}"' for word in spellings if word):
+        return f"Did you mean {close}?"
+    return "Try another word for it, or add one under [synonyms] in config.toml."
+
+
+def _close_spelling(word: str, wider: list[Postings]) -> str | None:
+    """Return a word of the memory that one slip would turn into this one, unless it is a word itself."""
+    if not (
+        word.isascii() and word.isalpha() and 4 <= len(word) <= 24
+    ) or word in lexicon.frequencies("en"):
+        return None
+    close = set()
+    for at in range(len(word) + 1):
+        head, tail = word[:at], word[at:]
+        close.update([head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]])
+        for letter in ascii_lowercase:
+            close.update([head + letter + tail, head + letter + tail[1:]])
+    close.discard(word)
+    ids = [line for each in wider for line in each.holding(tuple(sorted(close)), most=20)]
+    lines = fetch(wider[0].db, ids).values()
+    used = Counter(each for line in lines for each in words(line.text) if each in close)
+    return used.most_common(1)[0][0] if used else None
+
+
+def on_the_page(question: Question, query: Query, shown: int, total: int) -> str:
+    if question.offset and shown:
+        which = f"lines {question.offset + 1:,} to {question.offset + shown:,}"
+    else:
+        best = "best" if query.has_words else "first"
+        kinds = {Order.BEST: best, Order.NEWEST: "last", Order.OLDEST: "first"}
+        which = f"the {kinds[query.order]} {shown:,}"
+    return f"Showing {which} of {total:,}; a higher limit or an offset gives more."

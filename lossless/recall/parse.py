@@ -1,0 +1,183 @@
+"""From the text of a question to a Query."""
+
+import re
+from collections.abc import Set
+from datetime import datetime
+
+from lossless.config import Config
+from lossless.display import without_colours
+from lossless.index.tokens import fold
+from lossless.recall import lexicon, order, pasted, terms
+from lossless.recall.query import Order, Query, Span
+from lossless.recall.terms import Names
+from lossless.record import format_ts, well_formed
+from lossless.scope.bounds import read_phrase
+from lossless.when import tense
+from lossless.when.reading import Reading, of_a_session
+from lossless.when.tense import Tense
+from lossless.when.text import QUOTED
+
+_LOOSE_QUOTATION = "「([^「」]*)」|『([^『』]*)』"
+_OWN_SPEECH = (
+    r"\b(i|you) (?:\w+ )?(?:say|said|ask|tell|told|mention|suggest|recommend|propose|wr[io]te)"
+)
+_ABOUT_TALK = (
+    r"(?i)\b(?:talk|discuss|chat|convers|say\b|said|sp(?:eak|oke)|mention|told|ask(?:ed)?\b|decide"
+    r"|agree|summar|recap|tell(?! me)|cover|topics?\b|sessions?\b|messages?\b|transcript|logs?\b)"
+    r"|話|言っ|決め|要約|教えてくれ|聊|[说說讲講]|[谈談]|[讨討][论論]|[决決]定"
+)
+# "What did I say about Friday?" and "… that I was doing on Friday?" ask about Friday.
+_REPORTED = (
+    r"(?i)\b(?:sa(?:y|id)|t[eo]l[ld] (?:you|me)|mention(?:ed)?) (?:(?:anything )?about §|(?:that )?(?:i|we|was|would)\b)"
+    r"|(?:って|と)言って|[说說]过?要|§(?:について|のこと)|[关關][于於]§"
+)
+_UNLIKELY = 0.5
+# The name must end here, and not go on as in billing.py or billing-api.
+_ENDS = r"(?![A-Za-z0-9_/-]|\.\w)"
+_STARTS = r"(?<![A-Za-z0-9_./-])"
+_PROJECT = r"(?:project|repo|repository|codebase|app)"
+_WAYS_OF_NAMING_A_PROJECT = (
+    rf"\b(?:in|on|for|from|with|within) (?:the |my |our )?NAME {_PROJECT}\b",
+    rf"\b(?:in|on|for|from|within) (?:the )?{_PROJECT} NAME{_ENDS}",
+    rf"\b(?:in|within) NAME{_ENDS}",
+    rf"(?:(?<=\bdo )|(?<=\bdone ))on NAME{_ENDS}|^NAME: (?=wh|how)",
+    rf"{_STARTS}NAME ?(?:の?(?:プロジェクト|リポジトリ)(?:での?|の)?|で(?![すし])の?)",
+    rf"在 ?NAME{_ENDS} ?(?:项目|項目|專案|仓库)?[里裡中上]?",
+    rf"{_STARTS}NAME ?(?:项目|項目|專案)[里裡中上的]?",
+)
+
+
+def parse(text: str, now: datetime, config: Config, names: Names, projects: Set[str]) -> Query:
+    """`projects` are the names of those that a question may name as a place."""
+    text = without_colours(well_formed(text)).replace("’", "'")
+    if output := pasted.read(text):
+        query, time = of_pasted(output), read_phrase(output.prose, now, config)
+        is_sure = time and time.start and not time.is_tentative
+        return query._replace(time=time, notes=time.notes) if time and is_sure else query
+    query = _of_a_question(text, now, config, names, projects)
+    loose = ["".join(inner) for inner in re.findall(_LOOSE_QUOTATION, text)]
+    if set(loose).intersection(query.quoted):
+        unquoted = re.sub(_LOOSE_QUOTATION, lambda quote: f" {quote[0][1:-1]} ", text)
+        loosely = _of_a_question(
+            unquoted, now, config, names, projects, has_a_time=bool(query.time)
+        )
+        listed = "".join(f"「{each}」" for each in loose)
+        note = f"No line holds {listed} as it stands, so its words were searched."
+        query = query._replace(fallback=loosely.noting(note) if loosely.has_words else None)
+    return query
+
+
+def of_pasted(output: pasted.Pasted) -> Query:
+    query = terms.read(output.most_telling_first.replace('"', " "), Names({}))
+    if not query.has_words:
+        query = terms.as_written(output.most_telling_first)
+    return Query(query.terms, query.quoted, output.passages, sentence=query.sentence[:1000])
+
+
+def _of_a_question(
+    text: str,
+    now: datetime,
+    config: Config,
+    names: Names,
+    projects: Set[str],
+    *,
+    has_a_time: bool = True,
+) -> Query:
+    rest, asks_for_the_end = order.take_the_end(text)
+    rest, wanted_order = order.take_order(rest)
+    project, rest = _take_project(rest, projects)
+    time = read_phrase(rest, now, config) if has_a_time else None
+    is_framed = bool(project or asks_for_the_end or wanted_order is not Order.BEST)
+    query = time and _beside_a_time(time, rest, names, asks_for_the_end=asks_for_the_end)
+    if not query:
+        query = _without_a_time(rest, names, is_framed=is_framed)
+    elif time and time.is_tentative and time.is_ahead:  # "upcoming events" may as well be words
+        query = query._replace(fallback=_without_a_time(rest, names, is_framed=is_framed))
+    if asks_for_the_end:
+        wanted_order = Order.NEWEST
+    if wanted_order is not Order.BEST and not (query.has_words or query.time):
+        # With no event to put in order, "when did we last talk?" asks for a conversation.
+        time = None if asks_for_the_end else read_phrase(text, now, config)
+        if time and time.sessions:
+            wanted_order = Order.BEST
+        else:
+            time = of_a_session(text, -1 if wanted_order is Order.NEWEST else 1)
+        query = query._replace(time=time)
+    lowered = QUOTED.sub(" ", text).lower()
+    if query.has_words:
+        cues = (name for name, pattern in lexicon.CUES.items() if re.search(pattern, lowered))
+        query = query._replace(cues=query.cues.union(cues))
+    if not query.speakers and (pronoun := re.search(_OWN_SPEECH, lowered)):
+        role = "user" if pronoun[1] == "i" else "assistant"
+        query = query._replace(
+            speakers=tuple(x for x, its in names.speakers.items() if its == role)
+        )
+    query = query._replace(order=wanted_order, project=project)
+    return terms.with_synonyms(query, lowered, config.synonyms)
+
+
+def _without_a_time(text: str, names: Names, *, is_framed: bool) -> Query:
+    query = terms.read(text, names, beside_a_time=lexicon.OVERVIEW if is_framed else None)
+    if query.has_words or is_framed:
+        return query
+    query = terms.read(text, names._replace(speakers={}))  # a name alone is what is sought
+    is_about_talk = "question" in query.cues and re.search(_ABOUT_TALK, text)
+    return query if query.has_words or is_about_talk else terms.as_written(text)
+
+
+def _beside_a_time(
+    time: Reading, text: str, names: Names, *, asks_for_the_end: bool
+) -> Query | None:
+    """None if the time is doubtful, and the question asks something else as well."""
+    marked = text.replace(time.phrase, "§", 1)
+    is_about_talk = bool(re.search(_ABOUT_TALK, text)) and not re.search(_REPORTED, marked)
+    # A bare "plan yesterday" is a search for that word.
+    may_be_events = not is_about_talk and (
+        time.is_ahead or time.next_time or terms.is_a_question(text)
+    )
+    asking = lexicon.OVERVIEW | lexicon.EVENTS if may_be_events else lexicon.OVERVIEW
+    query = (
+        terms.read(time.rest, names, beside_a_time=asking)._replace(time=time).noting(*time.notes)
+    )
+    if query.has_words and time.is_tentative:
+        return None
+    is_only_the_time = time.is_all_of_the_text and not time.is_ahead
+    if not time.whole or time.parsed.edge or asks_for_the_end or is_only_the_time:
+        return query
+    if is_about_talk and not time.is_ahead:
+        return query
+    if time.is_ahead:
+        query = query.noting(f'"{time.phrase}" lies in the future.')
+    if tense.asks_what_is_to_come(text) or time.is_ahead:
+        query = query._replace(cues=query.cues | {"plans"})
+    return query._replace(spoken_of=_spoken_of(text, time, is_of_plans="plans" in query.cues))
+
+
+def _spoken_of(text: str, time: Reading, *, is_of_plans: bool) -> tuple[Span, ...]:
+    assert time.whole
+    whole = Span(*map(format_ts, time.whole))
+    if not time.next_time:
+        return (whole,)
+    ahead, at = Span(*map(format_ts, time.next_time)), text.find(time.phrase)
+    looks_back = tense.around(text, at, at + len(time.phrase)) is Tense.PAST
+    is_going_on = time.end != time.whole[1]
+    if is_of_plans and not is_going_on:
+        return (ahead,)
+    # "Friday" is one day or the other. A date may be recalled from either side.
+    date = time.parsed.moment.date
+    if looks_back and text.isascii() and not (date.month or date.either_order):
+        return (whole,)
+    likely, other = (whole, ahead) if looks_back or is_going_on else (ahead, whole)
+    return likely, other._replace(weight=_UNLIKELY)
+
+
+def _take_project(text: str, names: Set[str]) -> tuple[str | None, str]:
+    """Return a project named as a place, as in "what did I do in billing?", and the other words."""
+    folded = fold(text) if names else ""
+    for name in sorted(filter(folded.__contains__, names), key=len, reverse=True):
+        unquoted = QUOTED.sub(lambda quote: " " * len(quote[0]), text)
+        for way in _WAYS_OF_NAMING_A_PROJECT:
+            found = re.search(way.replace("NAME", re.escape(name)), unquoted, re.IGNORECASE)
+            if found:
+                return name, f"{text[: found.start()]} {text[found.end() :]}"
+    return None, text

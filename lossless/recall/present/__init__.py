@@ -1,1 +1,0 @@
-"""Turning ranked lines into the result that front ends show."""

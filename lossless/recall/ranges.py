@@ -1,0 +1,124 @@
+"""Where to look: the filters, the question's project and its time, as one scope."""
+
+from typing import NamedTuple
+
+from lossless.config import Config
+from lossless.display import NARROWED
+from lossless.index import projects
+from lossless.index.japanese import FORM_MARK
+from lossless.index.schema import FTS_TABLES
+from lossless.recall import parse
+from lossless.recall.query import Query
+from lossless.recall.terms import Names
+from lossless.recall.question import Asker, Question
+from lossless.recall import anchors
+from lossless.recall.anchors import Anchored, Unanchored
+from lossless.record import FIRST_TS, format_ts, id_bounds, well_formed
+from lossless.scope import listing
+from lossless.scope.filters import Known, compile_filters, sessions_of_project
+from lossless.scope.sql import Range, Scope
+from lossless.sqlite import Connection
+from lossless.when.calendar import evening_in_progress
+from lossless.when.reading import VOCABULARIES
+
+
+class Place(NamedTuple):
+    scope: Scope
+    # The scope without the question's own time. None if it has none.
+    wider: Scope | None
+    range: Range | None
+    notes: tuple[str, ...]
+    is_lost: bool = False  # the question's time is an anchor that the memory does not hold
+
+
+def names_in(db: Connection, text: str, config: Config, within: Scope) -> Names:
+    has_japanese = False
+    if not text.isascii():
+        marked = f"select 1 from {FTS_TABLES['text']}(?) limit 1"
+        has_japanese = bool(db.execute(marked, (f'"{FORM_MARK}"',)).fetchone())
+    languages = ["en", *(code for code in config.languages if code not in VOCABULARIES)]
+    return Names(Known(db, within).speakers(), languages, has_japanese)
+
+
+def understand(db: Connection, question: Question, config: Config, within: Scope) -> Query:
+    """Parse a question with the names that the asker may know."""
+    names = names_in(db, question.query, config, within)
+    known = projects.names(project for _, project in Known(db, within).folders())
+    return parse.parse(question.query, question.now, config, names, known)
+
+
+def locate(
+    db: Connection, question: Question, query: Query, config: Config, within: Scope
+) -> Place:
+    """`within` is all that the asker may see."""
+    filtered, notes = compile_filters(db, question.filters, question.now, config, within)
+    filtered = filtered._replace(hidden=_own_prompt(db, question.asker))
+    if query.project:
+        filtered = filtered.among(sessions_of_project(Known(db, within), query.project).values)
+        notes.append(f'Only the project "{query.project}" was searched.')
+    if not query.has_words and query.names_speakers and filtered.actors is None:
+        filtered = filtered._replace(actors=query.speakers)
+        notes.append(f"Only lines by {' and '.join(query.speakers)} are given.")
+    bounds = Range(NARROWED, filtered.start, filtered.end) if filtered.is_bounded else None
+    try:
+        time = _time_of(db, question, query, filtered, config)
+    except Unanchored as error:
+        return Place(filtered, None, bounds, (*notes, str(error)), is_lost=True)
+    if not (query.time and time):
+        return Place(filtered, None, bounds, tuple(notes))
+    wider = filtered
+    if query.time.is_relative:
+        wider = filtered.between(FIRST_TS, format_ts(question.now))
+    if (
+        "plans" in query.cues
+        and query.spoken_of
+        and query.spoken_of[0].end > format_ts(question.now)
+    ):
+        # A question about plans reads its time forward, from this morning.
+        today = question.now.astimezone(config.zone).replace(
+            hour=0, minute=0, second=0, microsecond=0
+        )
+        time = time._replace(
+            start=max(query.spoken_of[0].start, format_ts(today)), end=query.spoken_of[0].end
+        )
+    scope = wider.between(time.start, time.end)._replace(gaps=time.gaps)
+    if time.sessions is not None:
+        scope = scope.among(time.sessions)
+    found = Range(query.time.phrase, time.start, time.end)
+    if bounds and (bounds.start > found.start or bounds.end < found.end):
+        found = bounds._replace(start=scope.start, end=scope.end)
+    return Place(scope, wider, found, (*notes, *time.notes))
+
+
+def _time_of(
+    db: Connection, question: Question, query: Query, filtered: Scope, config: Config
+) -> Anchored | None:
+    if query.time is None:
+        return None
+    if query.time.start and query.time.end:
+        time = Anchored(format_ts(query.time.start), format_ts(query.time.end))
+        evening = evening_in_progress(question.now.astimezone(config.zone))
+        if not (evening and query.time.is_today):
+            return time
+        if listing.count(db, filtered.between(time.start, time.end), "text"):
+            return time
+        note = "Nothing has been said since midnight, so the evening in progress is given."
+        return time._replace(start=format_ts(evening), notes=(note,))
+    if query.time.needs_memory:
+        return anchors.resolve(db, question, query.time, filtered, config.zone)
+    return None  # an impossible date
+
+
+def _own_prompt(db: Connection, asker: Asker) -> tuple[int, ...]:
+    if not (asker.session and asker.prompt):
+        return ()
+    query = "select max(day) from activity where session = ? and role = 'user'"
+    (day,) = db.execute(query, (well_formed(asker.session),)).fetchone()
+    if day is None:
+        return ()
+    rows = db.execute(
+        "select id, text from records where id between ? and ? and session = ?"
+        " and role = 'user' and type = 'text'",
+        (*id_bounds(day), well_formed(asker.session)),
+    )
+    return tuple(i for i, text in rows if text.strip() == well_formed(asker.prompt).strip())

@@ -1,1 +1,0 @@
-"""Ordering candidates, by named features and one table of weights."""
