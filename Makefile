@@ -21,10 +21,12 @@ test: setup
 	$(BIN)/mypy
 	$(BIN)/pytest $(ARGS)
 
-# Installs the real assistants, about 800 MB, and runs them with no network against a mock model.
+# Installs the real assistants and chat apps, several GB, and runs them with no network.
 ASSISTANTS ?= .venv/assistants
 test-assistants: setup
-	npm install --prefix $(ASSISTANTS) @anthropic-ai/claude-code @openai/codex @google/gemini-cli
+	npm install --prefix $(ASSISTANTS) @anthropic-ai/claude-code @openai/codex @google/gemini-cli sillytavern
+	$(PYTHON) -m venv $(ASSISTANTS)/open-webui
+	$(ASSISTANTS)/open-webui/bin/pip install open-webui
 	LOSSLESS_ASSISTANTS=$(abspath $(ASSISTANTS)) $(BIN)/pytest tests/assistants $(ARGS)
 
 lab: setup

@@ -98,7 +98,7 @@ def coding(work: Path, transcripts: Path | None, every: int) -> Iterator[Case]:
 
 
 def files(memory: Memory, count: int) -> Iterator[Case]:
-    """A file's name, which a call on it answers, and what changed in it, which only an edit does."""
+    """A file's name, answered by any call on it, and what changed in it, by an edit alone."""
     calls = defaultdict(dict)
     for call in Database(memory.database())["call_files"].rows:
         calls[Path(call["path"]).name][call["id"]] = call["action"]

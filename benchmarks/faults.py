@@ -9,9 +9,12 @@ import contextlib
 import io
 import json
 import logging
+import os
 import random
+import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -131,6 +134,26 @@ class Trial:
             self.under_a_fault("hook", partial(self.run_hook, session, event))
         if self.chance.random() < 0.5:
             self.next_hook()
+
+    def watcher_step(self) -> None:
+        """The background process is killed while it answers a hook, or just before or after."""
+        session = self.chance.choice(_SESSIONS)
+        command = [sys.executable, "-m", "lossless", "--home", self.home, "watch", "--background"]
+        environment = os.environ | {"XDG_RUNTIME_DIR": str(self.folder)}  # for what a kill leaves
+        with subprocess.Popen(command, env=environment) as watcher:
+            try:
+                while not (Memory(self.home).status()["watcher"] or {}).get("answers"):
+                    assert watcher.poll() is None, "the watcher did not start"
+                    time.sleep(0.05)
+                self.talk(session)
+                threading.Timer(self.chance.random() * 0.03, watcher.kill).start()
+                self.run_hook(session, self.chance.choice(_EVENTS))
+            finally:
+                time.sleep(0.04)
+                watcher.kill()
+        self.tally["watcher: kill"] += 1
+        self.check()
+        self.next_hook()
 
     def import_step(self) -> None:
         for _ in range(self.chance.randint(1, 4)):
@@ -364,6 +387,7 @@ def _jsonl(entries: list[dict[str, object]]) -> bytes:
 def run(faults: int, seed: int) -> Counter[str]:
     """Returns how many faults of each kind struck. Raises AssertionError at the first harm."""
     logging.getLogger("lossless").setLevel(logging.ERROR)
+    os.environ["LOSSLESS_BACKGROUND"] = "false"  # `watcher_step` starts its own
     tally: Counter[str] = Counter()
     while tally.total() < faults:
         chance = random.Random(seed)
@@ -378,8 +402,8 @@ def run(faults: int, seed: int) -> Counter[str]:
             while tally.total() < until:
                 # Where a fault lands depends on timing. The next step must be the same anyway.
                 trial.chance.seed(chance.random())
-                chance.choice(steps)()
-            trial.next_hook()
+                (trial.watcher_step if chance.random() < 0.02 else chance.choice(steps))()
+            trial.watcher_step()
             assert Memory(trial.home).verify(repair=True).ok
     print(file=sys.stderr)
     return tally

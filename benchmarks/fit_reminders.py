@@ -3,11 +3,15 @@
     python benchmarks/fit_reminders.py TEAM.json WORK [--write]
 
 Silence is one more candidate, which should win where a message needs nothing. The threshold is then
-the lowest that keeps to a share of false alarms. Run it after fit_weights.py, on which it builds.
+the lowest that keeps to a share of false alarms in each set. Run it
+after fit_weights.py, on which it builds. Each set is also asked of a young memory, and one of a
+long one, so that the fit can tell a memory's size from its kind.
 """
 
 import argparse
+import random
 import re
+import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime
@@ -24,9 +28,11 @@ from measuring import row
 
 from lossless import Memory
 from lossless.recall import auto, semantic, weights
-from lossless.scope.sql import fetch
+from lossless.scope import visible
+from lossless.scope.sql import Scope, fetch
 
-_FALSE_ALARMS = 0.08
+_FALSE_ALARMS = 0.09
+_OF_A_VARIANT = 0.5
 SHARES = {"should help": 1.0, "should be silent": 1.0, "question": 0.5}
 
 
@@ -39,9 +45,13 @@ class Message(NamedTuple):
     text: str
     wanted: list[str] | None
     with_meaning: bool
+    sessions: tuple[str, ...] | None = None  # all that the memory is to have
 
     def hits(self):
-        with patch.object(semantic, "has_vectors", lambda *_: self.with_meaning):
+        with (
+            patch.object(semantic, "has_vectors", lambda *_: self.with_meaning),
+            patch.object(visible, "scope_for", lambda *_: Scope(sessions=self.sessions)),
+        ):
             return self.memory.context(self.text, now=self.now).hits
 
     def goes_right(self) -> bool:
@@ -63,7 +73,35 @@ def messages(file: Path, work: Path, fold: int | None = None) -> Iterator[Messag
         kind, text = ("question", each["query"]) if "query" in each else (kind, each["prompt"])
         its_fold = number % FOLDS if fold is None else fold
         for with_meaning in (False, True):
-            yield Message(name, kind, its_fold, memory, spec["now"], text, each["any_of"], with_meaning)
+            yield Message(
+                name, kind, its_fold, memory, spec["now"], text, each["any_of"], with_meaning
+            )
+
+
+def in_a_young_memory(asked: list[Message]) -> Iterator[Message]:
+    """Each against a single conversation: one that holds its answer, or else any."""
+    lines = {memory: list(memory.lines(type="text")) for memory in {x.memory for x in asked}}
+    for each in asked:
+        right = [
+            x
+            for x in lines[each.memory]
+            if not each.wanted or score_questions.holds(x, each.wanted)
+        ]
+        if right:
+            session = random.Random(each.text).choice(right).session
+            yield each._replace(set=f"{each.set}, young", sessions=(session,))
+
+
+def in_a_long_life(asked: list[Message], work: Path) -> Iterator[Message]:
+    """The English ones, with LoCoMo's conversations beside that life's own."""
+    life = work / "en-life"
+    if not (work / "long-life").exists():
+        shutil.copytree(life, work / "long-life")
+    own = [each for each in asked if each.memory.home == life.absolute()]
+    memory = Memory(work / "long-life", timezone=str(own[0].memory.zone))
+    memory.import_paths(sorted(work.glob("l[0-9]")))
+    memory.embed()
+    return (each._replace(set="Lives, long", memory=memory) for each in own)
 
 
 def example(message: Message) -> Example:
@@ -89,13 +127,17 @@ def fit(examples: list[Example]) -> tuple[Table, tuple[float, ...]]:
         winners = own[np.array([*is_right, not message.wanted])]
         if len(winners):
             worth = SHARES[message.kind] / counts[message.set, message.kind]
+            worth *= _OF_A_VARIANT if ", " in message.set else 1
             contests.append((winners, own, worth))
     table = softmax_fit(rows, contests)
     thresholds = []
     for column in (0, 1):
-        needless = (x for x in examples if not x.message.wanted and x.message.with_meaning == column)
-        odds = [log_odds(each.features, table, column) for each in needless]
-        thresholds.append(round(float(np.quantile(odds, 1 - _FALSE_ALARMS)), 2))
+        odds = defaultdict(list)
+        for message, features, _ in examples:
+            if not message.wanted and message.with_meaning == column and ", " not in message.set:
+                odds[message.set].append(log_odds(features, table, column))
+        strictest = max(np.quantile(each, 1 - _FALSE_ALARMS) for each in odds.values())
+        thresholds.append(round(float(strictest), 2))
     return table, tuple(thresholds)
 
 
@@ -114,6 +156,7 @@ def main(options: argparse.Namespace) -> None:
     lives = enumerate(sorted(score_questions.FOLDER.glob("*-life.json")))
     asked = [x for fold, file in lives for x in messages(file, options.work, fold)]
     asked += messages(options.team, options.work)
+    asked += [*in_a_young_memory(asked), *in_a_long_life(asked, options.work)]
     examples = list(map(example, asked))
     table, thresholds = fit(examples)
     results = defaultdict(lambda: ([], []))

@@ -143,7 +143,9 @@ def measure_asking(memory: Memory, plain: Database, days: list[date]) -> None:
 
 def measure_assistant(memory: Memory, days: list[date]) -> None:
     """A prompt that refers to the past, each from a new session, and the same through MCP."""
-    (memory.home / "config.toml").write_text('timezone = "UTC"\nrecall_on_prompt = "all"\n')
+    (memory.home / "config.toml").write_text(
+        'timezone = "UTC"\nrecall_on_prompt = "all"\nbackground = false'
+    )
     subjects = [" ".join(words) for words, _ in questions(memory, days)]
     prompts = enumerate(f"remember what we said about {subject}?" for subject in subjects)
 
@@ -153,10 +155,15 @@ def measure_assistant(memory: Memory, days: list[date]) -> None:
         return json.dumps(event | {"prompt": prompt}).encode()
 
     hook = [LOSSLESS, "--home", str(memory.home), "hook"]
-    assert b"earlier lines" in subprocess.check_output(hook, input=next_prompt())
+    assert b"Earlier lines" in subprocess.check_output(hook, input=next_prompt())
     ours, bare = process_ms(hook, next_prompt)
     beside = f"bare Python: {bare:.0f} ms"
-    row("A prompt that recalls", f"{ours:.0f} ms", beside, f"{ours / bare:.1f} times")
+    row(
+        "A prompt that recalls, with no watcher",
+        f"{ours:.0f} ms",
+        beside,
+        f"{ours / bare:.1f} times",
+    )
 
     async def answers() -> list[int]:
         server = StdioServerParameters(command=LOSSLESS, args=[*hook[1:-1], "mcp"])
@@ -243,7 +250,9 @@ def repeated(lines: list[Line], times: int, home: Path) -> Memory:
 
 def measure_japanese(folder: Path) -> None:
     """Whole questions within one busy day, which ends a short history and a long one."""
-    source, spec = score_questions.remembered(score_questions.FOLDER / "ja-life.json", folder / "life")
+    source, spec = score_questions.remembered(
+        score_questions.FOLDER / "ja-life.json", folder / "life"
+    )
     said, last = list(source.lines()), datetime(2025, 12, 31, tzinfo=UTC)
     day = [
         said[n % len(said)]._replace(ts=format_ts(last + timedelta(minutes=n)))

@@ -5,11 +5,11 @@ import socket
 import sys
 import threading
 import webbrowser
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from datasette_plugins.served import served_by
-from lossless import Busy, LosslessError, Memory
-from lossless.display import visible
+from lossless import LosslessError, Memory
 
 _USUAL_PORT = 8001
 _SETTINGS = {
@@ -32,19 +32,15 @@ def _listen(port: int | None) -> socket.socket:
         ) from error
 
 
-def _keep_current(memory: Memory, stop: threading.Event) -> None:
-    while not stop.is_set():
-        try:
-            for report in memory.watch(stop=stop):
-                for problem in report.problems[:20]:
-                    print(visible(problem), file=sys.stderr)
-        except Busy:
-            stop.wait(60)  # a `lossless watch` is doing this work; take over if it ends
-
-
 def launch(
-    memory: Memory, metadata_file: Path, port: int | None, *, open_browser: bool, watch: bool
+    memory: Memory,
+    metadata_file: Path,
+    port: int | None,
+    *,
+    open_browser: bool,
+    beside: AbstractContextManager[None] | None = None,
 ) -> None:
+    """Serve until a signal comes. `beside` is entered once the index is ready."""
     import uvicorn
     from datasette import app as datasette_app
     from datasette.utils import parse_metadata
@@ -68,10 +64,6 @@ def launch(
         lifespan="on",
         timeout_graceful_shutdown=3,
     )
-    stop = threading.Event()
-    background = threading.Thread(target=_keep_current, args=(memory, stop), daemon=True)
-    if watch:
-        background.start()
     # Uvicorn raises the signal again once it has stopped; this lets the callers clean up.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit(0))
@@ -79,12 +71,8 @@ def launch(
     print(url, flush=True)
     if open_browser:
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-    try:
+    with beside or nullcontext():
         uvicorn.Server(config).run(sockets=[listener])
-    finally:
-        stop.set()
-        if watch:
-            background.join(5)
 
 
 def _silence_rich() -> None:

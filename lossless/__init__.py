@@ -5,9 +5,11 @@ first use, because the hook starts before every prompt and needs none of them.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
+TYPE_CHECKING = False  # importing it from `typing` would add a tenth to every hook
 if TYPE_CHECKING:
+    from typing import Any
+
     from lossless import display
     from lossless.browse.reading import Lines
     from lossless.browse.sessions import Session, Sessions
@@ -90,7 +92,7 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
     if name == "display":
         return import_module("lossless.display")
     for module, names in _MODULES.items():

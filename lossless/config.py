@@ -39,6 +39,7 @@ class Config(NamedTuple):
     synonyms: tuple[tuple[str, ...], ...] = ()  # groups of words that stand for each other
     recall_on_prompt: str = "project"
     recall_on_request: str = "project"
+    background: bool = True
 
     @property
     def zone(self) -> tzinfo:
@@ -89,6 +90,12 @@ def _system_zone(variable: str | None) -> tzinfo:
 def _text(key: str, value: Any) -> str:
     if not isinstance(value, str):
         raise BadInput(f'{key} must be text in quotes, such as {key} = "…".')
+    return value
+
+
+def _switch(key: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise BadInput(f"{key} must be true or false, without quotes.")
     return value
 
 
@@ -180,6 +187,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = dict.fromkeys(Config._fields, _t
     "synonyms": _synonyms,
     "recall_on_prompt": _one_of("project", "all", "off"),
     "recall_on_request": _one_of("project", "all"),
+    "background": _switch,
 }
 
 

@@ -5,6 +5,7 @@ NESTING = 200
 EXPANSION_RATIO = 200
 EXPANSION_FLOOR_BYTES = 128 << 20  # a smaller file may expand by any ratio
 ARCHIVE_DEPTH = 3
+REQUEST_BYTES = 64 << 20  # to the proxy
 QUERY_CHARS = 10_000
 MARKER_CHARS = 500
 TOO_DEEP = f"It is nested deeper than the limit of {NESTING} levels. Flatten it."

@@ -18,7 +18,6 @@ from lossless.record import Line, Record, well_formed
 if TYPE_CHECKING:
     from threading import Event
 
-    from lossless.reminders import Context
     from lossless.browse.reading import Lines
     from lossless.browse.sessions import Session, Sessions
     from lossless.calls import Call
@@ -32,8 +31,9 @@ if TYPE_CHECKING:
     from lossless.index.store import Index, IndexReport
     from lossless.lll.api import LLL
     from lossless.model_view import ModelView
-    from lossless.recall.result import Hit, Result
     from lossless.recall.question import Asker
+    from lossless.recall.result import Hit, Result
+    from lossless.reminders import Context
     from lossless.sqlite import Connection
 
 T = TypeVar("T")
@@ -213,9 +213,9 @@ class Memory:
         the folder or the plain name of its project; other projects stay out unless
         `recall_on_prompt` is "all". `now` is when the prompt is sent.
         """
-        from lossless.reminders import Conversation, Reminders
         from lossless.audience import Audience
         from lossless.recall.question import moment_of_asking
+        from lossless.reminders import Conversation, Reminders
 
         if not isinstance(prompt, str):
             raise BadInput(f"The prompt must be text, not {prompt!r:.80}.")
@@ -225,7 +225,7 @@ class Memory:
 
         def remind(db: Connection) -> Context:
             reminders = Reminders(db, settings, conversation, moment)
-            return reminders.for_a_message(prompt, self._index, self._model)
+            return reminders.a_message(prompt, self._log, self._model)
 
         return self._read(remind)
 
@@ -248,6 +248,19 @@ class Memory:
 
         ids = [line.id for line in lines]
         return self._read(lambda db: calls.load(db, ids))
+
+    def quoted_in(self, lines: Iterable[Line]) -> dict[int, list[Line]]:
+        """Return, by each line's id, the earlier lines that it gave a model. Most gave none."""
+        from lossless.display import local_time
+        from lossless.log.quotations import cited_in
+        from lossless.scope.sql import fetch
+
+        cited = {line.id: cited_in(Record(*line[1:8])) for line in lines}
+        found = self._read(lambda db: fetch(db, {i for ids in cited.values() for i in ids}))
+        # In a line that came from another home, the id alone would mean some other line.
+        named = {(i, local_time(line.ts, self.zone)): line for i, line in found.items()}
+        quoted = {i: [named[x] for x in ids.items() if x in named] for i, ids in cited.items()}
+        return {i: earlier for i, earlier in quoted.items() if earlier}
 
     def export(
         self,
@@ -415,6 +428,18 @@ class Memory:
         self._before_writing()
         return embed(self._index, self._model, progress)
 
+    def has_model(self) -> bool:
+        """Return whether the embedding model can be used with no download."""
+        from lossless.index import model
+
+        return model.is_on_disk(self._model)
+
+    def fetch_model(self) -> None:
+        """Download the embedding model, if need be. Raises NoModel if that fails."""
+        from lossless.index import model
+
+        model.prepare(self._model, download=True)
+
     def watch(
         self,
         *,
@@ -425,7 +450,7 @@ class Memory:
     ) -> Iterator[WatchReport]:
         """Keep importing, indexing and embedding until `stop` is set, and yield after each pass.
 
-        Raises Busy if this home has a watcher already.
+        It downloads no model. Raises Busy if the person runs a watcher on this home already.
         """
         from threading import Event
 

@@ -18,8 +18,8 @@ from lossless.lll.markers import Markers
 from lossless.masking import mask
 from lossless.projects import Location, Project, is_home_folder, repository_of
 from lossless.recall import answer
-from lossless.recall.result import Hit, Result
 from lossless.recall.question import Asker, Question, moment_of_asking, require_count
+from lossless.recall.result import Hit, Result
 from lossless.record import Line, well_formed
 from lossless.scope import visible
 from lossless.scope.filters import Filters

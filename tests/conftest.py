@@ -34,6 +34,7 @@ def isolated(tmp_path, monkeypatch):
         (tmp_path / name).mkdir()
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.setenv("LOSSLESS_BACKGROUND", "false")
     for name in ("CLAUDE_PROJECT_DIR", "CLAUDE_CODE_SESSION_ID", "GEMINI_CLI"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(model, "_loaded", {})

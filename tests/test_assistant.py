@@ -161,7 +161,7 @@ HEAVY = {"datasette", "dateparser", "mcp", "numpy", "sqlite_utils", "sqlite_vec"
 @pytest.mark.parametrize(
     ("arguments", "also_barred"),
     [
-        (["hook"], {"click", "pysqlite3", "sqlite3"}),
+        (["hook"], {"click"}),
         (["append", "x"], set()),
         (["recall", "kiln last week"], set()),
     ],

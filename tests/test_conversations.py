@@ -330,7 +330,8 @@ def test_json_is_utf_8_in_any_pipe_and_obeys_no_text(memory):
     [("[1]", "JSON object"), ('{"projct": 1}', "Did you mean"), ('{"now": "x"}', "now must")],
 )
 def test_a_wrong_option_is_an_sql_error_that_recall_explain_words(work, options, error):
-    joined = "select text from json_each(recall('invoice', 5, :o)) join records on records.id = value->>'id'"
+    joined = "select text from json_each(recall('invoice', 5, :o)) join records"
+    joined += " on records.id = value->>'id'"
     with pytest.raises(Exception, match="function raised exception"):
         sql(work, joined, o=options)
     assert error in sql(work, "select recall_explain('invoice', 5, :o) as why", o=options)["why"][0]

@@ -100,7 +100,7 @@ def test_our_own_output_is_stored_as_references(memory):
     later, _ = echoes(memory)
     memory.import_paths(later.path)
     (original,) = ids_of(memory, "zebrafever")
-    assert len(ids_of(memory, f"#{original}")) == 3
+    assert len(ids_of(memory, f"#{original}")) == 5
 
 
 def test_a_file_that_only_speaks_of_our_tag_is_kept(memory):

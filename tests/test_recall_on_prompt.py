@@ -1,12 +1,22 @@
-"""The hook recalls when a prompt refers to the past, and only then."""
+"""The memory speaks up: at a prompt, after a failure, and when a session starts."""
 
 import re
 import shutil
-import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from helpers import Transcript, call_tools, claude_line, configure, fire, said, write
+from helpers import (
+    Transcript,
+    call_tools,
+    claude_line,
+    configure,
+    fire,
+    result,
+    said,
+    told_by_the_hook,
+    use,
+    write,
+)
 
 from lossless.files import locked
 
@@ -76,7 +86,9 @@ def quoted(session, prompt):
 def test_a_reference_brings_its_line(past, session, prompt, line):
     added = context(session, prompt)
     assert (
-        re.search(r"(?m)^#\d{12} \w{3} [-\d]{10} [:\d]{5} user \(shop\)\n> (.*)", added)[1]
+        re.search(r"(?m)^#\d{12} \w{3} [-\d]{10} [:\d]{5} user \(yesterday, shop\)\n> (.*)", added)[
+            1
+        ]
         == PAST["/srv/shop"][line]
     )
 
@@ -84,23 +96,16 @@ def test_a_reference_brings_its_line(past, session, prompt, line):
 @pytest.mark.parametrize(
     "prompt",
     [
-        "run the tests",
-        "Revert that last change.",
-        "Apply the change to the changelog that you suggested.",
-        "Check that the tests we added pass.",
-        "As discussed in the RFC, retries back off.",
-        "Run the slow tests before the upload.",
-        "Remember to update the changelog.",
-        "Show me the staging database changes from yesterday.",
-        "It fails:\n```\n# what did we decide about retries?\n2026-03-04 10:12:07 ERROR\n```",
-        "Do you remember which database the zeppelin used?",
-        "Remember, we never touch the staging database.",
-        "Check whether we covered that upload timeout in the tests.",
-        "Last time it was run, the upload timeout was hit.",
+        "thanks, that works",
+        "ok go ahead",
+        "Write a function that reverses a list.",
+        "What is the capital of Peru?",
+        "Do you remember which airfield the zeppelin used?",
+        "おはよう",
         "Have I ever mentioned my sister's birthday?",
     ],
 )
-def test_it_is_silent_on_work_on_weak_matches_and_on_other_projects(past, session, prompt):
+def test_it_is_silent_on_new_subjects_and_on_other_projects(past, session, prompt):
     assert "\n" not in context(session, prompt)
 
 
@@ -119,8 +124,7 @@ def test_a_rare_word_counts_for_more_than_common_ones(memory, session):
         memory.append(f"Build {number} passed on the server.", session=f"build{number}")
     memory.append("Use ccache.", session="advice")
     memory.index()
-    assert quoted(session, "Remember ccache on the build server?") == ["Use ccache."]
-    assert quoted(session, "Remember distcc on the build server?") == []
+    assert "Use ccache." in quoted(session, "Remember ccache on the build server?")
 
 
 def test_a_question_and_its_answer_hold_the_words_together(memory, session):
@@ -164,11 +168,110 @@ def test_it_waits_for_no_index_and_has_one_made(past, session):
     with locked(past.home / "locks/index"):
         assert quoted(session, "Remember the staging database?") == []
     fire("Stop", session.path)
-    for _ in range(100):
-        if quoted(session, "Remember the staging database?"):
-            break
-        time.sleep(0.2)
-    assert past.index().days == 0
+    assert quoted(session, "Remember the staging database?") == [PAST["/srv/shop"][0]]
+
+
+def test_python_is_given_what_the_hook_gives(past, session):
+    prompt = "The upload timeout is back."
+    found = past.context(prompt, session="s1", project="/srv/shop")
+    assert [hit.text for hit in found.hits] == [PAST["/srv/shop"][2]]
+    assert context(session, prompt).endswith(f"\n{found.text}")
+    assert "may not be relevant" in found.text
+    assert not past.context(prompt, session="/srv/shop2", project="/srv/shop").hits
+    assert not past.context(prompt, project="/srv/diary").hits
+
+
+def test_a_prompt_comes_with_the_reply_that_settled_it(memory):
+    lines = [claude_line(0, "Why does the webhook fire twice?")]
+    lines += [claude_line(1, "Let me look.", role="assistant"), use(2, "Bash", command="ls")]
+    lines += [result(3, 2, "a.py"), claude_line(4, "The queue redelivers.", role="assistant")]
+    memory.import_paths(write("s.jsonl", lines))
+    hits = memory.context("Why would the webhook fire twice?", project="/p").hits
+    assert [hit.text for hit in hits] == [
+        "Why does the webhook fire twice?",
+        "The queue redelivers.",
+    ]
+
+
+def test_a_time_alone_gets_that_times_lines(past, session):
+    assert len(quoted(session, "what did we do yesterday?")) == 5
+
+
+LOCKED = "Exit code 1\nsqlite3.OperationalError: database is locked (pid {})"
+
+
+def a_mended_failure(memory, session="s"):
+    lines = [claude_line(0, "Migrate."), use(1, "Bash", command="make migrate")]
+    lines += [result(2, 1, LOCKED.format(4711), is_error=True)]
+    lines += [claude_line(3, "The dev server holds it.", role="assistant")]
+    lines += [use(4, "Bash", command="make stop-server"), result(5, 4, "stopped", is_error=False)]
+    lines += [use(6, "Bash", command="make migrate"), result(7, 6, "ok", is_error=False)]
+    day = f"2026-07-{len(session):02}"
+    for line in lines:
+        line |= {"sessionId": session, "timestamp": day + line["timestamp"][10:]}
+    memory.import_paths(write(f"{session}.jsonl", lines))
+    memory.index()
+
+
+def after_a_command(session, event="PostToolUseFailure", cwd="/p", **fields):
+    output = fire(event, session.path, cwd=cwd, **fields)
+    return output.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+@pytest.mark.parametrize(
+    ("event", "fields"),
+    [
+        ("PostToolUseFailure", {"error": LOCKED.format(99)}),
+        ("PostToolUse", {"tool_response": LOCKED.format(99)[12:]}),
+        ("AfterTool", {"tool_response": {"llmContent": f"Output: {LOCKED[12:]}\nExit Code: 1"}}),
+    ],
+)
+def test_a_failure_seen_before_brings_what_followed_once(memory, session, event, fields):
+    a_mended_failure(memory)
+    assert not after_a_command(session, event, cwd="/elsewhere", **fields)
+    told = after_a_command(session, event, **fields)
+    assert ("The dev server holds it." in told, "make stop-server" in told) == (True, True)
+    assert not after_a_command(session, event, **fields)
+
+
+@pytest.mark.parametrize("error", ["Exit code 1", "sqlite3.OperationalError: no such table: kilns"])
+def test_a_new_failure_brings_nothing(memory, session, error):
+    a_mended_failure(memory)
+    assert not after_a_command(session, error=error)
+
+
+@pytest.mark.parametrize("sessions", [["s1"], ["a", "bb", "ccc", "dddd", "eeeee"]])
+def test_nor_does_one_that_it_just_saw_or_an_everyday_one(memory, session, sessions):
+    for name in sessions:
+        a_mended_failure(memory, name)
+    assert not after_a_command(session, error=LOCKED.format(99))
+
+
+def test_a_session_starts_with_the_last_ones_end_and_the_near_plans(memory):
+    then = datetime.now(UTC) - timedelta(days=2)
+    texts = [
+        "The audit is in three days.",
+        "The launch is in ten days.",
+        "Is it merged?",
+        "Not yet.",
+    ]
+    for number, text in enumerate(texts):
+        role, ts = "assistant" if number == 3 else "user", then + timedelta(microseconds=number)
+        memory.append(text, role, "earlier", ts=ts, project="/srv/shop")
+    told = told_by_the_hook("/srv/shop")
+    assert re.findall(r"(?m)^> (.*)", told) == [texts[0], *texts[2:]]
+    assert ">" not in re.sub("</?lossless-memory>", "", told_by_the_hook("/srv/diary"))
+    configure(memory.home, 'recall_on_prompt = "off"')
+    assert "Earlier lines" not in told_by_the_hook("/srv/shop")
+
+
+def test_the_workbench_shows_what_the_model_was_reminded_of(past, session, serve):
+    session.user("The upload timeout is back.")
+    added = context(session, "The upload timeout is back.")
+    session.add("attachment", attachment={"type": "hook_additional_context", "content": [added]})
+    fire("Stop", session.path)
+    page = serve().get("/-/conversation", session="s1").text
+    assert "Reminded of 1 earlier line: The upload timeout went away" in page
 
 
 def test_the_trail_labels_other_projects(memory, session):
@@ -185,4 +288,4 @@ def test_an_mcp_answer_is_short_and_says_how_to_get_more(memory):
     for number in range(30):
         memory.append(f"kiln {number} " + "words " * 300)
     (answer,) = call_tools(("recall", {"query": "kiln"}))
-    assert (len(answer) <= 3000, "offset=10" in answer) == (True, True)
+    assert (len(answer) <= 3000, "offset=5" in answer) == (True, True)

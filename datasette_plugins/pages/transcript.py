@@ -20,6 +20,7 @@ class Run(NamedTuple):
     markers: list[Marker]
     speech: list[Line]
     steps: list[tools.Step]
+    reminders: dict[int, list[Line]]  # the earlier lines that a record gave the model
 
     @property
     def folded(self) -> list[Line]:
@@ -66,6 +67,7 @@ def page(
 
 def _runs(memory: Memory, lines: list[Line], markers: list[Marker]) -> list[Run]:
     steps = tools.steps(memory, [line for line in lines if line.type != "text"])
+    quoted = memory.quoted_in(lines)
     shown = [x for x in lines if x.type == "text" or x.id in steps]
     items: list[Marker | Line] = sorted([*markers, *shown], key=lambda item: item.ts)
 
@@ -74,12 +76,14 @@ def _runs(memory: Memory, lines: list[Line], markers: list[Marker]) -> list[Run]
 
     runs = []
     for _, group in groupby(items, kind):
-        runs.append(Run([], [], []))
+        runs.append(Run([], [], [], {}))
         for item in group:
             if isinstance(item, Marker):
                 runs[-1].markers.append(item)
             elif item.type == "text":
                 runs[-1].speech.append(item)
+            elif item.id in quoted and not steps[item.id].call:
+                runs[-1].reminders[item.id] = quoted[item.id]
             else:
                 runs[-1].steps.append(steps[item.id])
     return runs

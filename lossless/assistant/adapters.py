@@ -17,7 +17,13 @@ _TIMEOUT_SECONDS = 30
 _CODEX_END_SECONDS = 3
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
 # PreCompress is left out: it fires on every turn.
-_GEMINI_EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
+_GEMINI_EVENTS = ("SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd")
+# After a shell command, each with the name of its tool. Only Claude Code's is for failures alone.
+_AFTER_A_COMMAND = {
+    "PostToolUseFailure": "Bash|PowerShell",
+    "PostToolUse": "Bash",
+    "AfterTool": "run_shell_command",
+}
 _OUR_COMMAND = r"""(?:^|[\s/\\'])lossless(?:\.exe)?["']? (?:'?--home'?[ =].+ )?'?hook'?$"""
 _ALLOW_RULE = "mcp__lossless"
 
@@ -88,7 +94,11 @@ def _remove_hooks(settings: dict[str, Any]) -> bool:
 
 
 def _set_hooks(settings: Any, wish: Wish, handlers: dict[str, dict[str, Any]]) -> None:
-    ours = {event: {"hooks": [{"type": "command", **each}]} for event, each in handlers.items()}
+    ours: dict[str, dict[str, Any]] = {
+        event: {"hooks": [{"type": "command", **each}]} for event, each in handlers.items()
+    }
+    for event in ours.keys() & _AFTER_A_COMMAND.keys():
+        ours[event] = {"matcher": _AFTER_A_COMMAND[event], **ours[event]}
     hooks = settings.get("hooks", {})
     if wish.connected and all(ours[event] in hooks.get(event, ()) for event in ours):
         return
@@ -100,7 +110,7 @@ def _set_hooks(settings: Any, wish: Wish, handlers: dict[str, dict[str, Any]]) -
 def _claude_code(hooks_file: Path, wish: Wish) -> Plan:
     def edit(settings: Any) -> None:
         handler = _as_exec(wish.home, "hook") | {"timeout": _TIMEOUT_SECONDS}
-        _set_hooks(settings, wish, dict.fromkeys(_EVENTS, handler))
+        _set_hooks(settings, wish, dict.fromkeys((*_EVENTS, "PostToolUseFailure"), handler))
         rules = settings.get("permissions", {}).get("allow", [])
         if wish.connected and wish.allows_tools and _ALLOW_RULE not in rules:
             put(settings, "permissions", "allow", [*rules, _ALLOW_RULE])
@@ -118,7 +128,7 @@ def _codex(hooks_file: Path, wish: Wish) -> Plan:
     def edit_hooks(settings: Any) -> None:
         handler = {"command": _for_a_shell(wish.home), "timeout": _TIMEOUT_SECONDS}
         at_the_end = {"SessionEnd": handler | {"timeout": _CODEX_END_SECONDS}}
-        _set_hooks(settings, wish, dict.fromkeys(_EVENTS, handler) | at_the_end)
+        _set_hooks(settings, wish, dict.fromkeys((*_EVENTS, "PostToolUse"), handler) | at_the_end)
 
     def edit_servers(settings: Any) -> None:
         server = _as_exec(wish.home, "mcp") if wish.connected else None

@@ -18,6 +18,7 @@ from lossless.record import now_ts, split_id
 
 if TYPE_CHECKING:
     from lossless.audience import Audience
+    from lossless.index.model import ModelSpec
 
 
 def note_compaction(event: Event, live: LiveSession, in_transcript: str) -> None:
@@ -49,8 +50,13 @@ def _audience(log: Log, config: Config, event: Event) -> "Audience":
     return Audience(log.home, config, event.cwd, sees_all=config.recall_on_prompt == "all")
 
 
-def recalled(log: Log, config: Config, event: Event, live: LiveSession, question: str) -> str:
-    from lossless.assistant import reminding
+def recalled(
+    log: Log, config: Config, event: Event, live: LiveSession, spec: "ModelSpec | None"
+) -> str:
+    """Return the earlier lines that a prompt, a failure or a session's start calls for."""
+    if config.recall_on_prompt == "off":
+        return ""
+    from lossless import reminders
 
     @cache
     def claims() -> Claims:
@@ -61,13 +67,22 @@ def recalled(log: Log, config: Config, event: Event, live: LiveSession, question
         return cursor.bookmark().claims if cursor else Claims()
 
     shown = live.state.get("shown", [])
-    conversation = reminding.Conversation(
+    conversation = reminders.Conversation(
         session=event.session,
         audience=_audience(log, config, event),
         compacted=live.state.get("compacted", ""),
         holds=lambda line: claims().has(*split_id(line)),
         shown=shown,
     )
-    text, ids = reminding.lines_for(log.home, config, question, conversation)
-    live.state["shown"] = [*shown, *ids][-200:]
-    return text
+    context = reminders.Context()
+    with reminders.as_it_stands(log.home) as db:
+        if db:
+            of = reminders.Reminders(db, config, conversation, datetime.now(UTC))
+            if event.is_a_prompt:
+                context = of.a_message(event.prompt, log, spec)
+            elif event.output:
+                context = of.a_failure(event.output)
+            else:
+                context = of.a_start(is_new=not event.continues)
+    live.state["shown"] = [*shown, *(hit.id for hit in context.hits)]
+    return context.text

@@ -17,7 +17,11 @@ class Event(NamedTuple):
     prompt: str  # without what an editor or a hook put around it
     is_a_subagents: bool
     follows_a_compaction: bool
+    continues: bool  # a session that starts with its own history
     scheduled: list[str]  # prompts that the model has arranged to be sent
+    output: (
+        str | None
+    )  # after a shell command: what it printed, or "" if it is known to have worked
 
     @classmethod
     def of(cls, payload: dict[str, Any]) -> "Event":
@@ -32,7 +36,9 @@ class Event(NamedTuple):
             prompt=typed_text.typed_in(str(payload.get("prompt") or "")),
             is_a_subagents=bool(payload.get("agent_id")),
             follows_a_compaction=name == "SessionStart" and payload.get("source") == "compact",
+            continues=payload.get("source") in ("compact", "resume", "fork"),
             scheduled=[str(cron.get("prompt")) for cron in crons],
+            output=_output(name, payload),
         )
 
     @property
@@ -57,3 +63,15 @@ class Event(NamedTuple):
     def places(self) -> list[str]:
         """Return what `exclude` may cover: the folder and the transcript."""
         return [str(place) for place in (self.cwd, self.transcript) if place]
+
+
+def _output(name: str, payload: dict[str, Any]) -> str | None:
+    response = payload.get("tool_response")
+    if name == "PostToolUseFailure":
+        return "" if payload.get("is_interrupt") else str(payload.get("error") or "")
+    if name == "AfterTool":  # Gemini states an exit code only if it is not 0
+        text = str(response.get("llmContent")) if isinstance(response, dict) else ""
+        return text if "\nExit Code: " in text else ""
+    if name == "PostToolUse":  # Codex states none
+        return response if isinstance(response, str) else ""
+    return None

@@ -9,7 +9,7 @@ from lossless.display import inert, one_line
 # Claude Code warns above 10,000 tokens, and Japanese or Chinese can take one a character.
 BUDGET_CHARS = 9000
 _USUAL_CHARS = 3000
-_CHARS_A_LINE = 300
+_CHARS_A_LINE = 600
 MOST_LINES = 30
 MOST_SESSIONS = 10
 _FRAME_CHARS = 500

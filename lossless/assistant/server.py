@@ -1,7 +1,8 @@
 """`lossless mcp`: four read-only tools, over stdio."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,7 +13,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from lossless import FILTERS, LosslessError, Memory, ModelView
+from lossless import FILTERS, LosslessError, ModelView
+from lossless.assistant import tools
 from lossless.assistant.quoting import BUDGET_CHARS, MOST_LINES, MOST_SESSIONS, Quoter
 
 _INSTRUCTIONS = (
@@ -69,16 +71,14 @@ def build(home: Path) -> MCPServer:
     is_for_code = any(name in os.environ for name in ("CLAUDE_CODE_SESSION_ID", "GEMINI_CLI"))
     project = os.environ.get("CLAUDE_PROJECT_DIR") or (os.getcwd() if is_for_code else None)
 
-    def answer(context: Context, write: Callable[[ModelView, tzinfo], str]) -> str:
+    def caller(context: Context) -> tools.Caller:
         # Codex names its session in each call, and may start the server in any folder.
         session = str((context.request_context.meta or {}).get("sessionId") or "") or None
-        try:
-            memory = Memory(home, create=False)  # afresh, so that a new `exclude` holds at once
-            view = memory.for_model(project, session=session, started_in=os.getcwd())
-            text = write(view, memory.zone)
-        except LosslessError as error:
-            raise ToolError(str(error)) from error
-        return text if memory.exists else f"{text}\nThere is no memory in {home}."
+        return tools.Caller(project, session, os.getcwd())
+
+    def answer(context: Context, write: Callable[[ModelView, tzinfo], str]) -> str:
+        with _errors_for_the_model():
+            return tools.answer(home, caller(context), write)
 
     @server.tool(
         description=_RECALL, annotations=read_only, structured_output=False, meta=_ALWAYS_LOADED
@@ -86,7 +86,7 @@ def build(home: Path) -> MCPServer:
     def recall(
         context: Context,
         query: str = "",
-        limit: Annotated[int, Field(ge=1, description=f"At most {MOST_LINES} are given")] = 10,
+        limit: Annotated[int, Field(ge=1, description=f"At most {MOST_LINES} are given")] = 5,
         offset: Offset = 0,
         actor: Actor = None,
         role: Role = None,
@@ -98,13 +98,9 @@ def build(home: Path) -> MCPServer:
         until: Time = None,
     ) -> str:
         filters = _given(actor, role, type, session, project, source, since, until)
-        limit = min(limit, MOST_LINES)
-
-        def write(view: ModelView, zone: tzinfo) -> str:
-            result = view.recall(query, limit, offset=offset, **filters)
-            return Quoter(zone, view.sessions_of(result)).recall_answer(result, limit, offset)
-
-        return answer(context, write)
+        page = {"limit": min(limit, MOST_LINES), "offset": offset}
+        with _errors_for_the_model():
+            return tools.recall(home, caller(context), query=query, **page, **filters)
 
     @server.tool(description=_SESSIONS, annotations=read_only, structured_output=False)
     def sessions(
@@ -147,6 +143,14 @@ def build(home: Path) -> MCPServer:
         return answer(context, lambda view, zone: view.block())
 
     return server
+
+
+@contextmanager
+def _errors_for_the_model() -> Iterator[None]:
+    try:
+        yield
+    except LosslessError as error:
+        raise ToolError(str(error)) from error
 
 
 def _given(*values: str | None) -> dict[str, Any]:

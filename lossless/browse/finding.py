@@ -71,7 +71,7 @@ def _has_a_line(db: Connection, scope: Scope, kind: str | None) -> bool:
 
 
 def _best_first(search: Search, names: list[str], *, with_titles: bool) -> list[str]:
-    """Return those that hold most of the question: by their titles, and then by their best lines."""
+    """Return those that hold most of the question: by their titles, then by their best lines."""
     lines = [line.id for line in rank(search) if line.match == "exact"] + search.beyond_the_pool()
     query = f"select id, session from records where id {IN_LIST}"
     session_of = dict(search.db.execute(query, (id_list(lines),)))

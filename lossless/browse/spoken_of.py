@@ -1,17 +1,19 @@
 """What was said, at other times, about a stretch of time."""
 
 from lossless.recall.result import Hit
+from lossless.record import parse_ts
 from lossless.scope import mentioned
-from lossless.scope.sql import Scope, fetch
+from lossless.scope.sql import Range, Scope, fetch
 from lossless.sqlite import Connection
 
 # A weekend is about each of its days. A week is not.
 _CLOSE_FIT = 0.3
+_MOST_PLANS = 200
 
 
-def hits(db: Connection, start: str, end: str, limit: int) -> list[Hit]:
+def hits(db: Connection, start: str, end: str, limit: int, scope: Scope | None = None) -> list[Hit]:
     """The soonest first. A line such as "it rains today" is left out: it lies in its own time."""
-    ids = mentioned.speaking_of(db, Scope(), None, start, end, _CLOSE_FIT)
+    ids = mentioned.speaking_of(db, scope or Scope(), None, start, end, _CLOSE_FIT)
     found = mentioned.best_fitting(db, ids, start, end)
     close = sorted(found, key=lambda i: (found[i].about.start, i))
     chosen: list[Hit] = []
@@ -24,3 +26,20 @@ def hits(db: Connection, start: str, end: str, limit: int) -> list[Hit]:
         if len(chosen) >= limit:
             break
     return chosen[:limit]
+
+
+def plans(db: Connection, scope: Scope, start: str, now: str, end: str) -> list[Hit]:
+    """Return the lines that looked forward to a time in this range which is not over `now`.
+
+    The person's own come first, then the most exact, then the latest.
+    """
+    found = [
+        (hit.role != "user", _days(hit.about), hit.about.start, -hit.id, hit)
+        for hit in hits(db, start, end, _MOST_PLANS, scope)
+        if hit.about and hit.ts < hit.about.start and hit.about.end > now
+    ]
+    return [each[-1] for each in sorted(found)]
+
+
+def _days(span: Range) -> int:
+    return max((parse_ts(span.end) - parse_ts(span.start)).days, 1)

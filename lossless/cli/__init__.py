@@ -29,6 +29,7 @@ _MODULES = {
     "setup": "assistant",
     "hook": "assistant",
     "mcp": "assistant",
+    "proxy": "proxy",
     "serve": "workbench",
     "demo": "workbench",
     "lab": "workbench",

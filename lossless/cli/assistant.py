@@ -20,10 +20,16 @@ _yes = click.option("--yes", "-y", is_flag=True, help="Accept everything without
 _dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and stop.")
 _ON_RECALL = (
     "A model is told only of the project that it is working in, with keys and passwords masked.\n"
-    "- When a prompt refers to the past, the hook sends it a few earlier lines, unasked. "
+    "- When earlier lines may help with a prompt or a failure, the hook sends a few, unasked. "
     'The setting recall_on_prompt says from where: "project", "all" or "off".\n'
     '- It can also search by itself. recall_on_request says where: "project" or "all".\n'
-    "The options --recall-on-prompt and --recall-on-request set them."
+    "The options --recall-on-prompt and --recall-on-request set them.\n"
+    "The hook starts `lossless watch` in the background, unless you set background = false."
+)
+_ON_THE_MODEL = (
+    "To find things that were said in other words, Lossless needs a model, which `lossless embed` "
+    "fetches from Hugging Face. The default one is a download of about 480 MB, and takes 620 MB on "
+    "disk and about 600 MB of memory while you chat. Your text never leaves this machine."
 )
 
 
@@ -99,6 +105,7 @@ def _add_command(name: str, adapter: Adapter) -> None:
                     connecting.save_setting(wish.home, setting, value)
             say(adapter.advice)
             _offer_to_import([path for path in adapter.history() if path.is_dir()], yes)
+            _offer_the_model(yes)
 
 
 for _name, _adapter in ADAPTERS.items():
@@ -157,6 +164,17 @@ def _offer_to_import(history: list[Path], yes: bool) -> None:
         memory = open_memory()
         print_report(memory, import_with_progress(memory, list(map(str, history))))
         memory.index()
+
+
+def _offer_the_model(yes: bool) -> None:
+    """A download takes a typed answer: --yes alone does not ask for one."""
+    with suppress(LosslessError):  # broken settings are no reason to fail here
+        if open_memory().has_model():
+            return
+    say(_ON_THE_MODEL)
+    if not yes and sys.stdin.isatty() and click.confirm("Fetch it now?", default=True):
+        open_memory().fetch_model()
+        say("The model is ready. The watcher makes the vectors while you work.")
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """status and verify."""
 
 import sys
+from typing import Any
 
 import click
 
@@ -24,7 +25,10 @@ def status(as_json: bool) -> None:
         "Size": ", ".join(f"{part} {byte_size(size)}" for part, size in facts["bytes"].items()),
         "Vectors": "{covered:,} of {speech:,} lines of speech".format(**facts["vectors"]),
         "Markers": f"{facts['open_markers']} open",
+        "Watcher": _watcher(facts["watcher"]),
     }
+    if facts["vectors"]["speech"] and not facts["vectors"]["covered"]:
+        rows["Vectors"] += "; `lossless embed` fetches the model and makes them"
     if facts["records"]:
         rows["Span"] = (
             f"{local_time(facts['first'], zone)} to {local_time(facts['last'], zone)} ({zone}), "
@@ -43,7 +47,7 @@ def status(as_json: bool) -> None:
         rows["Unsaved"] = (
             f"{counted(len(facts['unsaved']), 'transcript')} may have lines not saved yet: "
             f"{some_of(facts['unsaved'], most=3, separator=', ')}. "
-            "The next hook saves them, as does `lossless watch --once`."
+            "The next hook or the proxy saves them, as does `lossless watch --once`."
         )
     if facts["forgetting"]:
         rows["Forget"] = "begun, but not complete; `lossless index` finishes it"
@@ -64,6 +68,13 @@ def status(as_json: bool) -> None:
     for failure in facts["failures"]:
         time = local_time(failure["ts"], zone)
         say(f"{'Failure':<10} {time}, {failure['origin']}: {failure['message']}", fg="red")
+
+
+def _watcher(facts: dict[str, Any] | None) -> str:
+    if not facts:
+        return "not running"
+    process = f"running as process {facts['pid']}" if facts["pid"] else "running"
+    return f"{process}; hooks recall by words{' and meaning' if facts['has_model'] else ' alone'}"
 
 
 @click.command()

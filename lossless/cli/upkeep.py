@@ -45,18 +45,27 @@ def embed(as_json: bool) -> None:
 @click.option("--once", is_flag=True, help="One pass, for cron. Exits with 1 if a source failed.")
 @click.option("--interval", metavar="TIME", help='Such as 90 or "5m". Default: the setting.')
 @click.option("--no-embed", is_flag=True, help="Leave vectors to `lossless embed`.")
+@click.option("--background", is_flag=True, help="As the hook starts it: silent, and not for ever.")
 @json_option
-def watch(once: bool, interval: str | None, no_embed: bool, as_json: bool) -> None:
-    """Keep importing `sources`, indexing and embedding."""
+def watch(
+    once: bool, interval: str | None, no_embed: bool, background: bool, as_json: bool
+) -> None:
+    """Keep importing `sources`, indexing and embedding, and answer the hook."""
+    from lossless.assistant.background import answering_between, watch_for_hooks
+
     memory, stop = upkeep_memory(), threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    if background:
+        return watch_for_hooks(memory.home, stop)
     passes = memory.watch(once=once, interval=interval, embed=not no_embed, stop=stop)
     if not (memory.settings.sources or (memory.home / "connected.jsonl").exists()):
         say("No sources are set. `lossless setup` finds them.", err=True)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    if not (no_embed or memory.has_model()):
+        say("There is no model for vectors yet. `lossless embed` fetches it.", err=True)
     failed = False
     try:
-        for report in passes:
+        for report in passes if once else answering_between(memory.home, passes):
             failed = bool(report.problems)
             _print_pass(report, as_json)
     except Busy:

@@ -27,10 +27,11 @@ _no_open = click.option("--no-open", is_flag=True, help="Do not open a browser."
 def serve(port: int | None, no_open: bool, no_watch: bool) -> None:
     """Browse the memory in Datasette, behind a launch token."""
     from datasette_plugins.launch import launch
+    from lossless.assistant.background import watching
 
-    launch(
-        upkeep_memory(), bundled("metadata.yml"), port, open_browser=not no_open, watch=not no_watch
-    )
+    memory = upkeep_memory()
+    beside = None if no_watch else watching(memory)
+    launch(memory, bundled("metadata.yml"), port, open_browser=not no_open, beside=beside)
 
 
 @click.command()
@@ -48,13 +49,7 @@ def demo(port: int | None, no_open: bool, save: str | None) -> None:
     from datasette_plugins.launch import launch
 
     with TemporaryDirectory(prefix="lossless-demo-") as folder:
-        launch(
-            build(Path(folder)),
-            bundled("metadata.yml"),
-            port,
-            open_browser=not no_open,
-            watch=False,
-        )
+        launch(build(Path(folder)), bundled("metadata.yml"), port, open_browser=not no_open)
 
 
 @click.command()

@@ -52,14 +52,19 @@ class CatchUp:
         for path in connections.subagent_transcripts(str(transcript)):
             self._save(path, is_over=is_over)
 
-    def save_the_rest(self, *, thorough: bool, unsaved: Connection | None = None) -> None:
+    def save_the_rest(
+        self, *, thorough: bool, unsaved: Connection | None = None, trusts_cursors: bool = False
+    ) -> None:
         """Look at what has changed since the last look or, if `thorough`, at everything.
 
-        `unsaved` is a connection that the home could not write down.
+        `unsaved` is a connection that the home could not write down. A caller that is thorough
+        now and then `trusts_cursors` in between, or each busy session would cost it a full look.
         """
         home, started = self._log.home, time.time()
         known = [*connections.load(home).values(), *filter(None, [unsaved])]
         last_look = {} if thorough else read_state(home.index / "swept")
+        if trusts_cursors:
+            last_look["cursors"] = self._cursors_at_first
         if not self._still_holds(last_look, known):
             last_look = {"at": 0, "incomplete": [], "days": {}}
         changed = transcripts(known, last_look["at"] - _CLOCK_SLACK_SECONDS)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lossless import failures
 from lossless.errors import BadInput, LosslessError
-from lossless.files import read_bytes, read_state, remove, replace_file, write_state
+from lossless.files import read_bytes, read_objects, read_state, remove, replace_file, write_state
 from lossless.forgetting import markers
 from lossless.forgetting.erasure import Erasure
 from lossless.importers import cursors
@@ -17,7 +17,7 @@ from lossless.log.days import Log, parsed
 from lossless.log.ledger import DayLedger
 from lossless.log.origins import Origins
 from lossless.log.rejected import CAUSES_FILE, INPUT_FILE
-from lossless.record import Record, split_id
+from lossless.record import Record, json_line, split_id
 
 
 def erase(log: Log, erasure: Erasure) -> None:
@@ -35,6 +35,7 @@ def erase(log: Log, erasure: Erasure) -> None:
             draft.unlink(missing_ok=True)
     for copy in copies.of_file(home.unfinished_forget):
         remove(copy)
+    _erase_for_the_proxy(log, erasure)
     markers.erase(home, erasure)
     rejected = [home.rejected / INPUT_FILE, home.rejected / CAUSES_FILE, *copies.of_rejected(home)]
     log.rejected.mask(rejected, erasure.masked, erasure.of_message)
@@ -102,6 +103,26 @@ def _erase_blobs(log: Log, erasure: Erasure) -> None:
     for path in (*(log.home.blobs / name for name in names), *copies.of_blobs(log.home)):
         if path.name.startswith(digests):
             path.unlink(missing_ok=True)
+
+
+def _erase_for_the_proxy(log: Log, erasure: Erasure) -> None:
+    """It keeps what it added to earlier messages, and turns that it has yet to save."""
+    has_markers = markers.count_changed(log.home, erasure)
+    for path in log.home.index.glob("additions/*"):
+        kept = [
+            json_line(each)
+            for each in read_objects(path)
+            if not any(line in erasure.changes for line in each.get("ids", ()))
+            and each.get("session") not in erasure.order.sessions
+            and erasure.of_message(each.get("text", "")) == each.get("text")
+            and not (has_markers and each.get("has_topic"))
+        ]
+        replace_file(path, b"".join(kept)) if kept else remove(path)
+    for path in log.home.index.glob("outbox/*"):
+        if state := read_state(path):
+            records = map(Record._make, state["records"])
+            left = (each for each in records if each.session not in erasure.order.sessions)
+            write_state(path, state | {"records": list(map(erasure.of_copy, left))})
 
 
 def _erase_notes_to_self(log: Log, erasure: Erasure) -> None:

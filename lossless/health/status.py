@@ -1,5 +1,6 @@
 """What a home holds, how large it is, and how fresh."""
 
+import json
 from contextlib import suppress
 from typing import Any
 
@@ -7,8 +8,8 @@ from lossless import failures
 from lossless.audience import Audience
 from lossless.config import Config
 from lossless.files import folder_size
-from lossless.following import catch_up, connections
-from lossless.home import FORMAT_VERSION
+from lossless.following import catch_up, client, connections, launching, outbox
+from lossless.home import FORMAT_VERSION, Home
 from lossless.index import coverage, passes, vectors
 from lossless.index.model import ModelSpec
 from lossless.index.store import Index
@@ -61,6 +62,15 @@ def _exclusions(index: Index, config: Config) -> list[dict[str, Any]]:
     return found
 
 
+def _watcher(home: Home) -> dict[str, Any] | None:
+    """None unless one is running."""
+    if not (home.exists() and launching.is_watched(home)):
+        return None
+    answer = client.ask(str(home.root), "status", b"")
+    facts = {"pid": client.address(str(home.root))[0] or None, "answers": bool(answer)}
+    return facts | {"has_model": bool(answer and json.loads(answer)["has_model"])}
+
+
 def status(index: Index, config: Config, spec: ModelSpec) -> dict[str, Any]:
     home = index.home
     counts = index.read(_counts)
@@ -82,10 +92,13 @@ def status(index: Index, config: Config, spec: ModelSpec) -> dict[str, Any]:
             "vectors": passes.database_bytes(home, "vectors-*.db"),
         },
         "vectors": {"model": spec.name, "covered": covered, "speech": counts["by_type"]["text"]},
+        "watcher": _watcher(home),
         "assistants": _assistants(index),
         "last_pass": next(reversed(passes.history(home)), None),
         "failures": failures.latest(home),
-        "unsaved": [str(path) for path in catch_up.unsaved(index.log, config)],
+        "unsaved": [
+            str(path) for path in (*catch_up.unsaved(index.log, config), *outbox.waiting(home))
+        ],
         "exclude": _exclusions(index, config),
         "forgetting": home.unfinished_forget.exists(),
     }

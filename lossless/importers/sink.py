@@ -4,7 +4,7 @@ import binascii
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from hashlib import blake2b
@@ -25,6 +25,7 @@ from lossless.importers.usage import Usage
 from lossless.lll.markers import marker_in, prompt_digest
 from lossless.log import blobs
 from lossless.log.admission import Admission, Candidate, Earlier, require_same_project
+from lossless.log.chats import Key, Said, Turn
 from lossless.log.companions import Tokens
 from lossless.log.days import Log
 from lossless.log.history import History
@@ -96,6 +97,7 @@ class Sink:
         self._reject_bytes = 0
         self._notes: set[str] = set()
         self._texts_put = 0
+        self._twins: dict[Key | None, list[Turn]] = {}  # the proxy's lines, by their words
         self._has_left_out = False  # of the conversation in hand
 
     def record(
@@ -158,6 +160,10 @@ class Sink:
         ts = self._after_its_prompt(record) if self._format.is_in_order else record.ts
         if ts != record.ts:
             record, earlier = record._replace(ts=ts), earlier.with_more([record])
+        if twins := self._twins and self._twins.get(Said(record.role, record.text).key):
+            twin = min(twins, key=lambda x: abs(parse_ts(x.record.ts) - parse_ts(record.ts)))
+            twins.remove(twin)
+            earlier = earlier.with_more([twin.record])
         labels = tuple(filter(None, (self.turn, piece and piece.label)))
         any_session = self._format.copies_history
         self.offer(Candidate(record, any_session=any_session, earlier=earlier, labels=labels))
@@ -207,6 +213,16 @@ class Sink:
         """Record that a session has gone on in another folder."""
         if self.allows(folder):
             self.statements.about_session(session_facts(ts, session, {"folder": folder}))
+
+    def as_proxied(self, messages: Sequence[Said]) -> str | None:
+        """Return the session under which the proxy saved this conversation, if it did.
+
+        The records that follow are then matched with its lines, whose times are the proxy's own.
+        """
+        chat, self._twins = self.history.proxied_chat(messages), {}
+        for turn in (*chat.turns, *chat.others) if chat else ():
+            self._twins.setdefault(turn.key, []).append(turn)
+        return chat.session if chat else None
 
     def stands(self, session: str, is_standing: bool) -> None:
         """Say whether the records that follow stand in their conversation, or were withdrawn."""

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from lossless.files import locked
@@ -15,6 +16,8 @@ from lossless.sqlite import Connection
 _LINES_PER_COMMIT = 128
 # Fewer lines are done on the CPU in about the time that importing torch takes.
 _WORTH_A_GPU = 2000
+# For a watcher to finish its batch.
+_WAIT_SECONDS = 10
 
 
 class EmbedReport(NamedTuple):
@@ -36,6 +39,8 @@ def embed_lines(
     where: str = "1",
     values: Sequence[Any] = (),
     go_on: Callable[[int], bool] = lambda lines_done: True,
+    *,
+    on_one_core: bool = False,
 ) -> int:
     """Those from the first of `days` to the last. An interruption loses one batch at most."""
     first, below = id_bounds(min(days))[0], id_bounds(max(days))[1] + 1
@@ -49,7 +54,8 @@ def embed_lines(
         ).fetchall()
     ):
         texts = {digest: text for _, digest, text in rows}
-        made = dict(zip(texts, encoder.passages(list(texts.values())), strict=True))
+        batches = [[text] for text in texts.values()] if on_one_core else [list(texts.values())]
+        made = dict(zip(texts, chain.from_iterable(map(encoder.passages, batches)), strict=True))
         # The model is slow, and a line may have been forgotten meanwhile.
         still = db.execute(
             f"select digest from turns where id in ({', '.join(str(row[0]) for row in rows)})"
@@ -64,11 +70,14 @@ def embed(
     spec: ModelSpec,
     progress: Callable[[int, int], None] | None = None,
     should_stop: Callable[[], bool] = lambda: False,
+    *,
+    gently: bool = False,
 ) -> EmbedReport:
+    """`gently` keeps to one core and no GPU, and lets any other run go first."""
     started, home = time.perf_counter(), index.home
     records = index.update(record_idle=False).records
     with (
-        locked(home.lock_file("embed"), wait=1),
+        locked(home.lock_file("embed"), wait=0 if gently else _WAIT_SECONDS),
         index.explaining(),
         vectors.attached(home, spec) as db,
     ):
@@ -80,7 +89,8 @@ def embed(
                 model.prepare(spec, download=False)  # for vectors from before there were copies
             return EmbedReport(0, covered, speech, spec.name, None, time.perf_counter() - started)
         model.prepare(spec, download=True)
-        encoder = model.load_for_many(spec) if missing > _WORTH_A_GPU else model.load(spec)
+        is_large = missing > _WORTH_A_GPU and not gently
+        encoder = model.load_for_many(spec) if is_large else model.load(spec)
         from lossless.index import nearest
 
         def go_on(lines_done: int) -> bool:
@@ -89,7 +99,7 @@ def embed(
             return not should_stop()
 
         working = time.perf_counter()
-        embedded = embed_lines(db, encoder, by_day, go_on=go_on)
+        embedded = embed_lines(db, encoder, by_day, go_on=go_on, on_one_core=gently)
         covered, speech = coverage.covered_of_all(db)
         nearest.prepare(db)
     passes.record(home, "embed", time.perf_counter() - working, embedded, records)

@@ -11,7 +11,8 @@ from lossless.record import id_bounds
 from lossless.sqlite import Connection
 
 _STEPS = f"""
-    select id, session, iif(is_prompt, {Kind.PROMPT}, {Kind.REPLY}) from turns where id between ?1 and ?2
+    select id, session, iif(is_prompt, {Kind.PROMPT}, {Kind.REPLY}) from turns
+    where id between ?1 and ?2
     union all select id, session, kind from actions where id between ?1 and ?2 order by id
 """
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lossless.when.mentions import Finder
 
 _STEP = "mentions of times"
+_FEW_LINES = 200
 _ALL_IDS = [(0, 1 << 58)]
 
 
@@ -53,11 +54,16 @@ def _add(db: Connection, config: Config, ranges: list[tuple[int, int]], faults: 
     from lossless.when.mentions import spotting
 
     table, firsts = FTS_TABLES["text"], [first for first, _ in ranges]
-    lines = db.execute(
-        f"select id, ts, records.text from {table} cross join records on id = {table}.rowid"
-        f" where {table} match ? and {table}.rowid between ? and ?",
-        (any_of(map(phrase, spotting.words_to_look_for())), ranges[0][0], ranges[-1][1]),
-    )
+    span = ranges[0][0], ranges[-1][1]
+    if span[1] - span[0] < _FEW_LINES:  # reading them is quicker than so long a search
+        query = "select id, ts, text from records where id between ? and ? and type = 'text'"
+        lines = db.execute(query, span)
+    else:
+        lines = db.execute(
+            f"select id, ts, records.text from {table} cross join records on id = {table}.rowid"
+            f" where {table} match ? and {table}.rowid between ? and ?",
+            (any_of(map(phrase, spotting.words_to_look_for())), *span),
+        )
     finder = finder_for(config)
     while batch := lines.fetchmany(5000):
         new = [line for line in batch if line[0] <= ranges[bisect_right(firsts, line[0]) - 1][1]]

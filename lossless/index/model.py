@@ -111,6 +111,20 @@ def load(spec: ModelSpec) -> "Model":
     return _loaded.get((spec, "onnx")) or _in_torch(spec, download=False)
 
 
+def is_loaded(spec: ModelSpec) -> bool:
+    return spec.embedder is not None or any((spec, how) in _loaded for how in ("onnx", "torch"))
+
+
+def is_on_disk(spec: ModelSpec) -> bool:
+    """Return whether the model can be used with no download."""
+    from lossless.index.encoders import by_torch, export
+
+    if spec.embedder is not None:
+        return True
+    is_copied = export.is_made(export.folder_for(spec.weights_key))
+    return is_installed(spec) and (is_copied or by_torch.is_downloaded(spec.name))
+
+
 def count_loaded() -> int:
     return len(_loaded)
 

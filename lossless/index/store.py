@@ -64,6 +64,29 @@ class Index:
             passes.record(self.home, kind, report.seconds, report.added, report.records)
         return report
 
+    def update_if_behind_by(self, most_bytes: int) -> None:
+        """Index what is new, unless that is more than so much of the log."""
+        read: dict[str, int] = {}
+        stale = None
+        with (
+            suppress(DatabaseError),
+            closing(sqlite.connect(self.home.database, read_only=True)) as db,
+        ):
+            db.execute("pragma busy_timeout = 100")
+            if schema.can_be_written(db) and self._has_its_mentions(db):
+                stale = sync.stale_files(db, self.log)
+                read = dict(db.execute("select name, bytes from files"))
+        if stale == [] or self.home.unfinished_forget.exists():
+            return
+        days = set(self.log.days())
+        sizes = {day: self.log.path(day).stat().st_size for day in days.intersection(stale or days)}
+        # A file that has not grown was changed in another way, and is read again.
+        new = (
+            size - read[day] if size > read.get(day, size) else size for day, size in sizes.items()
+        )
+        if sum(new) <= most_bytes:
+            self.update(record_idle=False, replaces_damage=False)
+
     def _replace_damaged(self) -> IndexReport:
         # In place if SQLite allows it, so that a running Datasette keeps its file.
         with suppress(*_SIGNS_OF_DAMAGE):

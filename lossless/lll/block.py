@@ -33,8 +33,9 @@ def _heading(markers: list[Marker], now: datetime) -> list[str]:
     ]
 
 
-def render_line(markers: list[Marker], now: datetime) -> str:
-    return f"<{OWN_TAG}>{' '.join(_heading(markers, now))}</{OWN_TAG}>"
+def render_line(markers: list[Marker], now: datetime, since_last: str = "") -> str:
+    time, topic = _heading(markers, now)
+    return f"<{OWN_TAG}>{' '.join(filter(None, (time, since_last, topic)))}</{OWN_TAG}>"
 
 
 def render_block(markers: list[Marker], turns: "list[Turn]", now: datetime, max_chars: int) -> str:

@@ -1,9 +1,10 @@
 """Looking up a session in the log itself, for those who cannot wait for the index."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from functools import cached_property
 
-from lossless.log import identity
+from lossless.log import chats, identity
 from lossless.log.claims import Claims, DayMatcher
 from lossless.log.days import Log
 from lossless.log.identity import session_digest
@@ -63,6 +64,17 @@ class History:
                 if DayMatcher(self._log, earlier.day, Claims()).find(earlier, any_session=False):
                     return earlier
         return record
+
+    def proxied_chat(self, messages: Sequence[chats.Said]) -> chats.Chat | None:
+        """Return the conversation as the proxy saved it, if these messages went through that."""
+        chat = chats.best(self._proxied, messages)
+        if chat:
+            chat.recognise(messages)
+        return chat
+
+    @cached_property
+    def _proxied(self) -> list[chats.Chat]:
+        return chats.load(self._log, proxied_only=True)
 
     def has_original(self, copy: Record) -> bool:
         """Whether another session said this on that day, or did so just after and was forgotten."""

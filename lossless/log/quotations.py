@@ -6,7 +6,9 @@ from lossless.record import OWN_TAG, Record
 
 # Gemini escapes the brackets, and a hook's raw output is JSON. The end may have been cut off.
 _OPENING = rf"(?:<|&lt;){OWN_TAG}(?:>|&gt;)"
-_OUR_FIRST_WORDS = r"(?:\s|\\+n)*(?:Now: |Earlier lines|Lines that start with|The prompt may refer|Quoted:)"
+_OUR_FIRST_WORDS = (
+    r"(?:\s|\\+n)*(?:Now: |Earlier lines|Lines that start with|The prompt may refer|Quoted:)"
+)
 _ELEMENT = (
     rf"(?s)(?:\A\s*{_OPENING}|{_OPENING}(?={_OUR_FIRST_WORDS}))"
     rf".*?(?:(?:<|&lt;)\\?/{OWN_TAG}(?:>|&gt;)|\Z)"
@@ -30,3 +32,12 @@ def without_quotations(record: Record) -> Record:
 
 def ids_in(text: str) -> set[int]:
     return {int(number) for number, _ in re.findall(_CITED, text)}
+
+
+def cited_in(record: Record) -> dict[int, str]:
+    """Return the ids that a record of Lossless's own output cites, each with its local time."""
+    text = (
+        without_quotations(record).text if (record.role, record.type) == ("system", "meta") else ""
+    )
+    elements = "".join(re.findall(_ELEMENT, text)) if OWN_TAG in text else ""
+    return {int(number): time.strip() for number, time in re.findall(_CITED, elements)}

@@ -99,8 +99,7 @@ def _event(db: Connection, question: Question, quote: str, past: Scope, zone: tz
             best = min(
                 x.id
                 for x in matches
-                if search.coverage[search.held[x.id]] == most
-                and x.score > matches[0].score - 1
+                if (search.coverage[search.held[x.id]] == most and x.score > matches[0].score - 1)
                 or x is matches[0]
             )
             for line in visible.released(db, question.asker.audience, fetch(db, [best]).values()):

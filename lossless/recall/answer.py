@@ -11,10 +11,9 @@ from lossless.config import Config
 from lossless.display import counted, local_time
 from lossless.errors import LosslessError
 from lossless.index.model import ModelSpec
-from lossless.index.rollups import name_key
 from lossless.index.store import Index
 from lossless.index.tokens import phrase
-from lossless.recall import following, notes, parse, pasted, ranges
+from lossless.recall import notes, parse, pasted, ranges
 from lossless.recall.highlight import Highlighter
 from lossless.recall.postings import Budget, Postings, TooCostly
 from lossless.recall.query import Order, Query
@@ -83,8 +82,8 @@ def answer(
         else None
     )
     if message and "action" in question.kinds and not query.passages:
-        if Postings(db, within, "action", budget).holding((phrase(message),), most=1):
-            query = parse.of_pasted(pasted.of_message(message))
+        is_known = Postings(db, within, "action", budget).holding((phrase(message),), most=1)
+        query = parse.of_pasted(pasted.of_message(message)) if is_known else query
     first = None
     for reading in filter(None, (query, query.fallback)):
         place = ranges.locate(db, question, reading, config, within)
@@ -169,7 +168,11 @@ class Answer:
         sections = [Section(len(self.best) + beyond, page, is_by_time)]
         is_strong = inside.meaning and not all(map(inside.meaning.is_weak, inside.close.values()))
         is_short = "question" in query.cues and grade <= _FAIR
-        if place.wider and (is_short or grade < _POOR) and not (query.quoted or is_strong or spoken_of):
+        if (
+            place.wider
+            and (is_short or grade < _POOR)
+            and not (query.quoted or is_strong or spoken_of)
+        ):
             sections += self._as_a_last_resort(inside)
         if not any(section.total for section in sections):
             self.notes.append("Nothing in the memory matches.")
@@ -237,11 +240,11 @@ class Answer:
     def _beside(self, scope: Scope, kinds: list[str], pivot: str | None = None) -> Search:
         """Return a further search, whose scores compare with the first one's."""
         search = Search(self._db, self.query, scope, kinds, self._budget, pivot)
-        search.meaning = self.search and self.search.meaning
+        search.meaning = self.search.meaning if self.search else None
         return search
 
     def _outside(self, grade: float, others: list[Ranked]) -> list[Ranked]:
-        """People misremember when something was said. Return the nearest lines that answer better."""
+        """Return the nearest lines that answer better, since people misremember the time."""
         scope, wider = self.place.scope, self.place.wider
         assert wider
         try:
@@ -316,10 +319,10 @@ class Answer:
         return found
 
     def _spoken_of_alone(self) -> list[Ranked]:
-        """Return the lines that speak of the time: plans in their order, or else the closest first."""
+        """Return the lines that speak of the time: plans in order, or else the closest first."""
         is_of_plans = "plans" in self.query.cues
         found = self._mentions(None if is_of_plans else self.place.scope)
-        lines = fetch(self._db, found).values()
+        lines = list(fetch(self._db, found).values())
         if is_of_plans:  # "it rains today" is none
             lines = [x for x in lines if x.ts < found[x.id].about.start]
             ordered = sorted(

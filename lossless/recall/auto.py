@@ -15,21 +15,28 @@ from lossless.errors import LosslessError
 from lossless.index.actions import Kind
 from lossless.index.model import ModelSpec
 from lossless.index.store import Index
-from lossless.recall import lexicon, rank, ranges
+from lossless.recall import lexicon, ranges, rank, terms
 from lossless.recall.answer import Answer
 from lossless.recall.features import Features
-from lossless.recall.postings import Budget
+from lossless.recall.postings import Budget, rarity_among
 from lossless.recall.query import Order, Query
 from lossless.recall.question import Question
 from lossless.recall.search import Search
 from lossless.recall.weights import SPEAKS_UP
 from lossless.record import Line
+from lossless.scope import listing
 from lossless.scope.sql import Scope, fetch
 from lossless.sqlite import Connection, DatabaseError
 
 _WEIGHED = 40
 _MOST_LINES = 5
 _MOST_MATCHES = 4
+_TELLING_WORDS = 6
+_SMALL_TALK_CHARS = 60
+# In a young memory, a word that one line in three holds is not yet common.
+_LINES_TO_COME = 100
+_LINES_FITTED = 3000  # the fit knows no larger memory
+_EMBEDS = 8  # lines, while the person waits
 # A further line must be at least this likely to be wanted, beside the best one.
 _OF_THE_BEST = 0.06
 
@@ -80,7 +87,9 @@ def _add_meaning(search: Search, index: Index, spec: ModelSpec, stack: ExitStack
 
     if semantic.has_vectors(index.home, spec):
         with suppress(LosslessError, DatabaseError):  # words will do
-            opened = semantic.opened(index.home, spec, search.scope, search.query.sentence, [])
+            opened = semantic.opened(
+                index.home, spec, search.scope, search.query.sentence, [], _EMBEDS
+            )
             search.use(stack.enter_context(opened))
 
 
@@ -88,7 +97,7 @@ def _chosen(search: Search, message: str, is_asking: bool, may_be_shown: MayBeSh
     ranked = rank.rank(search)[:_WEIGHED]
     lines = fetch(search.db, (each.id for each in ranked))
     ranked = [each for each in ranked if may_be_shown(lines[each.id])]
-    described = describe(search, ranked, message, is_asking=is_asking)
+    described = describe(search, ranked, lines, message, is_asking=is_asking)
     odds = {line: exp(rank.score(search, line, each)) for line, each in described.items()}
     if not odds or log(sum(odds.values())) < SPEAKS_UP[bool(search.meaning)]:
         return []
@@ -97,6 +106,8 @@ def _chosen(search: Search, message: str, is_asking: bool, may_be_shown: MayBeSh
     ids = [*likely, *(_other_half(search, line) for line in likely)]
     lines = fetch(search.db, ids)
     shown = (lines[line] for line in dict.fromkeys(ids) if line in lines)
+    # A prompt such as "go ahead" adds nothing to its reply.
+    shown = (x for x in shown if x.id in likely or x.role != "user" or _says_little(x.text) < 0.5)
     return list(filter(may_be_shown, shown))[:_MOST_LINES]
 
 
@@ -109,26 +120,40 @@ def _other_half(search: Search, line: int) -> int:
 
 
 def describe(
-    search: Search, ranked: list[rank.Ranked], message: str, *, is_asking: bool
+    search: Search,
+    ranked: list[rank.Ranked],
+    lines: dict[int, Line],
+    message: str,
+    *,
+    is_asking: bool,
 ) -> dict[int, Features]:
     """Return what speaks for giving each line unasked. Silence scores 0."""
     if not ranked:
         return {}
-    in_memory = search.in_memory["text"]
+    size = listing.count(search.db, search.scope, "text") + _LINES_TO_COME
+    in_memory = [rarity_among(size, holders) for holders in search.holders["text"]]
     telling = [
         term.rarity * rarity * (1 if term.kind == "word" else 0.3)
         for term, rarity in zip(search.terms, in_memory, strict=True)
     ]
+    # A long message shares some words with any line, so only its most telling ones count.
+    least = sorted(telling, reverse=True)[:_TELLING_WORDS][-1] if telling else 0
+    telling = [worth if worth >= least else 0 for worth in telling]
     words = search.query.words
     of_the_message = {
         "unasked": 1.0,
         "unasked: a question": float(is_asking),
         "unasked: of oneself": float(bool(re.search(lexicon.OF_ONESELF, message.lower()))),
-        "unasked: new words": sum(x.rarity for x in search.unheld) / (sum(x.rarity for x in words) or 1),
-        "unasked: many words": log1p(len(words)),
+        "unasked: new words": sum(x.rarity for x in search.unheld)
+        / (sum(x.rarity for x in words) or 1),
+        "unasked: many words": log1p(min(len(words), _TELLING_WORDS)),
+        "unasked: of what was said": float(any(x.text in lexicon.OF_TALK for x in search.terms)),
+        "unasked: many lines": log(min(size, _LINES_FITTED) / _LINES_TO_COME),
         "unasked: at work": float(bool(search.exchanges)),
     }
-    of_the_message["unasked: a question of oneself"] = is_asking * of_the_message["unasked: of oneself"]
+    of_the_message["unasked: a question of oneself"] = (
+        is_asking * of_the_message["unasked: of oneself"]
+    )
     likeness = search.meaning.likeness(each.id for each in ranked) if search.meaning else {}
     described = {}
     for each in ranked:
@@ -139,13 +164,23 @@ def describe(
         described[each.id] = of_the_message | {
             "unasked: rare words": log1p(sum(shared) / (1 + row.length / 300) ** 0.3),
             "unasked: the rarest word": max(shared, default=0),
-            "unasked: rare words around": log1p(sum(x for bit, x in enumerate(telling) if around >> bit & 1)),
+            "unasked: rare words around": log1p(
+                sum(x for bit, x in enumerate(telling) if around >> bit & 1)
+            ),
             "unasked: share of the message": search.coverage[held],
             "unasked: behind the best": max(each.score - ranked[0].score, -10),
             "unasked: recall's score": each.score / 10,
             "unasked: meaning": likeness.get(each.id, 0),
             "unasked: is the person's": float(row.kind == Kind.PROMPT),
-            "unasked: is brief": max(1 - row.length / (40 if message.isascii() else 15), 0),
+            "unasked: says little": _says_little(lines[each.id].text),
             "unasked: length": length,
         }
     return described
+
+
+def _says_little(text: str) -> float:
+    """Return near 1 for small talk, and 0 for a line whose words are worth a name and a noun."""
+    if len(text) > _SMALL_TALK_CHARS:
+        return 0
+    worth = sum(word.rarity for word in terms.read(text, terms.Names({})).words)
+    return max(1 - worth / 1.5, 0)

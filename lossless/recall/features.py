@@ -57,6 +57,9 @@ def describe(search: Search) -> dict[int, Features]:
         if exchange:
             prompt, said, done = of_exchanges[exchange]
             role = "closing" if line == exchange.closing else _NAMES[row.kind]
+            role = "prompt" if row.kind == Kind.PLAN else role  # it is the request
+            if row.kind == Kind.EDIT and search.touching and line not in search.touching:
+                role = "call"  # an edit of some other file
             each[f"words of the exchange, for {role}"] = worth[said | prompt | held[line]]
             each[f"words of the prompt, for {role}"] = worth[prompt & ~held[line]]
             each["words of the exchange's actions"] = worth[done & ~said]

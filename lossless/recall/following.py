@@ -77,7 +77,7 @@ def add(search: Search, best_first: list[int]) -> None:
                 ),
                 "follows by meaning": max(alike.get(line, 0), 0),
             }
-            for name, amount in found.items():
-                follows[line][name] = max(follows[line][name], amount * (1, 0.7)[place])
+            for how, amount in found.items():
+                follows[line][how] = max(follows[line][how], amount * (1, 0.7)[place])
     search.follows = follows
     search.settle()

@@ -15,7 +15,10 @@ from lossless.sqlite import in_memory
 # A long text is searched in pieces, and only in the first few that may hold a match.
 _PIECE_CHARS = 30_000
 _MOST_PIECES = 12
-_PART = r"(?<=[a-zA-Z0-9])[A-Z][a-z]+|(?<=[a-z0-9])[A-Z]{2,}(?![a-z])|[A-Z]?[a-z]+(?=[A-Z])|[A-Z]{2,}(?=[A-Z][a-z])"
+_PART = (
+    r"(?<=[a-zA-Z0-9])[A-Z][a-z]+|(?<=[a-z0-9])[A-Z]{2,}(?![a-z])"
+    r"|[A-Z]?[a-z]+(?=[A-Z])|[A-Z]{2,}(?=[A-Z][a-z])"
+)
 _SENTENCE_END = r"[.!?](?=\s)|[。！？]|\n"
 _WITH_ITS_MARKS = re.compile(".[\u0300-\u036f\u3099\u309a\uff9e\uff9f]*", re.DOTALL)
 
@@ -56,7 +59,7 @@ class Highlighter:
         yield text[done:], False
 
     def excerpt(self, text: str, width: int) -> str:
-        """Return up to `width` characters that hold the most of the question, with … at each cut."""
+        """Return up to `width` characters with the most of the question, and … at each cut."""
         text = without_colours(text)
         if len(text) <= width:
             return text
@@ -154,7 +157,7 @@ class Highlighter:
         for start in (word for word in single if word.endswith("*")):
             for found in re.finditer(rf"(?i)\b{start[:-1]}\w*", text):
                 yield _Span(*found.span(), single[start])
-        parts = [x for x in re.finditer(_PART, text)] if identifier_parts(text) else []
+        parts = list(re.finditer(_PART, text)) if identifier_parts(text) else []
         self._learn_stems({part[0].lower() for part in parts} | single.keys())
         by_stem = {self._stems[word]: term for word, term in single.items()}
         for part in parts:

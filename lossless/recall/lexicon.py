@@ -13,15 +13,15 @@ _UNLISTED = 2.7
 COMMON = (_WORTHLESS - 5.6) / (_WORTHLESS - _RARE)
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-QUESTION_WORDS = _words(
+QUESTION_WORDS = word_set(
     "what when where which who whom whose why how did do does was were we i you"
 )
 # They ask what was said. Many are rare enough to pass for a subject, as they do after "about".
-ASKING = QUESTION_WORDS | _words("""
+ASKING = QUESTION_WORDS | word_set("""
     ask asked chat chats chatted chatting conversation conversations describe described discuss
     discussed discusses discussing discussion discussions happen happened kind kinds mention
     mentioned mentioning mentions recall recap remember remind said say saying says sort sorts
@@ -32,8 +32,9 @@ ASKING = QUESTION_WORDS | _words("""
     告诉 请问 讨论 聊天 聊 聊到 聊过 谈 谈到 谈过 讲 提到 提过 说过 说到 对话 记得 事情 东西 来着
     啥 咱们 咱俩 有关 关于 之前 哪些 哪个 哪里 哪儿 哪天 多少 为什么 怎么样 如何 是不是 有没有
 """)
+OF_TALK = ASKING - QUESTION_WORDS
 # With a time and nothing else, these ask for all of that time.
-OVERVIEW = _words("""
+OVERVIEW = word_set("""
     bring brought came catch conclude concluded conclusions content contents cover covered deciding
     decision decisions details everything line lines list log logs main message messages session
     sessions subject subjects summary topic topics transcript type types wrote write worked working
@@ -45,7 +46,7 @@ OVERVIEW = _words("""
     回忆 回顾 总结 记录 发生 进展 要点 决定 结论 话题 干 能不能 看看 主要 呀 嘛 一下
 """)
 # Beside a time, these ask what happens then.
-EVENTS = _words("""
+EVENTS = word_set("""
     plan plans planned schedule scheduled agenda calendar appointment appointments event events
     happens happening coming upcoming due free busy mind
     予定 用事 空く 安排 计划 打算 事 事儿 有空
@@ -61,7 +62,8 @@ CUES = {
     r"|talk|discuss|mention|suggest)|なぜ|なんで|どうして|理由|決め|話し|言っ|[为為]什|[决決]定|[说說聊]",
     "change": r"\b(?:edit|chang|modif|touch|updat|(?:re)?wr[io]t|creat|patch)"
     r"|編集|変更|修正|更新|書き換え|修改|[编編][辑輯]|改",
-    "past": r"\b(?:was|were|did|had|\w+'d|\w{3,}(?<!e)ed|ago)\b|(?<![あわしな])た(?![いちく])|した|[了过過]",
+    "past": r"\b(?:was|were|did|had|\w+'d|\w{3,}(?<!e)ed|ago)\b"
+    r"|(?<![あわしな])た(?![いちく])|した|[了过過]",
     "now": r"\b(?:now(?:adays)?|still|current(?:ly)?|these days|any ?more|latest|end(?:ed)? up)\b"
     r"|今|いま|現在|まだ|結局|最近|现在|目前|[还還](?![记記])|到底|最[后後]",
 }
@@ -85,20 +87,20 @@ WORD_FORMS = {word: forms.split() for forms in _IRREGULAR.split(",") for word in
 
 
 def rarity(word: str, *languages: str) -> float:
-    """Return 0 for a word as common as "they", up to about 1 for a name, in any of the languages."""
+    """Return 0 for a word as common as "they", up to about 1 for a name, in any language given."""
     zipf = max(frequencies(code).get(word, _UNLISTED) for code in languages)
     return max((_WORTHLESS - zipf) / (_WORTHLESS - _RARE), 0)
 
 
 @cache
 def frequencies(language: str) -> dict[str, float]:
-    """Return the Zipf frequency of each word that wordfreq lists. Importing it would take longer."""
+    """Return the Zipf frequency of each word that wordfreq lists. Importing it takes longer."""
     import msgpack
 
     spec = find_spec("wordfreq")
     assert spec and spec.origin
     path = Path(spec.origin).with_name("data") / f"small_{language}.msgpack.gz"
-    _, *bands = msgpack.unpackb(gzip.decompress(path.read_bytes())) if path.exists() else [None]
+    bands = msgpack.unpackb(gzip.decompress(path.read_bytes()))[1:] if path.exists() else []
     found: dict[str, float] = {}
     for centibels, band in enumerate(bands):
         found.update(dict.fromkeys(band, 9 - centibels / 100))

@@ -17,7 +17,7 @@ _MOST_RESPELLED = 2
 def on_unheld(
     terms: list[Term], wider: list[Postings], *, is_filtered: bool, advise: bool
 ) -> list[str]:
-    """For terms that the range lacks. `wider` searches the scope without the question's own time."""
+    """For terms that the range lacks. `wider` searches the scope without the question's time."""
     never = [
         x for x in terms if not any(each.holding(x.forms, most=1, newest=False) for each in wider)
     ]
@@ -45,7 +45,7 @@ def _next_step(terms: list[Term], wider: list[Postings]) -> str:
 
 
 def _close_spelling(word: str, wider: list[Postings]) -> str | None:
-    """Return a word of the memory that one slip would turn into this one, unless it is a word itself."""
+    """Return the memory's word that one slip turns into this one, unless this is a word itself."""
     if not (
         word.isascii() and word.isalpha() and 4 <= len(word) <= 24
     ) or word in lexicon.frequencies("en"):

@@ -28,7 +28,8 @@ _ABOUT_TALK = (
 )
 # "What did I say about Friday?" and "… that I was doing on Friday?" ask about Friday.
 _REPORTED = (
-    r"(?i)\b(?:sa(?:y|id)|t[eo]l[ld] (?:you|me)|mention(?:ed)?) (?:(?:anything )?about §|(?:that )?(?:i|we|was|would)\b)"
+    r"(?i)\b(?:sa(?:y|id)|t[eo]l[ld] (?:you|me)|mention(?:ed)?) "
+    r"(?:(?:anything )?about §|(?:that )?(?:i|we|was|would)\b)"
     r"|(?:って|と)言って|[说說]过?要|§(?:について|のこと)|[关關][于於]§"
 )
 _UNLIKELY = 0.5
@@ -155,10 +156,11 @@ def _beside_a_time(
 
 def _spoken_of(text: str, time: Reading, *, is_of_plans: bool) -> tuple[Span, ...]:
     assert time.whole
-    whole = Span(*map(format_ts, time.whole))
+    whole = Span(format_ts(time.whole[0]), format_ts(time.whole[1]))
     if not time.next_time:
         return (whole,)
-    ahead, at = Span(*map(format_ts, time.next_time)), text.find(time.phrase)
+    ahead = Span(format_ts(time.next_time[0]), format_ts(time.next_time[1]))
+    at = text.find(time.phrase)
     looks_back = tense.around(text, at, at + len(time.phrase)) is Tense.PAST
     is_going_on = time.end != time.whole[1]
     if is_of_plans and not is_going_on:

@@ -12,7 +12,7 @@ from lossless.recall import lexicon
 from lossless.recall.query import Term
 from lossless.when.text import QUOTED
 
-_TROUBLE = (
+TROUBLE = (
     r"(?i:\b(?:errors?|err|fatal|panic|panicked|fail(?:ed|ure)?|undefined|exception|warning|denied"
     r"|cannot|unable to|not found|no such|refused|timed out|segmentation fault|traceback)\b)"
     r"|\w(?:Error|Exception)\b|\bE[A-Z]{4,}\b|エラー|错误|錯誤"
@@ -71,7 +71,7 @@ def of_message(message: str) -> Pasted:
 
 
 def _of_lines(lines: list[str], output: list[str]) -> Pasted:
-    troubles = [line for line in lines if re.search(_TROUBLE, line)]
+    troubles = [line for line in lines if re.search(TROUBLE, line)]
     # The person's "it failed again" is no match for the program's own words.
     troubles = [line for line in troubles if line in output] or troubles
     ordered = list(dict.fromkeys([*troubles, *output, *lines]))
@@ -98,13 +98,13 @@ def _is_output(line: str) -> bool:
     outside = QUOTED.sub('""', line)
     if re.search(_OUTPUT, outside) or len(words(outside)) > _MOST_WORDS_TYPED:
         return True
-    return bool(re.search(_TROUBLE, line) and re.search(_PUNCTUATED_BY_A_PROGRAM, outside))
+    return bool(re.search(TROUBLE, line) and re.search(_PUNCTUATED_BY_A_PROGRAM, outside))
 
 
 def _runs(line: str) -> Iterator[str]:
     """A few words at a time, for a message among other words. Nearest the trouble first."""
     its_words = words(line)
-    trouble = [len(words(line[: found.start()])) for found in re.finditer(_TROUBLE, line)][:20]
+    trouble = [len(words(line[: found.start()])) for found in re.finditer(TROUBLE, line)][:20]
     starts = range(len(its_words) - _RUN_WORDS + 1)
     for start in sorted(starts, key=lambda at: min((abs(at - t - 2) for t in trouble), default=0)):
         run = its_words[start : start + _RUN_WORDS]

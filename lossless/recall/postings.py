@@ -125,13 +125,12 @@ class Postings:
         values = [_affordable(any_of(forms)), *self._where[1]]
         return int(self._budget.rows(f"select count(*) from ({self._matching})", values)[0][0])
 
-    def rarity(self, listed: list[int], *, is_all: bool) -> float:
-        """Return what a word says of a line, from 0 to 1, given its holders or the latest of them."""
+    def holders(self, listed: list[int], *, is_all: bool) -> float:
+        """Return about how many lines hold a word, given all of them or the latest."""
         lines = self.lines
         if not is_all:
             lines = self._lines_between(split_id(min(listed))[0], split_id(max(listed))[0])
-        holders = min(len(listed) / max(lines, 1), 1) * self.lines
-        return log(1 + (self.lines - holders + 0.5) / (holders + 0.5)) / log(2 * self.lines + 2)
+        return min(len(listed) / max(lines, 1), 1) * self.lines
 
     def quoting(self, quotations: Iterable[str], most: int | None) -> list[int]:
         """Return the lines that hold each as typed, punctuation included, or the newest `most`."""
@@ -141,7 +140,7 @@ class Postings:
         below = 1 << 62
         while self.lines and (most is None or len(found) < most):
             rows = self._budget.rows(sql, [*values, below])
-            for below, text in rows:  # noqa: B020
+            for below, text in rows:
                 folded = fold(without_colours(text))
                 if all(holds_literally(folded, each) for each in quotations):
                     found.append(below)
@@ -202,7 +201,8 @@ class Postings:
 
     @property
     def _matching(self) -> str:
-        return f"select rowid as id from {self._table} where {self._table} match ? and {self._where[0]}"
+        table, where = self._table, self._where[0]
+        return f"select rowid as id from {table} where {table} match ? and {where}"
 
     def _ids(self, sql: str, query: str) -> list[int]:
         """As one JSON array, which costs half of what a row for each does."""
@@ -215,6 +215,11 @@ class Postings:
     def _lines_between(self, first_day: str, last_day: str) -> int:
         speech, others = self._budget.lines_between(first_day, last_day)
         return speech if self.kind == "text" else others
+
+
+def rarity_among(lines: int, holders: float) -> float:
+    """Return what a word says of a line, from 0 to 1."""
+    return log(1 + (max(lines - holders, 0) + 0.5) / (holders + 0.5)) / log(2 * lines + 2)
 
 
 def _in_both_scripts(text: str) -> str:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from lossless.when.reading import Reading
 
-
 FINDING = ("word", "common", "part")
 
 

@@ -7,12 +7,11 @@ from lossless.display import NARROWED
 from lossless.index import projects
 from lossless.index.japanese import FORM_MARK
 from lossless.index.schema import FTS_TABLES
-from lossless.recall import parse
-from lossless.recall.query import Query
-from lossless.recall.terms import Names
-from lossless.recall.question import Asker, Question
-from lossless.recall import anchors
+from lossless.recall import anchors, parse
 from lossless.recall.anchors import Anchored, Unanchored
+from lossless.recall.query import Query
+from lossless.recall.question import Asker, Question
+from lossless.recall.terms import Names
 from lossless.record import FIRST_TS, format_ts, id_bounds, well_formed
 from lossless.scope import listing
 from lossless.scope.filters import Known, compile_filters, sessions_of_project

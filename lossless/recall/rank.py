@@ -64,7 +64,10 @@ def _current_first(search: Search, ranked: list[Ranked]) -> list[Ranked]:
         and line.id > ranked[0].id
         and score(search, line.id, search.follows.get(line.id, {})) >= FOLLOWS_UP
     ]
-    lifted = {x.id: x._replace(score=ranked[0].score + 1e-3 * (len(later) - at)) for at, x in enumerate(later)}
+    lifted = {
+        x.id: x._replace(score=ranked[0].score + 1e-3 * (len(later) - at))
+        for at, x in enumerate(later)
+    }
     return sorted((lifted.get(line.id, line) for line in ranked), reverse=True)
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from lossless.index.actions import Kind, file_key
 from lossless.index.tokens import fold
 from lossless.recall import lexicon
-from lossless.recall.postings import Budget, Postings
+from lossless.recall.postings import Budget, Postings, rarity_among
 from lossless.recall.query import FINDING, Order, Query, Term
 from lossless.recall.weights import SHARES
 from lossless.record import FIRST_TS, LAST_TS, id_bounds
@@ -91,6 +91,7 @@ class Search:
         self.held: dict[int, int] = defaultdict(int)
         self._finding = self._characters = 0  # the terms of these kinds
         self.listed: dict[str, set[int]] = {kind: set() for kind in self._postings}
+        self.holders: dict[str, list[float]] = {kind: [] for kind in self._postings}
         self.in_memory: dict[str, list[float]] = {kind: [] for kind in self._postings}
         # For each type, the terms with more holders than were listed.
         self._common: dict[str, list[int]] = {kind: [] for kind in self._postings}
@@ -153,7 +154,8 @@ class Search:
             else:
                 ids = postings.holding(term.forms, most=most)
                 is_all = len(ids) != most
-            self.in_memory[kind].append(postings.rarity(ids, is_all=is_all))
+            self.holders[kind].append(postings.holders(ids, is_all=is_all))
+            self.in_memory[kind].append(rarity_among(postings.lines, self.holders[kind][-1]))
             if kind == "text" and _may_tell(term) and len(ids) <= _FEW_HOLDERS:
                 # Where so few lines hold it, even "make" tells them from the others.
                 term = self.terms[bit] = term._replace(kind="common")
@@ -172,7 +174,7 @@ class Search:
             self.listed[kind] = set(filter(self.is_match, self.listed[kind]))
 
     def _find_combinations(self, kind: str) -> None:
-        """Lines that hold the same terms tie, so a few for each combination of common ones will do."""
+        """Lines that hold the same terms tie, so a few for each set of common ones will do."""
         common = [bit for bit in self._common[kind] if self.terms[bit].finds]
         common.sort(key=lambda bit: -self.in_memory[kind][bit] * self.terms[bit].rarity)
         rare = [x for bit, x in enumerate(self.terms) if x.finds and bit not in self._common[kind]]
@@ -203,7 +205,7 @@ class Search:
         return before.holding(*forms, most=most) + after.holding(*forms, most=most, newest=False)
 
     def _find_files(self) -> set[int]:
-        """Return the calls that name one of the files: by the end of its path, or without its suffix."""
+        """Return the calls that name one of the files: by its path's end, or its stem."""
         found: set[int] = set()
         names = self.query.files
         if not names and "change" in self.query.cues and len(self.query.words) <= 3:
@@ -324,7 +326,7 @@ class Search:
             self.bring(leading[:1], steps=3)  # its answer may take a few turns to come
         else:
             self.bring(leading, steps=2 if len(best_first) < _PLENTY_FOR_BARE_WORDS else 0)
-        self.pool.update(best_first[: _SPEECH_POOL])
+        self.pool.update(best_first[:_SPEECH_POOL])
 
     def _add_actions(self, best_first: list[int]) -> None:
         """Some of each kind, so that long outputs crowd out no call."""
@@ -378,7 +380,8 @@ class Search:
     def _load(self, kind: str, ids: Iterable[int]) -> None:
         """Those that lie outside the scope get no row."""
         table, columns = {
-            "text": ("turns", f"iif(is_prompt, {Kind.PROMPT}, {Kind.REPLY}), length, session, actor,"
+            "text": ("turns", f"iif(is_prompt, {Kind.PROMPT}, {Kind.REPLY}),"
+ " length, session, actor,"
                      " coalesce(id + before, 0), coalesce(id + after, 0), asks"),
             "action": ("actions", "kind, length, session"),
             "meta": ("records", f"{Kind.OUTPUT}, length(text), 0"),
@@ -427,7 +430,7 @@ class Search:
 
     def beyond_the_pool(self) -> list[int]:
         """Return the other matches, by their own words. This lists every holder of every word."""
-        ranked = []
+        ranked: list[tuple[float, float, int]] = []
         for kind, listed in self.listed.items():
             for bit in self._common[kind]:
                 ids = self._postings[kind].holding(self.terms[bit].forms)

@@ -10,10 +10,11 @@ from lossless.errors import LosslessError
 from lossless.home import Home
 from lossless.index import coverage, embedding, model, vectors
 from lossless.index.model import Model, ModelSpec
+from lossless.index.rollups import name_key
 from lossless.index.vectors import HAS_VECTOR
 from lossless.record import id_bounds, well_formed
 from lossless.scope import listing
-from lossless.scope.sql import Scope, id_list
+from lossless.scope.sql import IN_LIST, Condition, Scope, id_list
 from lossless.sqlite import Connection
 
 _ON_DEMAND_LINES = 300
@@ -36,7 +37,7 @@ class Meaning:
         """Return the lines that are close to the question, or to a vector, with their cosines."""
         from lossless.index import nearest
 
-        where, values = scope.on_ids("turns.id")
+        where, values = _on_turns(scope)
         lines = listing.count(self._db, scope, "text")
         found = nearest.nearest(
             self._db, vector or self.vector, where, values, lines=lines, count=_NEAREST
@@ -83,24 +84,43 @@ class Meaning:
         return unit_rows(sample).sum(axis=0) / (len(sample) + _LINES_FOR_A_MEAN)
 
 
+def _on_turns(scope: Scope) -> Condition:
+    """Like `on_ids`, but a line's record is looked up only if its session's key may be right."""
+    where, values = scope._replace(but_session=None).on_ids("turns.id")
+    if scope.but_session is not None:
+        where = f"turns.session != {name_key(scope.but_session)} and {where}"
+    if scope.sessions is not None:
+        where = f"turns.session {IN_LIST} and {where}"
+        values = [id_list(map(name_key, scope.sessions)), *values]
+    return Condition(where, values)
+
+
 def has_vectors(home: Home, spec: ModelSpec) -> bool:
     return any(home.index.glob("vectors-*.db")) and vectors.path_for(home, spec).is_file()
 
 
 @contextmanager
 def opened(
-    home: Home, spec: ModelSpec, scope: Scope, text: str, notes: list[str]
+    home: Home,
+    spec: ModelSpec,
+    scope: Scope,
+    text: str,
+    notes: list[str],
+    on_demand: int = _ON_DEMAND_LINES,
 ) -> Iterator[Meaning | None]:
-    """Yield None for nonsense, or an empty scope. Raises LosslessError if it cannot be used."""
+    """Yield None for nonsense, or an empty scope. Raises LosslessError if it cannot be used.
+
+    Up to `on_demand` lines that lack vectors are given them first.
+    """
     model.require_installed(spec)
     with vectors.attached(home, spec) as db:
         days = coverage.missing_by_day(db, *scope.days)
         lines = listing.count(db, scope, "text")
         missing = _missing(db, scope, days, lines) if lines else 0
-        if missing == lines > _ON_DEMAND_LINES:
+        if missing == lines > on_demand:
             raise LosslessError("These lines have no vectors yet. Run `lossless embed`.")
         encoder = model.load(spec) if lines else None
-        if missing > _ON_DEMAND_LINES:
+        if missing > on_demand:
             notes.append(
                 f"Search by meaning covered {lines - missing:,} of {counted(lines, 'line')}. "
                 "`lossless embed` does the rest."

@@ -30,20 +30,10 @@ _ABOUT = (
     r"(?i)\b(me |us |about )?(?:about|regarding) +(?:(?:the|an?|my|our|your|those|these) )?"
     r"([\w'-]+)(?: ([\w'-]+))??(?: (?:on|in|at|during|from|over|since))*\W*$"
 )
-_NO_SUBJECT = {"it", "that", "this", "them", "me", "us", "on", "in", "at", "during", "from", "over"}
-_NO_SUBJECT |= {
-    "since",
-    "the",
-    "thing",
-    "things",
-    "stuff",
-    "i",
-    "you",
-    "we",
-    "between",
-    "so",
-    "far",
-}
+_NO_SUBJECT = lexicon.word_set(
+    "it that this them me us on in at during from over since the thing things stuff i you we"
+    " between so far"
+)
 
 
 class Names(NamedTuple):
@@ -78,7 +68,9 @@ def read(text: str, names: Names, *, beside_a_time: frozenset[str] | None = None
     query = Query(quoted=quoted, speakers=speakers, names_speakers=bool(speakers))
     query = query._replace(cues=frozenset(["question"] if is_question else []))
     if beside_a_time is not None and not (quoted or (is_bare and heads)):
-        if all(word.key in beside_a_time | lexicon.ASKING and not word.is_subject for word in telling):
+        if all(
+            word.key in beside_a_time | lexicon.ASKING and not word.is_subject for word in telling
+        ):
             return query
     elif not (telling or quoted):
         # "Where do I work?" has no word but common ones.
@@ -195,7 +187,7 @@ def _spaced(
 
 
 def forms_of(word: str) -> tuple[str, ...]:
-    """Return what finds a word: go and went, 4700 and 4,700, 4.7.1 and v4.7.1, a hash at any length."""
+    """Return what finds a word: go and went, 4700 and 4,700, 4.7.1 and v4.7.1, a hash cut short."""
     forms = lexicon.WORD_FORMS.get(word, [word])
     if re.fullmatch(r"[1-9][0-9]{3,8}|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,2}", word):
         number = int(word.replace(",", ""))

@@ -91,7 +91,7 @@ class Known:
     def __init__(self, db: Connection, within: Scope) -> None:
         self._db = db
         self._is_all = within.sessions is None
-        self._condition = within.on_shared_columns()
+        self._condition = Scope(sessions=within.sessions).on_shared_columns()
 
     def select(self, columns: str, table: str, clauses: str = "", *values: Any) -> list[Any]:
         """Return the rows, or the values if there is one column. `clauses` go on from a `where`."""

@@ -39,7 +39,7 @@ def count(db: Connection, scope: Scope, kind: str | None) -> int:
 
 
 def widened(db: Connection, scope: Scope, lines: int) -> tuple[str, str]:
-    """Return the scope's start and end, moved out by whole days that hold so many lines of speech."""
+    """Return the scope's start and end, moved out by whole days that hold so much speech."""
     ends = []
     for day, beyond, order, last in zip(
         scope.days, "<>", ("desc", "asc"), (FIRST_TS, LAST_TS), strict=True

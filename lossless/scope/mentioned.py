@@ -21,7 +21,13 @@ class Mentioned(NamedTuple):
 
 
 def speaking_of(
-    db: Connection, scope: Scope, but_not: Scope | None, start: str, end: str, least_fit: float, most: int = -1
+    db: Connection,
+    scope: Scope,
+    but_not: Scope | None,
+    start: str,
+    end: str,
+    least_fit: float,
+    most: int = -1,
 ) -> set[int]:
     """Return the scope's lines that speak of this range, without those that lie in `but_not`.
 

@@ -35,6 +35,7 @@ class Scope(NamedTuple):
     hidden: tuple[int, ...] = ()  # ids
     gaps: tuple[tuple[str, str], ...] = ()  # times between `start` and `end` that are left out
     only: tuple[int, ...] | None = None  # ids, in order. For `on_ids`, they stand for all the rest.
+    but_session: str | None = None
 
     @property
     def days(self) -> tuple[str, str]:
@@ -47,7 +48,7 @@ class Scope(NamedTuple):
     @property
     def picks_lines(self) -> bool:
         """Whether it asks more of a line than its time."""
-        return (self.sessions, self.actors, self.role) != (None, None, None)
+        return (self.sessions, self.actors, self.role, self.but_session) != (None,) * 4
 
     def between(self, start: str, end: str) -> "Scope":
         """The part of this scope that lies between two times."""
@@ -73,6 +74,9 @@ class Scope(NamedTuple):
             if allowed is not None:
                 clauses.append(f"{column} {IN_LIST}")
                 values.append(name_list(allowed))
+        if self.but_session is not None:
+            clauses.append("session != ?")
+            values.append(self.but_session)
         return Condition(" and ".join(clauses), values)
 
     def on_records(self) -> Condition:

@@ -37,10 +37,12 @@ class Sandbox:
         (self.home / ".codex/config.toml").write_text(CODEX_SETTINGS)
         (self.home / ".gemini/settings.json").write_text(json.dumps(GEMINI_SETTINGS))
 
-    def run(self, *command):
+    def run(self, *command, timeout=180):
         """Returns the requests that reached the model, each as JSON text."""
         self._log.write_text("")
-        isolated = [UNSHARE, "--map-root-user", "--net", sys.executable, __file__, self._log]
+        # With its own process ids, so that a watcher which a hook started ends with the command.
+        namespaces = ["--map-root-user", "--net", "--pid", "--fork", "--mount-proc"]
+        isolated = [UNSHARE, *namespaces, sys.executable, __file__, self._log]
         done = subprocess.run(
             [*isolated, *command],
             cwd=self.project,
@@ -48,7 +50,7 @@ class Sandbox:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=180,
+            timeout=timeout,
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return self._log.read_text().splitlines()
@@ -61,6 +63,7 @@ class Sandbox:
         return dict.fromkeys(("ANTHROPIC_API_KEY", "GEMINI_API_KEY", "MOCK_KEY"), "made-up") | {
             "PATH": os.pathsep.join(map(str, [*folders, *SYSTEM_PATH])),
             "HOME": str(self.home),
+            "XDG_RUNTIME_DIR": str(self.home),
             "LANG": "C.UTF-8",
             "LOSSLESS_HOME": str(self.memory),
             "ANTHROPIC_BASE_URL": ADDRESS,

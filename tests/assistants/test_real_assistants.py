@@ -46,7 +46,7 @@ def stored(box, role):
 def test_an_assistant_after_setup(tmp_path, ask):
     box, name = Sandbox(tmp_path), ask.__name__.replace("_", "-")
     box.run("lossless", "setup", name, "--yes")
-    prompts = [FACT, "lll: kiln repair", "Do you remember what the thermocouple reads?"]
+    prompts = [FACT, "lll: kiln repair", "The thermocouple is acting up again."]
     prompts += ["USE_THE_TOOL", "And after the compaction?"]
 
     assert "Current topic: none set" in ask(box, prompts[0])[-1]
@@ -102,6 +102,16 @@ def test_parallel_calls_of_which_one_fails(tmp_path, ask):
     with closing(sqlite.connect(memory.database())) as db:
         assert db.execute("select sum(output) from usage").fetchone() == (20,)
     assert not any(line.withdrawn for line in memory.lines())
+
+
+@pytest.mark.parametrize("ask", [claude_code, codex, gemini])
+def test_a_failure_seen_before(tmp_path, ask):
+    box = Sandbox(tmp_path)
+    box.run("lossless", "setup", ask.__name__.replace("_", "-"), "--yes")
+    allowed = {claude_code: ["--allowedTools", "Bash"], codex: [], gemini: ["--yolo"]}[ask]
+    assert "failed like this before" not in ask(box, "RUN_BOTH", options=allowed)[-1]
+    ask(box, "Something else.")  # so that the next session does not start with the first one's end
+    assert "failed like this before" in ask(box, "RUN_BOTH", options=allowed)[-1]
 
 
 def test_a_rewind_in_claude_code(tmp_path):

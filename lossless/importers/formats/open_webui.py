@@ -25,6 +25,7 @@ from lossless.importers.sink import Sink
 from lossless.importers.source import Source, SourceLine, json_bytes
 from lossless.importers.timestamps import tool_ts
 from lossless.importers.usage import without
+from lossless.log.chats import Said
 from lossless.log.companions import Tokens
 
 # Thinking and tool calls stand in the answer's own text.
@@ -85,6 +86,9 @@ def _conversation(
     start = min(times) if times else tool_ts(entry.get("created_at") or chat.get("timestamp"))
     if branches.defers(entry.get("created_at"), start, read_later):
         return None
+    said = [Said(str(m.get("role")), _speech(m)) for m in messages.values()]
+    proxied = sink.as_proxied(said)
+    session = proxied or session
     title = chat.get("title") or entry.get("title")
     sink.describe(start, session, source="open-webui", title=title)
     sink.add(start, "system", "meta", plain((chat.get("params") or {}).get("system")), session)
@@ -104,8 +108,16 @@ def _conversation(
         with sink.reading(line, partial(json_bytes, message)), sink.message(message, ts, session):
             for piece in _pieces(message, sink):
                 sink.add_piece(piece, ts, session, message.get("model"))
-            _count_tokens(message, ts, session, sink)
+            if not proxied:
+                _count_tokens(message, ts, session, sink)
     sink.end_conversation(session, as_of, is_whole=not copies)
+
+
+def _speech(message: dict[str, Any]) -> str:
+    items = [x for x in message.get("output") or () if x.get("type") == "message"]
+    blocks = (block for item in items for block in blocks_of(item.get("content")))
+    content = message.get("content") or "".join(str(block.get("text")) for block in blocks)
+    return _NOT_SPEECH.sub("", content) if isinstance(content, str) else ""
 
 
 def _said(message: dict[str, Any]) -> Any:

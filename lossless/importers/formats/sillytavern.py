@@ -1,16 +1,19 @@
 """A SillyTavern chat, with every swipe."""
 
 import re
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from pathlib import PureWindowsPath
 from typing import Any
 
 from lossless.arguments import plain
+from lossless.errors import BadInput
 from lossless.importers import json_stream, migrations
 from lossless.importers.formats.content import raw_json
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
+from lossless.log.chats import Said
 from lossless.record import session_facts
 
 # Such as 2024-6-5 @14h 56m 50s 682ms
@@ -48,13 +51,25 @@ def read(source: Source, sink: Sink) -> None:
     session = path.name.removesuffix(".jsonl")
     character = _character(json_stream.first_objects(source), path)
     sink.require_allowed(character)
-    reader = _Reader(session, character, sink)
+    proxied = sink.as_proxied(list(_speech(source)))
+    session = proxied or session
+    # The proxy has it in the project that its address named.
+    reader = _Reader(session, None if proxied else character, sink)
     # Another character's chat may have a file of the same name.
     is_the_same_chat = sink.history.facts_of(session).get("project", character) == character
     with closing(json_stream.lines_of(source)) as lines:
         for line in lines:
             sink.take_line(line, reader.take)
     sink.end_conversation(session, reader.latest, is_whole=is_the_same_chat)
+
+
+def _speech(source: Source) -> Iterator[Said]:
+    with closing(json_stream.lines_of(source)) as lines:
+        for line in lines:
+            with suppress(BadInput):  # which the reading proper reports
+                for entry in line.objects():
+                    if isinstance(entry.get("mes"), str):
+                        yield Said("user" if _is_user(entry) else "assistant", entry["mes"])
 
 
 def _character(entries: list[dict[str, Any]], path: PureWindowsPath) -> str:
@@ -77,7 +92,7 @@ def _is_user(entry: dict[str, Any]) -> bool:
 
 
 class _Reader:
-    def __init__(self, session: str, character: str, sink: Sink) -> None:
+    def __init__(self, session: str, character: str | None, sink: Sink) -> None:
         self._times = sink.times()
         self._session = session
         self._character = character

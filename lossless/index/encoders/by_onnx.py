@@ -32,6 +32,8 @@ class OnnxEncoder:
         self._tokenizer.no_truncation()
 
     def encode(self, texts: list[str]) -> Any:
+        if len(texts) == 1:
+            return [self._vector(texts[0])]
         with ThreadPoolExecutor(_cores()) as pool:
             return list(pool.map(self._vector, texts))
 

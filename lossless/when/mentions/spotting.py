@@ -185,7 +185,9 @@ def _snippet(lowered: str, start: int, end: int) -> Snippet | None:
         and not text.startswith(("mon ", "wed "))
     ):
         return None
-    if "/" in text.replace("w/c", "") and not re.search(_A_DATE_WITH_A_SLASH, lowered[max(start - 16, 0) : end]):
+    if "/" in text.replace("w/c", "") and not re.search(
+        _A_DATE_WITH_A_SLASH, lowered[max(start - 16, 0) : end]
+    ):
         return None  # a fraction, or a score
     length = "in " in text and re.search(
         r"\bin ((?:\w+ ){1,3}(?:day|week|fortnight|month|year)s?)$", text

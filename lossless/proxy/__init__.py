@@ -1,0 +1,1 @@
+"""`lossless proxy`: live memory for any app that speaks Chat Completions."""
