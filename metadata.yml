@@ -106,20 +106,24 @@ databases:
           select value->>'id' as id, local_time(value->>'ts') as time, value->>'actor' as actor,
             value->>'text' as text, value->>'match' as match, value->>'in_range' as in_range,
             value->>'about' as about, value->>'withdrawn' as withdrawn,
-            key + 1 as line, recall_explain(:q, :limit)->>'total' as total
+            key + 1 as line, recall_explain(:q, :limit)->>'total' as total,
+            iif(key = 0, (select group_concat(value, ' ')
+              from json_each(recall_explain(:q, :limit), '$.notes')), null) as notes
           from json_each(recall(:q, :limit))
       recall_by_project:
         title: Recall, joined with sessions
-        description: Which conversations hold the words, among the best 1,000 lines for a question.
+        description: Which conversations hold the words, among the best 1,000 lines. in_range counts those said in the time asked for.
         hide_sql: true
         sql: |-
           select sessions.project, coalesce(hit.value->>'error', sessions.title) as title,
-            sessions.session, count(*) as lines
+            sessions.session, count(*) as lines, sum(hit.value->>'in_range') as in_range,
+            iif(min(hit.key) = 0, (select group_concat(value, ' ') from json_each(
+              recall_explain(:q, 1000, '{"semantic": "off"}'), '$.notes')), null) as notes
           from json_each(recall(:q, 1000, '{"semantic": "off"}')) as hit
           left join sessions on sessions.session = hit.value->>'session'
           where coalesce(hit.value->>'match', 'exact') = 'exact'
             or recall_explain(:q, 0, '{"semantic": "off"}')->>'terms' = '[]'
-          group by sessions.session order by lines desc, min(hit.key)
+          group by sessions.session order by in_range desc, lines desc, min(hit.key)
       transcript:
         title: A day's transcript
         description: >-

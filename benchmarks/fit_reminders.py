@@ -33,7 +33,7 @@ from lossless.scope.sql import Scope, fetch
 
 _FALSE_ALARMS = 0.09
 _OF_A_VARIANT = 0.5
-SHARES = {"should help": 1.0, "should be silent": 1.0, "question": 0.5}
+SHARES = {"should help": 1.0, "should be silent": 1.0, "question": 1.0}
 
 
 class Message(NamedTuple):

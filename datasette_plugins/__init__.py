@@ -1,6 +1,7 @@
 """The Datasette plugin. Every hook is listed here, and does nothing where no memory is served."""
 
 import re
+from functools import partial
 from typing import Any
 
 from datasette import hookimpl
@@ -23,7 +24,17 @@ def register_routes(datasette: Any) -> list[tuple[str, Any]]:
         return []
     # A route as well as a renderer, since a query's renderer cannot redirect.
     excel = rf"^/{re.escape(served.database)}(?:/\w+)?\.excel$", spreadsheets.for_excel
-    return [*pages.routes(datasette), excel]
+    canned = (datasette.metadata("queries", database=served.database, fallback=False) or {}).keys()
+    names = "|".join(map(re.escape, canned))
+    csv = rf"^/{re.escape(served.database)}(?:/(?P<name>{names}))?\.csv$", spreadsheets.whole_query
+    return [*pages.routes(datasette), excel, csv]
+
+
+@hookimpl(tryfirst=True)
+def handle_exception(datasette: Any, request: Any, exception: Exception) -> Any:
+    served = served_by(datasette)
+    is_a_query = served and request.path == served.url(served.database) and "sql" in request.args
+    return partial(tables.sql_error, datasette, request, exception) if is_a_query else None
 
 
 @hookimpl
@@ -49,8 +60,9 @@ def menu_links(datasette: Any) -> list[dict[str, str]]:
 
 
 @hookimpl
-def extra_css_urls(datasette: Any) -> list[str]:
-    sheets = ("theme.css", "pages.css") if served_by(datasette) else ()
+def extra_css_urls(template: str, datasette: Any) -> list[str]:
+    is_ours = template.startswith("lossless_")
+    sheets = ["theme.css", *["pages.css"] * is_ours] if served_by(datasette) else []
     return [datasette.urls.static_plugins("lossless-workbench", sheet) for sheet in sheets]
 
 

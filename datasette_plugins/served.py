@@ -22,7 +22,7 @@ class Served:
         # The forms that have been acted on, so that one sent twice counts once.
         self.forms_taken: deque[str] = deque(maxlen=200)
 
-    def url(self, path: str, **parameters: Any) -> str:
+    def url(self, path: str, /, **parameters: Any) -> str:
         given = {k: well_formed(str(v)) for k, v in parameters.items() if v not in (None, "")}
         return f"{self._base}{path}?{urlencode(given)}".removesuffix("?")
 

@@ -4,11 +4,12 @@ import json
 from contextlib import suppress
 from typing import Any
 
+from datasette.utils.asgi import Forbidden, Response
 from markupsafe import Markup
 
-from datasette_plugins.served import Served
-from lossless import Memory, Range
-from lossless.display import local_days, local_time, one_line, visible
+from datasette_plugins.served import Served, served_by
+from lossless import Memory, Range, rendering
+from lossless.display import local_days, local_time, one_line, visible, well_formed
 
 # The first id of 2 January 1970. Markers and other rows have ids below it.
 _LOWEST_RECORD_ID = 1 << 24
@@ -40,6 +41,10 @@ def cell(row: Any, value: Any, column: str, table: str | None, served: Served) -
         return _LINK.format(served.day_url(value, in_utc=table in ("days", "usage")), value)
     if column == "ts" and "id" in row.keys() and _is_record_id(row["id"]):  # noqa: SIM118
         return _LINK.format(served.line_url(row["id"]), value)
+    if column == "about" and value.startswith('{"phrase":'):
+        with suppress(ValueError, TypeError):
+            about = Range(**json.loads(value))
+            return Markup("“{}” = {}").format(visible(about.phrase), local_days(about, served.zone))
     # A remembered text may look like a result, and must then stay as it is.
     if column != "text" and value.startswith(('[{"id":', '{"id":')):
         with suppress(
@@ -66,3 +71,22 @@ def _hit(hit: dict[str, Any], served: Served) -> Markup:
     return Markup('<li>{} <strong>{}</strong> <span class="tag">{}</span><br>{}</li>').format(
         link, visible(hit["actor"]), label, visible(one_line(hit["text"], _CELL_CHARS))
     )
+
+
+async def sql_error(datasette: Any, request: Any, error: Exception) -> Any:
+    """Datasette's own page for these errors has no editor, and the query would be lost."""
+    if isinstance(error, Forbidden):
+        return None
+    message = str(getattr(error, "message", error))
+    if getattr(error, "title", "") == "SQL Interrupted":
+        message = (
+            "The query took too long. Narrow it, for example by `id`, which starts with its day."
+        )
+    fields = {name: request.args[name] for name in request.args}
+    context = {
+        "served": served_by(datasette),
+        "error": rendering.with_code(message),
+        "fields": fields,
+    }
+    html = await datasette.render_template("lossless_sql_error.html", context, request=request)
+    return Response.html(well_formed(html), 400)

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from lossless import display
+    from lossless.browse.digest import Digest
+    from lossless.browse.file_history import AmbiguousPath, Change
     from lossless.browse.reading import Lines
     from lossless.browse.sessions import Session, Sessions
     from lossless.calls import Call
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
     from lossless.scope.sql import Range
 
 _MODULES = {
+    "browse.digest": ("Digest",),
+    "browse.file_history": ("AmbiguousPath", "Change"),
     "browse.reading": ("Lines",),
     "browse.sessions": ("Session", "Sessions"),
     "calls": ("Call",),
@@ -62,10 +66,13 @@ __all__ = [
     "PRIORITIES",
     "ROLES",
     "TYPES",
+    "AmbiguousPath",
     "BadInput",
     "Busy",
     "Call",
+    "Change",
     "Context",
+    "Digest",
     "EmbedReport",
     "Embedder",
     "ForgetPlan",

@@ -12,6 +12,7 @@ from lossless.record import well_formed as well_formed
 
 if TYPE_CHECKING:
     from lossless import Hit, Line, Marker, Range, Result, Session, Sessions
+    from lossless.log.companions import Tokens
 
 # The `phrase` of a range that `since` or `until` has set.
 NARROWED = "narrowed"
@@ -59,6 +60,13 @@ def as_json(value: Any, indent: int | None = None) -> str:
 def counted(number: int, noun: str) -> str:
     """Such as "1 line" or "2,000 lines"."""
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def tokens_used(tokens: "Tokens") -> str:
+    """Return such as "1,200 tokens in (900 from the cache), 80 out", or "" if none is known."""
+    read = sum(filter(None, (tokens.input, tokens.cache_read, tokens.cache_write)))
+    cached = f" ({tokens.cache_read:,} from the cache)" if tokens.cache_read else ""
+    return f"{read:,} tokens in{cached}, {tokens.output or 0:,} out" if any(tokens) else ""
 
 
 def some_of(items: Sequence[object], most: int = 20, separator: str = " ") -> str:
@@ -166,11 +174,17 @@ def by_day_and_project(
     """Each conversation under the day on which it, or the range, ended. The order is kept."""
     groups: dict[tuple[date, str | None], list[Session]] = {}
     for session in found:
-        ended = parse_ts(session.last_ts)
-        if found.range:
-            ended = min(ended, parse_ts(found.range.end) - timedelta.resolution)
-        groups.setdefault((ended.astimezone(zone).date(), session.project), []).append(session)
+        day = last_day(session, found.range, zone)
+        groups.setdefault((day, session.project), []).append(session)
     return groups
+
+
+def last_day(session: "Session", span: "Range | None", zone: tzinfo) -> date:
+    """Return the day on which a conversation ended, or the range did if that is earlier."""
+    ended = parse_ts(session.last_ts)
+    if span:
+        ended = min(ended, parse_ts(span.end) - timedelta.resolution)
+    return ended.astimezone(zone).date()
 
 
 def by_priority(markers: "Iterable[Marker]") -> "list[Marker]":

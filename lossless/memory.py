@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, tzinfo
-from functools import cached_property, lru_cache
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -13,11 +13,13 @@ from lossless import config, projects
 from lossless.errors import BadInput, LosslessError, require_choice
 from lossless.home import Home, StrPath, locate
 from lossless.log.days import Log
-from lossless.record import Line, Record, well_formed
+from lossless.record import FIRST_TS, LAST_TS, Line, Record, well_formed
 
 if TYPE_CHECKING:
     from threading import Event
 
+    from lossless.browse.digest import Digest
+    from lossless.browse.file_history import Change
     from lossless.browse.reading import Lines
     from lossless.browse.sessions import Session, Sessions
     from lossless.calls import Call
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     from lossless.recall.question import Asker
     from lossless.recall.result import Hit, Result
     from lossless.reminders import Context
+    from lossless.scope.sql import Scope
     from lossless.sqlite import Connection
 
 T = TypeVar("T")
@@ -278,24 +281,88 @@ class Memory:
         from lossless.browse import export, sessions
 
         require_choice("format", format, export.FORMATS)
-        kinds = {filters["type"]} if filters.get("type") else {"text"}
-        if actions:
-            kinds.add("action")
-        filters["type"] = None if len(kinds) > 1 else min(kinds)
-        lines = self.lines(**filters)
+        kinds = {filters.pop("type", None) or "text"} | ({"action"} if actions else set())
+        lines = self.lines(**filters, type=min(kinds) if len(kinds) == 1 else None)
         if lines.notes and not lines.count():
             raise BadInput(" ".join(lines.notes))
+        if format == "jsonl":
+            return export.as_json_lines(line for line in lines if line.type in kinds)
+        names = {
+            x.session for kind in kinds for x in self.sessions(limit=None, type=kind, **filters)
+        }
+        found = self._read(lambda db: sessions.describe(db, names, masks=not exact))
+        conversations: export.Conversations = [
+            (each, partial(self.lines, **dict[str, Any](filters, session=each.session)))
+            for each in sorted(found.values(), key=lambda each: each.first_ts)
+        ]
+        setting = export.Setting(
+            self.zone, self._home.blobs, kinds, not exact, self.calls_of, lambda i: self.show(i)[0]
+        )
+        return map(str.__str__, export.DOCUMENTS[format](conversations, setting))
 
-        is_masked = not exact and format != "jsonl"
+    def digest(self, when: str = "", *, now: datetime | None = None, **filters: Any) -> Digest:
+        """Return what was asked, done and left undone in a time, by project and session.
 
-        @lru_cache(maxsize=256)
-        def session(name: str) -> Session | None:
-            found = self._read(lambda db: sessions.describe(db, [name], masks=is_masked))
-            return found.get(well_formed(name))
+        `when` is a time such as "yesterday". Without one it is the last day with any speech, unless
+        the filters name a time or a session. `now` is the moment from which `when` is counted.
+        """
+        from lossless.browse import digest
+        from lossless.recall.question import Question, moment_of_asking
+        from lossless.scope.filters import Filters
 
-        chosen = (line for line in lines if line.type in kinds)
-        setting = export.Setting(self.zone, self._home.blobs, session, is_masked)
-        return export.FORMATS[format](chosen, setting)
+        question = Question(when, moment_of_asking(now), Filters.of(filters)).checked()
+        return self._read(
+            lambda db: digest.make(db, question, self._config, self.lll.list(all=True))
+        )
+
+    def changes(
+        self, path: StrPath | None = None, *, now: datetime | None = None, **filters: Any
+    ) -> list[Change]:
+        """Return each change to a file, in any worktree, with its prompt and its diff.
+
+        The end of a `path` will do; AmbiguousPath has the `choices` if several files end so.
+        Without one, it is the changes to every file that pass the filters.
+        """
+        from lossless.browse import file_history
+
+        def read(db: Connection) -> list[Change]:
+            scope = self._scope(db, now, filters)
+            if path is None:
+                return file_history.changes(db, file_history.touches(db, scope))
+            return file_history.changes(db, file_history.of_file(db, scope, os.fspath(path))[0])
+
+        return self._read(read)
+
+    def file_at(
+        self,
+        path: StrPath,
+        when: datetime | date | str,
+        *,
+        now: datetime | None = None,
+        project: StrPath | None = None,
+    ) -> str:
+        """Return a file's text at the end of `when`, rebuilt from the calls on it.
+
+        Raises LosslessError, naming the last time that is certain, rather than guess.
+        """
+        from lossless.browse import file_history
+        from lossless.recall.question import moment_of_asking
+        from lossless.scope.bounds import end_of
+
+        def read(db: Connection) -> str:
+            scope = self._scope(db, now, {"project": project})
+            found, copy = file_history.of_file(db, scope, os.fspath(path))
+            end = end_of(when, moment_of_asking(now), self._config)
+            return file_history.text_at(db, found, copy, end, self.zone)
+
+        return self._read(read)
+
+    def retries(self, session: str) -> dict[int, int | None]:
+        """Return, by the id of each failed command in a session, its next call that worked."""
+        from lossless.browse import retries
+
+        found = self._read(lambda db: retries.failures(db, [session], FIRST_TS, LAST_TS))
+        return {each.id: each.worked_at for each in found}
 
     def secrets(self, *, progress: Callable[[int, int], None] | None = None) -> Secrets:
         """Find the keys and passwords in the log and the markers.
@@ -484,6 +551,18 @@ class Memory:
     def _read(self, reader: Callable[[Connection], T]) -> T:
         self._finish_forgetting()
         return self._index.read(reader)
+
+    def _scope(self, db: Connection, now: datetime | None, filters: dict[str, Any]) -> Scope:
+        """Raises BadInput if a filter matches nothing."""
+        from lossless.recall.question import moment_of_asking
+        from lossless.scope.filters import Filters, compile_filters
+        from lossless.scope.sql import Scope
+
+        asked = Filters.of(filters), moment_of_asking(now)
+        scope, notes = compile_filters(db, *asked, self._config, Scope())
+        if notes and scope.sessions == ():
+            raise BadInput(" ".join(notes))
+        return scope
 
     def _asker(self, folder: StrPath | None) -> Asker:
         from lossless.following import live

@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from lossless.audience import Audience
-from lossless.browse import context, finding
+from lossless.browse import context, digest, finding
+from lossless.browse.digest import Digest
 from lossless.browse.sessions import Session, Sessions, describe
 from lossless.config import Config
 from lossless.errors import BadInput
@@ -97,6 +98,12 @@ class ModelView:
         found = self._index.read(lambda db: finding.find(db, question, self._config))
         found.notes = self._released_notes(found.notes)
         return found
+
+    def digest(self, when: str = "", *, now: datetime | None = None, **filters: Any) -> Digest:
+        asked = Question(when, moment_of_asking(now), Filters.of(filters), asker=self._asker)
+        markers = Markers(self._index.home).all()
+        found = self._index.read(lambda db: digest.make(db, asked.checked(), self._config, markers))
+        return found._replace(notes=self._released_notes(found.notes))
 
     def sessions_of(self, lines: Iterable[Line | Hit]) -> dict[str, Session]:
         names = {line.session for line in lines}

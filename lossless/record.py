@@ -149,6 +149,13 @@ class Line(NamedTuple):
         return Record(*self[1:8]).is_bookkeeping
 
     @property
+    def is_a_turn(self) -> bool:
+        """Whether it is speech, a plan that stands for a prompt, or an image that was pasted."""
+        is_pasted = self.role == "user" and bool(self.blobs)
+        is_handed_over = is_pasted or self.text.startswith(PLAN_PREFIXES)
+        return self.type == "text" or (self.type == "action" and is_handed_over)
+
+    @property
     def blobs(self) -> list[str]:
         """The names of the files in the home's blobs/ that it refers to."""
         return blobs_in(self.type, self.text)

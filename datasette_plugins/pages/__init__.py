@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from datasette_plugins.pages import conversation, conversations, home, markers, recall
+from datasette_plugins.pages import conversation, conversations, home, markers, recall, work
 from datasette_plugins.pages.page import as_view, nowhere
 
 _JSON = r"(?P<json>\.json)?$"
@@ -16,6 +16,8 @@ def routes(datasette: Any) -> list[tuple[str, Any]]:
         (rf"^/-/day/(?P<day>\d{{4}}-\d\d-\d\d){_JSON}", conversation.day),
         (rf"^/-/conversation{_JSON}", conversation.session),
         (rf"^/-/conversations{_JSON}", conversations.page),
+        (rf"^/-/digest{_JSON}", work.digest),
+        (rf"^/-/file{_JSON}", work.file),
         (r"^/-/export$", conversations.export),
         (rf"^/-/line/(?P<id>\d{{1,18}}){_JSON}", conversation.line),
         (r"^/-/line/(?P<id>\d{1,18})\.txt$", conversation.exact_text),
@@ -33,6 +35,7 @@ def menu(datasette: Any) -> list[dict[str, str]]:
         "Home": "/-/home",
         "Recall": "/-/recall",
         "Conversations": "/-/conversations",
+        "Digest": "/-/digest",
         "LLL": "/-/lll",
     }
     return [{"label": label, "href": datasette.urls.path(path)} for label, path in pages.items()]

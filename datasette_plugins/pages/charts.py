@@ -39,7 +39,7 @@ def midnight(moment: datetime) -> datetime:
 # For each width of bar: its rough length in hours, where it starts, the next, and its label.
 _Step = Callable[[datetime], datetime]
 _BARS: list[tuple[int, _Step, _Step, str]] = [
-    (1, lambda t: t.replace(minute=0), lambda t: t + timedelta(hours=1), "%a %H:00"),
+    (1, lambda t: t.replace(minute=0), lambda t: t + timedelta(hours=1), "%a %d %b %Y, %H:00"),
     (24, midnight, lambda t: t + timedelta(days=1), "%a %d %b %Y"),
     (
         168,

@@ -1,5 +1,6 @@
 """A day, a conversation and a single line, read like a chat."""
 
+from collections import defaultdict
 from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from datasette_plugins.pages import transcript
 from datasette_plugins.pages.page import Missing, Page, Visit
 from datasette_plugins.pages.rows import session_row
 from datasette_plugins.pages.transcript import IMAGES, PAGE_RECORDS
-from lossless import BadInput, Line, Memory
+from lossless import BadInput, Change, Line, Memory
 from lossless.display import local_time
 
 
@@ -56,13 +57,19 @@ def session(visit: Visit) -> Page:
     (conversation,) = found
     facts, name = session_row(memory, conversation), conversation.session
     labels = {"previous": "Previous", "next": "Next"}
-    context = {
+    context: dict[str, Any] = {
         "heading": conversation.heading,
         "siblings": [
             facts[side] is not None and (labels[side], served.conversation_url(facts[side]))
             for side in labels
         ],
     }
+    if not visit.number("offset", 0):
+        context["work"] = next(iter(memory.digest(session=name).sessions), None)
+        by_file = defaultdict[str, list[Change]](list)
+        for change in memory.changes(session=name):
+            by_file[change.path] += [] if change.failed else [change]
+        context["changes_by_file"] = {path: each for path, each in by_file.items() if each}
     span = (
         conversation.first_ts,
         _utc(datetime.fromisoformat(conversation.last_ts) + timedelta.resolution),
@@ -85,7 +92,13 @@ def line(visit: Visit) -> Any:
         return Page("", found.to_dict(), {})
     position = served.memory.lines(session=found.session).position(found)
     offset = position // PAGE_RECORDS * PAGE_RECORDS
-    url = served.url("-/conversation", session=found.session, offset=offset or None, line=found.id)
+    url = served.url(
+        "-/conversation",
+        session=found.session,
+        offset=offset or None,
+        line=found.id,
+        mark=visit.parameters.get("mark"),
+    )
     return Response.redirect(f"{url}#L{found.id}")
 
 

@@ -1,14 +1,17 @@
 """/-/conversations, and /-/export."""
 
 import asyncio
+import re
 from itertools import groupby, islice
 from typing import Any
+from urllib.parse import quote
 
 from datasette.utils.asgi import AsgiStream
 
 from datasette_plugins.pages import filters
 from datasette_plugins.pages.page import Page, Visit
-from lossless.display import local_time, well_formed
+from lossless.display import last_day, local_time, one_line, project_name, well_formed
+from lossless.masking import mask
 
 _PAGE = 40
 _EXPORTS = {
@@ -29,7 +32,7 @@ def page(visit: Visit) -> Page:
         return served.url("-/conversations", **(state | changes))
 
     names = ("since", "until", "project", "source")
-    days = groupby(found, lambda session: local_time(session.last_ts, served.zone, "%Y-%m-%d"))
+    days = groupby(found, lambda session: last_day(session, found.range, served.zone))
     last_offset = max(found.total - 1, 0) // _PAGE * _PAGE
     context = {
         "days": [(day, list(sessions)) for day, sessions in days],
@@ -57,5 +60,20 @@ def export(visit: Visit) -> Any:
         while text := await asyncio.to_thread(some_pieces):
             await response.write(text)
 
-    download = {"content-disposition": f'attachment; filename="lossless.{suffix}"'}
+    name = quote(f"{_name_for(visit)}.{suffix}", safe="")
+    disposition = f"attachment; filename=\"lossless.{suffix}\"; filename*=UTF-8''{name}"
+    download = {"content-disposition": disposition}
     return AsgiStream(stream, headers=download, content_type=f"{media_type}; charset=utf-8")
+
+
+def _name_for(visit: Visit) -> str:
+    """Return a download's name, from its conversation or else its project and range."""
+    chosen = filters.given(visit)
+    parts = [project_name(chosen.get("project", "")), chosen.get("since"), chosen.get("until")]
+    for session in (
+        visit.served.memory.sessions(session=chosen["session"]) if "session" in chosen else ()
+    ):
+        # A name travels with the file, so it is masked like the file itself.
+        title = one_line(mask(session.title or session.opening or ""), 60).removesuffix("…")
+        parts = [local_time(session.first_ts, visit.served.zone, "%Y-%m-%d"), title]
+    return "-".join(re.findall(r"\w+", " ".join(dict.fromkeys(filter(None, parts))))) or "lossless"

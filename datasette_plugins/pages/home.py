@@ -42,8 +42,8 @@ def page(visit: Visit) -> Page:
     for moment, count in speech.over_time().items():
         days[moment.date()] += count
     topic, sessions = memory.lll.current(), memory.sessions(limit=6).sessions
-    coming_up = memory.mentions(today, today + timedelta(days=_DAYS_AHEAD), limit=40)
-    coming_up = [hit for hit in coming_up if _is_still_to_come(hit)][:8]
+    coming_up = memory.mentions(today, today + timedelta(days=_DAYS_AHEAD), limit=500)
+    coming_up = sorted(filter(_is_still_to_come, coming_up), key=_is_vague)[:8]
     data = {
         "coming_up": [hit.to_dict() for hit in coming_up],
         "status": status,
@@ -68,3 +68,10 @@ def page(visit: Visit) -> Page:
 
 def _is_still_to_come(hit: Hit) -> bool:
     return bool(hit.about and datetime.fromisoformat(hit.about.end) > datetime.now(UTC))
+
+
+def _is_vague(hit: Hit) -> bool:
+    """A story of the past says "the next quarter" too. A day or a weekend is more likely a plan."""
+    assert hit.about
+    start, end = map(datetime.fromisoformat, hit.about[1:])
+    return end - start > timedelta(days=4)

@@ -9,7 +9,7 @@ from datasette.utils.asgi import Response
 from datasette_plugins.pages.page import Page, Visit
 from datasette_plugins.served import Served
 from lossless import PRIORITIES, BadInput, Marker
-from lossless.display import by_priority
+from lossless.display import by_priority, local_time
 
 _ADDING = Lock()
 _ACTIONS = ("add", "save", "done", "reopen", "remove")
@@ -58,6 +58,10 @@ def page(visit: Visit) -> Any:
     markers = memory.lll.list(all=True)
 
     def stretch_url(marker: Marker) -> str:
+        if marker.priority == "parked":
+            # It may never have been the topic, so this is what followed it on its day.
+            day = local_time(marker.ts, served.zone, "%Y-%m-%d")
+            return served.url("-/recall", since=marker.ts, until=day, limit=100)
         is_unique = sum(marker.text.lower() == other.text.lower() for other in markers) == 1
         can_be_quoted = marker.text.isprintable() and not set(marker.text) & set('"“”＂「」『』')
         name = f'"{marker.text}"' if is_unique and can_be_quoted else f"#{marker.id}"

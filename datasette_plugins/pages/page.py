@@ -8,16 +8,18 @@ from typing import Any, NamedTuple
 from datasette.utils.asgi import Response
 
 from datasette_plugins.served import Served, served_by
-from lossless import BadInput, LosslessError
+from lossless import BadInput, LosslessError, rendering
 from lossless.display import (
     counted,
     local_days,
     local_time,
     one_line,
     project_name,
+    tokens_used,
     visible,
     well_formed,
 )
+from lossless.rendering import code
 
 
 class Missing(LosslessError):
@@ -76,6 +78,11 @@ def as_view(page: Callable[[Visit], Any]) -> Callable[..., Any]:
             "local_days": lambda span: local_days(span, served.zone),
             "brief": lambda text: visible(one_line(text, 200)),
             "project_name": project_name,
+            "one_line": lambda text, width: visible(one_line(text, width)),
+            "tokens_used": tokens_used,
+            "signed_lines": code.signed_lines,
+            "visible": visible,
+            "with_code": rendering.with_code,
             "local": lambda ts, *form: local_time(ts, served.zone, *form),
             "alternate_url_json": f"{twin}.json?{request.query_string}".removesuffix("?"),
         }

@@ -1,15 +1,16 @@
 """/-/recall."""
 
 import json
+import re
 from collections.abc import Callable
 from datetime import datetime, tzinfo
+from difflib import get_close_matches
 from itertools import groupby
 from typing import Any
 
-from datasette_plugins import rendering
 from datasette_plugins.pages import charts, filters
 from datasette_plugins.pages.page import Page, Visit
-from lossless import Hit, Result
+from lossless import BadInput, Hit, Result, rendering
 from lossless.display import NARROWED, counted, labels, local_range, local_time
 
 _CONTROLS = ("since", "until", "project", "source", "actor", "role", "type", "semantic", "session")
@@ -33,12 +34,16 @@ def page(visit: Visit) -> Page:
     if visit.wants_json:
         return Page("", memory.recall(query, limit, **options).to_dict(), {})
     size = min(limit or _LONGEST_PAGE, _LONGEST_PAGE)
-    result = memory.recall(query, size, **options)
     state = chosen | {name: visit.parameters.get(name, "") for name in ("q", "limit", "now")}
 
     def link(**changes: Any) -> str:
         return served.url("-/recall", **(state | changes))
 
+    form = {"controls": filters.controls(visit, state, _CONTROLS), "state": state, "link": link}
+    try:
+        result = memory.recall(query, size, **options)
+    except BadInput as error:
+        return Page("lossless_recall.html", {"error": str(error), "query": query}, form, 400)
     sql_options = json.dumps(options, ensure_ascii=False, default=datetime.isoformat)
     last_offset = max(result.total - 1, 0) // size * size
     context = {
@@ -48,21 +53,20 @@ def page(visit: Visit) -> Page:
         "found": _found(result),
         "bars": _bars(result, served.zone, link),
         "titles": {name: each.heading for name, each in memory.sessions_of(result).items()},
-        "controls": filters.controls(visit, state, _CONTROLS),
-        "state": state,
-        "link": link,
+        "suggestions": _suggestions(result),
+        "is_filtered_out": any(note.startswith("The filters since") for note in result.notes),
         "groups": _groups(result, served.zone),
         "local_range": result.range and local_range(result.range, served.zone),
         "phrase": result.range and result.range.phrase != NARROWED and result.range.phrase,
         "at_any_time_url": result.range
         and result.terms
-        and link(q=_without_its_time(result), since=None, until=None),
+        and link(q=_its_words(result), since=None, until=None),
         "position": f"{offset + 1:,} to {offset + len(result):,} of {result.total:,}",
         "previous_url": offset and link(offset=min(max(offset - size, 0), last_offset) or None),
         "next_url": offset + size < result.total and link(offset=offset + size),
         "sql_url": served.url(served.database, sql=_SQL.format(size), q=query, options=sql_options),
     }
-    return Page("lossless_recall.html", result.to_dict(), context)
+    return Page("lossless_recall.html", result.to_dict(), form | context)
 
 
 def _found(result: Result) -> str:
@@ -74,22 +78,34 @@ def _found(result: Result) -> str:
     return f"{matches}, and {counted(others, 'more line')} for context" if others else matches
 
 
-def _without_its_time(result: Result) -> str:
-    phrase = result.range.phrase if result.range else ""
-    return " ".join(result.query.replace(phrase, " ", 1).split()) if phrase else result.query
+def _its_words(result: Result) -> str:
+    return " ".join(term if term.isalnum() else f'"{term}"' for term in result.terms)
+
+
+def _suggestions(result: Result) -> dict[str, str]:
+    """Return each spelling that a note offers, with the question that has it."""
+    found = {}
+    for note in result.notes:
+        for word in re.findall('"([a-z]+)"', note.partition("Did you mean ")[2]):
+            typed = get_close_matches(word, result.terms, 1, 0)[0]
+            found[word] = re.sub(rf"(?i)\b{re.escape(typed)}\b", word, result.query)
+    return found
 
 
 def _bars(result: Result, zone: tzinfo, link: Callable[..., str]) -> list[dict[str, Any]]:
     counts = {moment.astimezone(zone): n for moment, n in result.over_time().items()}
-    reaches_outside = not all(hit.in_range for hit in result)
-    query = _without_its_time(result) if reaches_outside else result.query
     bars = charts.histogram(counts)
     for bar in bars:
         start, end = bar["start"], bar["end"]
-        if result.range and result.range.phrase == NARROWED and not reaches_outside:
+        if (
+            result.range
+            and result.range.phrase == NARROWED
+            and start < datetime.fromisoformat(result.range.end)
+            and end > datetime.fromisoformat(result.range.start)
+        ):
             start = max(start, datetime.fromisoformat(result.range.start))
             end = min(end, datetime.fromisoformat(result.range.end))
-        bar["url"] = link(q=query, **filters.of_range(start, end, zone))
+        bar["url"] = link(**filters.of_range(start, end, zone))
     return bars
 
 
@@ -109,6 +125,11 @@ def _groups(result: Result, zone: tzinfo) -> list[dict[str, Any]]:
             "lines": [
                 {
                     "hit": hit,
+                    "mark": "|".join(
+                        dict.fromkeys(
+                            x for x, is_match in result.excerpt(hit, width(hit)) if is_match
+                        )
+                    )[:300],
                     "labels": labels(hit, zone),
                     "html": rendering.highlighted(result.excerpt(hit, width(hit))),
                 }

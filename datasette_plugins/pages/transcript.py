@@ -5,9 +5,8 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from datasette_plugins.pages.page import Page, Visit
-from datasette_plugins.rendering import markdown, tools
 from lossless import Line, Lines, Marker, Memory
-from lossless.display import visible
+from lossless.rendering import markdown, tools
 
 PAGE_RECORDS = 150
 IMAGES = {"png": "image/png", "jpg": "image/jpeg", "gif": "image/gif", "webp": "image/webp"}
@@ -59,20 +58,23 @@ def page(
         "speech_chars": _SPEECH_CHARS,
         "folded_chars": tools.SHOWN_CHARS,
         "markdown": markdown.render,
-        "visible": visible,
+        "retries": {
+            k: v for name in {x.session for x in lines} for k, v in memory.retries(name).items()
+        },
         "images": IMAGES,
     }
     return Page("lossless_transcript.html", data, context)
 
 
 def _runs(memory: Memory, lines: list[Line], markers: list[Marker]) -> list[Run]:
-    steps = tools.steps(memory, [line for line in lines if line.type != "text"])
+    folded = [line for line in lines if not line.is_a_turn]
+    steps = tools.steps(folded, memory.calls_of(folded), lambda i: memory.show(i)[0])
     quoted = memory.quoted_in(lines)
-    shown = [x for x in lines if x.type == "text" or x.id in steps]
+    shown = [x for x in lines if x.is_a_turn or x.id in steps]
     items: list[Marker | Line] = sorted([*markers, *shown], key=lambda item: item.ts)
 
     def kind(item: Marker | Line) -> tuple[str, bool] | None:
-        return (item.session, item.type == "text") if isinstance(item, Line) else None
+        return (item.session, item.is_a_turn) if isinstance(item, Line) else None
 
     runs = []
     for _, group in groupby(items, kind):
@@ -80,7 +82,7 @@ def _runs(memory: Memory, lines: list[Line], markers: list[Marker]) -> list[Run]
         for item in group:
             if isinstance(item, Marker):
                 runs[-1].markers.append(item)
-            elif item.type == "text":
+            elif item.is_a_turn:
                 runs[-1].speech.append(item)
             elif item.id in quoted and not steps[item.id].call:
                 runs[-1].reminders[item.id] = quoted[item.id]

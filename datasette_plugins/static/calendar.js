@@ -18,3 +18,12 @@ document.querySelector(".heat")?.addEventListener("keydown", (event) => {
   current.tabIndex = 0;
   current.focus();
 });
+
+// On a phone the calendar scrolls by itself, and a browser restores only the page's own place.
+const scroller = document.querySelector(".heat-scroll");
+if (scroller) {
+  scroller.scrollTop = history.state?.calendar ?? scroller.scrollTop;
+  scroller.addEventListener("click", () => {
+    history.replaceState({ ...history.state, calendar: scroller.scrollTop }, "");
+  });
+}

@@ -24,6 +24,11 @@ function complain(text) {
   alert.scrollIntoView({ block: "nearest" });
 }
 
+// By a double click's second half, another marker's button has moved under the pointer.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+});
+
 document.addEventListener("submit", async (event) => {
   event.preventDefault();
   const form = event.target;

@@ -13,9 +13,32 @@ if (history.state?.open) {
 }
 for (const fold of folds) {
   fold.addEventListener("toggle", () => {
-    history.replaceState({ open: [...folds].filter((f) => f.open).map((f) => f.id) }, "");
+    history.replaceState({ ...history.state, open: [...folds].filter((f) => f.open).map((f) => f.id) }, "");
   });
 }
+
+// On a phone, the filters would push the answer off the screen.
+if (matchMedia("(max-width: 46rem)").matches) {
+  document.querySelector(".filter-fold")?.removeAttribute("open");
+}
+
+// The words that a search matched, in the line that it opened.
+function markWords(line, words) {
+  const escaped = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  const walker = document.createTreeWalker(line, NodeFilter.SHOW_TEXT);
+  const nodes = [];
+  while (walker.nextNode()) nodes.push(walker.currentNode);
+  for (const node of nodes.filter((each) => !each.parentElement.closest(".byline"))) {
+    const parts = node.data.split(new RegExp(`(${escaped.join("|")})`));
+    const marked = (text) => Object.assign(document.createElement("mark"), { textContent: text });
+    node.replaceWith(...parts.map((text, at) => (at % 2 ? marked(text) : text)));
+  }
+}
+
+const asked = new URLSearchParams(location.search);
+const opened = document.getElementById(`L${asked.get("line")}`);
+const words = asked.get("mark")?.split("|").filter(Boolean);
+if (opened && words?.length) markWords(opened, words);
 
 async function copy(button) {
   const address = button.dataset.copyFrom;

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from datetime import tzinfo
 
-from lossless import Hit, Line, Result, Session, Sessions, display
+from lossless import Digest, Hit, Line, Result, Session, Sessions, display
 from lossless.display import inert, one_line
 
 # Claude Code warns above 10,000 tokens, and Japanese or Chinese can take one a character.
@@ -132,6 +132,11 @@ class Quoter:
         if session.resume:
             parts.append(f"Resume: {inert(session.resume)}")
         return "\n".join(parts)
+
+
+def digest_answer(digest: Digest) -> str:
+    lines = digest.markdown(BUDGET_CHARS - 2 * _FRAME_CHARS, exact=True).split("\n")  # it is masked
+    return _wrapped([_quoted("\n".join(filter(None, lines)))])
 
 
 def _wrapped(lines: Sequence[str]) -> str:

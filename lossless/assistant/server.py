@@ -1,4 +1,4 @@
-"""`lossless mcp`: four read-only tools, over stdio."""
+"""`lossless mcp`: five read-only tools, over stdio."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -15,7 +15,13 @@ from pydantic import Field
 
 from lossless import FILTERS, LosslessError, ModelView
 from lossless.assistant import tools
-from lossless.assistant.quoting import BUDGET_CHARS, MOST_LINES, MOST_SESSIONS, Quoter
+from lossless.assistant.quoting import (
+    BUDGET_CHARS,
+    MOST_LINES,
+    MOST_SESSIONS,
+    Quoter,
+    digest_answer,
+)
 
 _INSTRUCTIONS = (
     "Lossless holds this person's past conversations with assistants, word for word. Use recall "
@@ -43,6 +49,10 @@ _SHOW = f"""Read one line whole by its id, with the lines around it in its conve
 Use it to see what led up to a recalled line, or what followed. The tool calls and results \
 between them are folded to a line each, with an id. Answers are at most \
 {BUDGET_CHARS:,} characters; `start` continues a longer line."""
+_DIGEST = """What was worked on in a time, such as "yesterday" or "last week", by session.
+
+It gives each request, how it ended, commits, pull requests, changed files and unresolved \
+failures, as verbatim excerpts with their #ids. With no time, it is the last day with work."""
 _LLL = """The local time, the current topic, the open topic markers and the person's latest turns.
 
 Only the person writes markers. To set one, they start a prompt with "lll:"."""
@@ -124,6 +134,19 @@ def build(home: Path) -> MCPServer:
             return Quoter(zone, {}).sessions_answer(found, offset)
 
         return answer(context, write)
+
+    @server.tool(description=_DIGEST, annotations=read_only, structured_output=False)
+    def digest(
+        context: Context,
+        when: str = "",
+        session: SessionId = None,
+        project: Project = None,
+        source: Source = None,
+        since: Time = None,
+        until: Time = None,
+    ) -> str:
+        filters = _given(None, None, None, session, project, source, since, until)
+        return answer(context, lambda view, zone: digest_answer(view.digest(when, **filters)))
 
     @server.tool(description=_SHOW, annotations=read_only, structured_output=False)
     def show(

@@ -1,40 +1,45 @@
-"""Lines as a document, a piece at a time. Remembered text stays text in each format."""
+"""Conversations as a document, a piece at a time. Remembered text stays text in each format."""
 
-import re
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import tzinfo
-from html import escape
-from itertools import groupby
+from importlib.util import find_spec
+from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from markupsafe import Markup
+
+from lossless import edits
 from lossless.browse.sessions import Session
-from lossless.display import as_json, labels, local_time, one_line, visible
+from lossless.calls import Call
+from lossless.display import (
+    as_json,
+    counted,
+    labels,
+    local_time,
+    one_line,
+    visible,
+    without_colours,
+)
 from lossless.files import read_bytes
 from lossless.log.blobs import EXTENSIONS
 from lossless.masking import Masker
 from lossless.record import Line
+from lossless.rendering import markdown, tools
+from lossless.rendering import plain_markdown as md
+from lossless.rendering.tools import Step
 
-_MASKED = " · keys and passwords are masked"
-_STYLE = """
-:root { color-scheme: light dark; }
-body { max-width: 50rem; margin: 2rem auto; padding: 0 1rem; font: 1rem/1.5 system-ui, sans-serif; }
-h1 { margin: 2.5rem 0 0; font-size: 1.3rem; }
-article, details { margin: .6rem 0; padding: .5rem .9rem; border: 1px solid #8885; }
-article, details { border-radius: 10px; }
-article.user { margin-left: 10%; background: #3d8bc022; }
-small, summary { opacity: .75; font-size: .85rem; overflow-wrap: anywhere; }
-pre { margin: .2rem 0; white-space: pre-wrap; overflow-wrap: anywhere; }
-article pre { font: inherit; }
-img { max-width: 100%; }
-"""
-_HTML_OPENING = f"""<!doctype html>
+_LINES_AT_A_TIME = 200
+_MEDIA_TYPES = {extension: kind for kind, extension in EXTENSIONS.items()}
+_HTML_OPENING = Markup("""<!doctype html>
 <html><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy"
   content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
-<title>Lossless</title><style>{_STYLE}</style></head><body>
-"""
+<title>{}</title><style>body {{ padding: 0 1rem; line-height: 1.5; }}
+{}</style></head><body class="lossless"><main>
+""")
 
 
 class Setting(NamedTuple):
@@ -42,88 +47,228 @@ class Setting(NamedTuple):
 
     zone: tzinfo
     blobs: Path
-    session: Callable[[str], Session | None]
+    kinds: set[str]  # the types of record that were asked for
     is_masked: bool
+    calls_of: Callable[[list[Line]], dict[int, Call]]
+    line_of: Callable[[int], Line]
 
 
-def as_json_lines(lines: Iterable[Line], setting: Setting) -> Iterator[str]:
+Conversations = list[tuple[Session, Callable[[], Iterable[Line]]]]
+
+
+def as_json_lines(lines: Iterable[Line]) -> Iterator[str]:
     """The seven fields, the id and `withdrawn`, which `lossless import` reads back."""
     return (as_json(line.to_dict()) + "\n" for line in lines)
 
 
-def as_markdown(lines: Iterable[Line], setting: Setting) -> Iterator[str]:
-    """Each text stands in a fence, where no renderer changes it or follows its links."""
-    for heading, facts, run in _by_session(lines, setting):
-        yield f"# {_plain_markdown(heading)}\n\n{_plain_markdown(facts)}\n\n"
-        for line in run:
-            text = visible(line.text)
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-            byline = (
-                f"**{_plain_markdown(_speaker(line))}** {_plain_markdown(_stamp(line, setting))}"
-            )
-            yield f"{byline}\n\n{fence}text\n{text}\n{fence}\n\n"
+class _Reading:
+    """One conversation as turns and steps, and a count of what they leave out."""
 
-
-def as_html(lines: Iterable[Line], setting: Setting) -> Iterator[str]:
-    """One file that loads nothing. Images are inside it."""
-    yield _HTML_OPENING
-    for heading, facts, run in _by_session(lines, setting):
-        yield f"<h1>{escape(heading)}</h1><small>{escape(facts)}</small>\n"
-        for line in run:
-            byline = f"<b>{escape(_speaker(line))}</b> {escape(_stamp(line, setting))}"
-            # A browser drops one line feed after <pre>, which must not be the text's own.
-            body = f'<pre dir="auto">\n{escape(visible(line.text))}</pre>{_images(line, setting)}'
-            if line.type == "text":
-                yield f'<article class="{line.role}"><small>{byline}</small>{body}</article>\n'
-            else:
-                opening = escape(visible(one_line(line.text, 80)))
-                yield f"<details><summary>{byline} {opening}</summary>{body}</details>\n"
-    yield "</body></html>\n"
-
-
-FORMATS = {"markdown": as_markdown, "html": as_html, "jsonl": as_json_lines}
-
-
-def _by_session(
-    lines: Iterable[Line], setting: Setting
-) -> Iterator[tuple[str, str, Iterator[Line]]]:
-    """For each run of one session's lines: a heading, a line of facts, and the run."""
-    masker = Masker()
-    if setting.is_masked:
-        lines = (line._replace(text=masker.mask(line.text)) for line in lines)
-    for name, run in groupby(lines, lambda line: line.session):
-        session = setting.session(name)
-        facts = [session.source, session.project, session.branch] if session else []
-        described = " · ".join(
-            filter(None, [*facts, f"session {name}", f"times in {setting.zone}"])
+    def __init__(
+        self, session: Session, lines: Iterable[Line], setting: Setting, masker: Masker
+    ) -> None:
+        self._session, self._lines, self._setting, self._masker = (
+            session,
+            iter(lines),
+            setting,
+            masker,
         )
-        described = visible(one_line(described, 500)) + (_MASKED if setting.is_masked else "")
-        yield session.heading if session else "Conversation", described, run
+        self._speech = 0
+        self.left_out: Counter[str] = Counter()
+
+    @property
+    def facts(self) -> str:
+        session = self._session
+        facts = [session.source, session.project, session.branch, f"session {session.session}"]
+        described = " · ".join(filter(None, [*facts, f"times in {self._setting.zone}"]))
+        masked = " · keys and passwords are masked" * self._setting.is_masked
+        return visible(one_line(described, 500)) + masked
+
+    @property
+    def omissions(self) -> str:
+        """A sentence or two, once it has been read."""
+        parts = ", ".join(counted(count, noun) for noun, count in self.left_out.items() if count)
+        said = [f"Left out: {parts}."] * bool(parts)
+        said += ["The option --actions, or “with calls” on the page, adds the calls."] * bool(
+            self.left_out["call"]
+        )
+        if "text" in self._setting.kinds and self._speech < self._session.speech:
+            whole = counted(self._session.speech, "line")
+            said.append(
+                f"The filters pass {self._speech:,} of this conversation's {whole} of speech."
+            )
+        return " ".join(said)
+
+    def __iter__(self) -> Iterator[Line | Step]:
+        seen: set[int] = set()
+        while chunk := list(islice(self._lines, _LINES_AT_A_TIME)):
+            calls = self._setting.calls_of([line for line in chunk if line.type != "text"])
+            others = [line for line in chunk if self._is_wanted(line) and not line.is_a_turn]
+            steps = tools.steps(others, calls, self._setting.line_of)
+            for line in chunk:
+                if line.is_a_turn and self._is_wanted(line):
+                    self._speech += line.type == "text"
+                    yield self._masked(line)
+                elif line.id in steps and steps[line.id].lines[0].id not in seen:
+                    seen.add(steps[line.id].lines[0].id)
+                    yield self._masked_step(steps[line.id])
+                elif line.type == "action" and not self._is_wanted(line):
+                    is_a_result = line.id in calls and calls[line.id].id != line.id
+                    self.left_out[
+                        "call" if line.id in calls else "other attachment"
+                    ] += not is_a_result
+
+    def _is_wanted(self, line: Line) -> bool:
+        kinds = self._setting.kinds
+        return line.type in kinds or ("text" in kinds and line.is_a_turn)
+
+    def _masked(self, line: Line) -> Line:
+        return line._replace(text=self._masker.mask(line.text)) if self._setting.is_masked else line
+
+    def _masked_step(self, step: Step) -> Step:
+        lines = list(map(self._masked, step.lines))
+        call = step.call
+        if call and lines[0] != step.lines[0]:  # its arguments hold the secret too
+            call = call._replace(arguments=lines[0].text.removeprefix(f"{call.tool}\n"))
+        return Step(lines, call)
+
+
+def as_markdown(conversations: Conversations, setting: Setting) -> Iterator[str]:
+    masker = Masker()
+    for session, lines in conversations:
+        reading = _Reading(session, lines(), setting, masker)
+        yield f"# {md.text(session.heading)}\n\n{md.text(reading.facts)}\n\n"
+        for item in reading:
+            for line in item.lines if isinstance(item, Step) else [item]:
+                reading.left_out["image"] += len(line.blobs)
+            if isinstance(item, Step):
+                yield _step_as_markdown(item, setting)
+            else:
+                is_styled = item.role == "assistant" or item.type == "action"
+                text = (
+                    "(an image or a file)"
+                    if item.blobs and item.text.startswith("[blobs/")
+                    else item.text
+                )
+                byline = f"**{md.text(_speaker(item))}** {md.text(_stamp(item, setting))}"
+                yield f"{byline}\n\n{md.quotation(text, keeps_style=is_styled)}\n\n"
+        if reading.omissions:
+            shown = " HTML has the images." * bool(reading.left_out["image"])
+            yield f"*{md.text(reading.omissions + shown)}*\n\n"
+
+
+def _step_as_markdown(step: Step, setting: Setting) -> str:
+    first, call = step.lines[0], step.call
+    blocks = [md.fenced(line.text) for line in step.lines]
+    if call and call.command:
+        blocks[0] = md.fenced(call.command, "sh")
+    elif (
+        call
+        and call.path
+        and call.files.get(call.path) == "edit"
+        and (diff := edits.diff_of(call, call.path))
+    ):
+        blocks[0] = f"{md.code(call.path)}\n\n{md.fenced(chr(10).join(diff), 'diff')}"
+    byline = (
+        f"**{md.text(step.name)}** {md.text(_stamp(first, setting))}{' · failed' * step.has_failed}"
+    )
+    return "\n\n".join([byline, *blocks, ""])
+
+
+def as_html(conversations: Conversations, setting: Setting) -> Iterator[str]:
+    """One file that loads nothing, in the style of the conversation page."""
+    title = conversations[0][0].heading if len(conversations) == 1 else "Conversations"
+    yield _HTML_OPENING.format(title, Markup(_style()))
+    masker = Masker()
+    for session, lines in conversations:
+        reading = _Reading(session, lines(), setting, masker)
+        yield Markup('<h1>{}</h1><p class="quiet">{}</p>\n<div class="chat">').format(
+            session.heading, reading.facts
+        )
+        for are_steps, run in groupby(reading, lambda item: isinstance(item, Step)):
+            if are_steps:
+                yield _steps_as_html([item for item in run if isinstance(item, Step)], setting)
+            else:
+                yield from (_turn_as_html(item, setting) for item in run if isinstance(item, Line))
+        yield Markup('</div><p class="quiet">{}</p>\n').format(reading.omissions)
+    yield "</main></body></html>\n"
+
+
+def _turn_as_html(line: Line, setting: Setting) -> str:
+    text = "" if line.blobs and line.text.startswith("[blobs/") else without_colours(line.text)
+    is_styled = line.role == "assistant" or line.type == "action"
+    body = markdown.render(text) if is_styled else visible(text)
+    role = ("assistant" if line.role == "assistant" else "user") + " withdrawn" * line.withdrawn
+    return Markup(
+        '<article class="turn {}"><p class="byline"><strong>{}</strong> {}</p>'
+        '<div class="{}" dir="auto">{}</div>{}</article>\n'
+    ).format(
+        role,
+        _speaker(line),
+        _stamp(line, setting),
+        "markdown" if is_styled else "verbatim",
+        body,
+        _attachments(line, setting),
+    )
+
+
+def _steps_as_html(steps: list[Step], setting: Setting) -> str:
+    failed = sum(step.has_failed for step in steps)
+    summary = counted(len(steps), "step") + f", {failed} failed" * bool(failed)
+    labelled = " · ".join(f"{step.name} {step.label}" for step in steps[:4])
+    parts = [Markup('<details class="folded"><summary>{}: {}</summary>').format(summary, labelled)]
+    for step in steps:
+        tag = Markup('<span class="tag failed">failed</span> ') if step.has_failed else ""
+        parts.append(
+            Markup('<details class="step"><summary>{}<strong>{}</strong> {}</summary>').format(
+                tag, step.name, step.label
+            )
+        )
+        for line in step.lines:
+            body = step.body(line) if len(line.text) <= tools.SHOWN_CHARS else step.whole(line)
+            parts.append(
+                Markup('<div><p class="byline">{}</p>{}{}</div>').format(
+                    _stamp(line, setting), body, _attachments(line, setting)
+                )
+            )
+        parts.append(Markup("</details>"))
+    return "".join([*parts, "</details>\n"])
+
+
+def _style() -> str:
+    spec = find_spec("datasette_plugins")
+    assert spec and spec.origin
+    folder = Path(spec.origin).with_name("static")
+    return "".join((folder / name).read_text("utf-8") for name in ("theme.css", "pages.css"))
 
 
 def _speaker(line: Line) -> str:
+    if line.type == "action" and line.role != "user":
+        return "plan"
     return visible(one_line(line.actor, 60)) or line.role
 
 
 def _stamp(line: Line, setting: Setting) -> str:
-    return " · ".join(
-        [local_time(line.ts, setting.zone), f"#{line.id}", *labels(line, setting.zone)]
-    )
+    marks = [label for label in labels(line, setting.zone) if label != "action"]
+    return " · ".join([local_time(line.ts, setting.zone), f"#{line.id}", *marks])
 
 
-def _plain_markdown(text: str) -> str:
-    """A backslash before whatever could start markup or a link."""
-    return re.sub(r"[\\`*_\[\]<>&~|$@]|#(?!\d)|:(?=//)|(?<=www)\.", r"\\\g<0>", text)
-
-
-def _images(line: Line, setting: Setting) -> str:
-    media_types = {extension: kind for kind, extension in EXTENSIONS.items()}
+def _attachments(line: Line, setting: Setting) -> Markup:
     tags = []
     for name in line.blobs:
-        media_type = media_types.get(name.rpartition(".")[2], "")
-        if media_type.startswith("image/"):
-            data = b64encode(read_bytes(setting.blobs / name)).decode()
+        media_type = _MEDIA_TYPES.get(name.rpartition(".")[2], "application/octet-stream")
+        content = read_bytes(setting.blobs / name)
+        url = f"data:{media_type};base64,{b64encode(content).decode()}"
+        if not content:
+            tags.append(Markup('<p class="quiet">The attachment {} is missing.</p>').format(name))
+        elif media_type.startswith("image/"):
+            tags.append(Markup('<img alt="An image from this line" src="{}">').format(url))
+        else:
             tags.append(
-                f'<img alt="An image from this line" src="data:{media_type};base64,{data}">'
+                Markup('<p><a download="{}" href="{}">Save the file</a></p>').format(name, url)
             )
-    return "".join(tags)
+    return Markup("").join(tags)
+
+
+DOCUMENTS = {"markdown": as_markdown, "html": as_html}
+FORMATS = (*DOCUMENTS, "jsonl")

@@ -1,5 +1,6 @@
 """Finding conversations by time, by words, or both."""
 
+import re
 from collections import defaultdict
 
 from lossless.browse.sessions import Sessions, describe
@@ -13,7 +14,7 @@ from lossless.recall.query import Query
 from lossless.recall.question import Question
 from lossless.recall.rank import rank
 from lossless.recall.search import Search
-from lossless.record import id_bounds
+from lossless.record import id_bounds, well_formed
 from lossless.scope import visible
 from lossless.scope.sql import IN_LIST, Scope, id_list, name_list
 from lossless.sqlite import Connection
@@ -26,10 +27,13 @@ def find(db: Connection, question: Question, config: Config) -> Sessions:
     place = ranges.locate(db, question, query, config, within)
     notes = [*query.notes, *place.notes]
     kind = question.filters.type
-    names = [] if place.is_lost else _latest_first(db, place.scope, kind, question)
+    names = [] if place.is_lost else latest_first(db, place.scope, kind, question)
     if query.has_words:
         search = Search(db, query, place.scope, question.kinds, Budget(db, is_limited=False))
         names = _best_first(search, names, with_titles=not kind)
+    made = _commits(db, question.query, place.wider or place.scope)
+    notes += (f"Commit {digest} was made by #{line}." for line, _, digest in made[:5])
+    names = list(dict.fromkeys([*(session for _, session, _ in made), *names]))
     page = names[question.offset : question.lines_needed]
     if not names:
         notes.append("No conversation matches.")
@@ -42,7 +46,19 @@ def find(db: Connection, question: Question, config: Config) -> Sessions:
     return Sessions(question.query, place.range, query.shown, notes, len(names), sessions)
 
 
-def _latest_first(db: Connection, scope: Scope, kind: str | None, question: Question) -> list[str]:
+def _commits(db: Connection, text: str, scope: Scope) -> list[tuple[int, str, str]]:
+    """Return the call, session and hash of each commit with this subject or hash."""
+    text = well_formed(text).strip().strip('"').removeprefix("commit ")
+    digest = text.lower() if re.fullmatch("[0-9a-fA-F]{4,64}", text) else None
+    where, values = scope.on_ids("commits.id")
+    query = (
+        "select id, session, hash from commits where (subject = ? collate nocase"
+        f" or hash like ? || '%' or ? like hash || '%') and {where} order by id desc"
+    )
+    return db.execute(query, (text, digest, digest, *values)).fetchall() if text else []
+
+
+def latest_first(db: Connection, scope: Scope, kind: str | None, question: Question) -> list[str]:
     """The sessions that have a line in the scope: of speech, unless the filters ask for others."""
     if not (question.filters.session or question.filters.role == "system"):
         kind = kind or "text"

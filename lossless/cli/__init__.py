@@ -15,6 +15,8 @@ _MODULES = {
     "recall": "reading",
     "show": "reading",
     "sessions": "conversations",
+    "digest": "work",
+    "file": "work",
     "export": "conversations",
     "import": "writing",
     "append": "writing",

@@ -53,10 +53,10 @@ def build(folder: Path) -> Memory:
             sum(len(x) // 4 for who, x in turns if (who == "ai") == is_ai)
             for is_ai in (False, True)
         )
-        _append(
-            memory,
-            about_usage(format_ts(at), session, Tally(session, "demo", Tokens(read, written))),
-        )
+        # Each call sends what came before it again, from the cache.
+        cached = read * sum(who == "call" for who, _ in turns)
+        tally = Tally(session, "demo", Tokens(read, written, cached))
+        _append(memory, about_usage(format_ts(at), session, tally))
         for speaker, text in turns:
             before = Place(format_ts(at), session)
             at += timedelta(seconds=15 + len(text) // 2 if speaker == "you" else 20)

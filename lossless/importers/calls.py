@@ -13,7 +13,7 @@ from lossless.log.statements import Statements
 _OWN_TOOL = r"(?:mcp_+)?(?:plugin_lossless_)?lossless[_.]|(?s:exec\n.*)\btools\.mcp_+\w*lossless_"
 _LOSSLESS = (
     r"""["'`]?(?:[^\s"']*/)?lossless(?:\.exe)?["']? (?:--home[ =](?:"[^"]*"|'[^']*'|\S+) )?"""
-    r"""(?:recall|show|lll|sessions|export)\b"""
+    r"""(?:recall|show|lll|sessions|export|digest)\b"""
 )
 _OWN_COMMAND = rf"""(?m)(?:^(?:\w+[\w.]*: )?|[;&|(] *|\brun |-m |-lc |\bcmd"?: ?){_LOSSLESS}"""
 # A command that prints nothing but what Lossless does, perhaps through a filter.

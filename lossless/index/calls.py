@@ -22,7 +22,10 @@ _COMMIT = re.compile(
     r"^(?:[Oo]utput: )?\[(detached HEAD|[^\s\[\]]+)(?: \([^()\n]+\))? ([0-9a-f]{7,40})\] (.*?)\r?$",
     re.MULTILINE,
 )
-_MAY_COMMIT = re.compile(r"commit|cherry-pick|revert|rebase|\bgit\b.*\b(?:ci|am|merge)\b")
+_MAY_COMMIT = re.compile(
+    r"commit|cherry-pick|revert|rebase|\bgit\b.*\b(?:ci|am|merge)\b"
+    r"|(?:^|[;&] *)(?:(?:ba)?sh |\./)"  # or a script
+)
 
 
 def stated_about(db: Connection, ids: Iterable[int]) -> dict[int, About]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from lossless.index import calls
 from lossless.index.faults import Faults
@@ -73,19 +73,24 @@ def _ids_of(db: Connection, places: Iterable[Place]) -> dict[Place, int]:
     return ids
 
 
-def _count_usage(db: Connection, day: str) -> None:
+def tallies(db: Connection, first: int, last: int) -> Iterator[tuple[str, str, str | None, Tokens]]:
+    """Yield the time, session, model and tokens of each run of replies in this span of ids."""
     rows = db.execute(
         "select ts, session, text from companions where id between ? and ? and target is null",
-        id_bounds(day),
+        (first, last),
     )
     # Of the tallies since one reply, the largest is the latest. It counts for the first session.
     latest: dict[tuple[str, str], tuple[str, str | None, Tokens]] = {}
     for ts, session, text in rows:
         if tally := text.startswith(ABOUT_USAGE_PREFIX) and companions.read_tally(text):
-            first, model, tokens = latest.get((ts, tally.since), (session, *tally[1:]))
-            latest[ts, tally.since] = first, model, max(tokens, tally.tokens, key=_total)
+            owner, model, tokens = latest.get((ts, tally.since), (session, *tally[1:]))
+            latest[ts, tally.since] = owner, model, max(tokens, tally.tokens, key=_total)
+    return ((ts, *found) for (ts, _), found in latest.items())
+
+
+def _count_usage(db: Connection, day: str) -> None:
     groups = defaultdict(list)
-    for session, model, tokens in latest.values():
+    for _, session, model, tokens in tallies(db, *id_bounds(day)):
         groups[session, day, model and well_formed(model)].append(tokens)
     db.execute("delete from usage where day = ?", (day,))
     sums = [(*group, *map(_sum, zip(*each, strict=True))) for group, each in groups.items()]

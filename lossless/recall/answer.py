@@ -1,5 +1,6 @@
 """One question, from its text to its result: which searches are run, and what the page holds."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import datetime, timedelta
@@ -376,6 +377,8 @@ class Answer:
 
     def _when_nothing_was_said(self) -> list[Section]:
         place, time = self.place, self.query.time
+        if place.is_filtered_out:
+            return []
         if not place.range or "plans" in self.query.cues:
             self.notes.append(
                 "No line speaks of that time." if place.range else "No line passes the filters."
@@ -464,12 +467,10 @@ class Answer:
                     Budget(db, is_limited=question.limit is not None),
                 )
                 ids.update(search.beyond_the_pool(), filter(search.is_match, search.pool))
-            counts = timeline.of_lines(db, ids, zone)
-            return (
-                counts | timeline.of_scope(db, listed, question.filters.type or "text", zone)
-                if listed
-                else counts
-            )
+            counts = Counter(timeline.of_lines(db, ids, zone))
+            if listed:
+                counts.update(timeline.of_scope(db, listed, question.filters.type or "text", zone))
+            return dict(counts)
 
         return Result(
             question.query,

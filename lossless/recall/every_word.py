@@ -1,5 +1,7 @@
 """A plain search for rows that hold every word, in the forms in which recall would find it."""
 
+import re
+
 from lossless import limits
 from lossless.config import Config
 from lossless.index.schema import FTS_TABLES
@@ -28,7 +30,13 @@ def condition(db: Connection, search: str, config: Config) -> tuple[str, dict[st
         return "instr(text, :search_words)", {"search_words": search}
     selects = (f"select rowid from {table}(:search_words)" for table in FTS_TABLES.values())
     every = " AND ".join(f"({any_of(each)})" for each in dict.fromkeys(forms))
-    return f"id in ({' union all '.join(selects)})", {"search_words": every}
+    # The word index has no punctuation, by which "C++" differs from "C".
+    quoted = (quote[0][1:-1].strip() for quote in QUOTED.finditer(search))
+    marked = [text for text in quoted if re.search(r"[!-/:-@\[-`{-~]", text)]
+    literal = {f"search_literal{at}": text for at, text in enumerate(marked)}
+    clauses = [f"id in ({' union all '.join(selects)})"]
+    clauses += (f"instr(lower(text), lower(:{name}))" for name in literal)
+    return " and ".join(clauses), {"search_words": every} | literal
 
 
 def _as_written(text: str) -> tuple[str, ...]:

@@ -28,6 +28,7 @@ class Place(NamedTuple):
     range: Range | None
     notes: tuple[str, ...]
     is_lost: bool = False  # the question's time is an anchor that the memory does not hold
+    is_filtered_out: bool = False  # it lies outside `since` and `until`
 
 
 def names_in(db: Connection, text: str, config: Config, within: Scope) -> Names:
@@ -84,6 +85,9 @@ def locate(
     if time.sessions is not None:
         scope = scope.among(time.sessions)
     found = Range(query.time.phrase, time.start, time.end)
+    if bounds and (bounds.start >= found.end or bounds.end <= found.start):
+        note = f'The filters since and until leave out all of "{found.phrase}".'
+        return Place(scope, wider, found, (*notes, *time.notes, note), is_filtered_out=True)
     if bounds and (bounds.start > found.start or bounds.end < found.end):
         found = bounds._replace(start=scope.start, end=scope.end)
     return Place(scope, wider, found, (*notes, *time.notes))

@@ -34,6 +34,10 @@ def read_phrase(text: str, now: datetime, config: Config) -> Reading | None:
 def _ends(name: str, value: Bound, now: datetime, config: Config) -> tuple[str, str]:
     if isinstance(value, str):
         value = _from_iso(value.strip(), config) or value
+    if isinstance(value, date) and value.year < 100:
+        raise BadInput(
+            f"{name} has the year {value.year}. Write it in full, as in {2000 + value.year}."
+        )
     if isinstance(value, datetime):
         instant = max(format_ts(aware(name, value)), FIRST_TS)
         return instant, instant

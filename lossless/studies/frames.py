@@ -51,6 +51,18 @@ def bytes_by_tool(memory: Memory) -> pd.Series:
     return sql(memory, query).set_index("tool")["bytes"]
 
 
+def usage(memory: Memory) -> pd.DataFrame:
+    """Return the tokens of each UTC day, project and model. `read` is all that went in."""
+    frame = sql(
+        memory,
+        "select day, coalesce(project, 'no project') as project, coalesce(model, '?') as model,"
+        " total(input) + total(cache_read) + total(cache_write) as read,"
+        " total(cache_read) as cached, total(output) as written"
+        " from usage left join sessions using (session) group by 1, 2, 3",
+    )
+    return frame.assign(day=pd.to_datetime(frame["day"]))
+
+
 def largest(rows: Any, count: int = 9, weights: pd.Series | None = None) -> Any:
     """The largest rows, and one for all the others, so that each can have its own colour."""
     if len(rows) <= count + 1:
@@ -88,9 +100,12 @@ def recorded_passes(memory: Memory) -> pd.DataFrame:
 def typical_words(memory: Memory, count: int = 2) -> list[str]:
     """Words from the latest conversation, to ask about."""
     found: list[str] = []
-    for hit in memory.recall("last time", limit=50):
-        result = memory.recall(hit.text[:300], 0, semantic="off")
-        found = max(found, [] if result.range else result.terms[:count], key=len)
+    sessions = [each.session for each in memory.sessions(limit=1)]
+    for hit in memory.recall(session=sessions[0], limit=50) if sessions else ():
+        terms = memory.recall(hit.text[:300], 0, semantic="off").terms
+        words = sorted(filter(str.isalpha, terms), key=len, reverse=True)[:count]
+        if not memory.recall(" ".join(words), 0, semantic="off").range:
+            found = max(found, words, key=len)
         if len(found) == count:
             break
     return found or ["hello"]

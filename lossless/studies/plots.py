@@ -44,7 +44,7 @@ def bars(ax: Any, values: Any, *, title: str, xlabel: str, form: str = "{:,.0f}"
 
 def stack_over_time(ax: Any, totals: Any, *, title: str, ylabel: str) -> None:
     """A DataFrame's columns, stacked, with few enough dates that none collide."""
-    ax.stackplot(totals.index, totals.T, labels=totals.columns)
+    ax.stackplot(totals.index, totals.T, labels=[_shortened(str(x)) for x in totals.columns])
     locator = dates.AutoDateLocator(minticks=2, maxticks=6)
     ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
     ax.set(title=title, ylabel=ylabel)
@@ -54,7 +54,7 @@ def stack_over_time(ax: Any, totals: Any, *, title: str, ylabel: str) -> None:
 def log_ticks(axis: Any, values: Iterable[float]) -> None:
     """Labels those of the values that lie far enough apart on a logarithmic axis."""
     ordered = sorted(values, reverse=True)
-    least_step = (ordered[0] / ordered[-1]) ** (1 / 8)
+    least_step = (ordered[0] / ordered[-1]) ** (1 / 5)
     ticks = ordered[:1]
     for value in ordered[1:]:
         if ticks[-1] / value > least_step:

@@ -10,21 +10,25 @@ from lossless.memory import Memory
 from lossless.studies import subject
 from lossless.studies.files import log_of
 
+_PROBES = 5  # lines that are added to time a pass, and are not the memory's
+
 
 def passes_as_it_grows(memory: Memory, steps: int = 5) -> tuple[pd.DataFrame, Memory]:
     """Seconds for each kind of pass as ever more days are copied, and the full copy."""
-    days, copy, rows = subject.latest_days(memory), subject.scratch(), []
+    days, copy = subject.latest_days(memory), subject.scratch()
+    rows: list[tuple[int, float, float, float]] = []
     copy.index()  # so that loading the libraries is not timed
     done = 0
     for end in sorted({max(len(days) >> halvings, 1) for halvings in range(steps)}):
         subject.copy_days(memory, days[done:end], copy)
         done, full = end, copy.index(rebuild=True)
+        records = full.records - _PROBES * len(rows)
         incremental = []
-        for _ in range(5):
+        for _ in range(_PROBES):
             copy.append("one more line", ts=f"{days[end - 1]}T12:00Z")
             incremental.append(copy.index().seconds)
         idle = median(copy.index().seconds for _ in range(9))
-        rows.append((full.records, full.seconds, median(incremental), idle))
+        rows.append((records, full.seconds, median(incremental), idle))
     frame = pd.DataFrame(rows, columns=["records", "rebuild", "incremental", "idle"])
     return frame.set_index("records"), copy
 

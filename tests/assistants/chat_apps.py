@@ -67,12 +67,15 @@ def sillytavern(tools, model, proxy, memory):
             answered(lambda: page.click("#send_but"))
 
         def script(text):
-            page.evaluate("text => SillyTavern.getContext().executeSlashCommandsWithOptions(text)", text)
+            page.evaluate(
+                "text => SillyTavern.getContext().executeSlashCommandsWithOptions(text)", text
+            )
             time.sleep(2)
 
         page.wait_for_function("window.SillyTavern?.getContext().onlineStatus == 'Valid'")
         for name in ("ミラ", "Jun"):
-            card = f'name={name} firstMessage="Welcome back." messageExamples="<START>\n{{{{user}}}}: Tea?\n{{{{char}}}}: Always."'
+            card = f'name={name} firstMessage="Welcome back."'
+            card += ' messageExamples="<START>\n{{user}}: Tea?\n{{char}}: Always."'
             script(f"/char-create {card} description=Kind select=false")
         script("/go ミラ")
         say(FACT)
@@ -104,10 +107,21 @@ def sillytavern(tools, model, proxy, memory):
 
 
 def open_webui(tools, model, proxy, memory):
-    settings = {"OPENAI_API_BASE_URL": proxy.url, "OPENAI_API_KEY": "made-up", "WEBUI_AUTH": "false"}
+    settings = {
+        "OPENAI_API_BASE_URL": proxy.url,
+        "OPENAI_API_KEY": "made-up",
+        "WEBUI_AUTH": "false",
+    }
     settings |= {"DATA_DIR": os.getcwd(), "OFFLINE_MODE": "true", "ENABLE_OLLAMA_API": "false"}
     settings |= {"RAG_EMBEDDING_ENGINE": "openai", "DEFAULT_MODELS": "mock"}
-    command = [tools / "open-webui/bin/open-webui", "serve", "--host", "127.0.0.1", "--port", "8912"]
+    command = [
+        tools / "open-webui/bin/open-webui",
+        "serve",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        "8912",
+    ]
     with opened(command, env=os.environ | settings) as page:
 
         def say(text):
@@ -125,8 +139,13 @@ def open_webui(tools, model, proxy, memory):
         reminded = [each["messages"][-1]["content"] for each in model.requests]
         assert any(x.startswith(REMARK) and f"> {FACT}" in x for x in reminded), reminded
         assert any(x.startswith("### Task:") for x in reminded)
-        assert (said(memory)[::2], memory.sessions().total) == ([FACT, "She has ten hives.", REMARK], 2)
-        fetching = "fetch('/api/v1/chats/all', {headers: {authorization: `Bearer ${localStorage.token}`}})"
+        assert (said(memory)[::2], memory.sessions().total) == (
+            [FACT, "She has ten hives.", REMARK],
+            2,
+        )
+        fetching = (
+            "fetch('/api/v1/chats/all', {headers: {authorization: `Bearer ${localStorage.token}`}})"
+        )
         Path("export.json").write_text(page.evaluate(f"{fetching}.then(answer => answer.text())"))
     before = said(memory)
     assert not memory.import_paths("export.json").problems

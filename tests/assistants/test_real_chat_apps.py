@@ -13,5 +13,7 @@ DRIVER = Path(__file__).with_name("chat_apps.py")
 
 @pytest.mark.parametrize("app", ["sillytavern", "open_webui"])
 def test_a_chat_app(tmp_path, app):
-    """The whole visit runs in the sandbox, where the app, the proxy and the browser share loopback."""
-    Sandbox(tmp_path).run(sys.executable, DRIVER, app, os.environ["LOSSLESS_ASSISTANTS"], CHROMIUM, timeout=600)
+    """All of it runs in the sandbox, where the app, the proxy and the browser share loopback."""
+    Sandbox(tmp_path).run(
+        sys.executable, DRIVER, app, os.environ["LOSSLESS_ASSISTANTS"], CHROMIUM, timeout=600
+    )

@@ -1,16 +1,18 @@
 """Tool calls, each with its results, as a person would want to read them."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from datasette_plugins.rendering import code
-from lossless import Call, Line, Memory, display
+from lossless import display, edits
+from lossless.calls import Call
+from lossless.edits import CONTENTS, REPLACEMENTS
+from lossless.record import Line
+from lossless.rendering import code
 
 SHOWN_CHARS = 6000
 _LABEL_CHARS = 90
-_REPLACEMENTS = {"old_string": "new_string", "old_str": "new_str", "oldString": "newString"}
-_FILE_CONTENTS = ("content", "file_text")
 
 
 class Step(NamedTuple):
@@ -39,6 +41,10 @@ class Step(NamedTuple):
         text = call.command or first.text.removeprefix(call.tool)
         return display.folded(first._replace(text=text), _LABEL_CHARS)
 
+    def whole(self, line: Line) -> Markup:
+        """Return a record that is too long for `body`, uncut and plain."""
+        return _pre(display.visible(display.without_colours(line.text)))
+
     def body(self, line: Line) -> Markup:
         call = self.call
         if call and line.id == call.id:
@@ -52,19 +58,21 @@ class Step(NamedTuple):
         return _pre(code.coloured(_shown(line.text), path=path or ""))
 
 
-def steps(memory: Memory, lines: list[Line]) -> dict[int, Step]:
+def steps(
+    lines: list[Line], calls: Mapping[int, Call], line_of: Callable[[int], Line]
+) -> dict[int, Step]:
     """Return the steps of a page, each by the id of its first line there.
 
     A call comes with all its results, and a result with its call, even from another page.
     """
-    calls, here = memory.calls_of(lines), {line.id: line for line in lines}
+    here = {line.id: line for line in lines}
     found, placed = {}, set()
     for line in lines:
         call = calls.get(line.id)
         if call and call.id not in placed:
             placed.add(call.id)
             ids = call.id, *(call.result_ids or ())
-            found[line.id] = Step([here.get(i) or memory.show(i)[0] for i in ids], call)
+            found[line.id] = Step([here.get(i) or line_of(i) for i in ids], call)
         elif not call and not (line.is_bookkeeping and line.text.startswith('{"about_session"')):
             found[line.id] = Step([line], None)
     return found
@@ -82,16 +90,16 @@ def _arguments(value: Any, call: Call, name: str = "") -> Markup:
     if isinstance(value, dict) and value:
         parts = []
         for key, item in value.items():
-            if isinstance(item, str) and isinstance(value.get(_REPLACEMENTS.get(key)), str):
-                parts.append(_pre(_diff(item, value[_REPLACEMENTS[key]])))
+            if isinstance(item, str) and isinstance(value.get(REPLACEMENTS.get(key)), str):
+                parts.append(_pre(_diff(item, value[REPLACEMENTS[key]])))
             elif not any(
-                new == key and isinstance(value.get(old), str) for old, new in _REPLACEMENTS.items()
+                new == key and isinstance(value.get(old), str) for old, new in REPLACEMENTS.items()
             ):
                 parts.append(_arguments(item, call, f"{name}.{key}" if name else key))
         return Markup("").join(parts)
     if name in ("command", "cmd") and call.command:
         return _pre(code.coloured(_shown(call.command), language="bash"))
-    if isinstance(value, str) and (name in _FILE_CONTENTS or not name):
+    if isinstance(value, str) and (name in CONTENTS or not name):
         return _pre(code.coloured(_shown(value), path=call.path or ""))
     text = value if isinstance(value, str) else display.as_json(value)
     return (
@@ -102,7 +110,7 @@ def _arguments(value: Any, call: Call, name: str = "") -> Markup:
 
 
 def _diff(old: str, new: str) -> Markup:
-    return code.diff(display.visible(old), display.visible(new), SHOWN_CHARS)
+    return code.signed_lines(edits.diff(old, new), SHOWN_CHARS)
 
 
 def _shown(text: str | None) -> str:

@@ -12,8 +12,8 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from datasette_plugins.rendering.code import coloured
 from lossless.display import visible
+from lossless.rendering.code import coloured
 
 # A diff or a prompt of Python's, which would pass for a list or for nested quotations.
 _NOT_MARKDOWN = re.compile(r"\A(?:>>>|@@ |--- \S|\+\+\+ |diff --git )|\n@@ ")

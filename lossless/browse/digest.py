@@ -1,0 +1,250 @@
+"""A stretch of work, session by session. Every word is a count, or an excerpt with its id."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import datetime, time, timedelta, tzinfo
+from typing import Any, NamedTuple
+
+from lossless.audience import Audience
+from lossless.browse import file_history, finding, retries
+from lossless.browse.sessions import Session, describe
+from lossless.config import Config
+from lossless.display import NARROWED, well_formed, without_colours
+from lossless.errors import BadInput
+from lossless.index.companions import tallies
+from lossless.index.schema import PLACE_BITS
+from lossless.lll.markers import Marker
+from lossless.log.companions import Tokens
+from lossless.masking import mask
+from lossless.recall import ranges
+from lossless.recall.question import Question
+from lossless.record import FIRST_TS, LAST_TS, format_ts, id_bounds, just_after, parse_ts
+from lossless.scope import visible
+from lossless.scope.sql import IN_LIST, Range, Scope, fetch, id_list
+from lossless.sqlite import Connection
+
+_EXCERPT_CHARS = 2000
+_PULL_REQUEST = re.compile(r"https://[\w.-]+/[\w./-]+/(?:pull|merge_requests)/\d+")
+
+
+class Item(NamedTuple):
+    """A few verbatim words, and the line that they lead to."""
+
+    id: int
+    text: str
+    times: int = 1  # of a file's changes, or of a command's failures
+
+
+class Work(NamedTuple):
+    """What one session did within the range."""
+
+    session: Session
+    first_ts: str
+    last_ts: str
+    prompts: list[Item]  # the first is the request
+    ending: Item | None  # the last reply
+    commits: list[Item]  # each a hash and a subject
+    pull_requests: list[Item]
+    files: list[Item]  # the most changed first
+    failures: list[Item]  # commands that did not work again in the session
+    tokens: Tokens
+    plans: list[Item]  # lines that look forward to a day
+
+    @property
+    def request(self) -> Item | None:
+        return self.prompts[0] if self.prompts else None
+
+    def to_dict(self) -> dict[str, Any]:
+        def plain(value: Any) -> Any:
+            if isinstance(value, list):
+                return list(map(plain, value))
+            return value._asdict() if isinstance(value, Item | Tokens) else value
+
+        fields = self._asdict() | {"request": self.request, "prompts": len(self.prompts)}
+        return self.session.to_dict() | {k: plain(v) for k, v in fields.items() if k != "session"}
+
+
+class Digest(NamedTuple):
+    range: Range | None  # None if it is all of what the filters pass
+    notes: list[str]
+    sessions: list[Work]  # by project, and then by time
+    markers: list[Marker]  # that were set in the range
+    zone: tzinfo
+
+    def markdown(self, most_chars: int = 15_000, *, exact: bool = False) -> str:
+        """Return it with as much detail as fits. Secrets are masked, unless it is to be `exact`."""
+        from lossless.browse import digest_text
+
+        return digest_text.render(self, most_chars, is_masked=not exact)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "range": self.range and self.range._asdict(),
+            "notes": self.notes,
+            "sessions": [work.to_dict() for work in self.sessions],
+            "markers": [marker.to_dict() for marker in self.markers],
+        }
+
+
+def make(db: Connection, question: Question, config: Config, markers: list[Marker]) -> Digest:
+    audience = question.asker.audience
+    scope, span, notes = _where(db, question, config)
+    names = finding.latest_first(db, scope, None, question)
+    scope = scope.among(names)
+    gathering = _Gathering(db, scope, names, audience)
+    works = [gathering.work(each) for each in describe(db, names, audience).values()]
+    works.sort(key=lambda work: (work.session.project is None, work.session.project, work.first_ts))
+    if not works:
+        notes.append("No conversation lies in that time.")
+    during = span or gathering.scope
+    set_then = [x for x in markers if works and during.start <= x.ts < during.end]
+    set_then = [x._replace(text=mask(x.text)) if audience else x for x in set_then]
+    return Digest(span, notes, works, set_then, config.zone)
+
+
+def _where(
+    db: Connection, question: Question, config: Config
+) -> tuple[Scope, Range | None, list[str]]:
+    within = visible.scope_for(db, question.asker.audience)
+    query = ranges.understand(db, question, config, within)
+    if question.query.strip() and not (query.time or query.project):
+        raise BadInput(f'"{question.query[:80]}" names no time. Try "yesterday" or "last week".')
+    place = ranges.locate(db, question, query._replace(names_speakers=False), config, within)
+    scope, notes = place.scope._replace(hidden=()), [*query.notes, *place.notes]
+    if place.is_lost or (query.time and not place.range):
+        return scope.among(()), None, notes
+    if place.range or question.filters.session:
+        return scope, place.range, notes
+    where, values = scope.between(FIRST_TS, format_ts(question.now)).on_activity()
+    latest = f"select min(max(last_ts), ?) from activity where type = 'text' and {where}"
+    (last,) = db.execute(latest, (format_ts(question.now), *values)).fetchone()
+    moment = parse_ts(last) if last else question.now
+    day = datetime.combine(moment.astimezone(config.zone), time(), config.zone)
+    span = Range(NARROWED, format_ts(day), format_ts(day + timedelta(days=1)))
+    return scope.between(span.start, span.end), span, notes
+
+
+class _Gathering:
+    """Reads each table once, for all the sessions."""
+
+    def __init__(
+        self, db: Connection, scope: Scope, names: list[str], audience: Audience | None
+    ) -> None:
+        self._db, self._audience, self._names = db, audience, names
+        where, values = scope.on_activity()
+        query = f"select min(first_ts), max(last_ts) from activity where {where}"
+        first, last = db.execute(query, values).fetchone()
+        self.scope = scope.between(first or LAST_TS, just_after(last or FIRST_TS))
+        self._prompts: dict[str, list[Item]] = defaultdict(list)
+        self._endings: dict[str, Item] = {}
+        self._times: dict[str, list[str]] = defaultdict(list)
+        self._items: dict[tuple[str, str], list[Item]] = defaultdict(list)  # by session and kind
+        self._tokens: dict[str, list[Tokens]] = defaultdict(list)
+        if names:
+            self._read_speech()
+            self._read_calls()
+
+    def work(self, session: Session) -> Work:
+        name, times = session.session, self._times[session.session]
+        kinds = (self._items[name, kind] for kind in ("commit", "pull", "file", "failure"))
+        counts = zip(*self._tokens[name], strict=True)
+        sums = (None if set(each) == {None} else sum(filter(None, each)) for each in counts)
+        span = (min(times), max(times)) if times else (session.first_ts, session.last_ts)
+        commits, pulls, files, failures = kinds
+        return Work(
+            session,
+            *span,
+            self._prompts[name],
+            self._endings.get(name),
+            commits,
+            pulls,
+            files,
+            failures,
+            Tokens(*sums),
+            self._items[name, "plan"],
+        )
+
+    def _excerpts(self, ids: Iterable[int]) -> dict[int, Item]:
+        """A model's are masked before they are cut."""
+        lines = visible.released(self._db, self._audience, fetch(self._db, ids).values())
+        return {x.id: Item(x.id, _opening(well_formed(x.text))) for x in lines}
+
+    def _released(self, item: Item) -> list[Item]:
+        """A part of a line reaches a model only as the line itself would."""
+        if not self._audience:
+            return [item]
+        part = fetch(self._db, [item.id])[item.id]._replace(text=item.text)
+        return [
+            item._replace(text=x.text) for x in visible.released(self._db, self._audience, [part])
+        ]
+
+    def _read_speech(self) -> None:
+        where, values = self.scope.on_records()
+        span = id_bounds(self.scope.start)[0], id_bounds(self.scope.end)[1]
+        rows = self._db.execute(
+            "select id, ts, session, role = 'assistant' from (select id from turns"
+            " where id between ? and ? union select id from plans where id between ? and ?)"
+            f" cross join records using (id) where not withdrawn and {where} order by ts, id",
+            (*span, *span, *values),
+        ).fetchall()
+        prompts = [(line, session) for line, _, session, is_reply in rows if not is_reply]
+        endings = {session: line for line, _, session, is_reply in rows if is_reply}
+        items = self._excerpts([*(line for line, _ in prompts), *endings.values()])
+        for _, ts, session, _ in rows:
+            self._times[session].append(ts)
+        for line, session in prompts:
+            self._prompts[session] += [items[line]] if line in items else []
+        self._endings = {session: items[line] for session, line in endings.items() if line in items}
+        ahead = self._db.execute(
+            f"select id, min(start) from mentions where key between ? and ? and id {IN_LIST}"
+            " and julianday(end) - julianday(start) < 4"
+            " and start > (select ts from records where id = mentions.id) group by id order by 2",
+            (span[0] << PLACE_BITS, span[1] << PLACE_BITS, id_list(items)),
+        )
+        sessions = dict(prompts)
+        for line, _ in ahead:
+            if line in sessions:
+                self._items[sessions[line], "plan"].append(items[line])
+
+    def _read_calls(self) -> None:
+        db, scope = self._db, self.scope
+        found: list[tuple[str, str, Item]] = []
+        where, values = scope.on_ids("commits.id")
+        query = f"select id, session, hash, subject from commits where {where} order by ts, id"
+        found += ((x[1], "commit", Item(x[0], f"{x[2]} {x[3]}")) for x in db.execute(query, values))
+        where, values = scope.on_ids("calls.id")
+        opened = db.execute(
+            "select result_id, session, (select text from records where id = result_id) from calls"
+            f" where {where} and result_id and failed is not 1 and (command like '%pr create%'"
+            " or command like '%mr create%' or tool like '%create_pull_request%')",
+            values,
+        )
+        for line, session, text in opened:
+            urls = dict.fromkeys(_PULL_REQUEST.findall(without_colours(text)))
+            found += ((session, "pull", Item(line, url)) for url in list(urls)[:1])
+        changed = [x for x in file_history.touches(db, scope) if not x.failed]
+        found += _counted("file", [(x.session, x.short_path, x.id) for x in changed])
+        failed = retries.failures(db, self._names, scope.start, LAST_TS)
+        unresolved = (x for x in failed if x.ts < scope.end and not x.worked_at)
+        found += _counted("failure", [(x.session, x.command, x.id) for x in unresolved])
+        for session, kind, item in found:
+            self._items[session, kind] += self._released(item)
+        for ts, session, _, tokens in tallies(
+            db, id_bounds(scope.start)[0], id_bounds(scope.end)[1]
+        ):
+            if scope.start <= ts < scope.end:
+                self._tokens[session].append(tokens)
+
+
+def _opening(text: str) -> str:
+    """Return the first stretch of prose: headings and code read badly on one line."""
+    start = re.match(r"(?:(?:#+ .*|Implement the following plan:|\s*)\n)*", text[:_EXCERPT_CHARS])
+    rest = text[start.end() if start else 0 :][:_EXCERPT_CHARS]
+    return re.split(r"\n\s*(?:#+ |```)", rest)[0].strip() or text[:_EXCERPT_CHARS]
+
+
+def _counted(kind: str, found: list[tuple[str, str, int]]) -> list[tuple[str, str, Item]]:
+    """From sessions, texts and ids: each text once, the commonest first, with its last line."""
+    counts, last = Counter(each[:2] for each in found), {each[:2]: each[2] for each in found}
+    return [(key[0], kind, Item(last[key], key[1], count)) for key, count in counts.most_common()]
