@@ -113,7 +113,13 @@ def page(browser, sample, serve):
             faults.append(dialog.message)
         dialog.accept()
 
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    def on_console(message):
+        is_expected = any(f"status of {code}" in message.text for code in page.expected_statuses)
+        if message.type == "error" and not is_expected:
+            faults.append(message.text)
+
+    page.expected_statuses = set()
+    page.on("console", on_console)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", on_dialog)
     page.on("request", lambda r: r.url.startswith((server.url, "data:")) or faults.append(r.url))
@@ -121,3 +127,8 @@ def page(browser, sample, serve):
     yield page
     context.close()
     assert faults == []
+
+
+@pytest.fixture(params=[1280, 390])
+def either_width(request, page):
+    page.set_viewport_size({"width": request.param, "height": 844})

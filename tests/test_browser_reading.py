@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from helpers import claude_line, result, use, write
+from helpers import claude_line, result, turns, use, write
 from playwright.sync_api import expect
 
 
@@ -147,3 +147,40 @@ def test_the_calendar_is_one_tab_stop_with_arrow_keys(page):
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto("/")
     assert stop.bounding_box()["height"] > 30
+
+
+def test_a_long_conversation_is_listed_within_the_range_and_with_its_days(page, sample):
+    for ts in ("2020-08-03T23:55Z", "2020-08-04T12:00Z", "2020-08-05T08:10Z"):
+        sample.append("zinc", session="long", ts=ts)
+    page.goto("/-/conversations?since=2020-08-04&until=2020-08-04")
+    expect(page.locator("section h2")).to_have_text("Tuesday 04 August 2020")
+    expect(page.locator(".conversation")).to_contain_text("Mon 03 Aug 23:55–Wed 05 Aug 08:10")
+    expect(page.locator("main")).to_contain_text("with only the lines of this time")
+
+
+def test_a_long_day_says_at_the_top_that_more_follow(page, sample):
+    sample.import_paths(write("in.jsonl", turns(200, day="2020-07-20")))
+    page.goto("/-/day/2020-07-20")
+    expect(page.get_by_text("records 1 to 150 of 200").first).to_be_in_viewport()
+
+
+def test_a_code_block_in_a_list_keeps_its_language_apart(page, sample):
+    sample.append("1. Run:\n   ```sh\n   make kiln\n   ```", role="assistant", session="m")
+    page.goto("/-/conversation?session=m")
+    assert "shmake" not in page.locator(".markdown").inner_text()
+    expect(page.locator(".markdown pre")).to_contain_text("make kiln")
+
+
+def test_our_styles_leave_datasettes_own_form_alone(page):
+    page.goto("/memory/records")
+    assert page.locator("#_search").bounding_box()["width"] > 150
+
+
+@pytest.mark.parametrize("query", ["selec 1", "select 1; select 2"])
+def test_a_query_that_cannot_run_comes_back_in_an_editor(page, query):
+    page.expected_statuses.add(400)
+    page.goto(f"/memory?sql={query}")
+    expect(page.get_by_label("SQL")).to_have_value(query)
+    page.get_by_label("SQL").fill("select 41 + 1 as answer")
+    page.get_by_role("button", name="Run SQL").click()
+    expect(page.locator("td.col-answer")).to_have_text("42")

@@ -2,8 +2,11 @@
 
 import re
 
-from helpers import run
+import pytest
+from helpers import configure, run
 from playwright.sync_api import expect
+
+import lossless
 
 
 def matches(page):
@@ -91,3 +94,118 @@ def test_a_tab_left_open_across_a_restart(browser, sample, serve):
     page.get_by_role("button", name="Add").click()
     expect(page.locator("#block")).to_contain_text("after the restart")
     context.close()
+
+
+def bars(page):
+    found = page.locator(".histogram a").all()
+    return [(bar, int(bar.get_attribute("title").rpartition(": ")[2])) for bar in found]
+
+
+@pytest.mark.parametrize("query", ["what's coming up?", "budget in the past month", "last week"])
+def test_a_bar_keeps_the_question_and_leads_to_the_lines_that_it_counts(page, query):
+    page.goto(f"/-/recall?q={query}")
+    assert bars(page)
+    for bar, count in bars(page):
+        bar.click()
+        expect(page.get_by_label("Question", exact=True)).to_have_value(query)
+        assert matches(page) == count
+        page.go_back()
+
+
+def test_all_of_history_is_searched_for_the_words_alone(page):
+    page.goto("/-/recall?q=yesterday’s zeppelin")
+    page.get_by_role("link", name="Search all of history").click()
+    expect(page.get_by_label("Question", exact=True)).to_have_value("zeppelin")
+
+
+def test_dates_that_exclude_the_questions_time_are_dropped_with_one_click(page):
+    page.goto("/-/recall?q=yesterday&since=2020-01-01&until=2020-01-02")
+    expect(page.locator("main")).not_to_contain_text("Nothing was said")
+    page.get_by_role("link", name="Drop the dates").click()
+    expect(page.locator(".hit").first).to_contain_text("S-shaped cracks")
+
+
+def test_near_and_exact_plans_come_first_and_lead_to_their_lines(page, sample):
+    sample.append("The next quarter I took the class again, and I will next month too")
+    sample.append("the vet is the day after tomorrow")
+    page.goto("/")
+    page.locator(".spoken-of .said").first.click()
+    expect(page.locator(":target")).to_contain_text("the vet")
+
+
+def test_on_a_phone_the_first_line_shows_and_bars_can_be_tapped(page):
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.goto("/-/recall?q=kiln")
+    expect(page.locator(".hit").first).to_be_in_viewport()
+    assert min(bar.bounding_box()["width"] for bar, _ in bars(page)) >= 12
+    page.get_by_text("Filters").click()
+    expect(page.get_by_label("Since")).to_be_visible()
+
+
+def test_back_from_a_day_keeps_the_place(page, either_width):
+    page.set_viewport_size(page.viewport_size | {"height": 400})
+    page.reload()
+    day = page.locator(".heat a.day").first
+    day.scroll_into_view_if_needed()
+    day.click()
+    expect(page.locator(".turn").first).to_be_visible()
+    page.go_back()
+    expect(day).to_be_in_viewport()
+
+
+def test_a_wrong_year_keeps_the_search(page):
+    page.expected_statuses.add(400)
+    page.goto("/-/recall?q=kiln&role=user&since=0026-07-01")
+    expect(page.get_by_role("alert")).to_contain_text("1970")
+    page.get_by_label("Since").fill("2020-07-01")
+    page.get_by_role("button", name="Recall").click()
+    expect(page.locator(".hit.exact").first).to_contain_text(re.compile("user.*kiln", re.S))
+
+
+def test_a_suggestion_is_a_link_and_the_opened_line_marks_the_words(page):
+    page.goto("/-/recall?q=thermocuple&semantic=off")
+    expect(page.locator(".reading")).not_to_contain_text("`")
+    page.get_by_role("link", name="Search for “thermocouple”").click()
+    page.locator(".hit.exact .permalink").click()
+    expect(page.locator(":target mark")).to_have_text("thermocouple")
+    page.goto("/-/recall?q=kiln&limit=2")
+    expect(page.locator(".found")).to_contain_text("The best are on the first page")
+
+
+def test_a_double_click_finishes_one_marker(page, sample):
+    page.goto("/-/lll")
+    before = len(sample.lll.list())
+    page.get_by_role("button", name="Done").first.dblclick(delay=150)
+    expect(page.get_by_role("button", name="Done")).to_have_count(before - 1)
+    assert len(sample.lll.list()) == before - 1
+
+
+def test_what_was_said_about_a_parked_marker(page):
+    page.goto("/-/lll")
+    page.locator("form.parked").get_by_role("link", name="What was said").click()
+    expect(page.locator(".hit").first).to_contain_text("景德镇")
+
+
+def test_the_page_searches_by_meaning_where_there_are_vectors(real_model, page, sample):
+    sample.embed()
+    page.goto("/-/recall?q=marriage ceremony dishes")
+    expect(page.locator(".reading")).to_contain_text("meaning", timeout=60_000)
+    expect(page.locator(".hit.semantic", has_text="wedding").first).to_be_visible()
+    assert sum(count for _, count in bars(page)) == matches(page)
+
+
+def test_a_day_on_which_the_clocks_change(browser, home, serve):
+    configure(home, 'timezone = "America/New_York"')
+    memory = lossless.Memory(home)
+    for time in ("02T03:30", "02T05:30", "02T06:30", "03T04:30", "03T05:30"):
+        memory.append(f"zinc at {time}", session="s", ts=f"2025-11-{time}Z")
+    server, page = serve(), browser.new_page()
+    page.goto(server.launch_url)
+    page.goto(f"{server.url}/-/day/2025-11-02")
+    expect(page.locator(".turn .permalink")).to_have_text(["01:30", "01:30", "23:30"])
+    page.goto(f"{server.url}/-/recall?q=2025-11-02")
+    assert [count for _, count in bars(page)] == [1, 1, 1]
+    assert "02 Nov" in bars(page)[1][0].get_attribute("title")
+    bars(page)[1][0].click()
+    expect(page.locator(".hit .verbatim")).to_have_text(["zinc at 02T06:30"])
+    page.close()

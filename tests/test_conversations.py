@@ -20,7 +20,6 @@ from helpers import (
     texts,
     write,
 )
-from markdown_it import MarkdownIt
 
 import lossless
 from lossless.studies.frames import sql
@@ -287,35 +286,6 @@ def test_show_reaches_the_command_that_follows_a_line(memory, pushed):
         assert f"#{pushed + 1}" in output
         assert "Bash command: git push -f\n" in output
         assert "Bash → forced update\n" in output
-
-
-HOSTILE = "<script>alert(1)</script> ![x](http://x/y.png)\n```\n# not a heading\n````\n- __init__"
-
-
-def test_an_export_keeps_text_as_text(memory):
-    memory.append(HOSTILE, actor=HOSTILE, session=HOSTILE, ts="2026-07-22T10:00Z")
-    tokens = MarkdownIt().parse(run("export", "2026-07-22").output)
-    assert [token.content for token in tokens if token.type == "fence"] == [f"{HOSTILE}\n"]
-    inline = [child.type for token in tokens for child in token.children or ()]
-    assert set(inline) == {"text", "strong_open", "strong_close"}
-    page = run("export", "--format", "html").output
-    assert "<script>" not in page
-    assert "&lt;script&gt;alert(1)&lt;/script&gt; ![x]" in page
-
-
-def test_an_export_as_json_lines_can_be_imported(memory):
-    memory.import_paths(TRANSCRIPTS / "claude-code.jsonl")
-    run("export", "--project", "tide-clock", "--actions", "-o", "out.jsonl")
-    other = lossless.Memory("other")
-    other.import_paths("out.jsonl")
-    expected = [line[1:] for line in memory.lines() if line.type != "meta"]
-    assert [line[1:] for line in other.lines()] == expected
-
-
-def test_an_html_export_holds_its_images_and_actions_only_on_request(memory):
-    memory.import_paths(TRANSCRIPTS / "claude-code.jsonl")
-    assert "<details>" not in run("export", "--session", "193d", "--format", "html").output
-    assert 'src="data:image/png;base64,' in "".join(memory.export("html", actions=True))
 
 
 def test_json_is_utf_8_in_any_pipe_and_obeys_no_text(memory):

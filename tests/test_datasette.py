@@ -202,6 +202,9 @@ def test_canned_queries_do_not_mislead(memory, serve):
 
     found = rows("recall_by_project", q="zinc on 2026-07-20")
     assert [(row["session"], row["lines"]) for row in found] == [("short", 1)]
+    assert (found[0]["in_range"], "Nothing in the range" in found[0]["notes"]) == (0, True)
+    first = rows("recall", q="zinc on 2026-07-20")[0]
+    assert (first["in_range"], "Nothing in the range" in first["notes"]) == (0, True)
     assert {row["total"] for row in rows("recall", q="line")} == {1200}
     assert "limit must be" in rows("recall", q="line", limit="x")[0]["text"]
     rest = rows("transcript", day="2026-07-20", skip=1000)
@@ -228,3 +231,16 @@ def test_tables_open_in_order_link_to_their_lines_and_print_no_errors(home, serv
     assert server.get("/memory/records.csv").content.startswith(b"id,")
     server.process.terminate()
     assert server.process.stderr.read() == ""
+
+
+def test_a_querys_csv_is_whole(memory, serve):
+    memory.import_paths(write("in.jsonl", turns(1200)))
+    download = serve().get("/memory.csv", sql="select text from records order by id")
+    assert download.text.splitlines()[1:] == [f"line {n}" for n in range(1200)]
+
+
+def test_the_search_box_takes_a_quotation_literally(memory, serve):
+    for text in ("plain C", "C++ again"):
+        memory.append(text)
+    found = serve().get("/memory/records.json", _search='"C++"', _shape="array").json()
+    assert [row["text"] for row in found] == ["C++ again"]

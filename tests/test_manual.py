@@ -105,7 +105,9 @@ def test_a_notebook_runs_clean_and_changes_no_record(
     assert ("your own memory" if own else "a generated one") in outputs[0].text
     if own and path.stem[0] in "234":
         assert any("too small to measure" in output.get("text", "") for output in outputs)
-    assert any("image/png" in output.get("data", {}) for output in outputs)
+    # One line gives the last two nothing to draw, and they say so instead of drawing it.
+    is_drawn = any("image/png" in output.get("data", {}) for output in outputs)
+    assert is_drawn == (not own or path.stem[0] not in "46")
     assert [
         o.text for o in outputs if o.get("name") == "stderr" and "font cache" not in o.text
     ] == []
@@ -138,4 +140,4 @@ def test_an_installed_wheel_serves_the_demo_and_copies_the_notebooks(tmp_path, s
 
     edited = write(f"mine/{NOTEBOOKS[0].name}", "edited")
     subprocess.run([*command, "lab", "mine", "--copy-only"], env=env, **quiet)
-    assert (len(list(edited.parent.iterdir())), edited.read_text()) == (5, "edited")
+    assert (len(list(edited.parent.iterdir())), edited.read_text()) == (6, "edited")

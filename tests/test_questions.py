@@ -331,3 +331,36 @@ def test_in_a_range_with_few_matches_a_light_verb_finds_its_line(memory):
     result = memory.recall("What dessert did I make on Tuesday?", now=NOW, semantic="off")
     assert "I can make coconut ice cream now" in texts(result, "exact")
     assert len(memory.recall("What dessert did I make?", semantic="off")) == 2
+
+
+@pytest.mark.parametrize(
+    ("query", "line"),
+    [
+        ("checkout", "call getBasketTotalForCheckout first"),
+        ("4.7.1", "we pinned v4.7.1"),
+        ("お菓子", "お菓子を買った"),
+    ],
+)
+def test_parts_of_identifiers_are_words_and_parts_of_words_are_not(memory, query, line):
+    for session, text in enumerate([line, "恥ずかしい", "version 4.7.2 is out"]):
+        memory.append(text, session=str(session))
+    assert texts(memory.recall(query), "exact") == [line]
+
+
+def test_the_current_fact_comes_before_the_outdated_one(memory):
+    for day, text in [
+        ("03-02", "The doctor gave me cetirizine as my hay fever medicine"),
+        ("04-10", "The bus was late again"),
+        ("06-20", "I stopped the cetirizine, and take loratadine instead"),
+    ]:
+        memory.append(text, session=day, ts=f"2026-{day}T10:00Z")
+    found = memory.recall("what hay fever medicine am I on now?", now=NOW)
+    assert "loratadine" in found.hits[0].text
+
+
+def test_a_note_does_not_deny_what_a_filter_hides(memory):
+    memory.append("the dose is done", role="assistant")
+    memory.append("good morning")
+    notes = " ".join(memory.recall("dose", role="user").notes)
+    assert "filters" in notes
+    assert "done" not in notes

@@ -64,6 +64,10 @@ def days_spoken_of(memory):
         ("大后天考试", "2026-07-20", "2026-07-21"),
         ("我23号要去看牙医", "2026-07-23", "2026-07-24"),
         ("周末去爬山了", "2026-07-11", "2026-07-13"),
+        ("Her birthday's Jan 8th", "2027-01-08", "2027-01-09"),
+        ("大晦日に帰る", "2026-12-31", "2027-01-01"),
+        ("クリスマスイブに会う", "2026-12-24", "2026-12-25"),
+        ("元旦坐高铁", "2027-01-01", "2027-01-02"),
     ],
 )
 def test_a_phrase_is_resolved_from_when_it_was_said(memory, text, start, end):
@@ -204,6 +208,21 @@ def agenda(memory):
 def test_a_question_looks_the_way_that_it_asks(agenda, query, subjects):
     said = " ".join(texts(agenda.recall(query, now=NOW)))
     assert re.findall("audit|sister|vet|sailing|concert", said) == subjects.split()
+
+
+def test_a_question_about_this_weeks_plans_lists_every_one_first(agenda):
+    for pet in ("cat", "dog", "hen", "owl"):
+        agenda.append(f"the {pet} is due on Sunday", ts="2026-07-22T10:00Z")
+    agenda.append("what a warm day", ts="2026-07-22T11:00Z")
+    found = texts(agenda.recall("What's coming up this week?", now=NOW))
+    assert re.findall("audit|vet|sailing|cat|dog|hen|owl", " ".join(found[:7])) == [
+        *["audit", "vet", "sailing", "cat", "dog", "hen", "owl"]
+    ]
+
+
+def test_talk_about_a_day_is_found_whenever_it_was_said(agenda):
+    found = agenda.recall("What did we say about August 1?", now=NOW)
+    assert found.hits[0].text == "the concert is on August 1"
 
 
 def test_words_for_what_lies_ahead_are_searched_if_nothing_does(memory):

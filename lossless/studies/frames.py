@@ -38,15 +38,12 @@ def bytes_by_project(memory: Memory) -> pd.Series:
 
 
 def bytes_by_tool(memory: Memory) -> pd.Series:
-    """Calls and their results together. A call starts with its tool's name."""
+    """Return the bytes of each tool's calls and results together."""
     query = """
-        select iif(role = 'assistant' and name not like '% %', name, actor) as tool,
-            sum(bytes) as bytes
-        from (
-            select role, actor, length(cast(text as blob)) as bytes,
-                substr(text, 1, instr(substr(text, 1, 80) || char(10), char(10)) - 1) as name
-            from records where type = 'action'
-        ) group by 1 order by 2 desc
+        select coalesce(tool, actor) as tool, sum(length(cast(text as blob))) as bytes
+        from records left join results using (id)
+            left join calls on calls.id = coalesce(results.call, records.id)
+        where type = 'action' group by 1 order by 2 desc
     """
     return sql(memory, query).set_index("tool")["bytes"]
 

@@ -35,7 +35,8 @@ def bars(ax: Any, values: Any, *, title: str, xlabel: str, form: str = "{:,.0f}"
     """Horizontal bars of a Series, each labelled with its value."""
     places = range(len(values))
     ax.bar_label(ax.barh(places, values), [form.format(value) for value in values], padding=3)
-    ax.set_yticks(places, [_shortened(str(name)) for name in values.index])
+    width = _LABEL_CHARS * 2 // len(ax.figure.axes)
+    ax.set_yticks(places, [_shortened(str(name), width) for name in values.index])
     ax.invert_yaxis()
     ax.margins(x=0.2)
     ax.set(title=title, xlabel=xlabel, xticks=[])
@@ -65,6 +66,8 @@ def log_ticks(axis: Any, values: Iterable[float]) -> None:
     )
 
 
-def _shortened(label: str) -> str:
-    """A path keeps its end."""
-    return label if len(label) <= _LABEL_CHARS else f"…{label[1 - _LABEL_CHARS :]}"
+def _shortened(label: str, width: int = _LABEL_CHARS) -> str:
+    """Return a label on one line. A path keeps its end, and a command both its ends."""
+    label = " ".join(label.split())
+    head = width // 2 if " " in label else 0
+    return label if len(label) <= width else f"{label[:head]}…{label[head + 1 - width :]}"
