@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 
 def test_ask_by_keyboard_and_follow_a_hit_to_its_context(page):
+    page.goto("/-/recall")
     expect(page.get_by_label("Question")).to_be_focused()
     page.keyboard.type("capped budget last Tuesday night")
     page.keyboard.press("Enter")

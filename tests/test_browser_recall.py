@@ -156,7 +156,7 @@ def test_back_from_a_day_keeps_the_place(page, either_width):
 def test_a_wrong_year_keeps_the_search(page):
     page.expected_statuses.add(400)
     page.goto("/-/recall?q=kiln&role=user&since=0026-07-01")
-    expect(page.get_by_role("alert")).to_contain_text("1970")
+    expect(page.get_by_role("alert")).to_contain_text("the year 26")
     page.get_by_label("Since").fill("2020-07-01")
     page.get_by_role("button", name="Recall").click()
     expect(page.locator(".hit.exact").first).to_contain_text(re.compile("user.*kiln", re.S))

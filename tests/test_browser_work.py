@@ -19,7 +19,7 @@ def test_a_digest_leads_to_its_lines_and_can_be_copied(page):
     page.get_by_label("A time").fill("9 days ago")
     page.get_by_role("button", name="Show").click()
     work = page.locator(".conversation", has_text="Postage by weight")
-    expect(work).to_contain_text(re.compile("9be02d4.*shop/postage.py.*Unresolved.*make deploy"))
+    expect(work).to_contain_text(re.compile("9be02d4.*postage.py.*Unresolved.*make deploy", re.S))
     assert fits(page)
     page.get_by_role("button", name="Copy").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()

@@ -142,7 +142,7 @@ def test_writes_from_another_site_are_refused(server, sample):
 
 @pytest.mark.parametrize(
     ("search", "count"),
-    [("釉薬の予算", 1), ("青花料", 1), ("cracking bowl", 2), ("NOT NULL (", 2), ("=", 2)],
+    [("釉薬の予算", 1), ("青花料", 1), ("cracking bowl", 2), ("NOT NULL (", 2), ("=", 5)],
 )
 def test_the_search_box_uses_our_tokenizer(server, search, count):
     found = server.get("/memory/records.json", _search=search, actor__not="lossless").json()

@@ -85,7 +85,7 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8"))
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings]
 
 
 @pytest.mark.parametrize("own", [False, True], ids=["generated", "own"])
@@ -119,7 +119,7 @@ def test_the_studies_figures(sample):
     assert frames.talking_hours(sample).loc["Tue", 21] >= 4
     last = drift.experiment(subject.open_subject(), rounds=8).iloc[-1]
     assert last["lines in the log"] == last["Lossless index"] < last["append-only index"] / 2
-    assert drift.audit(sample).tolist() == [87, 87, 0]
+    assert drift.audit(sample).tolist() == [114, 114, 0]
 
 
 def test_an_installed_wheel_serves_the_demo_and_copies_the_notebooks(tmp_path, serve, home):

@@ -29,7 +29,7 @@ def right_answers(folder, semantic):
     [
         ("off", {"answered": 106, "helped": 51, "silent": 95, "as a message": 77}),
         # Two under the score, since int8 kernels differ a little between processors.
-        ("auto", {"answered": 999, "helped": 999, "silent": 999, "as a message": 999}),
+        ("auto", {"answered": 141, "helped": 65, "silent": 93, "as a message": 90}),
     ],
 )
 def test_no_score_falls(tmp_path, request, semantic, least):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from math import ceil, sqrt
 from typing import Any
 
@@ -39,7 +39,12 @@ def midnight(moment: datetime) -> datetime:
 # For each width of bar: its rough length in hours, where it starts, the next, and its label.
 _Step = Callable[[datetime], datetime]
 _BARS: list[tuple[int, _Step, _Step, str]] = [
-    (1, lambda t: t.replace(minute=0), lambda t: t + timedelta(hours=1), "%a %d %b %Y, %H:00"),
+    (
+        1,
+        lambda t: t.replace(minute=0),
+        lambda t: t.astimezone(UTC) + timedelta(hours=1),
+        "%a %d %b %Y, %H:00",
+    ),
     (24, midnight, lambda t: t + timedelta(days=1), "%a %d %b %Y"),
     (
         168,
@@ -57,22 +62,23 @@ _BARS: list[tuple[int, _Step, _Step, str]] = [
 ]
 
 
-def histogram(counts: Mapping[datetime, int]) -> list[dict[str, Any]]:
-    """Nothing if a single bar would hold it all."""
+def histogram(counts: Mapping[datetime, int], zone: tzinfo) -> list[dict[str, Any]]:
+    """Return bars by the zone's clock and calendar, or none if a single bar would hold it all."""
     if not counts:
         return []
     hours = (max(counts) - min(counts)) / timedelta(hours=1)
     _, start_of, after, label = next(
         (bar for bar in _BARS if hours / bar[0] <= _MOST_BARS), _BARS[-1]
     )
+    # Keys are in UTC, because the two readings of a repeated hour compare equal in their zone.
     totals: Counter[datetime] = Counter()
     for moment, count in counts.items():
-        totals[start_of(moment)] += count
+        totals[start_of(moment.astimezone(zone)).astimezone(UTC)] += count
     bars, start, tallest = [], min(totals), max(totals.values())
     while len(totals) > 1 and start <= max(totals):
-        bar = {"start": start, "end": after(start), "count": totals[start]}
-        bars.append(
-            bar | {"label": start.strftime(label), "height": round(100 * totals[start] / tallest)}
-        )
-        start = after(start)
+        local = start.astimezone(zone)
+        bar = {"start": start, "end": after(local).astimezone(UTC), "count": totals[start]}
+        height = round(100 * totals[start] / tallest)
+        bars.append(bar | {"label": local.strftime(label), "height": height})
+        start = after(local).astimezone(UTC)
     return bars

@@ -93,19 +93,16 @@ def _suggestions(result: Result) -> dict[str, str]:
 
 
 def _bars(result: Result, zone: tzinfo, link: Callable[..., str]) -> list[dict[str, Any]]:
-    counts = {moment.astimezone(zone): n for moment, n in result.over_time().items()}
-    bars = charts.histogram(counts)
+    bars = charts.histogram(result.over_time(), zone)
     for bar in bars:
-        start, end = bar["start"], bar["end"]
-        if (
-            result.range
-            and result.range.phrase == NARROWED
-            and start < datetime.fromisoformat(result.range.end)
-            and end > datetime.fromisoformat(result.range.start)
-        ):
-            start = max(start, datetime.fromisoformat(result.range.start))
-            end = min(end, datetime.fromisoformat(result.range.end))
-        bar["url"] = link(**filters.of_range(start, end, zone))
+        start, end, words = bar["start"], bar["end"], result.query
+        if result.range:
+            first, last = map(datetime.fromisoformat, (result.range.start, result.range.end))
+            if end <= first or start >= last:  # the question's own time would exclude the bar
+                words = _its_words(result)
+            elif result.range.phrase == NARROWED:
+                start, end = max(start, first), min(end, last)
+        bar["url"] = link(q=words, **filters.of_range(start, end, zone))
     return bars
 
 

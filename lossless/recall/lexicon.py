@@ -29,7 +29,7 @@ ASKING = QUESTION_WORDS | word_set("""
     told according regarding concerning earlier agree agreed decide decided show please anything
     話 話す 喋る 言う 教える 覚える 思い出す 記憶 会話 相談 議論 件 要約 纏める 纏め 見せる 振り返る
     振り返り 説明 やり取り 遣り取り 決める 先日 以前 前 最近 この間 こないだ お喋り
-    告诉 请问 讨论 聊天 聊 聊到 聊过 谈 谈到 谈过 讲 提到 提过 说过 说到 对话 记得 事情 东西 来着
+    告诉 请问 讨论 聊天 聊 聊到 聊过 谈 谈到 谈过 讲 提 提到 提过 说过 说到 对话 记得 事情 东西 来着
     啥 咱们 咱俩 有关 关于 之前 哪些 哪个 哪里 哪儿 哪天 多少 为什么 怎么样 如何 是不是 有没有
 """)
 OF_TALK = ASKING - QUESTION_WORDS

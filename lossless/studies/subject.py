@@ -5,6 +5,7 @@ import shutil
 from datetime import date, timedelta
 from tempfile import TemporaryDirectory
 
+from lossless import demo
 from lossless.display import counted
 from lossless.home import Home, locate
 from lossless.log.days import Log
@@ -24,12 +25,15 @@ def scratch() -> Memory:
     return Memory(_folders[-1].name)
 
 
-def open_subject() -> Memory:
-    """The person's own memory, or a generated one if that is empty. Prints which."""
+def open_subject(*, needs_calls: bool = False) -> Memory:
+    """Return the person's own memory, or a generated one if that is empty, and print which."""
     own = Home(locate())
     if own.log.is_dir() and Log(own).days() and Memory(own.root).status()["by_type"]["text"]:
         print(f"This is your own memory, in {own.root}.")
         return Memory(own.root)
+    if needs_calls:
+        print("Your memory is empty, so this is a generated one: the demo.")
+        return demo.build(scratch().home)
     memory, days = scratch(), int(os.environ.get("LOSSLESS_STUDY_DAYS", 365))
     for back in range(1, days + 1):
         generate.write_day(memory, generate.day_of_work(date.today() - timedelta(back), 4))
