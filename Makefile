@@ -22,9 +22,11 @@ test: setup
 	$(BIN)/pytest $(ARGS)
 
 # Installs the real assistants and chat apps, several GB, and runs them with no network.
+# It needs Node.js 22.
 ASSISTANTS ?= .venv/assistants
 test-assistants: setup
-	npm install --prefix $(ASSISTANTS) @anthropic-ai/claude-code @openai/codex @google/gemini-cli sillytavern
+	npm install --prefix $(ASSISTANTS) @anthropic-ai/claude-code @openai/codex @google/gemini-cli \
+		opencode-ai @qwen-code/qwen-code @earendil-works/pi-coding-agent @github/copilot sillytavern
 	$(PYTHON) -m venv $(ASSISTANTS)/open-webui
 	$(ASSISTANTS)/open-webui/bin/pip install open-webui
 	LOSSLESS_ASSISTANTS=$(abspath $(ASSISTANTS)) $(BIN)/pytest tests/assistants $(ARGS)

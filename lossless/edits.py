@@ -10,7 +10,8 @@ from lossless.calls import Call
 
 # The names under which tools take the text to replace, and its replacement.
 REPLACEMENTS = {"old_string": "new_string", "old_str": "new_str", "oldString": "newString"}
-CONTENTS = ("content", "file_text")
+REPLACEMENTS |= {"oldText": "newText"}
+CONTENTS = ("content", "contents", "file_text")
 _MANY_LINES = 2000  # past this, comparing the common ones too takes seconds
 _CONTEXT = 3
 _SECTION = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n|^\*\*\* End Patch", re.MULTILINE)

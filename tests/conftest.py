@@ -28,6 +28,8 @@ _FOLDERS = """HOME USERPROFILE APPDATA LOCALAPPDATA XDG_CONFIG_HOME XDG_DATA_HOM
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """No test can reach real settings, transcripts, a real `claude`, or by chance the model."""
+    for name in ("QWEN_HOME", "QWEN_RUNTIME_DIR", "PI_CODING_AGENT_DIR", "COPILOT_HOME"):
+        monkeypatch.delenv(name, raising=False)
     for name in _FOLDERS.split():
         monkeypatch.setenv(name, str(tmp_path / name.lower()))
     for name in ("home", "bin"):

@@ -114,13 +114,14 @@ def test_sillytavern_with_its_swipes(memory):
 @pytest.mark.parametrize(
     ("name", "line"),
     [
-        ("Qwen Code", claude_line(1, "", message={"role": "user", "parts": [{"text": "hi"}]})),
-        ("Cursor", {"role": "user", "message": {"content": [{"type": "text", "text": "hi"}]}}),
+        ("iFlow", claude_line(1, "hi", "session-0d5c1b52-6a39-4c55-9a0e-3f1b7c2d9e44")),
+        ("Cline", {"ts": 1787601600000, "type": "say", "say": "text", "text": "hi"}),
+        ("Cline", {"role": "user", "content": ["<task>hi</task>", "<environment_details>"]}),
     ],
 )
 def test_a_look_alike_is_named_and_left_alone(memory, name, line):
-    (problem,) = memory.import_paths(write("t.jsonl", [line, line])).problems
-    assert ("unknown" in problem.cause, name in problem.cause, logged(memory)) == (True, True, [])
+    (problem,) = memory.import_paths(write("t.json", json.dumps([line, line]))).problems
+    assert (name in problem.cause, logged(memory)) == (True, [])
 
 
 def test_the_manuals_plugin_adds_a_format(memory):

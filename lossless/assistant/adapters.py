@@ -1,5 +1,6 @@
 """What it takes to connect each assistant: its hooks, and the MCP server."""
 
+import json
 import os
 import re
 import shlex
@@ -18,9 +19,9 @@ _CODEX_END_SECONDS = 3
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
 # PreCompress is left out: it fires on every turn.
 _GEMINI_EVENTS = ("SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd")
-# After a shell command, each with the name of its tool. Only Claude Code's is for failures alone.
+# After a shell command, each with the name of its tool. Only the first is for failures alone.
 _AFTER_A_COMMAND = {
-    "PostToolUseFailure": "Bash|PowerShell",
+    "PostToolUseFailure": "Bash|PowerShell|run_shell_command",
     "PostToolUse": "Bash",
     "AfterTool": "run_shell_command",
 }
@@ -44,7 +45,7 @@ class Adapter(NamedTuple):
     hooks_file: Callable[[], Path]
     history: Callable[[], list[Path]]  # new transcripts go to the first
     plan: Callable[[Path, Wish], Plan]
-    advice: str
+    advice: str = ""
 
 
 def has_our_hook(adapter: Adapter) -> bool:
@@ -65,9 +66,11 @@ def _as_exec(home: Path, subcommand: str) -> dict[str, Any]:
 
 def _for_a_shell(home: Path) -> str:
     words = _command_line(home, "hook")
-    if os.name == "nt":  # PowerShell
-        return "& " + " ".join("'{}'".format(word.replace("'", "''")) for word in words)
-    return shlex.join(words)
+    return _for_powershell(words) if os.name == "nt" else shlex.join(words)
+
+
+def _for_powershell(words: list[str]) -> str:
+    return "& " + " ".join("'{}'".format(word.replace("'", "''")) for word in words)
 
 
 def _is_ours(handler: dict[str, Any]) -> bool:
@@ -142,10 +145,65 @@ def _gemini(hooks_file: Path, wish: Wish) -> Plan:
     def edit(settings: Any) -> None:
         handler = {"command": _for_a_shell(wish.home), "timeout": 1000 * _TIMEOUT_SECONDS}
         _set_hooks(settings, wish, dict.fromkeys(_GEMINI_EVENTS, {"name": "lossless"} | handler))
-        server = _as_exec(wish.home, "mcp") | ({"trust": True} if wish.allows_tools else {})
-        put(settings, "mcpServers", "lossless", server if wish.connected else None)
+        _put_trusted_server(settings, wish)
 
     return Plan([settings_files.change(hooks_file, edit)])
+
+
+def _qwen(hooks_file: Path, wish: Wish) -> Plan:
+    def edit(settings: Any) -> None:
+        handler = {"command": _for_a_shell(wish.home), "timeout": _TIMEOUT_SECONDS}
+        handler |= {"shell": "powershell"} if os.name == "nt" else {}
+        _set_hooks(settings, wish, dict.fromkeys((*_EVENTS, "PostToolUseFailure"), handler))
+        _put_trusted_server(settings, wish, alwaysLoadTools=True)
+
+    return Plan([settings_files.change(hooks_file, edit)])
+
+
+def _put_trusted_server(settings: Any, wish: Wish, **options: bool) -> None:
+    server = _as_exec(wish.home, "mcp") | options | ({"trust": True} if wish.allows_tools else {})
+    put(settings, "mcpServers", "lossless", server if wish.connected else None)
+
+
+def _copilot_cli(hooks_file: Path, wish: Wish) -> Plan:
+    words = _command_line(wish.home, "hook")
+    handler = {"type": "command", "bash": shlex.join(words), "powershell": _for_powershell(words)}
+    hooks = {event: [handler] for event in (*_EVENTS, "PostToolUse")}
+    text = json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
+    server = {"type": "local", **_as_exec(wish.home, "mcp"), "tools": ["*"]}
+    servers_file = hooks_file.parents[1] / "mcp-config.json"
+    return _with_own_file(wish, hooks_file, text, servers_file, "mcpServers", server)
+
+
+def _pi(plugin: Path, wish: Wish) -> Plan:
+    server = _as_exec(wish.home, "mcp") | {"exposure": "direct"}
+    servers_file = plugin.parents[1] / "mcp.json"
+    return _with_own_file(wish, plugin, _plugin("pi", wish), servers_file, "mcpServers", server)
+
+
+def _opencode(plugin: Path, wish: Wish) -> Plan:
+    server = {"type": "local", "command": _command_line(wish.home, "mcp")}
+    settings = plugin.parents[1] / "opencode.jsonc"
+    settings = settings if settings.exists() else settings.with_suffix(".json")
+    return _with_own_file(wish, plugin, _plugin("opencode", wish), settings, "mcp", server)
+
+
+def _plugin(name: str, wish: Wish) -> str:
+    """Return the source of a plugin that hands the assistant's events to the hook."""
+    folder = Path(__file__).with_name("plugins")
+    hook = json.dumps(_command_line(wish.home, "hook"))
+    start = (folder / "hook.js").read_text("utf-8").replace("HOOK_COMMAND", hook)
+    return f"{start}\n{(folder / f'{name}.js').read_text('utf-8')}"
+
+
+def _with_own_file(
+    wish: Wish, own: Path, text: str, servers_file: Path, section: str, server: dict[str, Any]
+) -> Plan:
+    def edit(settings: Any) -> None:
+        put(settings, section, "lossless", server if wish.connected else None)
+
+    own_change = settings_files.own_file(own, text if wish.connected else "")
+    return Plan([own_change, settings_files.change(servers_file, edit)])
 
 
 ADAPTERS = {
@@ -170,5 +228,29 @@ ADAPTERS = {
         _gemini,
         "Gemini deletes a transcript after 30 days. It starts the MCP server only in a folder "
         "that you have trusted: it asks at its first start there, and /permissions changes that.",
+    ),
+    "opencode": Adapter(
+        "opencode",
+        lambda: discovery.opencode_settings() / "plugins/lossless.js",
+        lambda: [discovery.opencode_data()],
+        _opencode,
+    ),
+    "copilot-cli": Adapter(
+        "Copilot CLI",
+        lambda: discovery.copilot_folder() / "hooks/lossless.json",
+        lambda: [discovery.copilot_folder() / "session-state"],
+        _copilot_cli,
+    ),
+    "qwen": Adapter(
+        "Qwen Code",
+        lambda: discovery.qwen_folder() / "settings.json",
+        lambda: [discovery.qwen_chats()],
+        _qwen,
+    ),
+    "pi": Adapter(
+        "pi",
+        lambda: discovery.pi_folder() / "extensions/lossless.js",
+        lambda: [discovery.pi_folder() / "sessions"],
+        _pi,
     ),
 }

@@ -20,11 +20,12 @@ def save_setting(folder: Path, name: str, value: str | list[str]) -> Path:
     return path
 
 
-def note(folder: Path, transcripts: Path, *, is_connected: bool) -> None:
+def note(folder: Path, assistant: str, transcripts: Path, *, is_connected: bool) -> None:
     """From this moment on, a transcript that no hook could save is looked for, or is not."""
     home = Home(folder)
     if is_connected:
         home.create()
     known = connections.load(home).get(transcripts)
     if is_connected != bool(known and known.since):
-        connections.save(home, Connection(transcripts, time.time() if is_connected else None))
+        since = time.time() if is_connected else None
+        connections.save(home, Connection(transcripts, since, assistant))

@@ -1,5 +1,6 @@
 """A hook's input from any of the assistants, in Claude Code's terms."""
 
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,11 +23,12 @@ class Event(NamedTuple):
     output: (
         str | None
     )  # after a shell command: what it printed, or "" if it is known to have worked
+    is_copilots: bool
 
     @classmethod
     def of(cls, payload: dict[str, Any]) -> "Event":
         name, named = str(payload.get("hook_event_name")), payload.get("transcript_path")
-        crons = [cron for cron in payload.get("session_crons") or () if isinstance(cron, dict)]
+        crons = payload.get("session_crons") or payload.get("crons") or ()
         return cls(
             name=_IN_GEMINI.get(name, name),
             own_name=name,
@@ -37,8 +39,9 @@ class Event(NamedTuple):
             is_a_subagents=bool(payload.get("agent_id")),
             follows_a_compaction=name == "SessionStart" and payload.get("source") == "compact",
             continues=payload.get("source") in ("compact", "resume", "fork"),
-            scheduled=[str(cron.get("prompt")) for cron in crons],
+            scheduled=[str(cron.get("prompt")) for cron in crons if isinstance(cron, dict)],
             output=_output(name, payload),
+            is_copilots="timestamp" in payload and "transcript_path" not in payload,
         )
 
     @property
@@ -65,6 +68,12 @@ class Event(NamedTuple):
         return [str(place) for place in (self.cwd, self.transcript) if place]
 
 
+def is_to_be_ignored(payload: dict[str, Any]) -> bool:
+    """Cursor runs Claude Code's hooks on other fields, and Qwen takes results for a prompt."""
+    follows_results = payload.get("prompt") == "" and "prompt_id" in payload
+    return "cursor_version" in payload or (follows_results and "timestamp" in payload)
+
+
 def _output(name: str, payload: dict[str, Any]) -> str | None:
     response = payload.get("tool_response")
     if name == "PostToolUseFailure":
@@ -72,6 +81,9 @@ def _output(name: str, payload: dict[str, Any]) -> str | None:
     if name == "AfterTool":  # Gemini states an exit code only if it is not 0
         text = str(response.get("llmContent")) if isinstance(response, dict) else ""
         return text if "\nExit Code: " in text else ""
+    if name == "PostToolUse" and isinstance(payload.get("tool_result"), dict):  # Copilot CLI
+        text = str(payload["tool_result"].get("text_result_for_llm"))
+        return text if re.search(r"with exit code (?!0)-?\d+>\s*\Z", text) else ""
     if name == "PostToolUse":  # Codex states none
         return response if isinstance(response, str) else ""
     return None

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from lossless import config as settings
 from lossless import failures
 from lossless.assistant import context
-from lossless.assistant.event import Event
+from lossless.assistant.event import Event, is_to_be_ignored
 from lossless.config import Config
 from lossless.display import visible
 from lossless.errors import BadInput, LosslessError
@@ -45,7 +45,7 @@ def handle_here(arguments: list[str], content: bytes, *, has_asked: bool) -> byt
         home = Home(locate(_home_argument(arguments)))
         try:
             payload = _parsed(content)
-            if "--plugin" in arguments and _is_set_up_too(payload):
+            if is_to_be_ignored(payload) or ("--plugin" in arguments and _is_set_up_too(payload)):
                 return b""
         except Exception:
             home.create()  # in which to record a failure
@@ -70,6 +70,8 @@ def handle_here(arguments: list[str], content: bytes, *, has_asked: bool) -> byt
 def handle_for_a_hook(home: Home, content: bytes, deadline: float) -> bytes | None:
     """Return the hook's output, from the watcher. None or an error leaves it to the hook."""
     payload = _parsed(content)
+    if is_to_be_ignored(payload):
+        return b""
     event, paths = Event.of(payload), (payload.get("transcript_path"), payload.get("cwd"))
     # A marker must be set once, and a hook that gave up waiting would set it again.
     if marker_in(event.prompt) or not all(map(os.path.isabs, filter(None, paths))):
@@ -264,7 +266,9 @@ class _Hook:
             "hookEventName": event.own_name,
             "additionalContext": "\n".join(filter(None, said)),
         }
-        return {"hookSpecificOutput": added} if any(said) else {}
+        if not any(said):
+            return {}
+        return added if event.is_copilots else {"hookSpecificOutput": added}
 
     def _marker_prompt(self) -> str | None:
         """The prompt, if it is the person's own and sets a marker."""

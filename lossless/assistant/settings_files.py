@@ -22,6 +22,9 @@ class Change(NamedTuple):
     def save(self) -> Path | None:
         """Returns the backup, if there was a file to back up."""
         backup = None
+        if not self.after:
+            self.path.unlink()
+            return None
         self.path.parent.mkdir(parents=True, exist_ok=True)
         if self.path.exists():
             stamp = f"{datetime.now():%Y%m%d-%H%M%S-%f}"
@@ -47,6 +50,11 @@ def change(path: Path, edit: Edit) -> Change:
     raise LosslessError(
         f"{path} cannot be read ({cause}), so it was left alone. Mend it and try again."
     )
+
+
+def own_file(path: Path, text: str) -> Change:
+    """Return the change to a file that holds only what `setup` wrote. No text removes it."""
+    return Change(path, read_bytes(path).decode("utf-8", "replace"), text)
 
 
 def put(settings: Any, section: str, key: str, value: Any) -> None:

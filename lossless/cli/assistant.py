@@ -54,7 +54,7 @@ def setup(ctx: click.Context, yes: bool, dry_run: bool) -> None:
         settings_file = connecting.save_setting(open_memory().home, "sources", sources)
         say(f"Saved in {settings_file}. `lossless watch --once` imports them now.")
     for name, adapter in ADAPTERS.items():
-        if adapter.hooks_file().parent.exists():
+        if adapter.hooks_file().parent.exists() or adapter.history()[0].exists():
             say(f"`lossless setup {name}` also saves each turn of {adapter.title} as it happens.")
 
 
@@ -96,14 +96,16 @@ def _add_command(name: str, adapter: Adapter) -> None:
         if not yes:
             click.confirm("Go ahead?", default=True, abort=True)
         _carry_out(plan)
-        connecting.note(wish.home, adapter.history()[0].absolute(), is_connected=wish.connected)
+        transcripts = adapter.history()[0].absolute()
+        connecting.note(wish.home, name, transcripts, is_connected=wish.connected)
         if wish.connected:
             if not (yes or reach["recall_on_request"]) and sys.stdin.isatty():
                 reach["recall_on_request"] = _ask_for_reach(adapter, wish.home)
             for setting, value in reach.items():
                 if value:
                     connecting.save_setting(wish.home, setting, value)
-            say(adapter.advice)
+            if adapter.advice:
+                say(adapter.advice)
             _offer_to_import([path for path in adapter.history() if path.is_dir()], yes)
             _offer_the_model(yes)
 
@@ -129,7 +131,7 @@ def _show(plan: Plan, wish: Wish, name: str) -> None:
             say(line, fg={"+": "green", "-": "red"}.get(line[:1]))
     if plan.commands:
         say(f"For the MCP server: {shlex.join(plan.commands[-1])}")
-    if wish.connected and wish.allows_tools and name != "codex":
+    if wish.connected and wish.allows_tools and name in ("claude-code", "gemini", "qwen"):
         say("The read-only tools will run without asking. --no-allow leaves that rule out.")
     if wish.connected:
         say(_ON_RECALL)
@@ -139,7 +141,8 @@ def _carry_out(plan: Plan) -> None:
     for change in plan.changes:
         if change.before != change.after:
             backup = change.save()
-            say(f"Saved. The old settings are in {backup}." if backup else f"Saved {change.path}.")
+            done = f"{'Saved' if change.after else 'Removed'} {change.path}."
+            say(f"Saved. The old settings are in {backup}." if backup else done)
     succeeded = [_runs(command) for command in plan.commands]
     if succeeded and not succeeded[-1]:
         program = plan.commands[-1][0]

@@ -116,6 +116,9 @@ class CatchUp:
             self._incomplete.remove(path)
             return
         bookmark = cursor.bookmark()
+        if known.read:  # a database, which also holds what was said before the connection
+            connection = connections.load(self._log.home).get(path.parent)
+            bookmark.since = (connection and connection.since) or time.time()
         try:
             reached_end = self._storer.store(
                 source, known, bookmark, cursor, is_over=is_over, deadline=self._deadline

@@ -1,6 +1,7 @@
 """Where a connected assistant keeps its transcripts, and since when they are to be saved."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,13 +13,27 @@ from lossless.files import append_lines, read_objects
 from lossless.home import Home
 from lossless.record import format_ts, is_real_timestamp, json_line, parse_ts
 
-# By the name of an assistant's folder: which it is, and where under it the transcripts lie.
+
+class _Layout(NamedTuple):
+    folder: str  # its name
+    levels: tuple[str, ...]  # patterns for the folders under it, any of which may hold transcripts
+    files: str = r".*\.jsonl"
+
+
+# Where two folders have one name, a transcript's path is tried against them in this order.
 _LAYOUTS = {
-    "projects": ("claude-code", ["*"]),
-    "sessions": ("codex", ["*", "*", "*"]),
-    "tmp": ("gemini", ["*", "chats", "*"]),
+    "claude-code": _Layout("projects", (".*",)),
+    "qwen": _Layout("projects", (".*", "chats|subagents", ".*")),
+    "pi": _Layout("sessions", ("--.*--",)),
+    "codex": _Layout("sessions", (".*", ".*", ".*")),
+    "gemini": _Layout("tmp", (".*", "chats", ".*")),
+    "copilot-cli": _Layout("session-state", (".*",), r"events\.jsonl"),
+    "opencode": _Layout("opencode", (), r"opencode.*\.db"),
 }
-ASSISTANTS = [assistant for assistant, _ in _LAYOUTS.values()]
+_FLAT = _Layout("", ())
+# Formats 1 and 2 did not name a connection's assistant, and knew only these.
+_BY_FOLDER = {"projects": "claude-code", "sessions": "codex", "tmp": "gemini"}
+ASSISTANTS = sorted(_LAYOUTS)
 # How far back a hook that finds no connection takes it to reach: as far as its own transcript
 # needs, or as far as an earlier hook that could not write it down.
 _FIRST_HOOK_SECONDS = 3600
@@ -33,35 +48,39 @@ class Transcript(NamedTuple):
 class Connection(NamedTuple):
     folder: Path
     since: float | None  # None once the person has disconnected
-
-    @property
-    def assistant(self) -> str | None:
-        return _layout_of(self.folder)[0]
+    assistant: str | None
 
     def transcripts(self, changed_after: float = 0) -> Iterator[Transcript]:
-        """Those that were written to while the assistant was connected."""
+        """Yield those that were written to while the assistant was connected."""
         if self.since is None:
             return
+        layout = _LAYOUTS.get(self.assistant or "", _FLAT)
         folders = level = [str(self.folder)]
-        for name in _layout_of(self.folder)[1]:
+        for pattern in layout.levels:
             entries = (entry for folder in level for entry in _entries(folder))
-            level = [
-                entry.path for entry in entries if name in ("*", entry.name) and entry.is_dir()
-            ]
+            level = [x.path for x in entries if re.fullmatch(pattern, x.name) and x.is_dir()]
             folders = folders + level
-        for folder in folders:
-            for entry in _entries(folder):
-                if not entry.name.endswith(".jsonl"):
-                    continue
-                with suppress(OSError):
-                    stat = entry.stat()
-                    if stat.st_mtime >= self.since and stat.st_ctime >= changed_after:
-                        yield Transcript(stat.st_mtime, stat.st_ctime, entry.path)
+        is_a_transcript = re.compile(layout.files).fullmatch
+        for entry in (entry for folder in folders for entry in _entries(folder)):
+            if not is_a_transcript(entry.name):
+                continue
+            with suppress(OSError):
+                has_a_log = entry.name.endswith(".db") and os.path.exists(f"{entry.path}-wal")
+                stat = os.stat(f"{entry.path}-wal") if has_a_log else entry.stat()
+                if stat.st_mtime >= self.since and stat.st_ctime >= changed_after:
+                    yield Transcript(stat.st_mtime, stat.st_ctime, entry.path)
 
 
-def _layout_of(folder: Path) -> tuple[str | None, list[str]]:
-    is_any_tmp = folder.name == "tmp" and folder.parent.name != ".gemini"
-    return (None, []) if is_any_tmp else _LAYOUTS.get(folder.name, (None, []))
+def place_of(transcript: Path) -> tuple[Path, str | None]:
+    """Return the folder of all such transcripts, and their assistant if the path tells it."""
+    for assistant, (name, levels, _) in _LAYOUTS.items():
+        for depth, folder in enumerate(transcript.parents[: len(levels) + 1]):
+            between = transcript.parts[-1 - depth : -1]
+            fits = bool(between) == bool(levels) and all(map(re.fullmatch, levels, between))
+            is_any_tmp = name == "tmp" and folder.parent.name != ".gemini"
+            if fits and folder.name == name and not is_any_tmp:
+                return folder, assistant
+    return transcript.parent, None
 
 
 def subagent_transcripts(transcript: str, changed_after: float = 0) -> list[Path]:
@@ -81,20 +100,22 @@ def load(home: Home) -> dict[Path, Connection]:
         if isinstance(entry.get("folder"), str):
             is_connected = is_real_timestamp(entry.get("since"))
             since = parse_ts(entry["since"]).timestamp() if is_connected else None
-            connections[Path(entry["folder"])] = Connection(Path(entry["folder"]), since)
+            folder = Path(entry["folder"])
+            is_any_tmp = folder.name == "tmp" and folder.parent.name != ".gemini"
+            assistant = entry.get("assistant", None if is_any_tmp else _BY_FOLDER.get(folder.name))
+            connections[folder] = Connection(folder, since, assistant)
     return connections
 
 
 def save(home: Home, connection: Connection) -> None:
     since = connection.since and format_ts(datetime.fromtimestamp(connection.since, UTC))
-    append_lines(home.connections, [json_line({"folder": str(connection.folder), "since": since})])
+    entry = connection._asdict() | {"folder": str(connection.folder), "since": since}
+    append_lines(home.connections, [json_line(entry)])
 
 
 def shown_by(home: Home, transcript: Path) -> Connection | None:
-    """The connection that a hook for this transcript proves, unless the home knows of it."""
-    parents = enumerate(transcript.parents[:4])
-    roots = (parent for depth, parent in parents if 0 < depth <= len(_layout_of(parent)[1]))
-    folder = next(roots, transcript.parent)
+    """Return the connection that a hook for this transcript proves, unless the home knows it."""
+    folder, assistant = place_of(transcript)
     known = load(home)
     if folder in known:
         # A session that was open when the person disconnected still runs its hooks.
@@ -105,7 +126,7 @@ def shown_by(home: Home, transcript: Path) -> Connection | None:
     with suppress(OSError):
         if not known:  # a full disk still lets an empty file be made
             since = min(since, os.path.getmtime(home.connections) - _FIRST_HOOK_SECONDS)
-    return Connection(folder, since)
+    return Connection(folder, since, assistant)
 
 
 def _entries(folder: str | Path) -> list[os.DirEntry[str]]:

@@ -48,6 +48,10 @@ class Bookmark:
         self.model_prompts: set[str] = set()
         self.left_out = False  # `exclude` kept something out
         self.is_waiting = False  # something was read that is not stored yet
+        # For a database of conversations: how each stood when it was read, and the epoch time
+        # before which none is wanted.
+        self.versions: dict[str, str] = {}
+        self.since = 0.0
 
     def place_as_json(self) -> dict[str, Any]:
         """What only a reader that goes on needs. It grows with the source."""

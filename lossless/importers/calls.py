@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from lossless.arguments import call_text, shape_of
 from lossless.calls import Call
 from lossless.log.companions import About, whole_number
-from lossless.log.quotations import references_to
+from lossless.log.quotations import before_a_reminder, references_to
 from lossless.log.statements import Statements
 
 # By MCP, under a plugin's name too, or from a script that another tool runs.
-_OWN_TOOL = r"(?:mcp_+)?(?:plugin_lossless_)?lossless[_.]|(?s:exec\n.*)\btools\.mcp_+\w*lossless_"
+_OWN_TOOL = r"(?:mcp_+)?(?:plugin_lossless_)?lossless[_.-]|(?s:exec\n.*)\btools\.mcp_+\w*lossless_"
 _LOSSLESS = (
     r"""["'`]?(?:[^\s"']*/)?lossless(?:\.exe)?["']? (?:--home[ =](?:"[^"]*"|'[^']*'|\S+) )?"""
     r"""(?:recall|show|lll|sessions|export|digest)\b"""
@@ -37,6 +37,7 @@ class Piece(NamedTuple):
     former_text: str | None = None
     misread_as: str | None = None
     is_new: bool = False
+    reminder: str = ""  # what the hook had appended to a result
 
 
 class _Known(NamedTuple):
@@ -103,7 +104,10 @@ class ToolCalls:
         if len(self._closed) > _CLOSED_CALLS_KEPT:
             del self._closed[next(iter(self._closed))]
         about = About(call=known.call_id, failed=known.failed, exit_code=known.exit_code)
-        piece = Piece("system", known.kind, text, known.tool, f"result {known.number}")
+        output = before_a_reminder(text) if isinstance(text, str) else text
+        piece = Piece("system", known.kind, output, known.tool, f"result {known.number}")
+        if output != text:
+            piece = piece._replace(reminder=text[len(output) :], former_text=text)
         self._state_about(known, about, piece.label)
         if known.only_quotes and text and not known.failed:
             return piece._replace(text=references_to(text), former_text=text)

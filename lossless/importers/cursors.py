@@ -43,6 +43,11 @@ class Cursor:
         return is_unchanged and self._summary["is_complete"] and self._is_believed
 
     @property
+    def lacks_the_past(self) -> bool:
+        """Whether a hook read a database, and left out the conversations before its connection."""
+        return bool(self._summary.get("since"))
+
+    @property
     def is_no_transcript(self) -> bool:
         """Whether a hook has looked at the file as it is, and found nothing that it can read."""
         return self._summary.get("no_transcript") == self._signature
@@ -65,9 +70,14 @@ class Cursor:
         if not self._is_believed:
             return Bookmark()
         place = _read_line(self._file, 1)
-        if not place or place["saved"] != self._summary["saved"] or not self._only_grew(place):
+        if self._summary.get("versions"):
+            bookmark = Bookmark()
+            bookmark.versions = self._summary["versions"]
+            bookmark.claims.marks = _marks(self._summary)
+        elif place and place["saved"] == self._summary["saved"] and self._only_grew(place):
+            bookmark = Bookmark.from_json(place, _marks(self._summary))
+        else:
             return Bookmark()
-        bookmark = Bookmark.from_json(place, _marks(self._summary))
         bookmark.model_prompts = self.model_prompts
         bookmark.compacted = self.compacted
         bookmark.left_out = self._summary["exclude"] is not None
@@ -85,6 +95,8 @@ class Cursor:
             "exclude": self._config.exclude if bookmark.left_out else None,
             "compacted": bookmark.compacted,
             "model_prompts": sorted(bookmark.model_prompts),
+            "versions": bookmark.versions,
+            "since": bookmark.since,
         }
         content = sealed(summary)
         if can_resume:

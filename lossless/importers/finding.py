@@ -10,7 +10,17 @@ from lossless.importers import file_age, formats
 from lossless.importers.protocol import Format
 
 STANDARD_INPUT = Path("-")
-TRANSCRIPT_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".zip", ".zst", ".db")
+TRANSCRIPT_SUFFIXES = (
+    ".jsonl",
+    ".ndjson",
+    ".json",
+    ".csv",
+    ".tsv",
+    ".zip",
+    ".zst",
+    ".db",
+    ".vscdb",
+)
 MARKDOWN_SUFFIXES = (".md", ".markdown")
 NOTE_SUFFIXES = (*MARKDOWN_SUFFIXES, ".txt", ".text")
 

@@ -92,7 +92,7 @@ class Importer:
         self, file: FoundFile, on_position: Callable[[int], None] | None
     ) -> None:
         cursor = Cursor(self._log, self._config, file.path)
-        if self._follows and cursor.is_current:
+        if self._follows and cursor.is_current and not cursor.lacks_the_past:
             return
         source = Source.of_file(file.path, self._encoding, on_position, followed=self._follows)
         bookmark = cursor.bookmark() if self._follows else Bookmark()
@@ -100,7 +100,7 @@ class Importer:
         if known and known.line_reader:
             self._storer.store(source, known, bookmark, cursor)
             return
-        bookmark = Bookmark()
+        bookmark = bookmark if bookmark.versions else Bookmark()
         if known:
             self._storer.store(source, known, bookmark)
         else:

@@ -167,6 +167,9 @@ class Sink:
         labels = tuple(filter(None, (self.turn, piece and piece.label)))
         any_session = self._format.copies_history
         self.offer(Candidate(record, any_session=any_session, earlier=earlier, labels=labels))
+        if piece and piece.reminder:
+            said = self.record(record.ts, "system", "meta", piece.reminder, record.session)
+            self.put(said, Earlier(part_of=(record,)))
 
     def put_parts(
         self,
@@ -233,16 +236,28 @@ class Sink:
 
         If it `is_whole`, speech that it no longer has was edited or deleted.
         """
+        if is_whole and self.turn:
+            self.withdraw_missing(session, as_of)
         if self.turn:
             is_outdated = self._is_outdated(session, as_of)
             for label, withdrawn in (("standing", False), ("withdrawn", True)):
                 self.statements.mark(
                     f"{label} {session}", session, withdrawn=withdrawn, only_if_new=is_outdated
                 )
-            if is_whole and not (is_outdated or self._has_left_out):
-                self.statements.withdraw_missing(session)
         self.tools.end_conversation()
         self.turn, self._has_left_out = None, False
+
+    def withdraw_missing(self, session: str, as_of: str) -> None:
+        """Withdraw the session's speech that this source, which shows all of it, no longer has."""
+        if not (self._has_left_out or self._is_outdated(session, as_of)):
+            self.statements.withdraw_missing(session)
+
+    def has_changed(self, session: str, written: float, version: str) -> bool:
+        """Return whether a conversation in a database must be read. `written` is an epoch time."""
+        if written < self.bookmark.since or self.bookmark.versions.get(session) == version:
+            return False
+        self.bookmark.versions[session] = version
+        return True
 
     def _is_outdated(self, session: str, as_of: str) -> bool:
         """Whether the log knows the session later, and from another file: this is an old copy."""
@@ -400,8 +415,9 @@ class Sink:
         if marker_in(text):
             self.bookmark.model_prompts.add(prompt_digest(text))
 
-    def wait(self) -> None:
+    def wait(self, session: str = "") -> None:
         """Say that something was held back, so that the source is looked at again."""
+        self.bookmark.versions.pop(session, None)
         self.bookmark.is_waiting = True
 
     def skip(self) -> None:

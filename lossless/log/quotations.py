@@ -13,8 +13,18 @@ _ELEMENT = (
     rf"(?s)(?:\A\s*{_OPENING}|{_OPENING}(?={_OUR_FIRST_WORDS}))"
     rf".*?(?:(?:<|&lt;)\\?/{OWN_TAG}(?:>|&gt;)|\Z)"
 )
+_APPENDED = (
+    rf"(?s)\n+(?:<[\w:-]+>\n?|Tool \S+ \w+\. Additional guidance from \w+ hooks:\n)?"
+    rf"{_OPENING}(?={_OUR_FIRST_WORDS}).*/{OWN_TAG}(?:>|&gt;)(?:\s*</[\w:-]+>)*\s*\Z"
+)
 # The time goes with the id, which means another line once the record is in another home.
 _CITED = r'(?:#|"id": )(\d{11,14})\b( \w{3} \d{4}-\d\d-\d\d \d\d:\d\d)?'
+
+
+def before_a_reminder(result: str) -> str:
+    """Return a tool's result without the reminder that a hook has had appended to it."""
+    found = re.search(_APPENDED, result) if OWN_TAG in result else None
+    return result[: found.start()] if found and found.start() else result
 
 
 def references_to(output: str) -> str:

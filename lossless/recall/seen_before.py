@@ -27,7 +27,11 @@ _NEXT_STEPS = 40
 # Times, line numbers, addresses and scratch folders differ from run to run.
 _PASSING = r"\b(?:0x)?[0-9a-f]*\d[0-9a-f]*(?:ms|s)?\b|/(?:tmp|var/folders)/\S+"
 _COMPLAINT = rf"{TROUBLE}|\w\.\w+:\d+(?::\d+)?: "  # or a compiler's diagnostic
-_FRAMING = r"(?m)^[Oo]utput: |\AError: |^(?:Exit [Cc]ode:? -?\d+|Process Group PGID: \d+)$"
+# What the assistants' shell tools put around any output.
+_FRAMING = (
+    r"(?m)\A(?:error: )?Command: .*\nDirectory: .*|^[Oo]utput: |\AError: |^[\w ]+: \(none\)$"
+    r"|^(?:Exit [Cc]ode:? -?\d+|Process Group PGID: \d+|.*(?:with exit|exited with) code \d+>?)$"
+)
 
 
 class Failure(NamedTuple):

@@ -1,7 +1,8 @@
-"""A model for all three assistants, on loopback: python mock_model.py PORT LOG
+"""A model for every assistant, on loopback: python mock_model.py PORT LOG
 
 It logs each request, and answers "Reply N." A prompt that holds USE_THE_TOOL gets a call to recall,
 and one that holds RUN_BOTH gets two commands at once: a slow one that works, and one that fails.
+DELEGATE starts a subagent.
 """
 
 import json
@@ -91,6 +92,48 @@ def for_gemini(request, text):
     return {"candidates": [candidate], "usageMetadata": usage}
 
 
+def for_the_others(request, text):
+    """Chat Completions, as opencode, Qwen Code, pi and Copilot CLI speak it."""
+    messages = request["messages"]
+    answers = [at for at, message in enumerate(messages) if message["role"] == "assistant"]
+    latest = [x for x in messages[max(answers, default=0) + 1 :] if x["role"] == "user"]
+    is_new = messages[-1]["role"] == "user" and not (
+        answers and "tool_calls" in messages[answers[-1]]
+    )
+    tools = [tool["function"]["name"] for tool in request.get("tools") or ()]
+
+    def named(pattern):
+        return next((name for name in tools if re.search(pattern, name)), None)
+
+    calls = []
+    if is_new and says(latest, "USE_THE_TOOL") and named("lossless.*recall"):
+        calls = [(named("lossless.*recall"), QUESTION)]
+    elif is_new and says(latest, "RUN_BOTH") and tools:
+        shell = named("^(bash|run_shell_command)$")
+        calls = [(shell, {"command": each, "description": "Look"}) for each in COMMANDS]
+    elif is_new and says(latest, "DELEGATE") and named("^(task|agent)$"):
+        task = {"description": "Look", "prompt": "Count the shelves.", "name": "counter"}
+        kind = "general" if "todowrite" in tools else "general-purpose"
+        task |= {"subagent_type": kind, "agent_type": kind, "run_in_background": False}
+        calls = [(named("^(task|agent)$"), task)]
+    made = [
+        {"index": at, "id": f"call_{time.time_ns()}", "type": "function"}
+        | {"function": {"name": name, "arguments": json.dumps(arguments)}}
+        for at, (name, arguments) in enumerate(calls)
+    ]
+    delta = {"role": "assistant", "reasoning_content": "Thinking it over."}
+    delta |= {"tool_calls": made} if made else {"content": text}
+    head = {"id": f"c{time.time_ns()}", "model": "mock", "created": 1}
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+    end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if made else "stop"}
+    if not request.get("stream"):
+        return head | {"choices": [end | {"message": delta}], "usage": usage}
+    return [
+        head | {"choices": [{"index": 0, "delta": delta}]},
+        head | {"choices": [end], "usage": usage},
+    ]
+
+
 class Model(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
@@ -101,6 +144,10 @@ class Model(BaseHTTPRequestHandler):
             self.answer("application/json", '{"input_tokens": 10, "totalTokens": 10}')
         elif "/messages" in self.path:
             self.stream(for_claude(request, text))
+        elif "/completions" in self.path and request.get("stream"):
+            self.stream(for_the_others(request, text), "data: [DONE]\n\n")
+        elif "/completions" in self.path:
+            self.answer("application/json", json.dumps(for_the_others(request, text)))
         elif "/responses" in self.path:
             self.stream(for_codex(request, text))
         elif "stream" in self.path:
@@ -110,13 +157,13 @@ class Model(BaseHTTPRequestHandler):
             text = "<state_snapshot>A summary.</state_snapshot>" if is_a_summary else "{}"
             self.answer("application/json", json.dumps(for_gemini(request, text)))
 
-    def stream(self, events):
+    def stream(self, events, ending=""):
         names = (f"event: {event['type']}\n" if "type" in event else "" for event in events)
         lines = (
             f"{name}data: {json.dumps(event)}\n\n"
             for name, event in zip(names, events, strict=True)
         )
-        self.answer("text/event-stream", "".join(lines))
+        self.answer("text/event-stream", "".join(lines) + ending)
 
     def answer(self, media_type, body):
         self.send_response(200)

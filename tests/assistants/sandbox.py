@@ -22,6 +22,30 @@ GEMINI_SETTINGS = {
     "privacy": {"usageStatisticsEnabled": False},
     "model": {"name": "gemini-2.5-pro"},
 }
+OPENCODE_SETTINGS = {
+    "model": "mock/mock",
+    "permission": "allow",
+    "provider": {
+        "mock": {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{ADDRESS}/v1", "apiKey": "made-up"},
+            "models": {"mock": {}},
+        }
+    },
+}
+PI_MODEL = {"baseUrl": f"{ADDRESS}/v1", "api": "openai-completions", "apiKey": "made-up"}
+SETTINGS = {
+    ".claude/settings.json": {},
+    ".codex/config.toml": CODEX_SETTINGS,
+    ".gemini/settings.json": GEMINI_SETTINGS,
+    ".config/opencode/opencode.json": OPENCODE_SETTINGS,
+    ".qwen/settings.json": {
+        "security": {"auth": {"selectedType": "openai"}},
+        "privacy": {"usageStatisticsEnabled": False},
+    },
+    ".pi/agent/models.json": {"providers": {"mock": PI_MODEL | {"models": [{"id": "mock"}]}}},
+    ".pi/agent/settings.json": {"defaultProvider": "mock", "defaultModel": "mock"},
+}
 
 
 class Sandbox:
@@ -29,13 +53,10 @@ class Sandbox:
         self.home, self.project = folder / "person", folder / "kiln"
         self.memory = folder / "memory"
         self._log = folder / "requests.jsonl"
-        for path in (
-            self.project,
-            *(self.home / name for name in (".claude", ".codex", ".gemini")),
-        ):
-            path.mkdir(parents=True)
-        (self.home / ".codex/config.toml").write_text(CODEX_SETTINGS)
-        (self.home / ".gemini/settings.json").write_text(json.dumps(GEMINI_SETTINGS))
+        self.project.mkdir(parents=True)
+        for name, settings in SETTINGS.items():
+            (path := self.home / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(settings if isinstance(settings, str) else json.dumps(settings))
 
     def run(self, *command, timeout=180):
         """Returns the requests that reached the model, each as JSON text."""
@@ -60,7 +81,8 @@ class Sandbox:
             Path(os.environ["LOSSLESS_ASSISTANTS"], "node_modules/.bin"),
             Path(sys.executable).parent,
         ]
-        return dict.fromkeys(("ANTHROPIC_API_KEY", "GEMINI_API_KEY", "MOCK_KEY"), "made-up") | {
+        keys = ("ANTHROPIC_API_KEY", "GEMINI_API_KEY", "OPENAI_API_KEY", "MOCK_KEY")
+        return dict.fromkeys(keys, "made-up") | {
             "PATH": os.pathsep.join(map(str, [*folders, *SYSTEM_PATH])),
             "HOME": str(self.home),
             "XDG_RUNTIME_DIR": str(self.home),
@@ -69,6 +91,14 @@ class Sandbox:
             "ANTHROPIC_BASE_URL": ADDRESS,
             "GOOGLE_GEMINI_BASE_URL": ADDRESS,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "OPENAI_BASE_URL": f"{ADDRESS}/v1",
+            "OPENAI_MODEL": "mock",
+            "COPILOT_PROVIDER_BASE_URL": f"{ADDRESS}/v1",
+            "COPILOT_MODEL": "mock",
+            "COPILOT_OFFLINE": "true",
+            "npm_config_fetch_retries": "0",  # opencode tries to install its plugins' library
+            "PI_OFFLINE": "1",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
         }
 
 

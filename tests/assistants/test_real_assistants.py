@@ -1,6 +1,7 @@
-"""Claude Code, Codex and Gemini themselves, against a mock model. Run by `make test-assistants`."""
+"""The assistants themselves, against a mock model. Run by `make test-assistants`."""
 
 import json
+import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -38,33 +39,66 @@ def gemini(box, prompt, resume=False, compact=False, options=()):
     return box.run("gemini", *options, *(["--resume", "latest"] if resume else []), "-p", prompt)
 
 
+def caught_up(box, *command):
+    """For those that write their last lines after the hook. Here the watcher ends with them."""
+    requests = box.run(*command)
+    box.run("lossless", "watch", "--once")
+    return requests
+
+
+def qwen(box, prompt, resume=False, options=()):
+    return caught_up(box, "qwen", *options, *["--continue"] * resume, "-p", prompt)
+
+
+def pi(box, prompt, resume=False, options=()):
+    return box.run("pi", *["--continue"] * resume, "-p", prompt)
+
+
+def copilot_cli(box, prompt, resume=False, options=()):
+    return caught_up(box, "copilot", "--allow-all", *["--continue"] * resume, "-p", prompt)
+
+
+def opencode(box, prompt, resume=False, options=()):
+    shutil.rmtree(box.home / ".local/state/opencode/locks", ignore_errors=True)  # left by its npm
+    # It would put one argument with spaces in quotes.
+    return box.run("opencode", "run", *["--continue"] * resume, *prompt.split())
+
+
+COMPACTING = [claude_code, codex, gemini]
+ASSISTANTS = [*COMPACTING, qwen, pi, copilot_cli, opencode]
+ALLOWING = {claude_code: ["--allowedTools", "Bash"], gemini: ["--yolo"], qwen: ["--yolo"]}
+
+
 def stored(box, role):
     return [line.text for line in lossless.Memory(box.memory).lines(type="text", role=role)]
 
 
-@pytest.mark.parametrize("ask", [claude_code, codex, gemini])
+@pytest.mark.parametrize("ask", ASSISTANTS)
 def test_an_assistant_after_setup(tmp_path, ask):
     box, name = Sandbox(tmp_path), ask.__name__.replace("_", "-")
     box.run("lossless", "setup", name, "--yes")
     prompts = [FACT, "lll: kiln repair", "The thermocouple is acting up again."]
     prompts += ["USE_THE_TOOL", "And after the compaction?"]
 
-    assert "Current topic: none set" in ask(box, prompts[0])[-1]
+    assert "Current topic: none set" in str(ask(box, prompts[0]))
     ask(box, prompts[1], resume=True)
     assert lossless.Memory(box.memory).lll.current().text == "kiln repair"
 
-    request = ask(box, prompts[2])[-1]
+    request = str(ask(box, prompts[2]))
     assert "Open markers" in request
     assert f"> {FACT}" in request.replace("&gt;", ">")
 
-    assert "Words: thermocouple" in ask(box, prompts[3], resume=True)[-1]
+    assert "Words: thermocouple" in str(ask(box, prompts[3], resume=True))
 
-    request = ask(box, prompts[4], resume=True, compact=True)[-1]
-    assert ("A summary." in request, "Current topic: kiln repair" in request) == (True, True)
+    if ask in COMPACTING:
+        request = ask(box, prompts[4], resume=True, compact=True)[-1]
+        assert ("A summary." in request, "Current topic: kiln repair" in request) == (True, True)
+    else:
+        prompts.pop()
 
     replies = stored(box, "assistant")
     assert stored(box, "user") == prompts
-    assert (len(replies), len(set(replies))) == (5, 5)
+    assert (len(replies), len(set(replies))) == (len(prompts), len(prompts))
     assert all(reply.startswith("Reply") for reply in replies)
     memory = lossless.Memory(box.memory)
     assert not any("thermocouple" in line.text for line in memory.lines(type="action"))
@@ -87,11 +121,11 @@ def test_the_plugin_alone_and_beside_setup(tmp_path, with_setup):
     assert stored(box, "user") == ["lll: once only"]
 
 
-@pytest.mark.parametrize("ask", [claude_code, codex, gemini])
+@pytest.mark.parametrize("ask", ASSISTANTS)
 def test_parallel_calls_of_which_one_fails(tmp_path, ask):
     box = Sandbox(tmp_path)
     box.run("lossless", "setup", ask.__name__.replace("_", "-"), "--yes")
-    allowed = {claude_code: ["--allowedTools", "Bash"], codex: [], gemini: ["--yolo"]}[ask]
+    allowed = ALLOWING.get(ask, ())
     ask(box, "RUN_BOTH", options=allowed)
     memory = lossless.Memory(box.memory)
     slow, failing = memory.calls_of(memory.lines(role="assistant")).values()
@@ -104,14 +138,29 @@ def test_parallel_calls_of_which_one_fails(tmp_path, ask):
     assert not any(line.withdrawn for line in memory.lines())
 
 
-@pytest.mark.parametrize("ask", [claude_code, codex, gemini])
+@pytest.mark.parametrize("ask", ASSISTANTS)
 def test_a_failure_seen_before(tmp_path, ask):
     box = Sandbox(tmp_path)
     box.run("lossless", "setup", ask.__name__.replace("_", "-"), "--yes")
-    allowed = {claude_code: ["--allowedTools", "Bash"], codex: [], gemini: ["--yolo"]}[ask]
-    assert "failed like this before" not in ask(box, "RUN_BOTH", options=allowed)[-1]
+    allowed = ALLOWING.get(ask, ())
+    assert "failed like this before" not in str(ask(box, "RUN_BOTH", options=allowed))
     ask(box, "Something else.")  # so that the next session does not start with the first one's end
-    assert "failed like this before" in ask(box, "RUN_BOTH", options=allowed)[-1]
+    assert "failed like this before" in str(ask(box, "RUN_BOTH", options=allowed))
+    memory = lossless.Memory(box.memory)
+    assert not any("lossless-memory" in line.text for line in memory.lines(type="action"))
+    calls = memory.calls_of(memory.lines(role="assistant")).values()
+    assert [call.exit_code for call in calls if call.failed] == [2, 2]
+
+
+@pytest.mark.parametrize("ask", [qwen, copilot_cli, opencode])
+def test_a_subagents_words_are_no_speech(tmp_path, ask):
+    box = Sandbox(tmp_path)
+    box.run("lossless", "setup", ask.__name__.replace("_", "-"), "--yes")
+    ask(box, "DELEGATE", options=ALLOWING.get(ask, ()))
+    memory = lossless.Memory(box.memory)
+    assert (stored(box, "user"), len(stored(box, "assistant"))) == (["DELEGATE"], 1)
+    assert next(memory.lines(actor="subagent")).text == "Count the shelves."
+    assert len(memory.sessions().sessions) == 1
 
 
 def test_a_rewind_in_claude_code(tmp_path):

@@ -13,12 +13,13 @@ from lossless.importers.protocol import Format, Layout
 from lossless.importers.source import Source
 
 _FORMATS = (
-    *("llm_logs", "chatgpt", "claude_ai", "claude_code", "codex", "copilot", "gemini"),
-    *("open_webui", "takeout", "sillytavern"),
+    *("llm_logs", "opencode.database", "cursor.editor", "chatgpt", "claude_ai", "qwen", "pi"),
+    *("claude_code", "codex", "copilot", "copilot_cli", "gemini", "opencode.export"),
+    *("cursor.agent", "open_webui", "takeout", "sillytavern"),
 )
 # What an assistant writes while the person talks to it, and so what a hook may be handed.
-TRANSCRIPTS = ("claude_code", "codex", "gemini")
-_LAYOUTS = ("other_home", "aru_labs")
+TRANSCRIPTS = ("qwen", "claude_code", "codex", "gemini", "pi", "copilot_cli", "opencode.database")
+_LAYOUTS = ("other_home", "aru_labs", "opencode.storage")
 # Files and folders beside conversations that hold none.
 PASSED_OVER = (
     "tool-results",
@@ -77,10 +78,13 @@ def why_unknown(source: Source) -> str:
         return "It is Takeout's HTML. Export My Activity again, with JSON as its format."
     if source.head.lstrip()[:1] in "{[" and re.search(r'_url"\s*:\s*"https://', source.head):
         return "It looks like an export's manifest of links. Download its zips and import those."
-    look_alike = look_alikes.name_of(source)
-    likeness = f": it looks like a transcript of {look_alike}" if look_alike else ""
+    if look_alike := look_alikes.name_of(source):
+        return (
+            f"It is a transcript of {look_alike}, which Lossless does not read. Keep the file, or "
+            "convert it to JSON Lines with `ts`, `role` and `text`."
+        )
+    titles = dict.fromkeys(known.title for known in _all())
     return (
-        f"Its format is unknown{likeness}."
-        f" Lossless reads: {'; '.join(known.title for known in _all())}; zips of those; a Lossless "
+        f"Its format is unknown. Lossless reads: {'; '.join(titles)}; zips of those; a Lossless "
         "home; an aru-labs/lossless-memory folder; and, with --notes, Markdown or text."
     )

@@ -2,82 +2,50 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing
 from datetime import timedelta
 from functools import partial
 from typing import Any
 
 from lossless.arguments import plain
-from lossless.errors import BadInput
 from lossless.importers.calls import Piece
+from lossless.importers.formats import databases
+from lossless.importers.formats.databases import Database, Row
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source, json_bytes
 from lossless.importers.timestamps import tool_ts
 from lossless.log.companions import Tokens
 from lossless.record import parse_ts
-from lossless.sqlite import DatabaseError, connect
-
-Row = dict[str, Any]
 
 
 def recognises(source: Source) -> bool:
-    if not (source.path and source.raw_head.startswith(b"SQLite format 3\0")):
-        return False
-    with closing(_Logs(source)) as logs:
-        return "_llm_migrations" in logs.tables
+    return databases.has_tables(source, "_llm_migrations")
 
 
 def read(source: Source, sink: Sink) -> None:
-    with closing(_Logs(source)) as logs:
-        try:
-            _Reader(logs, sink).read()
-        except DatabaseError as error:
-            raise _damaged(error) from error
-
-
-def _damaged(error: Exception) -> BadInput:
-    return BadInput(f"SQLite cannot read it: {error}. Import a sound copy.")
-
-
-class _Logs:
-    def __init__(self, source: Source) -> None:
-        assert source.path
-        try:
-            self._db = connect(source.path, read_only=True)
-            self._db.text_factory = lambda raw: raw.decode("utf-8", "surrogateescape")
-            self.tables = {name for (name,) in self._db.execute("select name from sqlite_master")}
-        except (DatabaseError, ValueError) as error:
-            raise _damaged(error) from error
-
-    def close(self) -> None:
-        self._db.close()
-
-    def rows(self, table: str, clause: str, *values: Any) -> Iterator[Row]:
-        """Nothing, if this version of llm has no such table."""
-        if table in self.tables:
-            cursor = self._db.execute(f"select * from {table} {clause}", values)
-            names = [column[0] for column in cursor.description]
-            yield from (dict(zip(names, row, strict=True)) for row in cursor)
-
-    def get(self, table: str, key: str, value: Any) -> Row:
-        return next(self.rows(table, f"where {key} = ?", value), {})
+    with databases.opened(source) as logs:
+        _Reader(logs, sink).read()
 
 
 class _Reader:
-    def __init__(self, logs: _Logs, sink: Sink) -> None:
+    def __init__(self, logs: Database, sink: Sink) -> None:
         self._logs = logs
         self._sink = sink
         self._described: set[str] = set()
         self._system_prompts: set[tuple[str, int]] = set()
 
     def read(self) -> None:
-        for response in self._logs.rows("responses", "order by datetime_utc, id"):
+        for response in self._in_order("responses"):
             if not self._logs.get("turns", "id", response["id"]):
                 session = response.get("conversation_id") or response["id"]
                 self._call(response, session, "conversations", self._legacy_pieces(response))
-        for turn in self._logs.rows("turns", "order by datetime_utc, id"):
+        for turn in self._in_order("turns"):
             self._call(turn, turn["thread_id"] or turn["id"], "threads", self._turn_pieces(turn))
+
+    def _in_order(self, table: str) -> Iterator[Row]:
+        if table in self._logs.tables:
+            for row in self._logs.query(f"select id from {table} order by datetime_utc, id"):
+                yield self._logs.get(table, "id", row["id"])
 
     def _call(self, row: Row, session: Any, table: str, pieces: Iterator[Piece]) -> None:
         with self._sink.reading(None, partial(json_bytes, {k: str(v) for k, v in row.items()})):
@@ -99,7 +67,7 @@ class _Reader:
             self._sink.count_tokens(answered, session, row["model"], row["id"], tokens)
 
     def _legacy_pieces(self, response: Row) -> Iterator[Piece]:
-        def related(table: str) -> Iterator[Row]:
+        def related(table: str) -> list[Row]:
             return self._logs.rows(table, "where response_id = ?", response["id"])
 
         yield Piece("system", "meta", response.get("system") or "")

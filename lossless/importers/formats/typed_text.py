@@ -13,6 +13,7 @@ _PROGRAMS_TAGS = (
     r"|(?:in-app-)?browser[-_](?:context|instructions?)|editor[-_]?[cC]ontext|uploaded_files"
     r"|attached_files|recommended_plugins|turn_aborted|user_shell_command|user_action|heartbeat"
     r"|codex_internal_context|goal_context|cross-session-message|agent-message"
+    r"|qwen:[\w-]+"
 )
 _EDITOR_CONTEXT = r"(?s)\s*# .*?\n## My request(?: for [\w ]{1,30})?:[ \t]*\r?\n"
 _OPENING = rf"\s*<({_PROGRAMS_TAGS})(?: [^<>]*)?>"

@@ -11,8 +11,8 @@ from lossless.arguments import leaves, plain
 from lossless.errors import BadInput
 from lossless.importers import json_stream, migrations
 from lossless.importers.calls import Piece
+from lossless.importers.formats.chain import Chain
 from lossless.importers.formats.claude_code import summaries, user_lines
-from lossless.importers.formats.claude_code.chain import Chain
 from lossless.importers.formats.claude_code.queue import Queue
 from lossless.importers.formats.content import (
     anthropic_block,

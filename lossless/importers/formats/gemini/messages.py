@@ -9,12 +9,12 @@ from typing import Any
 from lossless.arguments import plain
 from lossless.importers.calls import Piece
 from lossless.importers.formats import typed_text
-from lossless.importers.formats.content import raw_json, role_of
+from lossless.importers.formats.content import role_of
+from lossless.importers.formats.gemini_parts import FILES_FOLLOW, OUTCOMES, parts_in, structured
 from lossless.importers.formats.typed_text import Part
 from lossless.importers.sink import Sink
 
 _INJECTED = re.compile(r"\s*<(session_context|hook_context|state_snapshot)>|This is the Gemini CLI")
-_FILES_FOLLOW = "--- Content from referenced files ---"
 _PROGRAMS_WORDS = re.compile(
     r"System: (?:Please continue|Potential loop detected|The previous)"
     r"|Here is (?:a summary of changes in )?the user's editor context"
@@ -22,21 +22,10 @@ _PROGRAMS_WORDS = re.compile(
 )
 _CANNED_THANKS = re.compile(r"Got it\. Thanks for the (?:additional )?context!\s*\Z")
 _FEEDBACK = re.compile(r"(?:Plan rejected\. User feedback|User hint): (.+)", re.DOTALL)
-# The shell tool's own lines after a command's output. A failed command is a "success" too.
-_EXIT_CODE = re.compile(
-    r"(?m)^Exit Code: (-?\d{1,10})"
-    r"(?:\n(?:Signal|Background PIDs|Process Group PGID): .*|\n</untrusted_context>)*\s*\Z"
-)
-_OUTCOMES = {"success": False, "error": True, "cancelled": True}
 
 
 def role_in(message: dict[str, Any]) -> str:
     return role_of(message.get("type") or message.get("role"))
-
-
-def parts_in(content: Any) -> list[dict[str, Any]]:
-    parts = content if isinstance(content, list) else [content] if content else []
-    return [{"text": part} if isinstance(part, str) else part for part in parts]
 
 
 def is_snapshot(message: dict[str, Any]) -> bool:
@@ -59,7 +48,7 @@ def pieces(message: dict[str, Any], sink: Sink) -> Iterator[tuple[Any, Piece]]:
             {"functionResponse": call | {"response": part["text"]}} if "text" in part else part
             for part in parts_in(call.get("result") or plain(call.get("resultDisplay")))
         ]
-        if not results and call.get("status") in _OUTCOMES:
+        if not results and call.get("status") in OUTCOMES:
             results = [{"functionResponse": call}]
         parts = [
             *parts,
@@ -68,10 +57,10 @@ def pieces(message: dict[str, Any], sink: Sink) -> Iterator[tuple[Any, Piece]]:
         ]
     for part in parts:
         if "text" not in part:
-            yield _structured(part, role, sink)
+            yield structured(part, role, sink)
             continue
         text = part["text"]
-        is_expanded |= text.strip() == _FILES_FOLLOW
+        is_expanded |= text.strip() == FILES_FOLLOW
         if role == "system" or part.get("thought"):
             yield None, Piece(role, "meta", text)
         elif role == "user" and _INJECTED.match(text):
@@ -106,27 +95,3 @@ def _persons_words(result: str) -> list[str]:
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         return [text for text in json.loads(output)["answers"].values() if isinstance(text, str)]
     return []
-
-
-def _structured(part: dict[str, Any], role: str, sink: Sink) -> tuple[Any, Piece]:
-    call, result, data = map(part.get, ("functionCall", "functionResponse", "inlineData"))
-    if call:
-        return call.get("id"), sink.tools.call(
-            call.get("id"), call.get("name", "tool"), call.get("args")
-        )
-    if result:
-        return result.get("id"), _result(result, part.get("call", {}), sink)
-    if data:
-        return None, Piece(role, "action", sink.base64_blob(data["data"], data.get("mimeType", "")))
-    return None, Piece(role, "meta", raw_json(part))
-
-
-def _result(result: dict[str, Any], call: dict[str, Any], sink: Sink) -> Piece:
-    response, tool = result.get("response"), result.get("name", "tool")
-    text, failed = plain(response), _OUTCOMES.get(str(call.get("status")))
-    code = _EXIT_CODE.search(text[-500:]) if tool == "run_shell_command" else None
-    if (code and int(code[1])) or (isinstance(response, dict) and response.get("error")):
-        failed = True
-    call_id = call.get("id") or result.get("id") or tool
-    piece = sink.tools.result(call_id, text, failed=failed, exit_code=code and int(code[1]))
-    return piece._replace(actor=tool)

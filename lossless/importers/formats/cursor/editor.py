@@ -1,0 +1,122 @@
+"""The editor's state.vscdb. A chat is a "composer", and each of its messages a "bubble"."""
+
+import json
+import time
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from lossless.arguments import plain
+from lossless.importers.calls import Piece
+from lossless.importers.formats import databases
+from lossless.importers.formats.content import unwrapped
+from lossless.importers.formats.cursor import EDITOR
+from lossless.importers.formats.databases import Database
+from lossless.importers.formats.writer import Writer
+from lossless.importers.protocol import Format
+from lossless.importers.sink import Sink
+from lossless.importers.source import Source
+from lossless.importers.timestamps import tool_ts
+from lossless.log.companions import Tokens
+from lossless.record import exact_bytes
+
+_PERSON = 1
+_OUTCOMES = {"completed": False, "error": True, "cancelled": True}
+_ABANDONED_SECONDS = 6 * 3600
+# Nothing says for sure that an answer is complete, but Cursor soon writes a growing one again.
+_SETTLED_SECONDS = 120
+
+
+def recognises(source: Source) -> bool:
+    return databases.has_tables(source, "cursorDiskKV")
+
+
+def read(source: Source, sink: Sink) -> None:
+    with databases.opened(source) as db:
+        for key, text in _values(db, "composerData:"):
+            with sink.reading(None, partial(exact_bytes, text)):
+                chat = json.loads(text)
+                changed = (chat.get("lastUpdatedAt") or chat.get("createdAt") or 0) / 1000
+                if sink.has_changed(key, changed, sink.digest(text).hex()):
+                    _read_chat(db, sink, key, chat, time.time() - changed)
+
+
+def _values(db: Database, prefix: str) -> Iterator[tuple[str, str]]:
+    """Yield the rest of each key that starts so, with its value, in the order of writing."""
+    keys = "select key from cursorDiskKV where key > ?1 and key < ?1 || x'ff' order by rowid"
+    for row in db.query(keys, prefix):
+        value = "select cast(value as text) as text from cursorDiskKV where key = ?"
+        for found in db.query(value, row["key"]):
+            if found["text"]:
+                yield row["key"].removeprefix(prefix), found["text"]
+
+
+def _read_chat(db: Database, sink: Sink, session: str, chat: dict[str, Any], age: float) -> None:
+    place = (chat.get("workspaceIdentifier") or {}).get("uri") or {}
+    if not sink.allows(place.get("fsPath")):
+        sink.bookmark.left_out = True
+        return sink.note(f"What was said in {place['fsPath']} was left out by `exclude`.")
+    bubbles = _bubbles(db, sink, session, chat)
+    if not bubbles:
+        return
+    is_running = chat.get("status") == "generating" or chat.get("generatingBubbleIds")
+    if age < (_ABANDONED_SECONDS if is_running else _SETTLED_SECONDS):
+        sink.wait(session)
+        while bubbles and bubbles[-1][0].get("type") != _PERSON:
+            bubbles.pop()
+    parent = (chat.get("subagentInfo") or {}).get("parentComposerId")
+    out = Writer(sink, EDITOR)
+    out.at(tool_ts(chat["createdAt"]), parent or session)
+    out.is_a_subagents = bool(parent)
+    out.locate(place.get("fsPath"), chat.get("createdOnBranch"))
+    if not parent:
+        out.describe(title=chat.get("name"))
+    for bubble, stands in bubbles:
+        with sink.reading(None, partial(exact_bytes, json.dumps(bubble))):
+            if not parent:
+                sink.stands(session, stands)
+            _read_bubble(out, sink, bubble)
+    as_of = max(out.ts, tool_ts(chat.get("lastUpdatedAt") or chat["createdAt"]))
+    sink.end_conversation(session, as_of, is_whole=age >= _SETTLED_SECONDS and not is_running)
+
+
+def _bubbles(
+    db: Database, sink: Sink, session: str, chat: dict[str, Any]
+) -> list[tuple[dict[str, Any], bool]]:
+    """Return each bubble, and whether it stands. An edit leaves the old ones out of the list."""
+    stored = {}
+    for key, text in _values(db, f"bubbleId:{session}:"):
+        with sink.reading(None, partial(exact_bytes, text)):
+            bubble = json.loads(text)
+            stored[bubble.get("bubbleId", key)] = bubble
+    headers = chat.get("fullConversationHeadersOnly") or ()
+    listed = [stored.pop(x["bubbleId"]) for x in headers if x["bubbleId"] in stored]
+    listed = listed or chat.get("conversation") or []  # where older versions kept them
+    return [*((x, not listed) for x in stored.values()), *((x, True) for x in listed)]
+
+
+def _read_bubble(out: Writer, sink: Sink, bubble: dict[str, Any]) -> None:
+    if stated := bubble.get("createdAt") or (bubble.get("timingInfo") or {}).get("clientEndTime"):
+        out.at(tool_ts(stated))
+    else:
+        sink.note("Messages without a time take that of the one before, or of their chat's start.")
+    out.model = (bubble.get("modelInfo") or {}).get("modelName")
+    out.think((bubble.get("thinking") or {}).get("text"))
+    out.say("user" if bubble["type"] == _PERSON else "assistant", bubble.get("text") or "")
+    for selection in (bubble.get("context") or {}).get("selections") or ():
+        out.add(Piece("user", "action", selection.get("text") or ""))
+    call = bubble.get("toolFormerData") or {}
+    if call.get("name"):
+        call_id = call.get("toolCallId") or bubble.get("bubbleId")
+        out.call(call_id, call["name"], unwrapped(call.get("rawArgs") or call.get("params")))
+        result = unwrapped(call.get("result") or call.get("error"))
+        if result is not None or call.get("status") in _OUTCOMES:
+            fields = result if isinstance(result, dict) else {}
+            code = fields.get("exitCodeV2", fields.get("exitCode"))
+            failed = _OUTCOMES.get(call.get("status", ""))
+            out.result(call_id or call["name"], plain(result), failed, code)
+    if tokens := bubble.get("tokenCount"):
+        out.count(bubble.get("bubbleId"), Tokens(*map(tokens.get, ("inputTokens", "outputTokens"))))
+
+
+FORMAT = Format(EDITOR, "Cursor", recognises, read)

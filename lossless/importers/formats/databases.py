@@ -1,0 +1,50 @@
+"""Reading another program's SQLite database, which may be in use."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from lossless.errors import BadInput
+from lossless.importers.source import Source
+from lossless.sqlite import Connection, DatabaseError, connect
+
+Row = dict[str, Any]
+
+
+class Database:
+    def __init__(self, db: Connection) -> None:
+        self._db = db
+        db.text_factory = lambda raw: raw.decode("utf-8", "surrogateescape")
+        self.tables = {name for (name,) in db.execute("select name from sqlite_master")}
+
+    def query(self, sql: str, *values: Any) -> list[Row]:
+        """Return all rows at once, so that no lock is held while they are stored."""
+        cursor = self._db.execute(sql, values)
+        names = [column[0] for column in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in cursor]
+
+    def rows(self, table: str, clause: str, *values: Any) -> list[Row]:
+        """Return nothing if this version of the program has no such table."""
+        is_there = table in self.tables
+        return self.query(f"select * from {table} {clause}", *values) if is_there else []
+
+    def get(self, table: str, key: str, value: Any) -> Row:
+        return next(iter(self.rows(table, f"where {key} = ?", value)), {})
+
+
+@contextmanager
+def opened(source: Source) -> Iterator[Database]:
+    """Open the source read-only. SQLite's errors become BadInput."""
+    assert source.path
+    try:
+        with closing(connect(source.path, read_only=True)) as db:
+            yield Database(db)
+    except (DatabaseError, UnicodeError) as error:
+        raise BadInput(f"SQLite cannot read it: {error}. Import a sound copy.") from error
+
+
+def has_tables(source: Source, *names: str) -> bool:
+    if not (source.path and source.raw_head.startswith(b"SQLite format 3\0")):
+        return False
+    with opened(source) as db:
+        return db.tables.issuperset(names)

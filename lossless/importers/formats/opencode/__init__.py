@@ -1,0 +1,1 @@
+"""opencode's sessions, which its database, its earlier folder and its export hold alike."""

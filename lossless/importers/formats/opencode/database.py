@@ -1,0 +1,60 @@
+"""opencode*.db, whose rows are rewritten while an answer arrives."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from lossless.importers.formats import databases
+from lossless.importers.formats.databases import Database, Row
+from lossless.importers.formats.opencode import sessions
+from lossless.importers.sink import Sink
+from lossless.importers.source import Source, json_bytes
+
+_SESSIONS = """
+    select id, parent_id, directory, title, revert, time_created, count(n) as messages,
+        max(time_updated, coalesce(max(changed), 0)) as updated
+    from session left join (select session_id, id as n, time_updated as changed from message)
+        on session_id = id
+    group by id order by time_created, id
+"""
+
+
+def recognises(source: Source) -> bool:
+    return databases.has_tables(source, "session", "message", "part", "project")
+
+
+def read(source: Source, sink: Sink) -> None:
+    with databases.opened(source) as db:
+        rows = db.query(_SESSIONS)
+        parents = {row["id"]: row["parent_id"] for row in rows}
+        for row in rows:
+            version = sink.digest(repr(row)).hex()
+            if sink.has_changed(row["id"], row["updated"] / 1000, version):
+                with sink.reading(None, partial(json_bytes, row)):
+                    sessions.read_session(sink, _info(row, parents), _messages(db, sink, row["id"]))
+
+
+def _info(row: Row, parents: dict[str, str | None]) -> dict[str, Any]:
+    return row | {
+        # A subagent's own subagent also works for the person's session.
+        "parentID": parents.get(row["parent_id"]) or row["parent_id"],
+        "time": {"created": row["time_created"], "updated": row["updated"]},
+        "revert": json.loads(row["revert"] or "{}"),
+    }
+
+
+def _messages(db: Database, sink: Sink, session: str) -> Iterator[dict[str, Any]]:
+    # Messages first: the parts of one that was complete by then are complete too.
+    messages = db.rows("message", "where session_id = ? order by time_created, id", session)
+    parts = defaultdict(list)
+    for row in db.rows("part", "where session_id = ? order by id", session):
+        with sink.reading(None, partial(json_bytes, row)):
+            parts[row["message_id"]].append(json.loads(row["data"]))
+    for row in messages:
+        with sink.reading(None, partial(json_bytes, row)):
+            yield {"info": json.loads(row["data"]) | {"id": row["id"]}, "parts": parts[row["id"]]}
+
+
+FORMAT = sessions.format_of(recognises, read)
