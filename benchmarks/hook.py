@@ -2,8 +2,8 @@
 
     python benchmarks/hook.py TEAM.json WORK [--reminders FILE]
 
-WORK is the folder that fit_weights.py fills. In the replay, each prompt of the history meets only
-what came before it, and each failed command likewise. Linux only.
+WORK is the folder that fit_weights.py fills. With --reminders it replays instead: each prompt of the
+history meets only what came before it, and each failed command likewise. Linux only.
 """
 
 import argparse
@@ -159,12 +159,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("team", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--reminders", type=Path, help="only replay, and write what was said here")
+    parser.add_argument("--reminders", type=Path, help="replay, and write what was said here")
     options = parser.parse_args()
     for file in (score_questions.FOLDER / "en-life.json", options.team):
         memory, spec = score_questions.remembered(file, options.work / file.stem, embed=True)
         with tempfile.TemporaryDirectory() as folder:
             if not options.reminders:
                 measure_speed(memory, spec, Path(folder), with_many=file == options.team)
-            if file == options.team:
+            if file == options.team and options.reminders:
                 replay(memory, Path(folder), options.reminders)

@@ -87,15 +87,15 @@ class Chat:
                 turn.key = said.key
                 erased.remove(turn)
 
-    def shares(self, messages: Sequence[Said]) -> int:
+    def shares(self, messages: Sequence[Said], keys: Sequence[Key], asked: set[Key]) -> int:
         """Return how many of the messages it holds, or 0 if they do not show it to be their chat.
 
         It takes a reply that a model wrote here. Greetings and examples open many conversations.
+        `keys` and `asked` are the messages' keys, which all chats are compared with.
         """
         self.recognise(messages[-_LAST_TURNS:], last_turns=3 * _LAST_TURNS)
         held = {turn.key for turn in self.turns}
-        keys = [said.key for said in messages]
-        if held.isdisjoint(keys):
+        if held.isdisjoint(asked):
             return 0
         replies, is_answering = set(), False
         for turn in self.turns:
@@ -114,7 +114,9 @@ class Chat:
 
 def best(chats: Iterable[Chat], messages: Sequence[Said]) -> Chat | None:
     """Return the chat that these messages are of, if any."""
-    found = [(chat.shares(messages), chat.latest, at, chat) for at, chat in enumerate(chats)]
+    keys = [said.key for said in messages]
+    asked = set(keys)
+    found = [(x.shares(messages, keys, asked), x.latest, at, x) for at, x in enumerate(chats)]
     shared, _, _, chat = max(found, default=(0, "", 0, None))
     return chat if shared else None
 

@@ -33,9 +33,11 @@ def messages_in(request: dict[str, Any]) -> list[Message]:
     found = []
     for at, message in enumerate(request["messages"]):
         content, role = message.get("content") or "", str(message.get("role"))
-        parts = content if isinstance(content, list) else [{"text": content}]
-        texts = [part["text"] for part in parts if isinstance(part.get("text"), str)]
-        files = [part for part in parts if not isinstance(part.get("text"), str)]
+        texts, files = [content], []
+        if not isinstance(content, str):
+            parts = content if isinstance(content, list) else [{"text": content}]
+            texts = [part["text"] for part in parts if isinstance(part.get("text"), str)]
+            files = [part for part in parts if not isinstance(part.get("text"), str)]
         is_speech = role in ("user", "assistant")
         said = Said(role if is_speech else "system", "\n".join(texts))
         is_speech &= not str(message.get("name")).startswith("example_")
