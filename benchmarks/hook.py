@@ -2,8 +2,8 @@
 
     python benchmarks/hook.py TEAM.json WORK [--reminders FILE]
 
-WORK is the folder that fit_weights.py fills. With --reminders it replays instead: each prompt of the
-history meets only what came before it, and each failed command likewise. Linux only.
+WORK is the folder that fit_weights.py fills. With --reminders it replays instead: each prompt of
+the history meets only what came before it, and each failed command likewise. Linux only.
 """
 
 import argparse

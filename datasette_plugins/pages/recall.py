@@ -99,7 +99,7 @@ def _bars(result: Result, zone: tzinfo, link: Callable[..., str]) -> list[dict[s
         if result.range:
             first, last = map(datetime.fromisoformat, (result.range.start, result.range.end))
             if end <= first or start >= last:  # the question's own time would exclude the bar
-                words = _its_words(result)
+                words = _its_words(result) or words
             elif result.range.phrase == NARROWED:
                 start, end = max(start, first), min(end, last)
         bar["url"] = link(q=words, **filters.of_range(start, end, zone))
