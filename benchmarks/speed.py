@@ -144,7 +144,7 @@ def measure_asking(memory: Memory, plain: Database, days: list[date]) -> None:
 def measure_assistant(memory: Memory, days: list[date]) -> None:
     """A prompt that refers to the past, each from a new session, and the same through MCP."""
     (memory.home / "config.toml").write_text(
-        'timezone = "UTC"\nrecall_on_prompt = "all"\nbackground = false'
+        'timezone = "UTC"\nrecall_on_prompt = "all"\nrecall_on_request = "all"\nbackground = false'
     )
     subjects = [" ".join(words) for words, _ in questions(memory, days)]
     prompts = enumerate(f"remember what we said about {subject}?" for subject in subjects)
