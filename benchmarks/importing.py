@@ -84,9 +84,10 @@ def measure_hook(folder: Path) -> None:
     with transcript.open("w") as file:
         while file.tell() < 100e6:
             file.write(line("user", 20) + line("assistant", 800))
-    (folder / "config.toml").write_text(f"sources = [{json.dumps(str(folder / 'projects'))}]")
+    sources = json.dumps([str(folder / "projects")])
+    (folder / "config.toml").write_text(f"sources = {sources}\nbackground = false")
     Memory(folder).lll.add("a topic")
-    connections.save(Home(folder), connections.Connection(folder / "projects", since=1))
+    connections.save(Home(folder), connections.Connection(folder / "projects", 1, "claude-code"))
     seconds_and_megabytes([LOSSLESS, "--home", str(folder), "watch", "--once", "--no-embed"])
     for event in ("UserPromptSubmit", "SessionStart"):
 

@@ -1,7 +1,7 @@
 """The one way into the log. It decides what is new, forgotten, excluded or past a limit.
 
 A source's records wait in a spool, sorted into days. Each day is then compared and written in one
-go, so time is linear and memory bounded in whatever order the source tells its story.
+go, so time is linear and no text stays in memory, in whatever order the source has its records.
 """
 
 import json
