@@ -155,7 +155,7 @@ def test_a_long_conversation_is_listed_within_the_range_and_with_its_days(page, 
     page.goto("/-/conversations?since=2020-08-04&until=2020-08-04")
     expect(page.locator("section h2")).to_have_text("Tuesday 04 August 2020")
     expect(page.locator(".conversation")).to_contain_text("Mon 03 Aug 23:55–Wed 05 Aug 08:10")
-    expect(page.locator("main")).to_contain_text("with only the lines of this time")
+    expect(page.locator("main")).to_contain_text("JSON Lines, with only the lines of this time")
 
 
 def test_a_long_day_says_at_the_top_that_more_follow(page, sample):
@@ -174,6 +174,11 @@ def test_a_code_block_in_a_list_keeps_its_language_apart(page, sample):
 def test_our_styles_leave_datasettes_own_form_alone(page):
     page.goto("/memory/records")
     assert page.locator("#_search").bounding_box()["width"] > 150
+
+
+def test_the_notes_of_a_canned_query_have_room(page):
+    page.goto("/memory/recall?q=kiln yesterday")
+    assert page.locator("td.col-notes").first.bounding_box()["width"] > 300
 
 
 @pytest.mark.parametrize("query", ["selec 1", "select 1; select 2"])
