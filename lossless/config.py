@@ -1,5 +1,6 @@
 """Settings: config.toml, with arguments laid over it."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -204,9 +205,8 @@ def _setting_name(key: str) -> str:
 
 def _read_text(path: Path) -> str:
     content = read_bytes(path)
-    utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))
     try:
-        return re.sub("\r\n?", "\n", content.decode("utf-16" if utf16 else "utf-8-sig"))
+        return re.sub("\r\n?", "\n", content.decode(json.detect_encoding(content)))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{path}, line {line}: This is not UTF-8. Save it as UTF-8.") from None

@@ -383,7 +383,9 @@ class Memory:
         """Give a connection recall() and the others, whose time `time_limit` leaves out."""
         from lossless import sql_functions
 
-        sql_functions.register(connection, self, time_limit)
+        sql_functions.register(
+            connection, sql_functions.Searchable(self.recall, self.zone), time_limit
+        )
 
     def search_condition(self, words: str) -> tuple[str, dict[str, str]]:
         """An SQL condition, with its parameters, for the rows of `records` that hold every word."""

@@ -3,23 +3,28 @@
 import json
 import time
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, tzinfo
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from lossless.errors import BadInput, LosslessError
 from lossless.index import model
+from lossless.recall.result import Result
 from lossless.record import parse_ts
 from lossless.scope.filters import Filters
-
-if TYPE_CHECKING:
-    from lossless.memory import Memory
 
 _DEFAULT_LIMIT = 20
 _NOT_FILTERS = ("offset", "now", "semantic")
 
 
-def register(connection: Any, memory: "Memory", time_limit: float | None) -> None:
+class Searchable(NamedTuple):
+    """The parts of a `Memory` that the SQL functions use."""
+
+    recall: Callable[..., Result]
+    zone: tzinfo
+
+
+def register(connection: Any, memory: Searchable, time_limit: float | None) -> None:
     def recall(query: Any, limit: Any = _DEFAULT_LIMIT, options: Any = None) -> str:
         _options(memory, options)  # raises: a join would hide the row that says what is wrong
         return json.dumps(_answer(memory, query, limit, options)["hits"])
@@ -56,7 +61,7 @@ def register(connection: Any, memory: "Memory", time_limit: float | None) -> Non
     connection.create_function("local_time", 1, local_time, deterministic=True)
 
 
-def _answer(memory: "Memory", query: Any, limit: Any, options: Any) -> dict[str, Any]:
+def _answer(memory: Searchable, query: Any, limit: Any, options: Any) -> dict[str, Any]:
     text = "" if query is None else str(query)
     try:
         limit = _DEFAULT_LIMIT if limit == "" else _number(limit)
@@ -71,7 +76,7 @@ def _number(value: Any) -> Any:
     return int(value) if isinstance(value, str) and value.strip().isdecimal() else value
 
 
-def _options(memory: "Memory", text: Any) -> dict[str, Any]:
+def _options(memory: Searchable, text: Any) -> dict[str, Any]:
     """An empty value counts as not given, since that is what an empty field of a form sends."""
     try:
         given = json.loads(text or "{}")

@@ -25,6 +25,7 @@ Connection = driver.Connection
 DatabaseError = driver.DatabaseError
 OperationalError = driver.OperationalError
 
+_MIN_VERSION = (3, 38)  # for the ->> operator
 _BUSY_SECONDS = 60
 _SIGNS_OF_DAMAGE = (
     "malformed",
@@ -46,7 +47,13 @@ _FORBIDDEN = ("readonly", "unable to open")
 
 
 def connect(path: Path, *, read_only: bool = False) -> Connection:
-    """A connection that opens transactions only when told to."""
+    """Return a connection that opens transactions only when told to."""
+    if VERSION < _MIN_VERSION:
+        found, needed = (".".join(map(str, each)) for each in (VERSION, _MIN_VERSION))
+        raise LosslessError(
+            f"This Python has SQLite {found}, and Lossless needs {needed} or later. Install it "
+            "with a newer Python, such as one from `uv python install`. Your log is unharmed."
+        )
     if read_only:
         return driver.connect(_read_only_uri(path), _BUSY_SECONDS, isolation_level=None, uri=True)
     if not path.exists():

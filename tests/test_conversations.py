@@ -275,12 +275,10 @@ def pushed(memory):
 
 def test_show_reaches_the_command_that_follows_a_line(memory, pushed):
     assert texts(memory.show(pushed, 1)) == ["ship it", "Step 7: force push"]
-    assert len(run_json("show", pushed, "--around", 1)) == 2
+    assert len(run_json("show", pushed, "--around", 1, "--no-actions")) == 2
     with_actions = memory.show(pushed, 1, actions=True)
     assert texts(with_actions)[2:] == ["Bash\ncommand: git push -f", "forced\nupdate"]
-    assert run_json("show", pushed, "--around", 1, "--actions") == [
-        x.to_dict() for x in with_actions
-    ]
+    assert run_json("show", pushed, "--around", 1) == [x.to_dict() for x in with_actions]
     (quoted,) = call_tools(("show", {"id": pushed}))
     for output in (run("show", pushed, "--around", 1).output, quoted):
         assert f"#{pushed + 1}" in output

@@ -144,3 +144,11 @@ def test_a_damaged_name_of_a_day_makes_the_index_rebuild(memory, name):
     with closing(sqlite.connect(memory.database())) as db:
         db.execute("update files set name = ?", (name,))
     assert texts(lossless.Memory(memory.home).recall("kiln")) == ["the kiln is hot"]
+
+
+def test_an_old_sqlite_is_refused_with_the_next_step(memory, monkeypatch):
+    monkeypatch.setattr("lossless.sqlite.VERSION", (3, 31, 1))
+    memory.append("the kiln is here")
+    refusal = run("recall", "kiln", status=1).output
+    assert "SQLite 3.31.1, and Lossless needs 3.38" in refusal
+    assert "newer Python" in refusal

@@ -126,3 +126,17 @@ def test_codex_is_asked_for_no_more_time_than_it_gives():
     run("setup", "codex", "--yes")
     hooks = json.loads(Path(os.environ["CODEX_HOME"], "hooks.json").read_text())["hooks"]
     assert [hooks[event][0]["hooks"][0]["timeout"] for event in ("Stop", "SessionEnd")] == [30, 3]
+
+
+def test_codexs_hook_line_for_windows_quotes_no_word_from_its_start(monkeypatch, tmp_path):
+    monkeypatch.setattr("lossless.assistant.adapters._IS_WINDOWS", True)
+    home = tmp_path / "my memory (Zoë's)"
+    run("--home", str(home), "setup", "codex", "--yes")
+    settings, _ = files_of("codex")
+    line = json.loads(settings.read_text())["hooks"]["Stop"][0]["hooks"][0]["command"]
+    assert line.endswith(f"""--home {tmp_path}/"my memory (Zoë's)" hook""")
+    prompt = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "lll: kiln"}
+    subprocess.run(line, shell=True, input=json.dumps(prompt), text=True, check=True)
+    assert lossless.Memory(home).lll.current().text == "kiln"
+    run("--home", str(home), "setup", "codex", "--remove", "--yes")
+    assert not settings.exists() or "lossless" not in settings.read_text()

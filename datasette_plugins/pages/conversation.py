@@ -9,7 +9,7 @@ from datasette.utils.asgi import Response
 
 from datasette_plugins.pages import transcript
 from datasette_plugins.pages.page import Missing, Page, Visit
-from datasette_plugins.pages.rows import session_row
+from datasette_plugins.pages.rows import neighbours
 from datasette_plugins.pages.transcript import IMAGES, PAGE_RECORDS
 from lossless import BadInput, Change, Line, Memory
 from lossless.display import local_time
@@ -55,13 +55,15 @@ def session(visit: Visit) -> Page:
     if not found.total:
         raise Missing(found.notes[0])
     (conversation,) = found
-    facts, name = session_row(memory, conversation), conversation.session
+    name = conversation.session
+    beside = neighbours(memory, name)
+    facts = conversation.to_dict() | beside
     labels = {"previous": "Previous", "next": "Next"}
     context: dict[str, Any] = {
         "heading": conversation.heading,
         "siblings": [
-            facts[side] is not None and (labels[side], served.conversation_url(facts[side]))
-            for side in labels
+            other is not None and (labels[side], served.conversation_url(other))
+            for side, other in beside.items()
         ],
     }
     if not visit.number("offset", 0):

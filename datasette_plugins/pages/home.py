@@ -5,7 +5,6 @@ from datetime import UTC, date, datetime, timedelta
 
 from datasette_plugins.pages import charts
 from datasette_plugins.pages.page import Page, Visit
-from datasette_plugins.pages.rows import session_row
 from lossless import BadInput, Hit
 from lossless.display import byte_size
 
@@ -49,7 +48,7 @@ def page(visit: Visit) -> Page:
         "status": status,
         "topic": topic.to_dict() if topic else None,
         "days": {day.isoformat(): count for day, count in sorted(days.items())},
-        "sessions": [session_row(memory, session) for session in sessions],
+        "sessions": [session.to_dict() for session in sessions],
     }
     context = {
         "spoken_of": coming_up,

@@ -1,11 +1,10 @@
-"""A conversation as the pages' JSON gives it: its row in `sessions`, and the public fields."""
+"""What the pages look up in the index for their links and menus."""
 
 from contextlib import closing
-from typing import Any
 
 from datasette.utils.sqlite import sqlite3
 
-from lossless import Memory, Session
+from lossless import Memory
 
 _BESIDE = (
     "(select session from sessions where speech"
@@ -14,19 +13,16 @@ _BESIDE = (
 )
 
 
-def session_row(memory: Memory, session: Session) -> dict[str, Any]:
-    """With the ids of the conversations before and after it."""
+def neighbours(memory: Memory, session: str) -> dict[str, str | None]:
+    """Return the ids of the "previous" and the "next" conversation."""
     previous, following = (
         _BESIDE.format(side="<", order="desc"),
         _BESIDE.format(side=">", order="asc"),
     )
-    query = (
-        f"select *, {previous} as previous, {following} as next from sessions s where session = ?"
-    )
+    query = f"select {previous}, {following} from sessions s where session = ?"
     with closing(sqlite3.connect(memory.database())) as db:
-        db.row_factory = sqlite3.Row
-        row = db.execute(query, (session.session,)).fetchone()
-    return dict(row or {}) | session.to_dict()
+        before, after = db.execute(query, (session,)).fetchone() or (None, None)
+    return {"previous": before, "next": after}
 
 
 def choices(memory: Memory) -> dict[str, list[str]]:

@@ -27,6 +27,7 @@ _AFTER_A_COMMAND = {
 }
 _OUR_COMMAND = r"""(?:^|[\s/\\'])lossless(?:\.exe)?["']? (?:'?--home'?[ =].+ )?'?hook'?$"""
 _ALLOW_RULE = "mcp__lossless"
+_IS_WINDOWS = os.name == "nt"
 
 
 class Wish(NamedTuple):
@@ -64,13 +65,25 @@ def _as_exec(home: Path, subcommand: str) -> dict[str, Any]:
     return {"command": command, "args": arguments}
 
 
-def _for_a_shell(home: Path) -> str:
-    words = _command_line(home, "hook")
-    return _for_powershell(words) if os.name == "nt" else shlex.join(words)
-
-
 def _for_powershell(words: list[str]) -> str:
     return "& " + " ".join("'{}'".format(word.replace("'", "''")) for word in words)
+
+
+def _for_a_shell(home: Path, on_windows: Callable[[list[str]], str] = _for_powershell) -> str:
+    words = _command_line(home, "hook")
+    return on_windows(words) if _IS_WINDOWS else shlex.join(words)
+
+
+def _for_cmd_or_powershell(words: list[str]) -> str:
+    """Return a line that both shells read alike, as in C:/"Program Files"/Python/python.exe.
+
+    PowerShell takes a line that opens with a quote for a string, and cmd knows no `&` to call it.
+    """
+
+    def quoted(name: str) -> str:
+        return name if re.fullmatch(r"[\w.:-]*", name) else f'"{name}"'
+
+    return " ".join("/".join(map(quoted, re.split(r"[\\/]", word))) for word in words)
 
 
 def _is_ours(handler: dict[str, Any]) -> bool:
@@ -129,7 +142,8 @@ def _claude_code(hooks_file: Path, wish: Wish) -> Plan:
 
 def _codex(hooks_file: Path, wish: Wish) -> Plan:
     def edit_hooks(settings: Any) -> None:
-        handler = {"command": _for_a_shell(wish.home), "timeout": _TIMEOUT_SECONDS}
+        line = _for_a_shell(wish.home, on_windows=_for_cmd_or_powershell)
+        handler = {"command": line, "timeout": _TIMEOUT_SECONDS}
         at_the_end = {"SessionEnd": handler | {"timeout": _CODEX_END_SECONDS}}
         _set_hooks(settings, wish, dict.fromkeys((*_EVENTS, "PostToolUse"), handler) | at_the_end)
 
@@ -153,7 +167,7 @@ def _gemini(hooks_file: Path, wish: Wish) -> Plan:
 def _qwen(hooks_file: Path, wish: Wish) -> Plan:
     def edit(settings: Any) -> None:
         handler = {"command": _for_a_shell(wish.home), "timeout": _TIMEOUT_SECONDS}
-        handler |= {"shell": "powershell"} if os.name == "nt" else {}
+        handler |= {"shell": "powershell"} if _IS_WINDOWS else {}
         _set_hooks(settings, wish, dict.fromkeys((*_EVENTS, "PostToolUseFailure"), handler))
         _put_trusted_server(settings, wish, alwaysLoadTools=True)
 

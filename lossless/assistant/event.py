@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from lossless.importers.formats import typed_text
 
-_IN_GEMINI = {"BeforeAgent": "UserPromptSubmit", "AfterAgent": "Stop", "PreCompress": "PreCompact"}
+_IN_GEMINI = {"BeforeAgent": "UserPromptSubmit", "AfterAgent": "Stop"}
 
 
 class Event(NamedTuple):

@@ -63,14 +63,14 @@ def recall(
 @click.option("--around", type=click.IntRange(0), default=0, help="Lines to show on each side.")
 @click.option(
     "--actions/--no-actions",
-    default=None,
-    help="Include the tool calls and results between them. Default: yes, but not with --json.",
+    default=True,
+    help="Include the tool calls and results between them. Default: yes.",
 )
 @json_option
-def show(id: int, around: int, actions: bool | None, as_json: bool) -> None:
+def show(id: int, around: int, actions: bool, as_json: bool) -> None:
     """Print a record whole, with its neighbours."""
     memory = read_memory()
-    lines = memory.show(id, around, actions=not as_json if actions is None else actions)
+    lines = memory.show(id, around, actions=actions)
     if as_json:
         return print_json([line.to_dict() for line in lines])
     sessions = memory.sessions_of(lines)

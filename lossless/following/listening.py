@@ -53,36 +53,40 @@ def _remove_if_dead(path: str) -> None:
                 os.rmdir(os.path.dirname(path))
 
 
-@contextmanager
-def _socket_for(home: Home, answer: Answerer) -> Iterator[str]:
-    if sys.platform == "win32":  # Python has no Unix sockets there
-        yield ""
-        return
+if sys.platform == "win32":
 
-    class Handler(socketserver.StreamRequestHandler):
-        timeout = 5
+    @contextmanager
+    def _socket_for(home: Home, answer: Answerer) -> Iterator[str]:
+        yield ""  # Python has no Unix sockets there
 
-        def handle(self) -> None:
-            # Whatever goes wrong, the asker does the work itself, and reports what it meets.
-            with suppress(Exception):
-                kind, deadline, surroundings = self.rfile.readline().rstrip().split(b" ", 2)
-                request = self.rfile.read()
-                if surroundings == client.surroundings(str(home.root)):
-                    reply = answer(kind.decode(), request, float(deadline))
-                    self.wfile.write(b"" if reply is None else reply + b"\0")
+else:
 
-    class Server(socketserver.ThreadingUnixStreamServer):
-        request_queue_size = 64
+    @contextmanager
+    def _socket_for(home: Home, answer: Answerer) -> Iterator[str]:
+        class Handler(socketserver.StreamRequestHandler):
+            timeout = 5
 
-    # Not in the home: a socket's path must be short, and copying tools stumble over one.
-    runtime = os.environ.get("XDG_RUNTIME_DIR") or None
-    with (
-        tempfile.TemporaryDirectory(prefix="lossless-", dir=runtime) as folder,
-        Server(path := os.path.join(folder, "socket"), Handler) as server,
-    ):
-        os.chmod(path, 0o600)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield path
-        finally:
-            server.shutdown()
+            def handle(self) -> None:
+                # Whatever goes wrong, the asker does the work itself, and reports what it meets.
+                with suppress(Exception):
+                    kind, deadline, surroundings = self.rfile.readline().rstrip().split(b" ", 2)
+                    request = self.rfile.read()
+                    if surroundings == client.surroundings(str(home.root)):
+                        reply = answer(kind.decode(), request, float(deadline))
+                        self.wfile.write(b"" if reply is None else reply + b"\0")
+
+        class Server(socketserver.ThreadingUnixStreamServer):
+            request_queue_size = 64
+
+        # Not in the home: a socket's path must be short, and copying tools stumble over one.
+        runtime = os.environ.get("XDG_RUNTIME_DIR") or None
+        with (
+            tempfile.TemporaryDirectory(prefix="lossless-", dir=runtime) as folder,
+            Server(path := os.path.join(folder, "socket"), Handler) as server,
+        ):
+            os.chmod(path, 0o600)
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            try:
+                yield path
+            finally:
+                server.shutdown()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 from zoneinfo import ZoneInfo
 
 from lossless import limits
@@ -42,9 +42,6 @@ from lossless.record import (
     storable_ts,
 )
 
-if TYPE_CHECKING:
-    from lossless.importers.protocol import Format
-
 # What reading JSON of an unexpected shape raises.
 _WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _LONGEST_STEP_BACK = timedelta(hours=1)
@@ -59,6 +56,20 @@ class Excluded(Exception):
     """The source belongs to a project that the person keeps out, so reading it can stop."""
 
 
+class FormatTraits(Protocol):
+    """What a sink needs to know of the format that fills it. See `protocol.Format`."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def copies_history(self) -> bool: ...
+    @property
+    def is_in_order(self) -> bool: ...
+    @property
+    def shorten(self) -> Callable[[SourceLine], dict[str, Any] | None] | None: ...
+    def texts_in(self, value: Any) -> Iterator[str]: ...
+
+
 class Sink:
     def __init__(
         self,
@@ -68,7 +79,7 @@ class Sink:
         report: ImportReport,
         source: Source,
         bookmark: Bookmark,
-        known: "Format",
+        known: FormatTraits,
         history: History,
         origins: Origins,
     ) -> None:

@@ -136,17 +136,11 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        head = self.raw_head
-        if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-            return "utf-32"
-        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return "utf-16"
-        if self._stated_encoding and not head.startswith(codecs.BOM_UTF8):
-            return self._stated_encoding
-        nuls = [byte == 0 for byte in head[:4]]
-        if nuls in ([False, True, False, True], [True, False, True, False]):
-            return "utf-16-be" if nuls[0] else "utf-16-le"
-        return "utf-8"
+        """Return the encoding that a byte order mark gives, else the stated or the evident one."""
+        # A crash can leave a file that starts with zeros, which are no UTF-32.
+        found = json.detect_encoding(self.raw_head) if any(self.raw_head[:4]) else "utf-8"
+        has_mark = found in ("utf-8-sig", "utf-16", "utf-32")
+        return found.removesuffix("-sig") if has_mark else self._stated_encoding or found
 
     @cached_property
     def head(self) -> str:

@@ -9,11 +9,13 @@ from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
 from lossless import limits
 from lossless.config import Config
 from lossless.errors import BadInput
+from lossless.files import cannot_write
 from lossless.log import blobs, identity, redaction
 from lossless.log.claims import Claims, DayMark, DayMatcher
 from lossless.log.days import Log, is_day
@@ -23,13 +25,13 @@ from lossless.log.keys import ENTRY_BYTES, State, entry_for, state_in
 from lossless.log.ledger import DayLedger
 from lossless.log.quotations import without_quotations
 from lossless.log.restating import ForgottenFacts
-from lossless.log.spool import Spool
 from lossless.log.statements import Statements
 from lossless.projects import Location, repository_of
 from lossless.record import Record, exact_bytes, json_line, make_id, merged_facts, session_facts
 
 # The first byte of a candidate in the spool. Its entry, its line and its `Earlier` follow.
 _ANY_SESSION, _FROM_A_LOG, _HAS_EARLIER = 1, 2, 4
+_SPOOL_MEMORY_BYTES = 16 << 20
 _HEAD_BYTES = 1 + ENTRY_BYTES
 
 
@@ -145,7 +147,7 @@ class Admission:
         self._claims = claims
         self._forgotten_facts = forgotten_facts
         self._history = history
-        self._spool = Spool(log.home.root)
+        self._spool = SpooledTemporaryFile(_SPOOL_MEMORY_BYTES, dir=str(log.home.root))  # noqa: SIM115
         self._offsets: dict[str, array[int]] = defaultdict(lambda: array("Q"))
         self._blobs: dict[str, tuple[int, int]] = {}
         self._blobs_at: dict[int, list[str]] = {}
@@ -201,7 +203,7 @@ class Admission:
                 self.statements.retire(misread, any_session=candidate.any_session)
         entry = entry_for(record)
         self._sessions[entry[UTTERANCE_BYTES:KEY_BYTES]] = record.session
-        offset = self._spool.hold(bytes([flags]) + entry + record.to_line() + forms)
+        offset = self._write_spool(bytes([flags]) + entry + record.to_line() + forms)
         self._offsets[record.day].append(offset)
         if record.is_session_facts:
             self._facts_at.add(offset)
@@ -218,7 +220,7 @@ class Admission:
     def offer_blob(self, name: str, content: bytes) -> None:
         """Held back until a record needs it, so that a forgotten image does not return."""
         if name not in self._blobs:
-            self._blobs[name] = self._spool.hold(content), len(content)
+            self._blobs[name] = self._write_spool(content), len(content)
 
     def commit(self) -> Outcome:
         """Write what the log lacks."""
@@ -250,7 +252,7 @@ class Admission:
         new: list[int | bytes] = []  # each an offset in the spool, or a line that is not there
         entries, brings_forgotten = bytearray(), False
         for offset in unmatched:
-            head = self._spool.read(offset, _HEAD_BYTES)
+            head = self._read_spool(offset, _HEAD_BYTES)
             entry = head[1:]
             line: int | bytes = offset
             is_plain = state_in(entry) == State.WHOLE and not head[0] & _HAS_EARLIER
@@ -291,7 +293,7 @@ class Admission:
             self.outcome.sessions.add(self._sessions[digest])
 
     def _claims_by_key(self, day: str, offset: int) -> bool:
-        head, matcher = self._spool.read(offset, _HEAD_BYTES), self._matcher(day)
+        head, matcher = self._read_spool(offset, _HEAD_BYTES), self._matcher(day)
         key = head[1 : 1 + KEY_BYTES]
         line = matcher.claim_by_key(key, any_session=bool(head[0] & _ANY_SESSION))
         if line is None:
@@ -325,16 +327,30 @@ class Admission:
         # A writer that was killed may have got this far.
         return None if self._matcher(record.day).find(facts, any_session=False) else facts
 
+    def _write_spool(self, content: bytes) -> int:
+        """Add bytes to the spool, and return their offset. All writing comes before any reading."""
+        offset = self._spool.tell()
+        try:
+            self._spool.write(content)
+        except OSError as error:
+            raise cannot_write(self._log.home.root, error) from error
+        return offset
+
+    def _read_spool(self, offset: int, size: int | None = None) -> bytes:
+        """Return `size` bytes of the spool, or else one line."""
+        self._spool.seek(offset)
+        return self._spool.readline() if size is None else self._spool.read(size)
+
     def _spooled(self, offset: int) -> Record:
-        return Record.from_line(self._spool.read_line(offset + _HEAD_BYTES))
+        return Record.from_line(self._read_spool(offset + _HEAD_BYTES))
 
     def _look_closer(self, offset: int, head: bytes) -> Record | None:
         """The record to add, or None if the log has it in another form or has no need of it."""
-        line = self._spool.read_line(offset + _HEAD_BYTES)
+        line = self._read_spool(offset + _HEAD_BYTES)
         record, any_session = Record.from_line(line), bool(head[0] & _ANY_SESSION)
         earlier = Earlier()
         if head[0] & _HAS_EARLIER:
-            earlier = _parse_earlier(self._spool.read_line(offset + _HEAD_BYTES + len(line)))
+            earlier = _parse_earlier(self._read_spool(offset + _HEAD_BYTES + len(line)))
         if self._has_version(offset, record, head) or any(
             self._has_former(offset, former, any_session) for former in earlier.same_as
         ):
@@ -400,11 +416,11 @@ class Admission:
 
     def _store_blobs(self, offset: int) -> None:
         for name in self._blobs_at.get(offset, ()):
-            blobs.store(self._log.home, name, self._spool.read(*self._blobs[name]))
+            blobs.store(self._log.home, name, self._read_spool(*self._blobs[name]))
 
     def _lines(self, new: list[int | bytes]) -> Iterator[bytes]:
         for each in new:
-            yield each if isinstance(each, bytes) else self._spool.read_line(each + _HEAD_BYTES)
+            yield each if isinstance(each, bytes) else self._read_spool(each + _HEAD_BYTES)
 
 
 def _as_the_ledger_has_it(record: Record, ledger: DayLedger, matcher: DayMatcher) -> Record:

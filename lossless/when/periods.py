@@ -29,9 +29,10 @@ class Period(NamedTuple):
 
 
 def add_months(moment: datetime, months: int) -> datetime:
-    year, month = divmod(moment.year * 12 + moment.month - 1 + months, 12)
-    last_day = (date(year, month + 1, 28) + 4 * DAY).replace(day=1) - DAY
-    return moment.replace(year=year, month=month + 1, day=min(moment.day, last_day.day))
+    from dateutil.relativedelta import relativedelta
+
+    later: datetime = moment + relativedelta(months=months)
+    return later
 
 
 def weekdays_before(day: datetime, count: int) -> datetime:
