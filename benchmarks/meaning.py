@@ -21,7 +21,7 @@ from speed import LAST_DAY, PER_DAY, compare, day_of_lines, heading, natural_tex
 from lossless import Memory
 from lossless.config import DEFAULT_MODEL
 from lossless.home import Home
-from lossless.index import model, nearest, signs, vectors
+from lossless.index import model, nearest, vectors
 from lossless.studies import generate
 
 VECTORS = 124_174
@@ -55,7 +55,7 @@ def measure_model(memory: Memory, texts: list[str]) -> None:
 
 
 def blends(texts: list[str]) -> list[bytes]:
-    real = signs.unit_rows([parts[0] for parts in model.load(SPEC).passages(texts)])
+    real = nearest.unit_rows([parts[0] for parts in model.load(SPEC).passages(texts)])
     picks = np.random.default_rng(0).integers(len(real), size=(3, VECTORS))
     mixed = real[picks[0]] + 0.6 * real[picks[1]] + 0.4 * real[picks[2]]
     mixed *= 127 / np.abs(mixed).max(axis=1, keepdims=True)

@@ -175,13 +175,13 @@ class Memory:
         self, since: datetime | date | str, until: datetime | date | str, *, limit: int = 50
     ) -> list[Hit]:
         """Lines that speak of this time and were said at another, each with its `about`."""
-        from lossless.browse import spoken_of
+        from lossless.browse import mentions
         from lossless.recall.question import moment_of_asking
-        from lossless.scope.bounds import end_of, start_of
+        from lossless.scope.filters import end_of, start_of
 
         now = moment_of_asking(None)
         start, end = start_of(since, now, self._config), end_of(until, now, self._config)
-        return self._read(lambda db: spoken_of.hits(db, start, end, limit))
+        return self._read(lambda db: mentions.hits(db, start, end, limit))
 
     def for_model(
         self,
@@ -237,11 +237,11 @@ class Memory:
 
         With `actions`, the tool calls and results between those lines come too.
         """
-        from lossless.browse import context
+        from lossless.browse import reading
 
         if not 0 <= around < 1 << 62:
             raise BadInput(f"around must be 0 or more, not {around}.")
-        lines = self._read(lambda db: context.around(db, id, around, actions=actions))
+        lines = self._read(lambda db: reading.around(db, id, around, actions=actions))
         # The index leaves out a record that a later one corrects, but its id holds.
         return lines or [Line(id, *self._log.by_id([id])[id])]
 
@@ -347,7 +347,7 @@ class Memory:
         """
         from lossless.browse import file_history
         from lossless.recall.question import moment_of_asking
-        from lossless.scope.bounds import end_of
+        from lossless.scope.filters import end_of
 
         def read(db: Connection) -> str:
             scope = self._scope(db, now, {"project": project})

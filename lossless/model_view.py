@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from lossless.audience import Audience
-from lossless.browse import context, digest, finding
+from lossless.browse import digest, finding, reading
 from lossless.browse.digest import Digest
 from lossless.browse.sessions import Session, Sessions, describe
 from lossless.config import Config
@@ -114,7 +114,7 @@ class ModelView:
         require_count("around", around)
         lines = self._index.read(
             lambda db: visible.released(
-                db, self._audience, context.around(db, id, around, actions=actions)
+                db, self._audience, reading.around(db, id, around, actions=actions)
             )
         )
         # The same words whether it is missing or withheld.

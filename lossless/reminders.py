@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lossless import limits, sqlite
 from lossless.audience import Audience
-from lossless.browse import spoken_of
+from lossless.browse import mentions
 from lossless.config import Config
 from lossless.display import ago, inert, labels, local_time, one_line, project_name
 from lossless.home import Home
@@ -123,7 +123,7 @@ class Reminders:
         )
         start, end = format_ts(self.now), format_ts(midnight + timedelta(days=2))
         said_before = self._others(self._visible).between(FIRST_TS, start)
-        plans = spoken_of.plans(self.db, said_before, format_ts(midnight), start, end)
+        plans = mentions.plans(self.db, said_before, format_ts(midnight), start, end)
         plans = [plan for plan in plans if self._may_be_shown(plan)][:_MOST_PLANS]
         ending = list(filter(self._may_be_shown, self._ending())) if is_new else []
         parts = ["They show how the last conversation here ended."] * bool(ending)

@@ -1,18 +1,101 @@
 """A day, a conversation and a single line, read like a chat."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from datasette.utils.asgi import Response
 
-from datasette_plugins.pages import transcript
 from datasette_plugins.pages.page import Missing, Page, Visit
 from datasette_plugins.pages.rows import neighbours
-from datasette_plugins.pages.transcript import IMAGES, PAGE_RECORDS
-from lossless import BadInput, Change, Line, Memory
+from lossless import BadInput, Change, Line, Lines, Marker, Memory
 from lossless.display import local_time
+from lossless.rendering import markdown, tools
+
+PAGE_RECORDS = 150
+IMAGES = {"png": "image/png", "jpg": "image/jpeg", "gif": "image/gif", "webp": "image/webp"}
+_SPEECH_CHARS = 8000
+
+
+class Run(NamedTuple):
+    """Neighbours of one kind."""
+
+    markers: list[Marker]
+    speech: list[Line]
+    steps: list[tools.Step]
+    reminders: dict[int, list[Line]]  # the earlier lines that a record gave the model
+
+    @property
+    def folded(self) -> list[Line]:
+        return [line for step in self.steps for line in step.lines]
+
+
+def _transcript_page(
+    visit: Visit,
+    records: Lines,
+    span: tuple[str, str],
+    page_url: Callable[[int], str],
+    data: dict[str, Any],
+    context: dict[str, Any],
+) -> Page:
+    """`span` is the time whose markers belong on these pages."""
+    memory, offset = visit.served.memory, visit.number("offset", 0)
+    # One line more, so that a marker between two pages stands on the first of them.
+    lines, total = records.page(offset, PAGE_RECORDS + 1), records.count()
+    start = lines[0].ts if offset and lines else span[0]
+    end = lines.pop().ts if len(lines) > PAGE_RECORDS else span[1]
+    is_past_the_end = offset > 0 and not lines
+    markers = [marker for marker in memory.lll.list(all=True) if start <= marker.ts < end]
+    markers = [] if is_past_the_end else markers
+    data |= {"total": total, "offset": offset, "markers": [marker.to_dict() for marker in markers]}
+    data["lines"] = [line.to_dict() for line in lines]
+    last_offset = max(total - 1, 0) // PAGE_RECORDS * PAGE_RECORDS
+    context |= {
+        "runs": _runs(memory, lines, markers),
+        "titles": {name: each.heading for name, each in memory.sessions_of(lines).items()},
+        "first_url": page_url(0),
+        "last_url": page_url(last_offset),
+        "is_past_the_end": is_past_the_end,
+        "previous_url": offset and page_url(min(max(offset - PAGE_RECORDS, 0), last_offset)),
+        "next_url": offset + PAGE_RECORDS < total and page_url(offset + PAGE_RECORDS),
+        "target": visit.number("line", 0),
+        "speech_chars": _SPEECH_CHARS,
+        "folded_chars": tools.SHOWN_CHARS,
+        "markdown": markdown.render,
+        "retries": {
+            k: v for name in {x.session for x in lines} for k, v in memory.retries(name).items()
+        },
+        "images": IMAGES,
+    }
+    return Page("lossless_transcript.html", data, context)
+
+
+def _runs(memory: Memory, lines: list[Line], markers: list[Marker]) -> list[Run]:
+    folded = [line for line in lines if not line.is_a_turn]
+    steps = tools.steps(folded, memory.calls_of(folded), lambda i: memory.show(i)[0])
+    quoted = memory.quoted_in(lines)
+    shown = [x for x in lines if x.is_a_turn or x.id in steps]
+    items: list[Marker | Line] = sorted([*markers, *shown], key=lambda item: item.ts)
+
+    def kind(item: Marker | Line) -> tuple[str, bool] | None:
+        return (item.session, item.is_a_turn) if isinstance(item, Line) else None
+
+    runs = []
+    for _, group in groupby(items, kind):
+        runs.append(Run([], [], [], {}))
+        for item in group:
+            if isinstance(item, Marker):
+                runs[-1].markers.append(item)
+            elif item.is_a_turn:
+                runs[-1].speech.append(item)
+            elif item.id in quoted and not steps[item.id].call:
+                runs[-1].reminders[item.id] = quoted[item.id]
+            else:
+                runs[-1].steps.append(steps[item.id])
+    return runs
 
 
 def _utc(moment: datetime) -> str:
@@ -46,7 +129,7 @@ def day(visit: Visit) -> Page:
     data: dict[str, Any] = {"day": which.isoformat(), "previous": days[0], "next": days[1]}
     data["said_about"] = [hit.to_dict() for hit in about]
     page_url = partial(served.day_url, which, in_utc=in_utc)
-    return transcript.page(visit, records, (_utc(start), _utc(end)), page_url, data, context)
+    return _transcript_page(visit, records, (_utc(start), _utc(end)), page_url, data, context)
 
 
 def session(visit: Visit) -> Page:
@@ -77,7 +160,7 @@ def session(visit: Visit) -> Page:
         _utc(datetime.fromisoformat(conversation.last_ts) + timedelta.resolution),
     )
     records, page_url = memory.lines(session=name), partial(served.conversation_url, name)
-    return transcript.page(visit, records, span, page_url, {"session": facts}, context)
+    return _transcript_page(visit, records, span, page_url, {"session": facts}, context)
 
 
 def _line(visit: Visit) -> Line:

@@ -1,4 +1,4 @@
-"""The records that pass some filters, in order of time."""
+"""Reading records in order: all that pass some filters, or one among its neighbours."""
 
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
@@ -6,8 +6,8 @@ from functools import partial
 
 from lossless.index.store import Index
 from lossless.recall.question import require_count
-from lossless.record import Line, id_bounds
-from lossless.scope import listing, timeline
+from lossless.record import FIRST_TS, LAST_TS, Line, id_bounds, just_after, split_id
+from lossless.scope import listing
 from lossless.scope.sql import Scope, fetch
 from lossless.sqlite import Connection
 
@@ -61,7 +61,7 @@ class Lines(Iterator[Line]):
     def over_time(self) -> dict[datetime, int]:
         """How many fall into each local quarter of an hour."""
         return self._index.read(
-            lambda db: timeline.of_scope(db, self._scope, self._kind, self._zone)
+            lambda db: listing.scope_over_time(db, self._scope, self._kind, self._zone)
         )
 
     def _all(self) -> Iterator[Line]:
@@ -78,3 +78,52 @@ class Lines(Iterator[Line]):
 def _in_order(db: Connection, ids: list[int]) -> list[Line]:
     lines = fetch(db, ids)
     return [lines[record_id] for record_id in ids if record_id in lines]
+
+
+def around(db: Connection, record_id: int, count: int, *, actions: bool) -> list[Line]:
+    """The line, with up to `count` on each side from its session: speech, if it is speech.
+
+    With `actions`, also the tool calls and results among them. Nothing, if there is no such line.
+    """
+    split_id(record_id)  # refuses what cannot be an id
+    line = fetch(db, [record_id]).get(record_id)
+    if line is None:
+        return []
+    before, after = _beside(db, line, count, "<"), _beside(db, line, count, ">")
+    lines = sorted(fetch(db, [*before, record_id, *after]).values(), key=_place)
+    if not (actions and count and line.type == "text"):
+        return lines
+    # Where the session has no more speech, what it did first or last belongs here too.
+    first = _place(lines[0]) if len(before) == count else (FIRST_TS, 0)
+    last = _place(lines[-1]) if len(after) == count else (LAST_TS, 0)
+    scope = Scope(first[0], min(just_after(last[0]), LAST_TS), sessions=(line.session,))
+    ids, _ = listing.page(db, scope, "action", 0, None)
+    between = [each for each in fetch(db, ids).values() if first < _place(each) < last]
+    return sorted([*lines, *between], key=_place)
+
+
+def _place(line: Line) -> tuple[str, int]:
+    return line.ts, line.id
+
+
+def _beside(db: Connection, line: Line, count: int, side: str) -> list[int]:
+    """The ids of the nearest lines before ("<") or after (">") this one."""
+    direction = "desc" if side == "<" else "asc"
+    (session,) = db.execute("select session from records where id = ?", (line.id,)).fetchone()
+    days = db.execute(
+        f"select distinct day from activity where session = ? and day {side}= ?"
+        f" order by day {direction}",
+        (session, line.ts[:10]),
+    )
+    ids: list[int] = []
+    for (day,) in days.fetchall():
+        if len(ids) >= count:
+            break
+        rows = db.execute(
+            "select id from records where id between ? and ? and session = ?"
+            f" and (type = 'text' or ? != 'text') and (ts, id) {side} (?, ?)"
+            f" order by ts {direction}, id {direction} limit ?",
+            (*id_bounds(day), session, line.type, line.ts, line.id, count - len(ids)),
+        )
+        ids += (neighbour for (neighbour,) in rows)
+    return ids

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from lossless.audience import Audience
 from lossless.display import one_line, visible
-from lossless.index.sessions import opening_plan
+from lossless.index.rollups import opening_plan
 from lossless.masking import mask_all
 from lossless.record import Line, well_formed
 from lossless.scope.sql import IN_LIST, Range, fetch, name_list

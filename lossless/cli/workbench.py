@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 import click
 
 from lossless import LosslessError
-from lossless.cli.bundled import bundled
 from lossless.cli.common import peek_memory, say, upkeep_memory
 
 _port = click.option(
@@ -31,7 +30,7 @@ def serve(port: int | None, no_open: bool, no_watch: bool) -> None:
 
     memory = upkeep_memory()
     beside = None if no_watch else watching(memory)
-    launch(memory, bundled("metadata.yml"), port, open_browser=not no_open, beside=beside)
+    launch(memory, _bundled("metadata.yml"), port, open_browser=not no_open, beside=beside)
 
 
 @click.command()
@@ -49,7 +48,7 @@ def demo(port: int | None, no_open: bool, save: str | None) -> None:
     from datasette_plugins.launch import launch
 
     with TemporaryDirectory(prefix="lossless-demo-") as folder:
-        launch(build(Path(folder)), bundled("metadata.yml"), port, open_browser=not no_open)
+        launch(build(Path(folder)), _bundled("metadata.yml"), port, open_browser=not no_open)
 
 
 @click.command()
@@ -64,7 +63,7 @@ def lab(folder: Path, no_open: bool, copy_only: bool) -> None:
     They are copied to FOLDER (default: lossless-notebooks). One that is there stays as it is.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    for notebook in sorted(bundled("notebooks").glob("*.ipynb")):
+    for notebook in sorted(_bundled("notebooks").glob("*.ipynb")):
         if not (folder / notebook.name).exists():
             shutil.copyfile(notebook, folder / notebook.name)
     say(f"The notebooks are in {folder.absolute()}.")
@@ -83,3 +82,9 @@ def lab(folder: Path, no_open: bool, copy_only: bool) -> None:
     if sys.platform == "win32":
         sys.exit(subprocess.call(command))
     os.execv(sys.executable, command)  # so that Ctrl-C and signals reach JupyterLab alone
+
+
+def _bundled(name: str) -> Path:
+    package = Path(__file__).parents[1]
+    in_wheel = package / "shipped" / name
+    return in_wheel if in_wheel.exists() else package.parent / name

@@ -1,5 +1,6 @@
 """Carrying out an order in every file but the index's databases. Doing it twice does no harm."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import groupby
@@ -8,16 +9,19 @@ from pathlib import Path
 from lossless import failures
 from lossless.errors import BadInput, LosslessError
 from lossless.files import read_bytes, read_objects, read_state, remove, replace_file, write_state
-from lossless.forgetting import markers
 from lossless.forgetting.erasure import Erasure
+from lossless.home import Home
 from lossless.importers import cursors
 from lossless.index.quick_decode import common_fields
+from lossless.lll.events import Event, event_on
+from lossless.lll.markers import HOOK_DELAY, Markers, marker_in
 from lossless.log import blobs, copies
 from lossless.log.days import Log, parsed
 from lossless.log.ledger import DayLedger
 from lossless.log.origins import Origins
+from lossless.log.redaction import FORGOTTEN
 from lossless.log.rejected import CAUSES_FILE, INPUT_FILE
-from lossless.record import Record, json_line, split_id
+from lossless.record import Record, json_line, parse_ts, split_id
 
 
 def erase(log: Log, erasure: Erasure) -> None:
@@ -36,7 +40,7 @@ def erase(log: Log, erasure: Erasure) -> None:
     for copy in copies.of_file(home.unfinished_forget):
         remove(copy)
     _erase_for_the_proxy(log, erasure)
-    markers.erase(home, erasure)
+    _erase_markers(home, erasure)
     rejected = [home.rejected / INPUT_FILE, home.rejected / CAUSES_FILE, *copies.of_rejected(home)]
     log.rejected.mask(rejected, erasure.masked, erasure.of_message)
     _erase_notes_to_self(log, erasure)
@@ -107,7 +111,7 @@ def _erase_blobs(log: Log, erasure: Erasure) -> None:
 
 def _erase_for_the_proxy(log: Log, erasure: Erasure) -> None:
     """It keeps what it added to earlier messages, and turns that it has yet to save."""
-    has_markers = markers.count_changed(log.home, erasure)
+    has_markers = count_changed_markers(log.home, erasure)
     for path in log.home.index.glob("additions/*"):
         kept = [
             json_line(each)
@@ -137,3 +141,72 @@ def _erase_notes_to_self(log: Log, erasure: Erasure) -> None:
             remove(path)
         elif is_forgotten or erasure.of_message(prompt) != prompt:
             write_state(path, state | {"prompt": None})
+
+
+def _erase_markers(home: Home, erasure: Erasure) -> None:
+    """The caller holds the markers' lock."""
+    set_by_prompts = _set_by_forgotten_prompts(Markers(home).events(), erasure)
+    # The copies go first, since it is the home's own file that tells which markers those are.
+    for path in (*copies.of_file(home.markers), home.markers):
+        before = read_bytes(path) if path.is_file() else b""
+        lines = before.split(b"\n")
+        events = list(map(event_on, lines))
+        revised = _revised(list(filter(None, events)), erasure, set_by_prompts)
+        for at, event in enumerate(events):
+            if event is None:
+                lines[at] = erasure.masked(lines[at])
+            elif event in revised:
+                lines[at] = revised[event].to_line().removesuffix(b"\n")
+        if b"\n".join(lines) != before:
+            replace_file(path.resolve(), b"\n".join(lines))
+
+
+def count_changed_markers(home: Home, erasure: Erasure) -> int:
+    events = Markers(home).events()
+    revised = _revised(events, erasure, _set_by_forgotten_prompts(events, erasure))
+    return len({event.marker for event in revised})
+
+
+def _set_by_forgotten_prompts(events: list[Event], erasure: Erasure) -> dict[str, str]:
+    """The key and text of each marker that a forgotten `lll:` prompt set."""
+    found: dict[str, str] = {}
+    for record in erasure.forgotten:
+        marker = marker_in(record.text) if record.role == "user" else None
+        if not marker:
+            continue
+        distances = {
+            event: abs(parse_ts(event.ts) - parse_ts(record.ts))
+            for event in events
+            if event.event == "add" and event.marker not in found
+        }
+        # A run that was cut short may have done it already, and must not go on to a namesake.
+        if any(e.text == FORGOTTEN and distances[e] < HOOK_DELAY for e in distances):
+            distances = {e: distance for e, distance in distances.items() if distance < HOOK_DELAY}
+        namesakes = [event for event in distances if event.text == marker[0]]
+        if namesakes:
+            found[min(namesakes, key=distances.__getitem__).marker] = marker[0]
+    return found
+
+
+def _revised(
+    events: list[Event], erasure: Erasure, set_by_prompts: dict[str, str]
+) -> dict[Event, Event]:
+    """The events that change, each with what it becomes."""
+    texts = {}
+    for event in events:
+        if event.text and event.text == set_by_prompts.get(event.marker):
+            texts[event] = FORGOTTEN
+        elif event.text and erasure.of_marker(event.text) != event.text:
+            texts[event] = erasure.of_marker(event.text)
+    # An imported marker's key is a hash of its text, and would confirm a guess.
+    keys = {event.marker: os.urandom(8).hex() for event in texts if event.event == "add"}
+    revised = {}
+    for event in events:
+        after = event._replace(
+            text=texts.get(event, event.text),
+            marker=keys.get(event.marker, event.marker),
+            follows=event.follows and tuple(keys.get(key, key) for key in event.follows),
+        )
+        if after != event:
+            revised[event] = after
+    return revised

@@ -1,19 +1,19 @@
 """What is to be forgotten. It is written down first, so that any later command can finish it."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
 from lossless import projects
 from lossless.errors import BadInput, did_you_mean
 from lossless.files import read_bytes, replace_file, sealed, sync_folder, unsealed
-from lossless.forgetting import forks
 from lossless.home import Home, StrPath
+from lossless.importers import formats
 from lossless.log import migrations, redaction
 from lossless.log.days import Log
 from lossless.log.history import History
-from lossless.log.identity import key_of
+from lossless.log.identity import UTTERANCE_BYTES, key_of
 from lossless.projects import Location
 from lossless.record import (
     QUEUED_ON_LINE,
@@ -21,6 +21,7 @@ from lossless.record import (
     Record,
     facts_in,
     merged_facts,
+    split_id,
     without_queue_prefix,
 )
 
@@ -108,7 +109,7 @@ def _for_sessions(log: Log, sessions: tuple[str, ...]) -> Order:
     for session, records in log.facts_by_session().items():
         if any(facts_in(record.text).get("reviews") in sessions for record in records.values()):
             sessions = tuple(dict.fromkeys((*sessions, session)))
-    further = forks.further_copies(log, set(sessions))
+    further = further_copies(log, set(sessions))
     return Order(sessions=sessions).with_copies({i: (each, "") for i, each in further.items()})
 
 
@@ -186,3 +187,63 @@ def _copies_from_the_queue(log: Log, records: dict[int, Record]) -> dict[int, Re
             if record.type == "meta" and prompt in prompts and (record.ts, *prompt) in sent:
                 copies[record_id] = record
     return copies
+
+
+def further_copies(log: Log, sessions: Collection[str]) -> dict[int, Record]:
+    """Repeats of these sessions' lines that a fork brought in, and that lie under its id.
+
+    Had they come after the `forget`, admission would have kept them out.
+    """
+    sought = [form for session in sessions for form in redaction.spellings(session)]
+    first_ids: dict[bytes, int] = {}
+    for record_id, record in log.records_holding(sought):
+        if record.session in sessions and _is_conversation(record):
+            first_ids.setdefault(key_of(record)[:UTTERANCE_BYTES], record_id)
+    copies = {}
+    for day in {split_id(record_id)[0] for record_id in first_ids.values()}:
+        for record_id, record in log.records(day):
+            if record.session not in sessions and _is_conversation(record):
+                first_id = first_ids.get(key_of(record)[:UTTERANCE_BYTES])
+                if first_id and first_id < record_id:
+                    copies[record_id] = record
+    if not copies:
+        return {}
+    # In other tools, two sessions can say the same thing at the same time.
+    copying = _sessions_that_copy(log)
+    return {i: record for i, record in copies.items() if record.session in copying}
+
+
+def sessions_with_same_opening(log: Log, forgotten: list[Record]) -> list[str]:
+    """The sessions under which the first lines of a forgotten one lie.
+
+    A session's source is stated at the time of its first line, whichever session holds that.
+    """
+    spoken = {(record.session, record.ts) for record in forgotten if _is_conversation(record)}
+    openings = [r for r in forgotten if _opens_a_copier(r) and (r.session, r.ts) not in spoken]
+    holders = {
+        record.session
+        for opening in openings
+        for _, record in log.records(opening.day, holding=opening.ts.encode())
+        if record.ts == opening.ts and _is_conversation(record)
+    }
+    return sorted(holders)
+
+
+def _is_conversation(record: Record) -> bool:
+    return not record.is_bookkeeping
+
+
+def _sessions_that_copy(log: Log) -> set[str]:
+    return {
+        record.session
+        for day in log.days()
+        for _, record in log.session_facts(day)
+        if _opens_a_copier(record)
+    }
+
+
+def _opens_a_copier(record: Record) -> bool:
+    """Whether the record states that its session comes from a tool whose forks copy history."""
+    if not record.is_session_facts:
+        return False
+    return facts_in(record.text).get("source") in formats.copying_history()

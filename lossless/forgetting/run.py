@@ -1,18 +1,22 @@
-"""A `forget` from start to end, and finishing one that was cut short."""
+"""A `forget` from start to end, finishing one that was cut short, and finding what it left."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lossless.display import some_of
 from lossless.errors import Busy, LosslessError
 from lossless.files import locked
-from lossless.forgetting import copies, files, forks, leftovers, markers
+from lossless.forgetting import copies, files, order
 from lossless.forgetting.erasure import Erasure
 from lossless.forgetting.order import FILES, INDEX, OLD_PAGES, Order, close
 from lossless.lll.markers import Markers
+from lossless.log.copies import with_content
 from lossless.log.days import Log
-from lossless.record import Line
+from lossless.log.redaction import SHORTEST_SECRET
+from lossless.record import Line, exact_bytes
 
 if TYPE_CHECKING:
     from lossless.index.scrubbing import Traces
@@ -22,6 +26,7 @@ _SOURCES_NOTE = (
     "The source transcript, and any backup, still has the text. If it was a secret, change it."
 )
 _READER_WAIT_SECONDS = 20
+_CHUNK_BYTES = 8 << 20
 
 
 class ForgetPlan(NamedTuple):
@@ -61,7 +66,7 @@ def forget(
         try:
             erasure = _finish_files(log)
             assert erasure
-            also_in = leftovers.other_records(log, erasure)
+            also_in = _leftover_records(log, erasure)
             traces = None if follows_another else _traces(erasure, is_elsewhere=bool(also_in))
             _finish_index(index, _READER_WAIT_SECONDS, traces)
         except (LosslessError, OSError) as error:
@@ -98,7 +103,7 @@ def _plan(log: Log, order: Order) -> ForgetPlan:
         # A copy of a line with a secret is not shown, since it may hold a part of that.
         is_shown_whole = after.is_tombstone and (order.records or order.sessions)
         lines.append(Line(record_id, *(before if is_shown_whole else after)))
-    return ForgetPlan(lines, markers.count_changed(log.home, erasure), order.notes)
+    return ForgetPlan(lines, files.count_changed_markers(log.home, erasure), order.notes)
 
 
 def _traces(erasure: Erasure, *, is_elsewhere: bool) -> "Traces":
@@ -143,16 +148,74 @@ def _report(log: Log, erasure: Erasure, also_in: list[int]) -> ForgetReport:
         notes += [
             f'The conversation\'s first lines are shared with the session "{other}", as in a fork. '
             "They are stored under that id, and were left."
-            for other in forks.holding_the_opening(log, erasure.forgotten)
+            for other in order.sessions_with_same_opening(log, erasure.forgotten)
         ]
-    if marker_ids := leftovers.other_markers(log, erasure):
+    if marker_ids := _leftover_markers(log, erasure):
         notes.append(
             f"Markers in {log.home.markers} hold the same text: {some_of(marker_ids)}. "
             "`lossless forget --text` takes it out of those."
         )
-    left_in = leftovers.files(log, erasure)
+    left_in = _leftover_files(log, erasure)
     notes += [f"{path} still holds the text. Delete or edit it." for path in left_in]
     for history in (".git", ".stversions"):
         if (log.home.root / history).exists():
             notes.append(f"{log.home.root / history} may hold earlier versions of the files.")
     return ForgetReport(len(erasure.changes), also_in, notes, tuple(left_in))
+
+
+def _leftover_records(log: Log, erasure: Erasure) -> list[int]:
+    """The ids of records that were not chosen, and hold a chosen one's text or a key from it."""
+    return [
+        record_id
+        for record_id, record in log.records_holding(erasure.spellings)
+        if record_id not in erasure.changes and any(s in record.text for s in erasure.spellings)
+    ]
+
+
+def _leftover_markers(log: Log, erasure: Erasure) -> list[int]:
+    texts = [(marker.id, erasure.of_marker(marker.text)) for marker in Markers(log.home).all()]
+    return [number for number, text in texts if any(s in text for s in erasure.secrets)]
+
+
+def _leftover_files(log: Log, erasure: Erasure) -> list[str]:
+    """The files that hold the text still, other than through those records and markers."""
+    home, order = log.home, erasure.order
+    sought = list(erasure.spellings)
+    if order.sessions:
+        long_texts = (r.text for r in erasure.forgotten if len(r.text) >= 4 * SHORTEST_SECRET)
+        sought += [text.partition("\n")[0][:200] for text in long_texts if "\n" not in text[:32]]
+    accounted = set()
+    if order.records or order.sessions:
+        accounted = {home.markers, *map(log.path, log.days()), *home.index.glob("*")}
+    if order.sessions:
+        # These were searched by session, and other conversations may share its words.
+        accounted |= {*with_content(home), *home.rejected.glob("*"), *home.blobs.glob("*")}
+        accounted |= {home.config, home.connections, home.origins, *home.index.glob("*/*")}
+    needles = set(map(exact_bytes, sought))
+    needles |= {text.encode("utf-16-le", "surrogatepass") for text in erasure.secrets}
+    return [
+        str(path)
+        for path in _every_file(home.root)
+        if path not in accounted and needles and _holds(path, needles)
+    ]
+
+
+def _every_file(folder: Path) -> Iterator[Path]:
+    for parent, _, names in os.walk(folder):
+        yield from filter(Path.is_file, (Path(parent, name) for name in sorted(names)))
+
+
+def _holds(path: Path, needles: set[bytes]) -> bool:
+    """A file that cannot be read may."""
+    overlap, window = max(map(len, needles)), b""
+    try:
+        with path.open("rb") as file:
+            while chunk := file.read(_CHUNK_BYTES):
+                window = window[-overlap:] + chunk
+                if any(needle in window for needle in needles):
+                    return True
+    except FileNotFoundError:
+        return False
+    except OSError:
+        return True
+    return False

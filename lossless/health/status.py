@@ -10,7 +10,7 @@ from lossless.config import Config
 from lossless.files import folder_size
 from lossless.following import catch_up, client, connections, launching, outbox
 from lossless.home import FORMAT_VERSION, Home
-from lossless.index import coverage, passes, vectors
+from lossless.index import passes, vectors
 from lossless.index.model import ModelSpec
 from lossless.index.store import Index
 from lossless.projects import Location
@@ -78,7 +78,7 @@ def status(index: Index, config: Config, spec: ModelSpec) -> dict[str, Any]:
     if vectors.path_for(home, spec).exists():
         # Damaged vectors cover nothing, and must not hide the rest.
         with suppress(DatabaseError), vectors.attached(home, spec) as db:
-            covered, _ = coverage.covered_of_all(db)
+            covered, _ = vectors.covered_of_all(db)
     return {
         "home": str(home.root),
         "format": home.format_version() or FORMAT_VERSION,

@@ -16,7 +16,7 @@ from typing import IO, Any, NamedTuple
 
 from lossless import limits
 from lossless.errors import BadInput
-from lossless.importers import dressing
+from lossless.importers import unwrapping
 from lossless.record import exact_bytes
 
 HEAD_BYTES = 1 << 16
@@ -155,10 +155,10 @@ class Source:
     @cached_property
     def is_dressed(self) -> bool:
         """Whether it is data in a Markdown fence or among comments, which reading passes over."""
-        return dressing.is_dressed(self._written_head)
+        return unwrapping.is_dressed(self._written_head)
 
     def _bare_lines(self, lines: Iterable[str]) -> Iterator[str]:
-        return dressing.bare_lines(lines, self._written_head)
+        return unwrapping.bare_lines(lines, self._written_head)
 
     def as_written(self) -> "Source":
         """The same file with nothing passed over, as a note or a log is read."""

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from lossless.files import locked
-from lossless.index import coverage, model, passes, vectors
+from lossless.index import model, passes, vectors
 from lossless.index.model import Model, ModelSpec
 from lossless.index.store import Index
 from lossless.index.vectors import HAS_VECTOR
@@ -81,10 +81,10 @@ def embed(
         index.explaining(),
         vectors.attached(home, spec) as db,
     ):
-        by_day = coverage.missing_by_day(db)
+        by_day = vectors.missing_by_day(db)
         missing = sum(by_day.values())
         if not missing:
-            covered, speech = coverage.covered_of_all(db)
+            covered, speech = vectors.covered_of_all(db)
             if covered:
                 model.prepare(spec, download=False)  # for vectors from before there were copies
             return EmbedReport(0, covered, speech, spec.name, None, time.perf_counter() - started)
@@ -100,7 +100,7 @@ def embed(
 
         working = time.perf_counter()
         embedded = embed_lines(db, encoder, by_day, go_on=go_on, on_one_core=gently)
-        covered, speech = coverage.covered_of_all(db)
+        covered, speech = vectors.covered_of_all(db)
         nearest.prepare(db)
     passes.record(home, "embed", time.perf_counter() - working, embedded, records)
     seconds = time.perf_counter() - started

@@ -1,20 +1,32 @@
-"""The tables that derive from `records`: turns, activity, days and speakers.
+"""The tables that derive from `records`: turns, exchanges, activity, days, speakers and sessions.
 
 New rows are added to what is there, so the cost follows them and not the size of their day.
+
+An exchange is a prompt, and all that its session says and does until the next. It ends with its
+day. Only a session that used tools on a day has exchanges; elsewhere a line's neighbours will do.
 """
 
 import zlib
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
+from lossless.index import projects
+from lossless.index.actions import Kind
 from lossless.index.loading import COLUMNS, Row, insert_rows
-from lossless.record import id_bounds
+from lossless.record import facts_in, id_bounds, merged_facts, well_formed
 from lossless.sqlite import Connection
 
 _QUESTION_CHARS = 200
+_STEPS = f"""
+    select id, session, iif(is_prompt, {Kind.PROMPT}, {Kind.REPLY}) from turns
+    where id between ?1 and ?2
+    union all select id, session, kind from actions where id between ?1 and ?2 order by id
+"""
+_WHERE_IT_LIES = "select folder, branch is null, repository, remote from sessions where session = ?"
 
 
 class _Speech(NamedTuple):
@@ -187,3 +199,83 @@ def drop_silent_speakers(db: Connection) -> None:
         "delete from speakers where (actor, role) not in"
         " (select actor, role from activity where type = 'text')"
     )
+
+
+def update_exchanges(db: Connection, day: str, first_new: int) -> None:
+    """Follow a day whose lines are new from this id on."""
+    lowest, highest = id_bounds(day)
+    if first_new <= lowest + 1:
+        db.execute("delete from exchanges where first between ? and ?", (lowest, highest))
+    query = "select distinct session from activity where day = ? and type = 'action'"
+    starts = {}
+    for session in (name_key(name) for (name,) in db.execute(query, (day,)).fetchall()):
+        query = "select max(first) from exchanges where session = ? and first between ? and ?"
+        starts[session] = db.execute(query, (session, lowest, highest)).fetchone()[0] or lowest
+        db.execute(
+            "delete from exchanges where session = ? and first = ?", (session, starts[session])
+        )
+    rows: dict[int, list[list[int | None]]] = {session: [] for session in starts}
+    for line, session, kind in db.execute(_STEPS, (min(starts.values(), default=highest), highest)):
+        if line >= starts.get(session, highest + 1):
+            if kind in (Kind.PROMPT, Kind.PLAN) or not rows[session]:
+                rows[session].append([session, line, line, None])
+            rows[session][-1][2] = line
+            if kind == Kind.REPLY:
+                rows[session][-1][3] = line
+    insert_rows(db, "exchanges", [row for each in rows.values() for row in each])
+
+
+def update_sessions(db: Connection, sessions: Iterable[str]) -> None:
+    has_moved = False
+    for session in sorted(sessions):
+        before = db.execute(_WHERE_IT_LIES, (session,)).fetchone()
+        facts = _facts_of(db, session)
+        db.execute("delete from sessions where session = ?", (session,))
+        db.execute(
+            "insert into sessions select session, :title, :source,"
+            " (select project from projects where folder = :project), min(first_ts), max(last_ts),"
+            " sum(records), sum(iif(type = 'text', records, 0)),"
+            " min(first_ts) filter (where type = 'text'),"
+            " max(last_ts) filter (where type = 'text'), :branch, :project, :repository, :remote"
+            " from activity where session = :session group by session",
+            dict.fromkeys(("title", "source", "project", "branch", "repository", "remote"))
+            | facts
+            | {"session": session},
+        )
+        after = db.execute(_WHERE_IT_LIES, (session,)).fetchone()
+        has_folder = any(row and row[0] for row in (before, after))
+        has_moved = has_moved or (has_folder and before != after)
+    if has_moved:
+        projects.assign(db)
+
+
+def stated_facts(db: Connection, session: str) -> dict[str, str]:
+    return merged_facts(_statements(db, session))
+
+
+def opening_plan(db: Connection, session: str) -> tuple[int, str | None] | None:
+    """Return the id and the heading of the plan with which the session began, if it did."""
+    row = db.execute(
+        "select id, title from plans join records using (id, session, ts)"
+        " where session = ?1 and not withdrawn and not exists (select 1 from activity"
+        " where session = ?1 and role = 'user' and type = 'text' and first_ts < plans.ts)"
+        " order by ts, id",
+        (session,),
+    ).fetchone()
+    return (row[0], row[1]) if row else None
+
+
+def _statements(db: Connection, session: str) -> list[tuple[str, str]]:
+    query = "select ts, facts from session_facts where session = ? order by ts, id"
+    return db.execute(query, (well_formed(session),)).fetchall()
+
+
+def _facts_of(db: Connection, session: str) -> dict[str, str]:
+    statements = _statements(db, session)
+    facts, stated = merged_facts(statements), [facts_in(text) for _, text in statements]
+    of_others = {each.get("title_of_another") for each in stated} | {None}
+    own_titles = (each["title"] for each in reversed(stated) if each.get("title") not in of_others)
+    # The person's own name for a session outranks any that was made for it.
+    plan = opening_plan(db, session)
+    facts["title"] = facts.get("name") or (plan and plan[1]) or next(own_titles, "")
+    return {key: well_formed(value) for key, value in facts.items() if value}

@@ -12,10 +12,9 @@ from xxhash import xxh3_64
 
 from lossless.config import Config
 from lossless.files import signature
-from lossless.index import actions, companions, exchanges, loading, mentions, rollups, sessions
+from lossless.index import actions, companions, loading, mentions, rollups
 from lossless.index.faults import Faults
-from lossless.lll.markers import Markers
-from lossless.lll.stretches import stretches
+from lossless.lll.markers import Markers, stretches
 from lossless.log.days import Log, is_day
 from lossless.record import (
     QUEUED_ON_LINE,
@@ -119,9 +118,9 @@ def _apply(
         loading.add_words(db, new_ids)
     companions.apply(db, {name: day.first_read for name, day in days.items()}, faults)
     for name, day in days.items():
-        exchanges.update(db, name, day.first_read)
+        rollups.update_exchanges(db, name, day.first_read)
     touched = {session for day in days.values() for session in day.sessions}
-    sessions.summarise(db, touched)
+    rollups.update_sessions(db, touched)
     for session in touched:
         rollups.link_days(db, session)
     mentions.update(db, config, new_ids, faults, helper.rows(faults) if helper else None)

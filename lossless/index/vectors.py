@@ -14,7 +14,8 @@ from lossless.errors import LosslessError
 from lossless.files import locked
 from lossless.home import Home
 from lossless.index.model import ModelSpec
-from lossless.sqlite import Connection, DatabaseError
+from lossless.record import id_bounds
+from lossless.sqlite import Connection, DatabaseError, OperationalError
 
 HAS_VECTOR = "exists (select 1 from meaning.vectors v where v.digest = turns.digest)"
 # sqlite-utils cannot make tables in an attached file.
@@ -23,6 +24,15 @@ _AIDS = (
     "coverage (day text primary key, checksum text, newest_vector integer, missing integer)",
     "signs_state (mean blob, sample blob, last_id integer, mean_as_of integer)",
 )
+# A whole day stays whole until its file changes, since removing any vector drops these counts.
+_COUNTED = """
+    select days.day, speech, checksum, (
+        select missing from aids.coverage counted
+        where counted.day = days.day and counted.checksum = files.checksum
+        and (missing = 0 or newest_vector = ?)
+    )
+    from days join files on files.name = days.day where days.day between ? and ? and speech
+"""
 
 
 class Newest(NamedTuple):
@@ -199,3 +209,34 @@ def drop_orphans(home: Home, index: Connection) -> None:
                 raise
             sqlite.delete_database(_aids_of(path))
             sqlite.delete_database(path)
+
+
+def missing_by_day(db: Connection, first_day: str = "0", last_day: str = "9") -> dict[str, int]:
+    """How many lines lack a vector, for each UTC day on which any do."""
+    missing, recounted = {}, []
+    db.execute("begin")
+    try:
+        latest = newest(db)
+        days = db.execute(_COUNTED, (latest.id, first_day, last_day)).fetchall()
+        for day, speech, checksum, count in days:
+            if not latest.id:
+                count = speech
+            elif count is None:
+                query = f"select count(*) from turns where id between ? and ? and not {HAS_VECTOR}"
+                (count,) = db.execute(query, id_bounds(day)).fetchone()
+                recounted.append((day, checksum, latest.id, count))
+            if count:
+                missing[day] = count
+    finally:
+        db.rollback()
+    if recounted:
+        with suppress(OperationalError), writing_aids(db, latest):
+            db.executemany("insert or replace into aids.coverage values (?, ?, ?, ?)", recounted)
+    return missing
+
+
+def covered_of_all(db: Connection) -> tuple[int, int]:
+    """How many lines of speech have vectors, and how many there are."""
+    missing = sum(missing_by_day(db).values())
+    speech = int(db.execute("select total(speech) from days").fetchone()[0])
+    return max(speech - missing, 0), speech

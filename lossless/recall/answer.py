@@ -23,8 +23,8 @@ from lossless.recall.rank import Ranked, rank
 from lossless.recall.result import Hit, Result
 from lossless.recall.search import Search
 from lossless.record import FIRST_TS, LINE_BITS, day_number, format_ts, parse_ts
-from lossless.scope import listing, mentioned, timeline, visible
-from lossless.scope.mentioned import Mentioned
+from lossless.scope import listing, mentions, visible
+from lossless.scope.mentions import Mentioned
 from lossless.scope.sql import IN_LIST, Scope, fetch, id_list, name_list
 from lossless.sqlite import Connection, DatabaseError
 
@@ -313,9 +313,9 @@ class Answer:
                 start = (
                     max(start, self.place.range.start) if end > self.place.range.start else start
                 )
-            seek = partial(mentioned.speaking_of, self._db, wider, but_not, start, end)
+            seek = partial(mentions.speaking_of, self._db, wider, but_not, start, end)
             ids = seek(_CLOSE_FIT) | (seek(0, _MOST_BROAD_MENTIONS) if broad_too else set())
-            for line, (about, fit) in mentioned.best_fitting(self._db, ids, start, end).items():
+            for line, (about, fit) in mentions.best_fitting(self._db, ids, start, end).items():
                 found[line] = Mentioned(about, fit * weight)
         return found
 
@@ -427,7 +427,7 @@ class Answer:
 
     def fetched(self, ranked: list[Ranked]) -> list[Hit]:
         lines = fetch(self._db, (each.id for each in ranked))
-        about = mentioned.of_lines(self._db, lines) if "when" in self.query.cues else {}
+        about = mentions.of_lines(self._db, lines) if "when" in self.query.cues else {}
         about |= {line: self._about[line].about for line in lines if line in self._about}
         query = f"select session, project from sessions where session {IN_LIST}"
         projects = dict(self._db.execute(query, (name_list({x.session for x in lines.values()}),)))
@@ -467,9 +467,11 @@ class Answer:
                     Budget(db, is_limited=question.limit is not None),
                 )
                 ids.update(search.beyond_the_pool(), filter(search.is_match, search.pool))
-            counts = Counter(timeline.of_lines(db, ids, zone))
+            counts = Counter(listing.lines_over_time(db, ids, zone))
             if listed:
-                counts.update(timeline.of_scope(db, listed, question.filters.type or "text", zone))
+                counts.update(
+                    listing.scope_over_time(db, listed, question.filters.type or "text", zone)
+                )
             return dict(counts)
 
         return Result(

@@ -16,7 +16,7 @@ from lossless.index.rollups import name_key
 from lossless.index.tokens import fold, holds_literally
 from lossless.recall.search import Exchange, Row, Search
 from lossless.record import LINE_BITS
-from lossless.scope import mentioned
+from lossless.scope import mentions
 from lossless.scope.sql import IN_LIST, id_list
 
 Features = dict[str, float]
@@ -70,7 +70,7 @@ def describe(search: Search) -> dict[int, Features]:
     if search.meaning:
         _add_meaning(search, features)
     if "when" in search.query.cues:
-        for line in mentioned.of_lines(search.db, features):
+        for line in mentions.of_lines(search.db, features):
             features[line]["names a time, when asked"] = 1
     _add_recency(search, features)
     return features

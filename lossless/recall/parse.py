@@ -11,7 +11,7 @@ from lossless.recall import lexicon, order, pasted, terms
 from lossless.recall.query import Order, Query, Span
 from lossless.recall.terms import Names
 from lossless.record import format_ts, well_formed
-from lossless.scope.bounds import read_phrase
+from lossless.scope.filters import read_phrase
 from lossless.when import tense
 from lossless.when.reading import Reading, of_a_session
 from lossless.when.tense import Tense

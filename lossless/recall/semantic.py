@@ -8,7 +8,7 @@ from typing import Any
 from lossless.display import counted
 from lossless.errors import LosslessError
 from lossless.home import Home
-from lossless.index import coverage, embedding, model, vectors
+from lossless.index import embedding, model, vectors
 from lossless.index.model import Model, ModelSpec
 from lossless.index.rollups import name_key
 from lossless.index.vectors import HAS_VECTOR
@@ -67,14 +67,14 @@ class Meaning:
     def _centred(self, stored: list[bytes]) -> Any:
         import numpy as np
 
-        from lossless.index.signs import unit_rows
+        from lossless.index.nearest import unit_rows
 
         rows = unit_rows(stored) - self._mean
         return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
 
     @cached_property
     def _mean(self) -> Any:
-        from lossless.index.signs import unit_rows
+        from lossless.index.nearest import unit_rows
 
         newest = vectors.newest(self._db).id
         ids = id_list(range(newest, 0, -(newest // _SAMPLE + 1)))
@@ -114,7 +114,7 @@ def opened(
     """
     model.require_installed(spec)
     with vectors.attached(home, spec) as db:
-        days = coverage.missing_by_day(db, *scope.days)
+        days = vectors.missing_by_day(db, *scope.days)
         lines = listing.count(db, scope, "text")
         missing = _missing(db, scope, days, lines) if lines else 0
         if missing == lines > on_demand:

@@ -1,12 +1,15 @@
-"""A scope's lines in order of time. The cost follows the page, not the length of the range.
+"""A scope's lines in order of time, and their counts. The cost follows the page, not the range.
 
-`kind` is a type of record, or None for all three.
+`kind` is a type of record, or None for all three. Counts over time go by the quarter of an hour,
+which is fine enough to regroup by any zone's hours.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from datetime import datetime, tzinfo
+from typing import Any
 
-from lossless.record import FIRST_TS, LAST_TS, id_bounds, split_id
-from lossless.scope.sql import Condition, Scope
+from lossless.record import FIRST_TS, LAST_TS, id_bounds, parse_ts, split_id
+from lossless.scope.sql import IN_LIST, Condition, Scope, id_list
 from lossless.sqlite import Connection
 
 
@@ -101,3 +104,31 @@ def _on_day(scope: Scope, kind: str | None, day: str) -> Condition:
 
 def _midnight(day: str) -> str:
     return f"{day}T00:00:00.000000Z"
+
+
+def scope_over_time(
+    db: Connection, scope: Scope, kind: str | None, zone: tzinfo
+) -> dict[datetime, int]:
+    condition, values = scope.on_records()
+    bounds = id_bounds(scope.start)[0], id_bounds(scope.end)[1]
+    where = f"id between ? and ? and type = coalesce(?, type) and {condition}"
+    return _counts(db, where, (*bounds, kind, *values), zone)
+
+
+def lines_over_time(db: Connection, ids: Iterable[int], zone: tzinfo) -> dict[datetime, int]:
+    return _counts(db, f"id {IN_LIST}", (id_list(ids),), zone)
+
+
+def _counts(
+    db: Connection, where: str, values: tuple[Any, ...], zone: tzinfo
+) -> dict[datetime, int]:
+    """Keys keep their UTC offset rather than their zone, or a repeated hour's would be equal."""
+    query = (
+        "select substr(ts, 1, 14), substr(ts, 15, 2) / 15 * 15, count(*)"
+        f" from records where {where} group by 1, 2"
+    )
+    counts = {}
+    for hour, minute, count in db.execute(query, values):
+        local = parse_ts(f"{hour}{minute:02}Z").astimezone(zone)
+        counts[parse_ts(local.isoformat())] = count
+    return counts

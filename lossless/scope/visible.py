@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from lossless.audience import Audience, L
-from lossless.index.sessions import stated_facts
+from lossless.index.rollups import stated_facts
 from lossless.projects import Location
 from lossless.scope.sql import Scope
 from lossless.sqlite import Connection

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from importlib import import_module
 from typing import NamedTuple
 
-from lossless.when import alternatives, cjk, corrections, grammar, tense
+from lossless.when import cjk, corrections, grammar, spans, tense
 from lossless.when.builders import day, sessions
 from lossless.when.calendar import Calendar
 from lossless.when.language import Language
@@ -114,7 +114,7 @@ def read_time(
     calendar = Calendar(now, week_start, day_first)
     known = vocabularies(languages, text.value)
     phrases = grammar.find_phrases(text, known)
-    phrases = alternatives.merged(phrases, text.value, known, calendar)
+    phrases = spans.merge_alternatives(phrases, text.value, known, calendar)
     located = [(*text.origin(phrase.start, phrase.end), phrase) for phrase in phrases]
     others = [code for code in languages if code not in VOCABULARIES]
     if others:

@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 from lossless import limits
 from lossless.errors import BadInput
-from lossless.importers import dressing, json_stream, migrations
+from lossless.importers import json_stream, migrations, unwrapping
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import (
@@ -112,7 +112,7 @@ def _rows_on(line: SourceLine) -> Iterator[Row]:
     try:
         entries = line.objects()
     except BadInput:
-        if not dressing.is_comment(line.raw[:200].decode("utf-8", "replace")):
+        if not unwrapping.is_comment(line.raw[:200].decode("utf-8", "replace")):
             yield line.number, raw, line.parse  # which raises again, for the reader to report
     else:
         yield from ((line.number, raw, entry.copy) for entry in entries)

@@ -5,8 +5,8 @@ from typing import Any
 
 from lossless.importers import json_stream
 from lossless.importers.calls import Piece
-from lossless.importers.formats.chain import Chain
 from lossless.importers.formats.content import blocks_of
+from lossless.importers.formats.rewinds import Chain
 from lossless.importers.formats.writer import Writer
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink

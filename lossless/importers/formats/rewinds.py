@@ -1,10 +1,16 @@
-"""The turns of a transcript that only grows, and which of them a rewind has taken back."""
+"""The turns of a transcript that only grows, and which of them a rewind has taken back.
+
+Where each line names its parent, a rewind is a prompt that goes on from an earlier turn. Only a
+prompt counts, since parallel calls, local commands and compactions branch the chain too.
+"""
 
 from typing import Any
 
 from lossless.importers.sink import Sink
 
 START = -1  # stands for what comes before the first turn
+# A prompt goes on from the end of a turn, so the ids of its last few lines will do.
+_IDS_FOR_EACH_TURN = 8
 
 
 class Turns:
@@ -65,3 +71,36 @@ class Turns:
             turns.append(turn)
             turn = self._parents[turn]
         return turns
+
+
+class Chain:
+    """`state` is plain JSON, which it keeps up to date for a cursor."""
+
+    def __init__(self, sink: Sink, state: dict[str, Any]) -> None:
+        self._state = state
+        self._turns = Turns(sink, state.setdefault("turns", {}))
+        self._ids: dict[str, list[str]] = state.setdefault("ids", {})
+        self._turn_of = {each: int(turn) for turn, ids in self._ids.items() for each in ids}
+
+    def follow(self, entry: dict[str, Any], session: str, *, is_prompt: bool) -> None:
+        """Count the records of this line to its turn."""
+        turns, parent = self._turns, entry.get("parentUuid")
+        turn = self._turn_of.get(str(parent), turns.current)
+        if is_prompt:
+            # Without a parent it is the first prompt again, unless the file names no parents.
+            is_first = parent is None and "parentUuid" in entry and self._state.get("has_links")
+            if is_first and turns.session_of(turns.current) == session:
+                turn = turns.current if self._state.get("is_compacted") else START
+            turns.go_to(turn)
+            turn = turns.begin(session)
+        turns.enter(turn)
+        if parent:
+            self._state["has_links"] = True
+        if entry.get("isCompactSummary") or entry.get("subtype") == "compact_boundary":
+            self._state["is_compacted"] = True
+        if isinstance(entry.get("uuid"), str):
+            ids = self._ids.setdefault(str(turn), [])
+            ids.append(entry["uuid"])
+            self._turn_of[entry["uuid"]] = turn
+            if len(ids) > _IDS_FOR_EACH_TURN:
+                self._turn_of.pop(ids.pop(0), None)

@@ -1,18 +1,20 @@
 """Reading a Claude Code transcript. It can stop at any line and resume from a saved state."""
 
+import json
 import marshal
 import os
 import re
-from functools import cached_property, partial
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from functools import cached_property, lru_cache, partial
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from lossless.arguments import leaves, plain
 from lossless.errors import BadInput
 from lossless.importers import json_stream, migrations
 from lossless.importers.calls import Piece
-from lossless.importers.formats.chain import Chain
-from lossless.importers.formats.claude_code import summaries, user_lines
+from lossless.importers.formats.claude_code import user_lines
 from lossless.importers.formats.claude_code.queue import Queue
 from lossless.importers.formats.content import (
     anthropic_block,
@@ -22,6 +24,7 @@ from lossless.importers.formats.content import (
     role_of,
     text_blocks,
 )
+from lossless.importers.formats.rewinds import Chain
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source, SourceLine
 from lossless.importers.timestamps import tool_ts
@@ -74,6 +77,43 @@ BOOKKEEPING = frozenset(
     # Second forms of what a line's message holds.
     | {"toolUseResult", "planContent", "todos", "rendered"}
 )
+_UUID = re.compile(rb'"uuid": ?"([^"]+)"')
+
+
+class Leaf(NamedTuple):
+    session: str
+    ts: str
+    project: str | None
+
+
+def _message_ids_in(source: Source) -> set[bytes]:
+    with closing(json_stream.lines_of(source)) as lines:
+        return {found for line in lines for found in _UUID.findall(line.raw)}
+
+
+def _summaries_beside(path: Path, leaf: str) -> Leaf | None:
+    """In another transcript of the same folder."""
+    other = _files_by_id(path.parent, path.parent.stat().st_mtime_ns).get(leaf.encode())
+    for line in _lines_of(other) if other else ():
+        if leaf.encode() in line:
+            with suppress(ValueError, LookupError, AttributeError):
+                entry = json.loads(line)
+                if entry.get("uuid") == leaf:
+                    ts = tool_ts(entry["timestamp"])
+                    return Leaf(str(entry["sessionId"]), ts, entry.get("cwd"))
+    return None
+
+
+@lru_cache(maxsize=1)
+def _files_by_id(folder: Path, changed: int) -> dict[bytes, Path]:
+    """`changed` only keeps the cache fresh."""
+    paths = sorted(folder.glob("*.jsonl"), reverse=True)
+    return {found: p for p in paths for line in _lines_of(p) for found in _UUID.findall(line)}
+
+
+def _lines_of(path: Path) -> Iterator[bytes]:
+    with suppress(OSError), path.open("rb") as file:
+        yield from file
 
 
 def recognises(source: Source) -> bool:
@@ -251,7 +291,7 @@ class Reader:
     def _title_of_another(self, title: str, leaf: str, as_a_title: Record) -> None:
         """It is stored with its own session, if that can be found and may have it."""
         sink = self._sink
-        owner = summaries.beside(self._source.path, leaf) if self._source.path else None
+        owner = _summaries_beside(self._source.path, leaf) if self._source.path else None
         # Where the owner is known, this only corrects a home that took the title for its own.
         earlier = Earlier(part_of=(as_a_title,), is_correction=owner is not None)
         disowned = session_facts(self._ts, self._session, {"title_of_another": title})
@@ -263,7 +303,7 @@ class Reader:
 
     @cached_property
     def _own_ids(self) -> set[bytes]:
-        return summaries.ids_in(self._source)
+        return _message_ids_in(self._source)
 
     def _user(self, entry: dict[str, Any], content: Any, origin: Any) -> None:
         if entry.get("isCompactSummary") and not entry.get("isSidechain"):

@@ -13,9 +13,9 @@ from lossless.importers import json_stream, migrations
 from lossless.importers.calls import Piece
 from lossless.importers.formats.codex import texts
 from lossless.importers.formats.codex.replay import Replay, parent_in
-from lossless.importers.formats.codex.rollbacks import Rollbacks
 from lossless.importers.formats.codex.tools import Tools, content_as_text
 from lossless.importers.formats.content import kept_whole, raw_json, role_of
+from lossless.importers.formats.rewinds import Turns
 from lossless.importers.formats.typed_text import Part
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source, SourceLine
@@ -45,6 +45,33 @@ BOOKKEEPING = frozenset(
     # Copies of other lines.
     | {"replacement_history", "images", "local_images", "text_elements"}
 )
+
+
+class Rollbacks:
+    """`state` is plain JSON, which it keeps up to date for a cursor."""
+
+    def __init__(self, sink: Sink, state: dict[str, Any]) -> None:
+        self._state = state
+        self._turns = Turns(sink, state.setdefault("turns", {}))
+        self._prompted: list[int] = state.setdefault("prompted", [])
+
+    def start_task(self, session: str) -> None:
+        """A task starts ahead of its prompt, and may have none."""
+        self._state["unprompted"] = self._turns.begin(session)
+
+    def prompt(self, session: str, offset: int) -> None:
+        """Take in a prompt, or a further block of the one on the line at this offset."""
+        if offset != self._state.get("offset"):
+            if self._state.pop("unprompted", None) != self._turns.current:
+                self._turns.begin(session)
+            self._prompted.append(self._turns.current)
+            self._state["offset"] = offset
+
+    def roll_back(self, count: int) -> None:
+        prompted = set(self._prompted)
+        last = [turn for turn in self._turns.standing() if turn in prompted][: max(count, 0)]
+        if last:
+            self._turns.go_before(last[-1])
 
 
 def recognises(source: Source) -> bool:

@@ -2,7 +2,7 @@
 
 from lossless.recall.result import Hit
 from lossless.record import parse_ts
-from lossless.scope import mentioned
+from lossless.scope import mentions
 from lossless.scope.sql import Range, Scope, fetch
 from lossless.sqlite import Connection
 
@@ -13,8 +13,8 @@ _MOST_PLANS = 200
 
 def hits(db: Connection, start: str, end: str, limit: int, scope: Scope | None = None) -> list[Hit]:
     """The soonest first. A line such as "it rains today" is left out: it lies in its own time."""
-    ids = mentioned.speaking_of(db, scope or Scope(), None, start, end, _CLOSE_FIT)
-    found = mentioned.best_fitting(db, ids, start, end)
+    ids = mentions.speaking_of(db, scope or Scope(), None, start, end, _CLOSE_FIT)
+    found = mentions.best_fitting(db, ids, start, end)
     close = sorted(found, key=lambda i: (found[i].about.start, i))
     chosen: list[Hit] = []
     for at in range(0, len(close), 200):
