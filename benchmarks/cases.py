@@ -49,7 +49,7 @@ def labelled(file: Path, work: Path, fold: int | None = None) -> Iterator[Case]:
     name = "Lives" if file.stem.endswith("life") else "Older" if fold is not None else "Team"
     for number, each in enumerate(spec["questions"]):
         right, stale = (
-            partial(score_questions.holds, parts=each.get(x, ())) for x in ("any_of", "stale")
+            partial(score_questions.contains, parts=each.get(x, ())) for x in ("any_of", "stale")
         )
         its_fold = number % FOLDS if fold is None else fold
         yield Case(name, its_fold, memory, each["query"], spec["now"], [right], 5, stale)

@@ -250,11 +250,14 @@ class Trial:
             self.expect(source)
 
     def forget_step(self) -> None:
-        held = [said for said in self.said if said.must_hold == said.copies]
-        held = [said for said in held if said.state != "forgotten"]
-        if not held:
+        term_bits = [said for said in self.said if said.must_hold == said.copies]
+        term_bits = [said for said in term_bits if said.state != "forgotten"]
+        if not term_bits:
             return
-        victim, how = self.chance.choice(held), self.chance.choice(["ids", "ids", "text", "text"])
+        victim, how = (
+            self.chance.choice(term_bits),
+            self.chance.choice(["ids", "ids", "text", "text"]),
+        )
         records = self.read_log()
         if victim.state == "whole" and how == "text":
             victims, state, request = [victim], "redacted", {"text": victim.secret}
@@ -344,15 +347,15 @@ class Trial:
         places = {record_id: record["ts"] for record_id, record in records.items()}
         assert self.places.items() <= places.items(), "a line has moved or gone"
         self.places = places
-        held = Counter((r["ts"], r["text"]) for r in records.values() if r["type"] == "text")
+        term_bits = Counter((r["ts"], r["text"]) for r in records.values() if r["type"] == "text")
         for said in self.said:
-            count = held.pop((said.ts, said.expected_text), 0)
+            count = term_bits.pop((said.ts, said.expected_text), 0)
             if said.state == "forgotten":
                 assert count == 0, f"not forgotten: {said}"
             else:
                 assert said.must_hold <= count <= said.copies, f"held {count} times: {said}"
                 said.must_hold = count
-        assert not held, f"never said, or forgotten: {held}"
+        assert not term_bits, f"never said, or forgotten: {term_bits}"
         files = [path for path in self.home.rglob("*") if path.is_file()]
         content = b"".join(path.read_bytes() for path in files)
         for said in self.said:

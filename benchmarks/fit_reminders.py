@@ -85,7 +85,7 @@ def in_a_young_memory(asked: list[Message]) -> Iterator[Message]:
         right = [
             x
             for x in lines[each.memory]
-            if not each.wanted or score_questions.holds(x, each.wanted)
+            if not each.wanted or score_questions.contains(x, each.wanted)
         ]
         if right:
             session = random.Random(each.text).choice(right).session
@@ -114,7 +114,7 @@ def example(message: Message) -> Example:
     with patch.object(auto, "describe", noting):
         message.hits()
     lines = message.memory._index.read(lambda db: fetch(db, described))
-    is_right = [score_questions.holds(lines[i], message.wanted or ()) for i in described]
+    is_right = [score_questions.contains(lines[i], message.wanted or ()) for i in described]
     return Example(message, list(described.values()), is_right)
 
 
@@ -171,7 +171,7 @@ def main(options: argparse.Namespace) -> None:
     for key, (fitted, unfitted) in sorted(results.items()):
         row(*key, len(fitted), f"{mean(fitted):.2f}", f"{mean(unfitted):.2f}")
     if options.write:
-        write(table, unasked=True)
+        write(table, auto=True)
         path = Path(weights.__file__)
         path.write_text(re.sub("SPEAKS_UP = .*", f"SPEAKS_UP = {thresholds}", path.read_text()))
 

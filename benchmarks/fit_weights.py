@@ -135,10 +135,10 @@ def scores(examples: Iterable[Example], table: dict) -> Iterable[tuple[Example, 
         return [(each, each.case.ask(each.semantic)) for each in examples]
 
 
-def write(table: Table, *, unasked: bool = False) -> None:
+def write(table: Table, *, auto: bool = False) -> None:
     """Replace the weights of recall, or those of reminders."""
     path = Path(weights.__file__)
-    kept = {k: v for k, v in weights.WEIGHTS.items() if k.startswith("unasked") != unasked}
+    kept = {k: v for k, v in weights.WEIGHTS.items() if k.startswith("auto") != auto}
     table = dict(sorted((kept | table).items()))
     rows = "".join(f'    "{name}": {pair},\n' for name, pair in table.items())
     path.write_text(re.sub(r"(?s)\nWEIGHTS = .*", f"\nWEIGHTS = {{\n{rows}}}\n", path.read_text()))

@@ -44,7 +44,7 @@ WORDINGS = {
     ],
     "The reason for a choice": ["why did we choose {}?", "what did we decide about {}?"],
 }
-_MOST_OF_A_KIND = 60
+_MAX_OF_A_KIND = 60
 _ERROR = re.compile(r"(?i)[^-+@/]{0,60}(?:error|fatal|panic|failed)\b.*:.{15,120}")
 _COLOUR = re.compile(r"\x1b\[\d*m")
 
@@ -65,16 +65,16 @@ def questions(memory: Memory, known: coding_history.Known) -> Iterator[Question]
         "The reason for a choice": known.reasons,
     }
     for kind, wanted in answers.items():
-        for words, held in _some_of(wanted):
+        for words, term_bits in _some_of(wanted):
             for wording in WORDINGS[kind]:
-                yield Question(kind, wording.format(words), 5, _holds(held))
+                yield Question(kind, wording.format(words), 5, _holds(term_bits))
     for name, edit in _some_of(_last_edits(actions)):
         for wording in WORDINGS["A file's last edit"]:
             yield Question("A file's last edit", wording.format(name), 1, _is_line(edit))
 
 
-def _holds(held: str) -> Callable[[str, str], bool]:
-    return lambda ts, text: held in _COLOUR.sub("", text)
+def _holds(term_bits: str) -> Callable[[str, str], bool]:
+    return lambda ts, text: term_bits in _COLOUR.sub("", text)
 
 
 def _is_line(line: Line) -> Callable[[str, str], bool]:
@@ -83,7 +83,7 @@ def _is_line(line: Line) -> Callable[[str, str], bool]:
 
 def _some_of(answers: dict) -> list[tuple]:
     ordered = sorted(answers.items())
-    return ordered[:: max(len(ordered) // _MOST_OF_A_KIND, 1)][:_MOST_OF_A_KIND]
+    return ordered[:: max(len(ordered) // _MAX_OF_A_KIND, 1)][:_MAX_OF_A_KIND]
 
 
 def _errors(actions: list[Line]) -> set[str]:

@@ -34,22 +34,22 @@ def remembered(file: Path, home: Path, *, embed: bool = False) -> tuple[Memory, 
     return memory, spec | {"now": datetime.fromisoformat(spec["now"])}
 
 
-def holds(line, parts) -> bool:
+def contains(line, parts) -> bool:
     return any(part in line.text for part in parts)
 
 
 def is_answered(question: dict, hits) -> bool:
     for hit in hits[:5]:
-        if holds(hit, question["any_of"]):
+        if contains(hit, question["any_of"]):
             return True
-        if holds(hit, question.get("stale", ())):
+        if contains(hit, question.get("stale", ())):
             break
     return False
 
 
 def is_helped(message: dict, hits) -> bool:
     wanted = message["any_of"]
-    return any(holds(hit, wanted) for hit in hits) if wanted else not hits
+    return any(contains(hit, wanted) for hit in hits) if wanted else not hits
 
 
 def outcomes(memory: Memory, spec: dict, semantic: str) -> Iterator[tuple[str, str, bool]]:

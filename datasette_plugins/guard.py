@@ -50,7 +50,7 @@ async def _reply(send: Send, status: int, text: str, *headers: tuple[bytes, byte
 
 
 def _is_from_another_site(headers: dict[str, str]) -> bool:
-    """Another port on this machine counts as another site, though cookies do not think so."""
+    # Another port on this machine counts as another site, though cookies do not think so.
     origin = headers.get("origin")
     if origin is not None and origin.partition("://")[2] != headers.get("host"):
         return True
@@ -58,13 +58,16 @@ def _is_from_another_site(headers: dict[str, str]) -> bool:
 
 
 def is_from_our_own_page(scope: Message) -> bool:
-    """By the browser's word, which outlasts a restart as a form's token does not."""
+    """Return whether the request came from one of our pages.
+
+    By the browser's word, which outlasts a restart as a form's token does not.
+    """
     headers = _headers(scope)
     return "origin" in headers and not _is_from_another_site(headers)
 
 
 def careful(app: App, served: Served) -> App:
-    """For any Datasette that serves a memory: current tables, and responses that stay inert."""
+    """Wrap a Datasette app so that its tables are current and its responses inert."""
 
     async def wrapped(scope: Message, receive: Any, send: Send) -> None:
         if scope["type"] != "http" or scope["path"].startswith("/-/static"):
@@ -103,13 +106,13 @@ def _asks_for_csv(scope: Message) -> bool:
 
 
 def has_access_rules(datasette: Any, database: str) -> bool:
-    """Whether the owner has said who may see this Datasette, or the memory in it."""
+    """Return whether the owner has said who may see this Datasette, or the memory in it."""
     rules = datasette.metadata("allow"), datasette.metadata("allow", database=database)
     return any(rule is not None for rule in rules)
 
 
 def print_address(served: Served) -> None:
-    """Under the `datasette` command, whose options say where it will listen."""
+    """Print the address with its token, when run under the `datasette` command."""
     command = click.get_current_context(silent=True)
     options = command.params if command else {}
     if "host" in options and not options.get("get"):
@@ -120,7 +123,7 @@ def print_address(served: Served) -> None:
 
 
 def private(app: App, token: str) -> App:
-    """Only the holder of the launch token gets in, and only by the server's own address."""
+    """Wrap an app so that it needs the launch token, and the server's own address."""
 
     def is_token(*offered: str) -> bool:
         return any(secrets.compare_digest(text.encode(), token.encode()) for text in offered)

@@ -76,7 +76,7 @@ def launch(
 
 
 def _silence_rich() -> None:
-    """With rich, Datasette prints tracebacks with local variables, which hold private text."""
+    # With rich, Datasette prints tracebacks with local variables, which hold private text.
     from datasette import handle_exception
 
     handle_exception.rich = None

@@ -40,7 +40,7 @@ _served: WeakKeyDictionary[Any, Served | None] = WeakKeyDictionary()
 
 
 def served_by(datasette: Any) -> Served | None:
-    """A database is a memory if it is the index/memory.db of a home."""
+    """Return the memory whose index/memory.db this database is, or None."""
     if datasette not in _served:
         _served[datasette] = _find(datasette)
     return _served[datasette]

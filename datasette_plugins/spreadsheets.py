@@ -33,7 +33,7 @@ def without_formulas(rows: bytes) -> bytes:
 
 
 def for_excel(request: Any) -> Any:
-    """Datasette's own CSV download, which `guard.careful` then starts with a byte order mark."""
+    """Redirect to Datasette's CSV download, which the guard starts with a byte order mark."""
     kept = [(name, value) for name in request.args for value in request.args.getlist(name)]
     options = [("_dl", "on"), ("_excel", "on"), ("_stream", "on")]
     query = urlencode([pair for pair in kept if pair[0] != "_format"] + options)
@@ -41,7 +41,7 @@ def for_excel(request: Any) -> Any:
 
 
 async def whole_query(request: Any, datasette: Any) -> Any:
-    """A query's CSV. Datasette's own ends at 1,000 rows, with nothing in the file to say so."""
+    """Return all of a query's rows as CSV. Datasette's own silently ends at 1,000."""
     served, name = served_by(datasette), request.url_vars.get("name")
     assert served
     database = served.database

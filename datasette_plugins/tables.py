@@ -18,7 +18,7 @@ _CELL_CHARS = 300
 
 
 def search_box(memory: Memory, search: str) -> Any:
-    """Every word must occur. Datasette's own box would skip our tokenizer."""
+    """Filter a table to the rows with every word. Datasette's box would skip our tokenizer."""
     from datasette.filters import FilterArguments
 
     context = {"supports_search": True, "search": search}
@@ -74,7 +74,7 @@ def _hit(hit: dict[str, Any], served: Served) -> Markup:
 
 
 async def sql_error(datasette: Any, request: Any, error: Exception) -> Any:
-    """Datasette's own page for these errors has no editor, and the query would be lost."""
+    """Show an SQL error with an editor. Datasette's own page would lose the query."""
     if isinstance(error, Forbidden):
         return None
     message = str(getattr(error, "message", error))

@@ -6,7 +6,7 @@ import sys
 
 
 def _is_hook(arguments: list[str]) -> bool:
-    """Whether the subcommand is `hook`, even after options that make no sense."""
+    """Return whether the subcommand is `hook`, even after options that make no sense."""
     words = iter(arguments)
     for word in words:
         if word == "--home":

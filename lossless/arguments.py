@@ -100,12 +100,12 @@ def parse(text: str, shape: Any = None) -> Any:
     return {key: _with_lists(value) for key, value in arguments.items()}
 
 
-def _put(holder: dict[str, Any], path: str, value: Any) -> None:
+def _put(container: dict[str, Any], path: str, value: Any) -> None:
     key, _, rest = path.partition(".")
-    if rest and isinstance(holder.setdefault(key, {}), dict):
-        _put(holder[key], rest, value)
+    if rest and isinstance(container.setdefault(key, {}), dict):
+        _put(container[key], rest, value)
     else:
-        holder[path] = value
+        container[path] = value
 
 
 def _with_lists(value: Any) -> Any:

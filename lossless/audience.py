@@ -42,7 +42,7 @@ class Audience:
         return (self._sees_all or self.is_own(location)) and not self.excludes(session, location)
 
     def excludes(self, session: str, location: Location) -> bool:
-        """Whether `exclude` names the session's project, or a file that it was read from."""
+        """Return whether `exclude` names the session's project, or a file that it was read from."""
         if not self._config.exclude:
             return False
         is_a_note = session.startswith(NOTE_PREFIX)
@@ -68,7 +68,7 @@ class Audience:
         return [line._replace(text=text) for line, text in zip(kept, masked, strict=True)]
 
     def _is_own(self, location: Location) -> bool:
-        return self._project.holds(location) if self._project else not location.folder
+        return self._project.contains(location) if self._project else not location.folder
 
     def _covers(self, location: Location) -> bool:
         return self._exclusion.covers_project(location)

@@ -72,7 +72,7 @@ class Call(NamedTuple):
 
     @property
     def files(self) -> dict[str, str]:
-        """For each file that it works on: "read", "edit" or "write"."""
+        """Each file that it works on, with "read", "edit" or "write"."""
         if patch := self.patch:
             found = _PATCHED_FILE.findall(patch)
             return {path.strip(): "write" if how == "Add File" else "edit" for how, path in found}
@@ -100,7 +100,7 @@ def from_text(record_id: int, text: str, tool: str | None = None, shape: Any = N
 
 
 def looks_like_a_call(text: str) -> bool:
-    """For an assistant's action that has no companion, and may be a subagent's words instead."""
+    """Return whether an action with no companion is a call, and not a subagent's words."""
     name = _TOOL.match(text)
     if not name:
         return False

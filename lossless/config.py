@@ -48,25 +48,25 @@ class Config(NamedTuple):
 
     @property
     def first_weekday(self) -> int:
-        """Monday is 0."""
+        """The first day of the week, with Monday as 0."""
         return WEEKDAYS.index(self.week_start)
 
     def actor_for(self, role: str) -> str:
         return {"user": self.user_name, "assistant": self.assistant_name}.get(role, "system")
 
     def default_session(self, ts: str, project: str | None = None) -> str:
-        """The session of a line of this time that names none."""
+        """Return the session of a line of this time that names none."""
         return default_session(datetime.fromisoformat(ts).astimezone(self.zone).date(), project)
 
     def excludes(self, file: str) -> bool:
-        """Whether a file is at or under an `exclude` entry."""
+        """Return whether a file is at or under an `exclude` entry."""
         return bool(self.exclude) and self.exclusion().covers(file)
 
     def excludes_project(self, location: Location) -> bool:
         return bool(self.exclude) and self.exclusion().covers_project(location)
 
     def excludes_any(self, paths: Iterable[str]) -> bool:
-        """For paths that may each be a file or a project's folder."""
+        """Return whether `exclude` covers any of these files or project folders."""
         return any(self.excludes_project(Location(path)) for path in paths)
 
     def exclusion(self) -> "Exclusion":

@@ -34,7 +34,7 @@ def without_colours(text: str) -> str:
 
 
 def inert(text: str) -> str:
-    """For a model: the text can neither close our wrapper nor open one of its own."""
+    """Escape text for a model, so that it can neither close our wrapper nor open its own."""
     text = visible(text)
     return re.sub(rf"(?i)<(?=\s*/?\s*{OWN_TAG})", "‹", text) if "<" in text else text
 
@@ -45,20 +45,20 @@ def one_line(text: str, width: int) -> str:
 
 
 def cut(text: str, start: int, width: int) -> str:
-    """So many characters of a text, with … at each end where there is more."""
+    """Return part of a text, with … at each end where there is more."""
     before = "…" if start else ""
     after = "…" if start + width < len(text) else ""
     return before + text[start : start + width] + after
 
 
 def as_json(value: Any, indent: int | None = None) -> str:
-    """Any script as it is. Only what a terminal would obey, or UTF-8 cannot hold, is escaped."""
+    """Return JSON that escapes only control characters and what UTF-8 cannot encode."""
     text = json.dumps(value, ensure_ascii=False, indent=indent)
     return re.sub(f"{_ACTIVE}|[\ud800-\udfff]", lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def counted(number: int, noun: str) -> str:
-    """Such as "1 line" or "2,000 lines"."""
+    """Return a count with its noun, such as "1 line" or "2,000 lines"."""
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
@@ -70,7 +70,7 @@ def tokens_used(tokens: "Tokens") -> str:
 
 
 def some_of(items: Sequence[object], most: int = 20, separator: str = " ") -> str:
-    """The first items, and an ellipsis if there are more."""
+    """Return the first items, and an ellipsis if there are more."""
     shown = [str(item) for item in items[:most]]
     if len(items) > most:
         shown.append("…")
@@ -105,7 +105,7 @@ def local_range(span: "Range", zone: tzinfo) -> str:
 
 
 def local_days(span: "Range", zone: tzinfo) -> str:
-    """Such as "Fri 24 July 2026", with the hours if it is less than a day."""
+    """Format a range as in "Fri 24 July 2026", with the hours if it is less than a day."""
     start, end = (parse_ts(ts).astimezone(zone) for ts in (span.start, span.end))
     last = end - timedelta.resolution
     first_day, last_day = (f"{day:%a} {day.day} {day:%B %Y}" for day in (start, last))
@@ -115,12 +115,12 @@ def local_days(span: "Range", zone: tzinfo) -> str:
 
 
 def project_name(folder: str) -> str:
-    """The last part of a path from any system."""
+    """Return the last part of a path from any system."""
     return folder.replace("\\", "/").rstrip("/").rpartition("/")[2] or folder
 
 
 def how_it_was_read(result: "Result | Sessions", zone: tzinfo) -> list[str]:
-    """A line each for the time, the words and every note."""
+    """Return a line each for the time, the words and every note."""
     lines = []
     if result.range:
         phrase = "" if result.range.phrase == NARROWED else f'"{result.range.phrase}" is '
@@ -131,7 +131,7 @@ def how_it_was_read(result: "Result | Sessions", zone: tzinfo) -> list[str]:
 
 
 def labels(line: "Hit | Line", zone: tzinfo) -> list[str]:
-    """What sets a line apart from speech that matches inside the range."""
+    """Return what sets a line apart from speech that matches inside the range."""
     found = [] if line.type == "text" else [line.type]
     if line.withdrawn:
         found.append("withdrawn")
@@ -149,7 +149,7 @@ def labels(line: "Hit | Line", zone: tzinfo) -> list[str]:
 
 
 def whereabouts(session: "Session") -> str:
-    """A line's project and session, in the forms that the filters take."""
+    """Return a line's project and session, in the forms that the filters take."""
     where = f"session {one_line(session.short_id, 60)}"
     if session.project:
         where = f"{one_line(project_name(session.project), 40)}, {where}"
@@ -157,7 +157,7 @@ def whereabouts(session: "Session") -> str:
 
 
 def folded(line: "Line", width: int) -> str:
-    """A tool's call or result on one line. A path in it loses its start, not its file's name."""
+    """Format a call or result on one line. A path loses its start, not its file's name."""
     text = re.sub(
         r"(?<![\w/.:])(?:~|[A-Za-z]:)?(?:[/\\][^\s/\\]+){2,}(?=(?:[/\\][^\s/\\]+){2})",
         "…",
@@ -171,7 +171,7 @@ def folded(line: "Line", width: int) -> str:
 def by_day_and_project(
     found: "Sessions", zone: tzinfo
 ) -> "dict[tuple[date, str | None], list[Session]]":
-    """Each conversation under the day on which it, or the range, ended. The order is kept."""
+    """Group conversations by project and by the day on which they, or the range, ended."""
     groups: dict[tuple[date, str | None], list[Session]] = {}
     for session in found:
         day = last_day(session, found.range, zone)
@@ -188,6 +188,6 @@ def last_day(session: "Session", span: "Range | None", zone: tzinfo) -> date:
 
 
 def by_priority(markers: "Iterable[Marker]") -> "list[Marker]":
-    """The most urgent first and, of equals, the newest."""
+    """Return the markers, the most urgent first and then the newest."""
     newest_first = sorted(markers, key=lambda marker: (marker.ts, marker.id), reverse=True)
     return sorted(newest_first, key=lambda marker: marker.urgency)

@@ -26,7 +26,7 @@ class NoModel(LosslessError):
 
 
 def nearest(word: str, choices: Iterable[str], most: int = 3) -> list[str]:
-    """The choices that are spelt most like the word. A path also goes by its last part."""
+    """Return the choices that are spelt most like the word. A path also goes by its last part."""
     from difflib import get_close_matches
 
     by_spelling = {
@@ -39,7 +39,7 @@ def nearest(word: str, choices: Iterable[str], most: int = 3) -> list[str]:
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the closest choice, with a leading space, or nothing."""
+    """Return a sentence that offers the closest choice, with a leading space, or nothing."""
     closest = nearest(word, choices, most=1)
     return f' Did you mean "{closest[0]}"?' if closest else ""
 

@@ -79,7 +79,7 @@ class Exclusion:
         self._real_folder = cache(os.path.realpath)
 
     def covers(self, path: str) -> bool:
-        """Whether a folder, a file or a plain name is at or under an entry."""
+        """Return whether a folder, a file or a plain name is at or under an entry."""
         if not self._pattern or "\0" in path:
             return False
         path = os.path.expanduser(path)
@@ -95,7 +95,7 @@ class Exclusion:
         return any(in_any_case) and _ignores_case(path)
 
     def covers_project(self, location: Location) -> bool:
-        """Whether it covers a folder, or the repository of which that is a worktree."""
+        """Return whether it covers a folder, or the repository of which that is a worktree."""
         folder = location.folder
         if not (self._pattern and folder):
             return False
@@ -124,7 +124,7 @@ def _existing(pattern: str) -> list[str]:
 
 
 def _worktrees_of(repository: str) -> list[str]:
-    """Git lists a deleted worktree until it is pruned."""
+    # Git lists a deleted worktree until it is pruned.
     folders = []
     for link in Path(repository).glob(".git/worktrees/*/gitdir"):
         with suppress(OSError, ValueError):
@@ -134,7 +134,7 @@ def _worktrees_of(repository: str) -> list[str]:
 
 
 def _as_regex(pattern: str) -> str:
-    """It is taken both as written and as a glob, since a folder's name may hold brackets."""
+    # It is taken both as written and as a glob, since a folder's name may hold brackets.
     folder = projects.tidy(pattern) + "/"
     anywhere = "" if projects.is_path(pattern) else "(?:.*/)?"
     return f"{anywhere}(?:{re.escape(folder)}|{translate(folder + '*')})"

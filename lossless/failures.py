@@ -9,13 +9,13 @@ from lossless.home import Home
 from lossless.record import is_real_timestamp, json_line, now_ts
 
 _FILE = "failures.jsonl"
-_MOST_BYTES = 100_000
+_MAX_BYTES = 100_000
 
 
 def record(home: Home, origin: str, message: str) -> None:
     with suppress(OSError, LosslessError):
         path = home.cache(_FILE)
-        is_full = path.exists() and path.stat().st_size > _MOST_BYTES
+        is_full = path.exists() and path.stat().st_size > _MAX_BYTES
         with open(path, "wb" if is_full else "ab", opener=private) as file:
             # On a line of its own, even after a write that was cut short.
             file.write(

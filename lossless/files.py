@@ -19,7 +19,7 @@ if sys.platform == "win32":
         msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
 
     def sync_folder(folder: Path) -> None:
-        """Windows cannot open a folder, and journals its entries itself."""
+        """Do nothing: Windows cannot open a folder, and journals its entries itself."""
 
 else:
     import fcntl
@@ -39,7 +39,7 @@ _PAUSES_ON_WINDOWS = (0.01, 0.05, 0.2, 0.5, 1)
 
 
 def private(path: str | Path, flags: int) -> int:
-    """An opener for files that only their owner may read."""
+    """Open a file that only its owner may read. Pass it to `open` as `opener`."""
     return os.open(path, flags, 0o600)
 
 
@@ -101,7 +101,7 @@ def append_lines(path: Path, chunks: Iterable[bytes]) -> None:
 
 
 def replace_file(path: Path, content: bytes, *, durable: bool = True) -> None:
-    """Readers see the old content or the new, never a part."""
+    """Replace a file atomically: readers see the old content or the new, never a part."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.draft")
     try:
         with open(draft, "wb", opener=private) as file:
@@ -109,7 +109,7 @@ def replace_file(path: Path, content: bytes, *, durable: bool = True) -> None:
             file.flush()
             if durable:
                 _sync(file.fileno())
-        _patiently(os.replace, draft, path)
+        _retry_on_windows(os.replace, draft, path)
         if durable:
             sync_folder(path.parent)
     except OSError as error:
@@ -117,8 +117,8 @@ def replace_file(path: Path, content: bytes, *, durable: bool = True) -> None:
         raise cannot_write(path, error) from error
 
 
-def _patiently(change: Callable[..., object], *arguments: object) -> None:
-    """Windows refuses to replace or delete a file while a reader or a virus scanner has it open."""
+def _retry_on_windows(change: Callable[..., object], *arguments: object) -> None:
+    # Windows refuses to replace or delete a file while a reader or a virus scanner has it open.
     for pause in _PAUSES_ON_WINDOWS if os.name == "nt" else ():
         try:
             change(*arguments)
@@ -129,7 +129,7 @@ def _patiently(change: Callable[..., object], *arguments: object) -> None:
 
 
 def read_bytes(path: Path) -> bytes:
-    """A file's content, or nothing if there is no such file."""
+    """Return a file's content, or nothing if there is no such file."""
     try:
         return path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
@@ -137,7 +137,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_cache(path: Path) -> bytes:
-    """A disposable file's content, or nothing if it cannot be read."""
+    """Return a disposable file's content, or nothing if it cannot be read."""
     try:
         return path.read_bytes()
     except OSError:
@@ -145,7 +145,7 @@ def read_cache(path: Path) -> bytes:
 
 
 def read_objects(path: Path) -> list[dict[str, Any]]:
-    """The JSON objects of one of our own line files, passing over torn lines."""
+    """Return the JSON objects of one of our own line files, passing over torn lines."""
     return objects_in(read_bytes(path))
 
 
@@ -159,14 +159,14 @@ def objects_in(content: bytes) -> list[dict[str, Any]]:
     return objects
 
 
-def sealed(state: dict[str, Any]) -> bytes:
-    """A line of JSON behind its checksum, for a disposable file."""
+def with_checksum(state: dict[str, Any]) -> bytes:
+    """Return a line of JSON behind its checksum, for a disposable file."""
     content = json.dumps(state).encode()
     return b"%08x %s\n" % (zlib.crc32(content), content)
 
 
-def unsealed(line: bytes) -> dict[str, Any]:
-    """What `sealed` was given, or nothing if the line is damaged."""
+def from_checksummed(line: bytes) -> dict[str, Any]:
+    """Return what `with_checksum` was given, or nothing if the line is damaged."""
     checksum, _, content = line.rstrip(b"\r\n").partition(b" ")
     if not content or checksum != b"%08x" % zlib.crc32(content):
         return {}
@@ -175,12 +175,12 @@ def unsealed(line: bytes) -> dict[str, Any]:
 
 
 def read_state(path: Path) -> dict[str, Any]:
-    """A disposable state file; a missing or damaged one is empty."""
-    return unsealed(read_cache(path))
+    """Return a disposable state file's content, or nothing if it is missing or damaged."""
+    return from_checksummed(read_cache(path))
 
 
 def write_state(path: Path, state: dict[str, Any]) -> None:
-    replace_file(path, sealed(state), durable=False)
+    replace_file(path, with_checksum(state), durable=False)
 
 
 def remove(path: Path) -> None:
@@ -190,11 +190,11 @@ def remove(path: Path) -> None:
 
         shutil.rmtree(path, ignore_errors=True)
     else:
-        _patiently(path.unlink, True)
+        _retry_on_windows(path.unlink, True)
 
 
 def signature_of(path: str | Path) -> str:
-    """A file's signature, or nothing if there is no such file."""
+    """Return a file's signature, or nothing if there is no such file."""
     try:
         return signature(os.stat(path))
     except FileNotFoundError:
@@ -202,7 +202,7 @@ def signature_of(path: str | Path) -> str:
 
 
 def signature(stat: os.stat_result) -> str:
-    """Changes with the content. The change time exposes an edit that restores the mtime."""
+    """Return a text that changes with the file's content, even if its mtime is restored."""
     return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}:{stat.st_ino}"
 
 

@@ -15,7 +15,7 @@ StrPath = str | os.PathLike[str]
 
 
 def locate(path: StrPath | None = None) -> Path:
-    """The given folder, else $LOSSLESS_HOME, else the person's data folder."""
+    """Return the given folder, else $LOSSLESS_HOME, else the person's data folder."""
     path = path or os.environ.get("LOSSLESS_HOME")
     if not path:
         from platformdirs import user_data_dir
@@ -43,13 +43,13 @@ class Home:
         self._exists = False
 
     def exists(self) -> bool:
-        """Whether there is a memory here. Refuses one that this release cannot read."""
+        """Return whether there is a memory here. Raise if this release cannot read it."""
         if not self._exists:
-            self._exists = self.format_version() is not None or self._holds_day_files()
+            self._exists = self.format_version() is not None or self._contains_day_files()
         return self._exists
 
     def format_version(self) -> int | None:
-        """The version that the home states, or None if it has no format file."""
+        """Return the version that the home states, or None if it has no format file."""
         path = self.root / FORMAT_FILE
         try:
             stated = path.read_text("utf-8-sig", "replace").strip()
@@ -94,13 +94,13 @@ class Home:
             self.root.chmod(0o700)
 
     def is_another_folder(self) -> bool:
-        """Whether the folder holds files of its own, and no memory."""
+        """Return whether the folder holds files of its own, and no memory."""
         if self.exists() or not self.root.is_dir():
             return False
         return any(name != self.config.name and name[0] != "." for name in os.listdir(self.root))
 
     def cache(self, *parts: str) -> Path:
-        """A path under index/ whose folder exists, even if index/ was deleted a moment ago."""
+        """Return a path under index/, and create its folder if need be."""
         path = self.index.joinpath(*parts)
         self._make_folder(self.index)
         self._make_folder(path.parent)
@@ -123,8 +123,8 @@ class Home:
     def state_format(self) -> None:
         replace_file(self.root / FORMAT_FILE, b"%d\n" % FORMAT_VERSION)
 
-    def _holds_day_files(self) -> bool:
-        """True for a copy of a home that came without its format file."""
+    def _contains_day_files(self) -> bool:
+        # True for a copy of a home that came without its format file.
         for path in self.log.glob("????-??-??.jsonl"):
             try:
                 with path.open("rb") as file:

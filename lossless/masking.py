@@ -99,8 +99,8 @@ def find(text: str) -> list[Found]:
     """Return the secrets in a text, in order and never overlapping."""
     lowered = text.lower()
     candidates = list(_vendor_keys(text))
-    for clues, rule in _RULES:
-        if any(clue in lowered for clue in clues):
+    for keywords, rule in _RULES:
+        if any(keyword in lowered for keyword in keywords):
             candidates += rule(text)
     found: list[Found] = []
     for each in sorted(candidates, key=lambda each: each.start):
@@ -144,17 +144,17 @@ def mask_all(texts: Iterable[str]) -> list[str]:
 
 
 def is_distinctive(value: str) -> bool:
-    """Whether a secret is unlikely to stand anywhere as an ordinary word or number."""
+    """Return whether a secret is unlikely to stand anywhere as an ordinary word or number."""
     return len(value) >= 7 and not value.isdigit() and _is_odd(value)
 
 
 def _is_odd(value: str) -> bool:
-    """Whether it has a digit, a symbol or a mix of cases that no word or name has."""
+    """Return whether it has a digit, a symbol or a mix of cases that no word or name has."""
     return _is_random(value) or bool(re.search(r"\d|[!#%&*+=?@^~$|].|[#%&*+=@^~$]", value))
 
 
 def _is_random(value: str) -> bool:
-    """Whether a long run in it is hexadecimal, or changes case and kind too often to be words."""
+    """Return whether a long run is hexadecimal, or too mixed to be words."""
     for run in re.findall("[A-Za-z0-9]{10,}", value):
         pieces = len(re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", run))
         has_few_vowels = len(re.findall("[aeiouAEIOU]", run)) < 0.28 * len(run)
@@ -175,7 +175,7 @@ def _vendor_keys(text: str) -> Iterator[Found]:
 
 
 def _private_keys(text: str) -> Iterator[Found]:
-    """Lines may be numbered, indented or escaped, and either end may have been cut off."""
+    # Lines may be numbered, indented or escaped, and either end may have been cut off.
     line = r"[A-Za-z0-9+/]{40,}+={0,2}"
     marker = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
     whole = rf"-----BEGIN {marker}(?:.{{0,200}}?{line})(?:.{{0,40}}?{line})*+"
@@ -209,7 +209,10 @@ class _Value(NamedTuple):
 
     @classmethod
     def of(cls, match: re.Match[str], ending: str) -> "_Value":
-        """`ending` matches what follows a value without quotes, and is no part of it."""
+        """Read a value.
+
+        `ending` matches what follows a value without quotes, and is no part of it.
+        """
         groups = match.groupdict()
         name = next(n for n in ("wide", "quoted", "bracketed", "bare") if groups.get(n))
         text = re.sub(ending, "", match[name]) if name == "bare" else match[name]
@@ -228,7 +231,7 @@ class _Value(NamedTuple):
 
 
 def _assignments(text: str) -> Iterator[Found]:
-    """Such as a line of `.env`, a JSON field, a header, or a URL's parameter."""
+    """Yield secrets assigned in a line of `.env`, a JSON field, a header or a URL's parameter."""
     for match in re.finditer(_ASSIGNMENT, text):
         before = text[max(match.start() - 40, 0) : match.start()]
         name = re.split(r"[^\w-]", before)[-1] + match["name"]
@@ -252,7 +255,7 @@ def _assignments(text: str) -> Iterator[Found]:
 
 
 def _is_password(name: str, value: str, *, is_told: bool) -> bool:
-    """`is_told` says that its place leaves little doubt, so that a plain word counts too."""
+    # `is_told` says that its place leaves little doubt, so that a plain word counts too.
     if name.lower().startswith("pin"):
         return value.isdigit()
     if re.search(r"(?i)password|^[\d.]+m?s\Z", value) and not re.search(
@@ -265,7 +268,7 @@ def _is_password(name: str, value: str, *, is_told: bool) -> bool:
 
 
 def _is_token(value: str, *, is_named: bool, is_setting: bool) -> bool:
-    """A name such as `cache_key` says less than `api_key`, so its value has to say more."""
+    # A name such as `cache_key` says less than `api_key`, so its value has to say more.
     if " " in value or len(value) < 8:
         return False
     if is_named:

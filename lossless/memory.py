@@ -54,9 +54,13 @@ class Memory:
         create: bool = True,
         embedder: Embedder | None = None,
     ) -> None:
-        """`timezone`, `languages` and `embedder` override config.toml.
+        """Open a memory.
 
-        Without `create`, a home that is not there reads as empty until something is written.
+        :param home: Its folder. Default: $LOSSLESS_HOME, else your data folder.
+        :param timezone: A name such as "Asia/Tokyo", in place of the one in config.toml.
+        :param languages: Codes such as "en" for time phrases, in place of those in config.toml.
+        :param create: Make the folder now. Otherwise it reads as empty until the first write.
+        :param embedder: Your own embedding model, in place of the one in config.toml.
         """
         self._home = Home(locate(home))
         if create:
@@ -115,9 +119,22 @@ class Memory:
         until: datetime | date | str | None = None,
         asked_in: StrPath | None = None,
     ) -> Result:
-        """Answer with verbatim lines: by time, then by words, and only then by meaning.
+        """Return the lines that answer a question: by time, then words, then meaning.
 
-        `asked_in` is the folder of a conversation in progress, which is then no part of the past.
+        :param query: A time, some words or both, such as "budget last week".
+        :param limit: The most lines to return, or None for all.
+        :param now: The moment from which times such as "yesterday" are counted.
+        :param semantic: Whether to search by meaning: "auto", "always" or "off".
+        :param offset: How many results to skip.
+        :param actor: Only lines by this speaker.
+        :param role: Only "user", "assistant" or "system" lines.
+        :param type: Only "text" (speech), "action" (tool calls and results) or "meta" lines.
+        :param session: Only this conversation, by its id or the start of it.
+        :param project: Only this project, by its folder or its name.
+        :param source: Only conversations from this format, such as "claude-code".
+        :param since: Only lines from this datetime, date or time phrase on.
+        :param until: Only lines up to this one. A day is included, and an instant is not.
+        :param asked_in: The folder of a conversation in progress, whose lines are left out.
         """
         from lossless.recall import answer
         from lossless.recall.question import Question, moment_of_asking
@@ -141,7 +158,15 @@ class Memory:
         asked_in: StrPath | None = None,
         **filters: Any,
     ) -> Sessions:
-        """Conversations by time, by words or both: the latest first or, with words, the best."""
+        """Return conversations: the latest first or, with words, the best first.
+
+        :param query: A time, some words or both.
+        :param limit: The most conversations to return, or None for all.
+        :param offset: How many results to skip.
+        :param now: The moment from which times such as "yesterday" are counted.
+        :param asked_in: The folder of a conversation in progress, whose lines are left out.
+        :param filters: Any of the filters that `recall` takes, from `actor` to `until`.
+        """
         from lossless.browse import finding
         from lossless.recall.question import Question, moment_of_asking
         from lossless.scope.filters import Filters
@@ -151,7 +176,10 @@ class Memory:
         return self._read(lambda db: finding.find(db, question, self._config))
 
     def sessions_of(self, lines: Iterable[Line | Hit]) -> dict[str, Session]:
-        """The conversations in which these lines stand, by their `session`."""
+        """Return the conversations of these lines, by their `session`.
+
+        :param lines: Lines or hits, as `recall`, `lines` and `show` return them.
+        """
         from lossless.browse.sessions import describe
 
         names = {line.session for line in lines}
@@ -159,7 +187,11 @@ class Memory:
         return {name: found[well_formed(name)] for name in names if well_formed(name) in found}
 
     def lines(self, *, now: datetime | None = None, **filters: Any) -> Lines:
-        """Every record that passes the filters, in order of time, streamed."""
+        """Return every record that passes the filters, streamed in order of time.
+
+        :param now: The moment from which times such as "yesterday" are counted.
+        :param filters: Any of the filters that `recall` takes, from `actor` to `until`.
+        """
         from lossless.browse.reading import Lines
         from lossless.recall.question import moment_of_asking
         from lossless.scope.filters import Filters, compile_filters
@@ -174,7 +206,12 @@ class Memory:
     def mentions(
         self, since: datetime | date | str, until: datetime | date | str, *, limit: int = 50
     ) -> list[Hit]:
-        """Lines that speak of this time and were said at another, each with its `about`."""
+        """Return lines from other times that mention this one, each with its `about`.
+
+        :param since: The start of the time, as a datetime, a date or a time phrase.
+        :param until: Its end.
+        :param limit: The most lines to return.
+        """
         from lossless.browse import mentions
         from lossless.recall.question import moment_of_asking
         from lossless.scope.filters import end_of, start_of
@@ -192,9 +229,9 @@ class Memory:
     ) -> ModelView:
         """Return the memory as a model may read it: scoped, and with secrets masked.
 
-        `project` is the folder or the plain name of the project in which the model is asked.
-        `session` is the id of the conversation in progress. A server that does not know the
-        project gives the folder that it was `started_in`, which may turn out to be one.
+        :param project: The folder or the name of the project in which the model is asked.
+        :param session: The id of the conversation in progress.
+        :param started_in: A server's working folder, which is used if it turns out to be a project.
         """
         from lossless.model_view import ModelView
 
@@ -210,11 +247,12 @@ class Memory:
         project: StrPath | None = None,
         now: datetime | None = None,
     ) -> Context:
-        """Return what to remind a model of before it answers `prompt`. Often that is nothing.
+        """Return what to remind a model of before it answers. Often that is nothing.
 
-        `session` is the conversation in progress, whose own lines are never recalled. `project` is
-        the folder or the plain name of its project; other projects stay out unless
-        `recall_on_prompt` is "all". `now` is when the prompt is sent.
+        :param prompt: What the person is about to send.
+        :param session: The conversation in progress, whose own lines are never recalled.
+        :param project: Its folder or name. Others stay out unless `recall_on_prompt` is "all".
+        :param now: When the prompt is sent.
         """
         from lossless.audience import Audience
         from lossless.recall.question import moment_of_asking
@@ -233,9 +271,11 @@ class Memory:
         return self._read(remind)
 
     def show(self, id: int, around: int = 0, *, actions: bool = False) -> list[Line]:
-        """A record, with up to `around` lines of its session on each side.
+        """Return a record, with its neighbours in its conversation.
 
-        With `actions`, the tool calls and results between those lines come too.
+        :param id: The record's id.
+        :param around: How many lines to add on each side.
+        :param actions: Also return the tool calls and results between those lines.
         """
         from lossless.browse import reading
 
@@ -246,14 +286,20 @@ class Memory:
         return lines or [Line(id, *self._log.by_id([id])[id])]
 
     def calls_of(self, lines: Iterable[Line | Hit]) -> dict[int, Call]:
-        """Return, by each line's id, the call that it is or is a result of. Others are left out."""
+        """Return, by each line's id, the call that it is or is a result of.
+
+        :param lines: Lines or hits. Those that belong to no call are left out.
+        """
         from lossless.index import calls
 
         ids = [line.id for line in lines]
         return self._read(lambda db: calls.load(db, ids))
 
     def quoted_in(self, lines: Iterable[Line]) -> dict[int, list[Line]]:
-        """Return, by each line's id, the earlier lines that it gave a model. Most gave none."""
+        """Return, by each line's id, the earlier lines that it gave a model.
+
+        :param lines: Any lines. Those that quote nothing are left out.
+        """
         from lossless.display import local_time
         from lossless.log.quotations import cited_in
         from lossless.scope.sql import fetch
@@ -273,10 +319,14 @@ class Memory:
         exact: bool = False,
         **filters: Any,
     ) -> Iterator[str]:
-        """The speech that passes the filters, as pieces of a "markdown", "html" or "jsonl" file.
+        """Yield a file of the speech that passes the filters, in pieces.
 
-        Keys and passwords are masked in Markdown and HTML, unless it is to be `exact`.
         Raises BadInput if a filter matches nothing, so that no empty file passes for an export.
+
+        :param format: "markdown", "html" or "jsonl".
+        :param actions: Include tool calls and their results.
+        :param exact: Leave keys and passwords unmasked. JSON Lines always does.
+        :param filters: Any of the filters that `recall` takes, from `actor` to `until`.
         """
         from lossless.browse import export, sessions
 
@@ -295,7 +345,7 @@ class Memory:
             (each, partial(self.lines, **dict[str, Any](filters, session=each.session)))
             for each in sorted(found.values(), key=lambda each: each.first_ts)
         ]
-        setting = export.Setting(
+        setting = export.ExportContext(
             self.zone, self._home.blobs, kinds, not exact, self.calls_of, lambda i: self.show(i)[0]
         )
         return map(str.__str__, export.DOCUMENTS[format](conversations, setting))
@@ -303,8 +353,10 @@ class Memory:
     def digest(self, when: str = "", *, now: datetime | None = None, **filters: Any) -> Digest:
         """Return what was asked, done and left undone in a time, by project and session.
 
-        `when` is a time such as "yesterday". Without one it is the last day with any speech, unless
-        the filters name a time or a session. `now` is the moment from which `when` is counted.
+        :param when: A time such as "yesterday". Default: the last day with any speech, unless
+            the filters name a time or a session.
+        :param now: The moment from which times such as "yesterday" are counted.
+        :param filters: Any of the filters that `recall` takes, from `actor` to `until`.
         """
         from lossless.browse import digest
         from lossless.recall.question import Question, moment_of_asking
@@ -320,8 +372,11 @@ class Memory:
     ) -> list[Change]:
         """Return each change to a file, in any worktree, with its prompt and its diff.
 
-        The end of a `path` will do; AmbiguousPath has the `choices` if several files end so.
-        Without one, it is the changes to every file that pass the filters.
+        Raises AmbiguousPath, with the `choices`, if several files end in `path`.
+
+        :param path: A path or the end of one. Default: every file.
+        :param now: The moment from which times such as "yesterday" are counted.
+        :param filters: Any of the filters that `recall` takes, from `actor` to `until`.
         """
         from lossless.browse import file_history
 
@@ -341,9 +396,14 @@ class Memory:
         now: datetime | None = None,
         project: StrPath | None = None,
     ) -> str:
-        """Return a file's text at the end of `when`, rebuilt from the calls on it.
+        """Return a file's text at an earlier time, rebuilt from the calls on it.
 
         Raises LosslessError, naming the last time that is certain, rather than guess.
+
+        :param path: A path or the end of one.
+        :param when: A datetime, a date or a time phrase. The text is that at its end.
+        :param now: The moment from which times such as "yesterday" are counted.
+        :param project: Only look in this project.
         """
         from lossless.browse import file_history
         from lossless.recall.question import moment_of_asking
@@ -358,16 +418,19 @@ class Memory:
         return self._read(read)
 
     def retries(self, session: str) -> dict[int, int | None]:
-        """Return, by the id of each failed command in a session, its next call that worked."""
+        """Return, by the id of each failed command, its next call that worked, or None.
+
+        :param session: The conversation's id.
+        """
         from lossless.browse import retries
 
         found = self._read(lambda db: retries.failures(db, [session], FIRST_TS, LAST_TS))
         return {each.id: each.worked_at for each in found}
 
     def secrets(self, *, progress: Callable[[int, int], None] | None = None) -> Secrets:
-        """Find the keys and passwords in the log and the markers.
+        """Return the keys and passwords in the log and the markers.
 
-        `progress` is called with (bytes read, total bytes).
+        :param progress: Called with (bytes read, total bytes).
         """
         from lossless.health import secrets
 
@@ -375,12 +438,17 @@ class Memory:
         return secrets.find(self._log, progress)
 
     def database(self) -> Path:
-        """The index, brought up to date, for a SQLite client to read."""
+        """Bring the index up to date, and return its path for a SQLite client to read."""
         self._read(lambda db: None)
         return self._home.database
 
     def add_sql_functions(self, connection: Any, *, time_limit: float | None = None) -> None:
-        """Give a connection recall() and the others, whose time `time_limit` leaves out."""
+        """Add recall() and the other SQL functions to a connection.
+
+        :param connection: A SQLite connection.
+        :param time_limit: The seconds that its statements may take. The limit starts again
+            after a function has loaded the model or rebuilt the index.
+        """
         from lossless import sql_functions
 
         sql_functions.register(
@@ -388,13 +456,16 @@ class Memory:
         )
 
     def search_condition(self, words: str) -> tuple[str, dict[str, str]]:
-        """An SQL condition, with its parameters, for the rows of `records` that hold every word."""
+        """Return an SQL condition on `records`, and its parameters.
+
+        :param words: The words that a row must all contain.
+        """
         from lossless.recall.every_word import condition
 
         return self._read(lambda db: condition(db, words, self._config))
 
     def status(self) -> dict[str, Any]:
-        """Counts, span, sizes, freshness, vector coverage and recent failures."""
+        """Return counts, span, sizes, freshness, vector coverage and recent failures."""
         from lossless.health.status import status
 
         self._finish_forgetting()
@@ -410,10 +481,12 @@ class Memory:
         encoding: str | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> ImportReport:
-        """Add what the log lacks from these files and folders; "-" is standard input.
+        """Add what the log lacks, and return a report. Bad input is reported, not raised.
 
-        Input that cannot be read is reported, not raised. `progress` is called with (bytes read,
-        total bytes) as the import advances.
+        :param paths: Files and folders, or "-" for standard input.
+        :param notes: Also import Markdown and text files, as notes.
+        :param encoding: That of files with no byte order mark, such as "cp932". Default: UTF-8.
+        :param progress: Called with (bytes read, total bytes).
         """
         from lossless.importers.run import Importer
 
@@ -435,7 +508,14 @@ class Memory:
     ) -> int:
         """Add one record, and return its id once it is on disk.
 
-        `project` is a folder, or a plain name such as a character's. A session has only one.
+        :param text: What was said.
+        :param role: "user", "assistant" or "system".
+        :param session: The conversation's id. Default: one for each day and project.
+        :param actor: The speaker's name. Default: the role's name in config.toml.
+        :param type: "text", "action" or "meta".
+        :param model: The model that said it.
+        :param ts: When it was said. Default: now.
+        :param project: A folder, or a name such as a character's. A session has only one.
         """
         from lossless.importers.timestamps import TimeReader
         from lossless.log import admission
@@ -463,9 +543,13 @@ class Memory:
         text: str | Sequence[str] | None = None,
         confirm: Callable[[ForgetPlan], bool] | None = None,
     ) -> ForgetReport:
-        """Remove records, a session or a project for good, or take texts out of every record.
+        """Delete records permanently, or take texts out of them, and return a report.
 
-        `confirm` is shown what will change, and nothing does unless it returns true.
+        :param ids: Records to delete.
+        :param session: A conversation to delete.
+        :param project: A project whose conversations to delete.
+        :param text: One or more strings to take out of every record.
+        :param confirm: Called with the plan. Nothing changes unless it returns true.
         """
         from lossless.forgetting import order, run
 
@@ -475,7 +559,11 @@ class Memory:
     def forget_likewise(
         self, report: ImportReport, *, confirm: Callable[[ForgetPlan], bool] | None = None
     ) -> ForgetReport:
-        """Forget here what the home that was imported with this `report` has forgotten."""
+        """Forget here what an imported home has forgotten, and return a report.
+
+        :param report: What `import_paths` returned for that home.
+        :param confirm: Called with the plan. Nothing changes unless it returns true.
+        """
         from lossless.forgetting import order, run
 
         texts = report.strings_taken_out()
@@ -485,13 +573,19 @@ class Memory:
     # Upkeep
 
     def index(self, rebuild: bool = False) -> IndexReport:
-        """Bring the index of words and time level with the log. Never loads the model."""
+        """Update the index of words and time, and return a report. No model is loaded.
+
+        :param rebuild: Build it again from the whole log.
+        """
         self._home.create()
         self._finish_forgetting(must=True)
         return self._index.update(rebuild=rebuild)
 
     def embed(self, *, progress: Callable[[int, int], None] | None = None) -> EmbedReport:
-        """Give vectors to the speech that lacks them. Downloads the model on first use."""
+        """Embed the speech that lacks vectors, and return a report. May download the model.
+
+        :param progress: Called with (lines done, total lines).
+        """
         from lossless.index.embedding import embed
 
         self._before_writing()
@@ -517,9 +611,14 @@ class Memory:
         embed: bool = True,
         stop: Event | None = None,
     ) -> Iterator[WatchReport]:
-        """Keep importing, indexing and embedding until `stop` is set, and yield after each pass.
+        """Keep importing, indexing and embedding, and yield a report after each pass.
 
         It downloads no model. Raises Busy if the person runs a watcher on this home already.
+
+        :param once: Stop after one pass.
+        :param interval: The seconds between passes, or text such as "10m".
+        :param embed: Also make vectors.
+        :param stop: An event that ends it when set.
         """
         from threading import Event
 
@@ -531,7 +630,10 @@ class Memory:
         return watcher.passes(seconds, once=once)
 
     def verify(self, *, repair: bool = False) -> VerifyReport:
-        """Check the log, blobs and index against each other. A repair never drops a record."""
+        """Check the log, blobs and index against each other, and return a report.
+
+        :param repair: Also mend what can be mended. That never drops a record.
+        """
         from lossless.health.verify import verify
 
         if repair:

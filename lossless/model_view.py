@@ -60,13 +60,13 @@ class ModelView:
         self._asker = Asker(session or state.get("session"), state.get("prompt"), self._audience)
 
     def _is_a_project(self, folder: str) -> bool:
-        """A desktop chat client is started in some folder too, in which nobody has worked."""
+        # A desktop chat client is started in some folder too, in which nobody has worked.
         if repository_of(folder) or self._config.excludes_project(Location(folder)):
             return True
         query = "select distinct folder, repository, remote from sessions"
         locations = self._index.read(lambda db: db.execute(query).fetchall())
-        holds = Project(folder).holds
-        return not is_home_folder(folder) and any(holds(Location(*each)) for each in locations)
+        contains = Project(folder).contains
+        return not is_home_folder(folder) and any(contains(Location(*each)) for each in locations)
 
     def recall(
         self,
@@ -132,7 +132,7 @@ class ModelView:
         return block.render_block(Markers(self._index.home).all(), turns, now, block.DEFAULT_CHARS)
 
     def _released_notes(self, notes: list[str]) -> list[str]:
-        """A note may quote a marker."""
+        # A note may quote a marker.
         notes = list(map(mask, notes))
         if self._config.recall_on_request == "all":
             return notes

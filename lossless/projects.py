@@ -8,7 +8,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 _HOME_FOLDER = r"(?i)(?:[a-z]:|/mnt/[a-z])?(?:/(?:home|users|var/home)(?:/[^/]+)?|/root|/tmp|/)?|~"
-_HOLDERS_OF_PROJECTS = """
+_PROJECT_CONTAINERS = """
     code src source dev git github repos projects work workspace workspaces documents desktop
     downloads sites tmp
 """
@@ -36,7 +36,7 @@ def named(project: str | os.PathLike[str]) -> str:
 
 
 def is_path(project: str) -> bool:
-    """Whether it is a folder, on any system, and not a plain name."""
+    """Return whether it is a folder, on any system, and not a plain name."""
     return project.startswith(("/", "\\", "~")) or project[1:3] in (":/", ":\\")
 
 
@@ -57,10 +57,10 @@ def is_home_folder(folder: str) -> bool:
     return bool(re.fullmatch(_HOME_FOLDER, folder)) or folder == tidy(os.path.expanduser("~"))
 
 
-def may_hold_parts(folder: str) -> bool:
-    """Whether what lies under the folder may be parts of one project, and not several."""
-    is_holder = tidy(folder).rpartition("/")[2].lower() in _HOLDERS_OF_PROJECTS.split()
-    return not (is_holder or is_home_folder(folder))
+def may_be_one_project(folder: str) -> bool:
+    """Return whether what lies under the folder may be parts of one project, and not several."""
+    is_container = tidy(folder).rpartition("/")[2].lower() in _PROJECT_CONTAINERS.split()
+    return not (is_container or is_home_folder(folder))
 
 
 def repository_of(folder: str) -> str | None:
@@ -81,7 +81,7 @@ def repository_of(folder: str) -> str | None:
 
 
 def _main_checkout(checkout: Path) -> str:
-    """A worktree's .git file says "gitdir: <repository>/.git/worktrees/<name>"."""
+    # A worktree's .git file says "gitdir: <repository>/.git/worktrees/<name>".
     stated = (checkout / ".git").read_text("utf-8").removeprefix("gitdir:").strip()
     git_folder = Path(os.path.normpath(checkout / stated))
     if git_folder.parent.name != "worktrees":
@@ -93,7 +93,7 @@ def _main_checkout(checkout: Path) -> str:
 def repository_by_path(folder: str) -> str | None:
     """Return the repository that a worktree's path names, as in shop/.claude/worktrees/x."""
     worktree = re.fullmatch(_WORKTREE, folder) if "worktrees" in folder else None
-    if not worktree or codex_worktree_name(folder) or not may_hold_parts(worktree[1]):
+    if not worktree or codex_worktree_name(folder) or not may_be_one_project(worktree[1]):
         return None
     return None if tidy(worktree[1]).rpartition("/")[2].startswith(".") else worktree[1]
 
@@ -119,7 +119,7 @@ def remotes_of(repository: str) -> set[str]:
 
 
 def has_worktree(repository: str, location: Location) -> bool:
-    """Whether a Codex worktree that is gone was this repository's: by remote, or else by name."""
+    """Return whether a deleted Codex worktree was this repository's, by remote or name."""
     name = codex_worktree_name(location.folder or "")
     if name is None:
         return False
@@ -135,8 +135,8 @@ class Project:
         self._repository = repository_of(folder) or repository_by_path(folder)
         self._root = self._repository and _comparable(self._repository)
 
-    def holds(self, location: Location) -> bool:
-        """Whether a session that began there belongs to this project."""
+    def contains(self, location: Location) -> bool:
+        """Return whether a session that began there belongs to this project."""
         if not location.folder:
             return False
         folder = _comparable(location.folder)
@@ -151,7 +151,9 @@ class Project:
             return is_inside or has_worktree(self._repository, location)
         # Outside a repository, a folder's subfolders may each be a project of their own.
         outer = _comparable(root) if root else folder
-        return outer == self._folder or (outer in parents(self._folder) and may_hold_parts(outer))
+        return outer == self._folder or (
+            outer in parents(self._folder) and may_be_one_project(outer)
+        )
 
 
 def _comparable(project: str) -> str:

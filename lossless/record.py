@@ -123,7 +123,7 @@ class Record(NamedTuple):
 
     @classmethod
     def on_day(cls, day: str, line: bytes) -> "Record":
-        """The record on a line of this day's file."""
+        """Return the record on a line of this day's file."""
         record = cls.from_line(line)
         if not record.ts.startswith(day):
             raise BadInput(f"Its time, {record.ts}, belongs to another day's file.")
@@ -165,7 +165,7 @@ class Line(NamedTuple):
 
 
 def blobs_in(kind: str, text: str) -> list[str]:
-    """A reference ends a line of a record that is not speech; people only talk about them."""
+    """Return the blobs that a text refers to. A reference ends a line, and is never speech."""
     if kind == "text" or "[blobs/" not in text:
         return []
     return re.findall(rf"(?m)\[blobs/({BLOB_NAME})\]$", text)
@@ -176,7 +176,7 @@ def without_queue_prefix(text: str) -> str:
 
 
 def superseded(records: Iterable[tuple[int, Record]]) -> set[int]:
-    """The ids of those among one day's records that call a prompt unsent which was sent later."""
+    """Return the ids of a day's records that call a prompt unsent which was sent later."""
     unsent: dict[tuple[str, str], list[int]] = {}
     sent = []
     for record_id, record in records:
@@ -189,13 +189,13 @@ def superseded(records: Iterable[tuple[int, Record]]) -> set[int]:
 
 
 def session_facts(ts: str, session: str, facts: dict[str, Any]) -> Record:
-    """The record that states a session's `source`, `project` or `title`."""
+    """Return the record that states a session's `source`, `project` or `title`."""
     text = f"{SESSION_FACTS_PREFIX}{_encode(facts)}}}"
     return Record(ts, OWN_ACTOR, "system", "meta", text, None, session)
 
 
 def default_session(day: date, project: str | None = None) -> str:
-    """Lines that name no session make one conversation for each local day and project."""
+    """Return the session for lines that name none: one for each local day and project."""
     return f"chat-{day}-{project}" if project else f"chat-{day}"
 
 
@@ -222,7 +222,7 @@ def merged_facts(statements: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 def is_replay(record: Record, facts: Mapping[str, str]) -> bool:
-    """Whether it may be another conversation's line, which Codex copied when this one began."""
+    """Return whether Codex may have copied it from another conversation."""
     if record.type != "meta" or facts.get("source") != "codex" or record.is_bookkeeping:
         return False
     return parse_ts(record.ts) <= parse_ts(facts["began"]) + REPLAY_BURST
@@ -235,7 +235,7 @@ def folder_at(ts: str, facts: Mapping[str, str]) -> str | None:
 
 
 def facts_in(text: str) -> dict[str, str]:
-    """What the text of a `session_facts` record states. Nothing, if it cannot be read."""
+    """Return what the text of a `session_facts` record states. Nothing, if it cannot be read."""
     try:
         stated = json.loads(text)["about_session"].items()
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -288,7 +288,7 @@ def parse_ts(ts: str) -> datetime:
 
 
 def is_real_timestamp(value: object) -> bool:
-    """For a value from a file that may be damaged."""
+    """Return whether a value from a file that may be damaged is a timestamp."""
     try:
         return isinstance(value, str) and storable_ts(parse_ts(value)) == value
     except (ValueError, OverflowError):
@@ -296,7 +296,7 @@ def is_real_timestamp(value: object) -> bool:
 
 
 def just_after(ts: str) -> str:
-    """The exclusive end of a range that holds this instant."""
+    """Return the exclusive end of a range that holds this instant."""
     return format_ts(parse_ts(ts) + datetime.resolution)
 
 
@@ -314,13 +314,13 @@ def make_id(day: str, line: int) -> int:
 
 
 def id_bounds(day: str) -> tuple[int, int]:
-    """The lowest and highest id that a day, or a timestamp's day, can hold."""
+    """Return the lowest and highest id that a day, or a timestamp's day, can hold."""
     lowest = make_id(day, 0)
     return lowest, lowest | LAST_LINE
 
 
 def split_id(record_id: int) -> tuple[str, int]:
-    """The day and the line number, counted from 1, that an id stands for."""
+    """Return the day and the line number, counted from 1, that an id stands for."""
     if not 0 < record_id < 1 << 44:
         raise no_such_record(record_id)
     day = date.fromordinal((record_id >> LINE_BITS) + _EPOCH_ORDINAL)

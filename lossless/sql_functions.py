@@ -72,12 +72,12 @@ def _answer(memory: Searchable, query: Any, limit: Any, options: Any) -> dict[st
 
 
 def _number(value: Any) -> Any:
-    """Parameters from a form are text."""
+    # Parameters from a form are text.
     return int(value) if isinstance(value, str) and value.strip().isdecimal() else value
 
 
 def _options(memory: Searchable, text: Any) -> dict[str, Any]:
-    """An empty value counts as not given, since that is what an empty field of a form sends."""
+    # An empty value counts as not given, since that is what an empty field of a form sends.
     try:
         given = json.loads(text or "{}")
         options = {key: value for key, value in given.items() if value not in (None, "")}
@@ -103,7 +103,7 @@ def _options(memory: Searchable, text: Any) -> dict[str, Any]:
 def _off_the_clock(
     function: Callable[..., Any], connection: Any, limit: float
 ) -> Callable[..., Any]:
-    """Loading the model or rebuilding the index must not use up the statement's time limit."""
+    # Loading the model or rebuilding the index must not use up the statement's time limit.
 
     @wraps(function)
     def timed(*arguments: Any) -> Any:

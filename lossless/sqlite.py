@@ -74,12 +74,12 @@ def in_memory() -> Connection:
 
 
 def is_damage(error: Exception) -> bool:
-    """Whether rebuilding the file would cure this error, as it would not a full disk."""
+    """Return whether rebuilding the file would cure this error, as it would not a full disk."""
     return any(sign in str(error).lower() for sign in _SIGNS_OF_DAMAGE)
 
 
 def is_passing(error: Exception, path: Path) -> bool:
-    """Whether an error in writing this file is the fault of its surroundings."""
+    """Return whether an error in writing this file is the fault of its surroundings."""
     message = str(error).lower()
     if any(sign in message for sign in _FORBIDDEN):
         # A damaged header also makes a file read-only.

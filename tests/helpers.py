@@ -86,7 +86,7 @@ def turns(count, day="2026-07-20", prefix="line", **fields):
     ]
 
 
-def files_holding(folder, text):
+def files_containing(folder, text):
     return [p for p in Path(folder).rglob("*") if p.is_file() and text.encode() in p.read_bytes()]
 
 

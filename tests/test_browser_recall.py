@@ -129,7 +129,7 @@ def test_near_and_exact_plans_come_first_and_lead_to_their_lines(page, sample):
     sample.append("The next quarter I took the class again, and I will next month too")
     sample.append("the vet is the day after tomorrow")
     page.goto("/")
-    page.locator(".spoken-of .said").first.click()
+    page.locator(".mentions .said").first.click()
     expect(page.locator(":target")).to_contain_text("the vet")
 
 

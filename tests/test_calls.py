@@ -9,7 +9,7 @@ from helpers import (
     DATA,
     Rollout,
     claude_line,
-    files_holding,
+    files_containing,
     grown,
     ids_of,
     logged,
@@ -129,7 +129,7 @@ def test_forgetting_takes_the_companions_and_a_new_import_brings_none_back(memor
     assert all(
         record["text"].startswith("[forgotten ") for record in logged(memory, companions=True)
     )
-    assert files_holding(memory.home, "0a1b2c3") == []
+    assert files_containing(memory.home, "0a1b2c3") == []
 
 
 def test_another_home_gives_its_facts_to_the_right_lines(memory):
@@ -339,7 +339,7 @@ def test_a_home_of_format_2_claims_nothing_until_a_new_import_mends_it(home):
     )
     assert query(memory, kept) == query(afresh, kept)
     for forgotten in ("striped kiln", "How wet should", "Moved it"):
-        assert files_holding(home, forgotten) == []
+        assert files_containing(home, forgotten) == []
     stored = logged(memory, companions=True)
     memory.import_paths(sources)
     assert logged(memory, companions=True) == stored

@@ -10,7 +10,7 @@ from helpers import (
     as_format_2_stored,
     call_tools,
     claude_line,
-    files_holding,
+    files_containing,
     ids_of,
     logged,
     made_up,
@@ -58,7 +58,7 @@ def test_forgetting_reaches_a_fork(memory, parent, fork, order, how):
     (original,) = (line.id for line in memory.lines(type="text") if KEY in line.text)
     memory.forget(**{how: {"session": parent.id, "ids": [original], "text": KEY}[how]})
     memory.import_paths([fork.path, parent.path])
-    assert files_holding(memory.home, KEY) == []
+    assert files_containing(memory.home, KEY) == []
     assert said(memory).count("mend the styles") == 1
 
 
@@ -121,7 +121,7 @@ def test_forgetting_reaches_the_quotations_in_an_old_home(memory, how):
         as_format_2_stored(memory, ("2026-07-01T10:00:00", "system", "meta", text, "later", actor))
     chosen = {"session": "old", "ids": [x.id for x in memory.lines(type="text")], "text": KEY}
     memory.forget(**{how: chosen[how]})
-    assert files_holding(memory.home, KEY[:12] if how == "text" else "zebrafever") == []
+    assert files_containing(memory.home, KEY[:12] if how == "text" else "zebrafever") == []
     assert len(ids_of(memory, "the kiln is hot today")) == 1
 
 
@@ -149,7 +149,7 @@ def test_another_sessions_title_goes_with_that_session(memory, order):
         assert memory.sessions(session="old").sessions[0].title == "Zebrafever diagnosis"
     memory.forget(session="old")
     memory.import_paths(write("p/new.jsonl", lines))
-    assert (files_holding(memory.home, "ebrafever"), said(memory)) == ([], ["mend the styles"])
+    assert (files_containing(memory.home, "ebrafever"), said(memory)) == ([], ["mend the styles"])
 
 
 @pytest.mark.parametrize("how", ["ids", "text"])
@@ -159,7 +159,7 @@ def test_a_title_that_was_cut_from_a_line_goes_with_it(memory, how):
     memory.import_paths(source)
     memory.forget(**{how: {"ids": ids_of(memory, KEY), "text": KEY}[how]})
     assert memory.import_paths(source).added == 0
-    assert files_holding(memory.home, KEY[:12]) == []
+    assert files_containing(memory.home, KEY[:12]) == []
 
 
 def test_forgetting_a_project_names_the_sessions_in_its_subfolders(memory):
@@ -179,7 +179,7 @@ def test_forgetting_a_line_touches_one_row_and_leaves_no_trace(memory):
     for day in (20, 21, 22):
         secret = f"zq9secret{day}k0001"
         memory.forget(**({"text": secret} if day == 21 else {"ids": ids_of(memory, secret)}))
-        assert files_holding(memory.home, secret[-8:]) == []
+        assert files_containing(memory.home, secret[-8:]) == []
         last = memory.status()["last_pass"]
         assert (last["kind"], last["rows"]) == ("incremental", 1)
     assert (memory.verify().ok, len(logged(memory))) == (True, 4500)

@@ -9,7 +9,7 @@ from helpers import (
     Rollout,
     claude_line,
     configure,
-    files_holding,
+    files_containing,
     git,
     repository,
     run,
@@ -96,7 +96,7 @@ def test_a_fork_begun_elsewhere_brings_nothing_of_its_parent(memory):
     parent = Rollout("10:00:00", "/srv/client").turn("10:00:01", "the merger price")
     fork = Rollout("10:10:00", parent=parent).turn("10:12:00", "mend the styles")
     lossless.Memory(memory.home).import_paths(fork.path)
-    assert (said(memory)[0], files_holding(memory.home, "merger")) == ("mend the styles", [])
+    assert (said(memory)[0], files_containing(memory.home, "merger")) == ("mend the styles", [])
 
 
 def test_what_was_stored_earlier_is_kept_from_models_and_not_from_the_person(memory, tmp_path):

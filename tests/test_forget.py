@@ -14,7 +14,7 @@ from helpers import (
     TRANSCRIPTS,
     Transcript,
     claude_line,
-    files_holding,
+    files_containing,
     fire,
     ids_of,
     jsonl,
@@ -54,14 +54,14 @@ def test_forget_leaves_no_trace_and_nothing_brings_it_back(memory, serve):
     assert SECRET in run("forget", before[1].id, input="n\n", status=1).output
     assert SECRET in said(memory)[1]
     assert "source transcript" in run("forget", before[1].id, input="y\n").output
-    assert files_holding(memory.home, SECRET[3:]) == []
+    assert files_containing(memory.home, SECRET[3:]) == []
     assert memory.recall("2026-07-20").hits == [before[0], before[2]]
 
     memory.import_paths(source)
     (backup.home / "lll.jsonl").unlink()  # a marker of its own, which was never forgotten
     memory.import_paths(backup.home)
     memory.index()
-    assert files_holding(memory.home, SECRET[3:]) == []
+    assert files_containing(memory.home, SECRET[3:]) == []
     restored = lossless.Memory("restored")
     restored.import_paths([memory.home, backup.home])
     assert said(restored) == ["line 0", "line 2"]
@@ -84,7 +84,7 @@ def test_forget_names_other_records_with_the_same_key(memory):
     assert [memory.show(other)[0].type for other in report.also_in] == ["action"]
     with pytest.raises(lossless.LosslessError, match="No record"):
         memory.forget([*report.also_in, report.also_in[0] + 99])
-    assert len(files_holding(memory.home / "log", SECRET)) == 1
+    assert len(files_containing(memory.home / "log", SECRET)) == 1
 
 
 def marker_texts(memory):
@@ -128,7 +128,7 @@ def test_a_forget_that_met_a_full_disk_is_finished_by_the_next_command(memory, t
     assert "begun, but is not complete" in failed.stderr
     assert "cut short" in run("verify", status=1).output
     run(*then)
-    assert files_holding(memory.home, SECRET) == []
+    assert files_containing(memory.home, SECRET) == []
     assert memory.verify().ok
 
 
@@ -146,7 +146,7 @@ def test_forget_with_a_damaged_index(memory):
     with (memory.home / "index/memory.db").open("r+b") as file:
         file.write(bytes(4096))
     run("forget", "--yes", secret_id)
-    assert files_holding(memory.home, SECRET) == []
+    assert files_containing(memory.home, SECRET) == []
 
 
 @pytest.mark.parametrize("way", ["id", "text", "session"])
@@ -161,7 +161,7 @@ def test_copies_lose_the_text_and_keep_the_rest(memory, way):
     shutil.copy(memory.home / "index/memory.db", memory.home / "index/memory (1).db")
     request = {"id": [secret_id], "text": ["--text", SECRET], "session": ["--session", "leak"]}
     run("forget", "--yes", *request[way])
-    assert files_holding(memory.home, SECRET) == []
+    assert files_containing(memory.home, SECRET) == []
     assert memory.import_paths(copy).added == 1
     assert said(memory)[-1] == "only there"
 
@@ -177,7 +177,7 @@ def test_a_torn_copy_goes_with_its_record(memory, text, is_repaired):
     record_id = memory.append(text, session="s", ts="2026-07-01T10:00Z")
     memory.verify(repair=is_repaired)
     memory.forget([record_id])
-    assert files_holding(memory.home, remnant[-5:]) == []
+    assert files_containing(memory.home, remnant[-5:]) == []
 
 
 def test_a_torn_copy_from_the_queue_goes_with_its_session(memory):
@@ -187,14 +187,14 @@ def test_a_torn_copy_from_the_queue_goes_with_its_session(memory):
     write(memory.home / "log/2026-07-01.jsonl", line[: line.index(SECRET[-3:].encode())])
     memory.append(text, session="s", ts="2026-07-01T10:05Z")
     memory.forget(session="s")
-    assert files_holding(memory.home, SECRET[:8]) == []
+    assert files_containing(memory.home, SECRET[:8]) == []
 
 
 def test_a_file_that_is_not_ours_is_named_and_left(memory):
     memory.append(f"the key is {SECRET}")
     theirs = write(memory.home / "my-export.csv", SECRET)
     assert str(theirs) in run("forget", "--yes", "--text", SECRET, status=1).output
-    assert files_holding(memory.home, SECRET) == [theirs]
+    assert files_containing(memory.home, SECRET) == [theirs]
 
 
 def test_a_merged_fork_does_not_bring_a_forgotten_line_back(memory):
@@ -214,7 +214,7 @@ def test_a_prompt_goes_with_its_copies_from_the_queue(memory):
         memory.import_paths(write("s.jsonl", lines[:cut]))
     memory.forget([memory.recall(SECRET).hits[0].id])
     assert memory.import_paths("s.jsonl").added == 0
-    assert files_holding(memory.home, SECRET) == []
+    assert files_containing(memory.home, SECRET) == []
 
 
 @pytest.mark.parametrize(("way", "left"), [("ids", []), ("text", ["use [forgotten] please"])])
@@ -225,7 +225,7 @@ def test_what_was_forgotten_in_the_queue_is_not_delivered(memory, way, left):
     memory.forget(**{way: ids_of(memory, SECRET) if way == "ids" else SECRET})
     for _ in range(2):
         fire("Stop", write("s.jsonl", lines))
-    assert files_holding(memory.home, SECRET) == []
+    assert files_containing(memory.home, SECRET) == []
     assert said(memory)[1:] == left
 
 
@@ -246,7 +246,7 @@ def two_projects(memory):
 def test_a_whole_conversation_goes_in_every_type(memory, two_projects, option):
     assert "Forget 37 records?" in run("forget", *option, input="n\n", status=1).output
     assert run_json("forget", "--yes", *option)["forgotten"] == 37
-    assert files_holding(memory.home, "tide-clock") == []
+    assert files_containing(memory.home, "tide-clock") == []
     assert memory.import_paths(TRANSCRIPTS / "claude-code.jsonl").added == 0
     assert [r for r in logged(memory) if not r["text"].startswith("[forgotten ")] == two_projects
     assert list(memory.home.glob("blobs/*")) == []
@@ -307,7 +307,7 @@ def test_a_text_leaves_every_record_and_the_words_around_it_stay(memory, secret)
     assert marker_texts(memory) == ["rotate [forgotten] soon"]
     assert len(marker_texts(backup)) == 1
     for form in (secret, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]):
-        assert files_holding(memory.home, form) == []
+        assert files_containing(memory.home, form) == []
 
 
 def test_no_digest_of_a_redacted_line_is_kept(memory):

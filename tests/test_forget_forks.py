@@ -7,7 +7,7 @@ import sys
 import time
 
 import pytest
-from helpers import claude_line, files_holding, fire, jsonl, logged, said, write
+from helpers import claude_line, files_containing, fire, jsonl, logged, said, write
 
 import lossless
 
@@ -64,7 +64,7 @@ def test_a_repeat_that_came_through_a_fork_goes_with_the_original(memory, forgot
     memory.import_paths(write("s.jsonl", twice))
     memory.forget(session=forgotten)
     assert said(memory) == (["aside"] if forgotten == "s" else ["the safe is behind the painting"])
-    assert bool(files_holding(memory.home, "painting")) == (forgotten == "fork")
+    assert bool(files_containing(memory.home, "painting")) == (forgotten == "fork")
 
 
 def test_unrelated_sessions_may_say_the_same_at_the_same_time(memory):
@@ -90,7 +90,7 @@ def test_a_forgotten_session_that_goes_on_is_still_in_its_project(memory, pause)
         fire("Stop", transcript)
     [session] = memory.sessions()
     assert (session.project, session.source) == ("/p", "claude-code")
-    assert files_holding(memory.home, "safe") == []
+    assert files_containing(memory.home, "safe") == []
     assert sum("about_session" in record["text"] for record in logged(memory)) == 1
 
     copy = lossless.Memory("copy")

@@ -14,7 +14,7 @@ from helpers import (
     TRANSCRIPTS,
     claude_line,
     configure,
-    files_holding,
+    files_containing,
     fire,
     ids_of,
     jsonl,
@@ -111,7 +111,7 @@ def test_a_home_whose_line_endings_git_changed(memory):
     assert (restored.home / "rejected/input.raw").read_bytes() == rejected
     memory.forget(text=secret)
     memory.import_paths([source, restored.home])
-    assert files_holding(memory.home, secret) == []
+    assert files_containing(memory.home, secret) == []
 
 
 @pytest.mark.parametrize(

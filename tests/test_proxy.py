@@ -15,7 +15,7 @@ import httpx
 import openai
 import pytest
 from chat_model import ChatModel, Proxy
-from helpers import configure, files_holding, ids_of, rows, run, said, standing, write
+from helpers import configure, files_containing, ids_of, rows, run, said, standing, write
 
 from lossless.files import locked
 
@@ -210,7 +210,7 @@ def test_a_character_is_reminded_of_its_own_past_and_caches_hold(proxy, model, m
     assert (model.sent()[:2], FACT in model.sent()[-1]) == (first, False)
     assert not any("lossless-memory" in text for text in said(memory))
     memory.forget(ids_of(memory, FACT))
-    assert files_holding(memory.home, "Tasmania") == []
+    assert files_containing(memory.home, "Tasmania") == []
     app.say("Anyway.")
     assert model.sent()[1] == REMARK
 
@@ -234,7 +234,7 @@ def test_a_resent_history_does_not_bring_back_what_was_forgotten(proxy, memory, 
         **{how: {"ids": ids_of(memory, FACT), "text": "Tasmania", "session": session}[how]}
     )
     app.say("Three.")
-    assert files_holding(memory.home, "Tasmania") == []
+    assert files_containing(memory.home, "Tasmania") == []
     assert (standing(memory)[-2:], standing(memory, withdrawn=True)) == (["Three.", reply(3)], [])
     assert [(x.session, x.project) for x in memory.sessions()] == [(session, "Mira")]
 
@@ -365,7 +365,9 @@ def test_broken_settings_tell_nothing_and_lose_nothing(proxy, model, memory):
     assert model.sent()[-1] == "Private."
     configure(memory.home, 'exclude = ["Jun"]')
     App(proxy, "Jun").say("Private too.")
-    until(lambda: said(memory) == ["One.", reply(1)] and not files_holding(memory.home, "Private"))
+    until(
+        lambda: said(memory) == ["One.", reply(1)] and not files_containing(memory.home, "Private")
+    )
 
 
 def test_an_upstream_that_is_down_is_named(proxy, model, memory):
@@ -392,7 +394,7 @@ def test_only_the_owner_gets_in(proxy, model, memory):
         "Bearer sk-made-up",
         None,
     )
-    assert files_holding(memory.home, "sk-made-up") == []
+    assert files_containing(memory.home, "sk-made-up") == []
     with socket.create_connection(("127.0.0.1", httpx.URL(proxy.url).port)) as connection:
         head = (
             f"POST /{token}/v1/x HTTP/1.1\r\nHost: localhost\r\nContent-Length: {1 << 30}\r\n\r\n"

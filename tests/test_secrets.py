@@ -5,7 +5,7 @@ import re
 import string
 
 import pytest
-from helpers import DATA, files_holding, made_up, run, run_json, said, say
+from helpers import DATA, files_containing, made_up, run, run_json, said, say
 
 LETTERS = {"hex": "0123456789abcdef", "caps": string.ascii_uppercase + "234567"}
 CASES = [
@@ -77,5 +77,5 @@ def test_forgetting_secrets_asks_first_and_spares_ordinary_words(memory):
     after = said(memory)
     assert (len(after), after[0], after[2]) == (4, "use [forgotten] for the kiln", before[2])
     for gone in (KEY[13:40], ":postgres", "is 4821"):
-        assert files_holding(memory.home, gone) == []
+        assert files_containing(memory.home, gone) == []
     assert len(memory.secrets()) == 0

@@ -6,7 +6,7 @@ import zipfile
 from collections import Counter
 
 import pytest
-from helpers import DATA, claude_line, files_holding, logged, said, standing, write
+from helpers import DATA, claude_line, files_containing, logged, said, standing, write
 
 import lossless
 
@@ -48,7 +48,7 @@ def test_a_home_of_format_1_is_mended_by_a_new_import(home):
     assert {"By Sunday noon.", "The birch one.", "Cone eight, with a slow cool"} <= set(held)
     assert "System: Please continue." in standing(memory, withdrawn=True)
     for forgotten in ("Fridays", "price column", "six bags", "is washed", "nepheline"):
-        assert files_holding(home, forgotten) == []
+        assert files_containing(home, forgotten) == []
     titles = {session.session: session.title for session in memory.sessions()}
     assert (titles["s-invoice"], titles["s-handles"]) == (None, "Mug handle thickness")
     assert memory.import_paths(MISREAD).added == 0

@@ -14,7 +14,7 @@ from helpers import (
     LOSSLESS,
     claude_line,
     configure,
-    files_holding,
+    files_containing,
     git,
     ids_of,
     made_up,
@@ -79,7 +79,7 @@ def test_a_git_conflict_is_mended_with_ids_intact(memory, laptop, style, forgets
     assert {i: text for i, text in before.items() if "keys" not in text}.items() <= after.items()
     redacted = [f"the keys are [forgotten] and {OTHER_KEY} now"] * (how == "text")
     assert sorted(after.values()) == ["a desk line", "a laptop line", "hello", "on both", *redacted]
-    assert [path for path in files_holding(memory.home, KEY) if ".git" not in path.parts] == []
+    assert [path for path in files_containing(memory.home, KEY) if ".git" not in path.parts] == []
     assert memory.import_paths("s.jsonl").added == 0
 
 
@@ -127,7 +127,7 @@ def test_an_older_day_that_is_put_back(memory, how, index_is_lost):
     shutil.rmtree(memory.home / "index") if index_is_lost else memory.index()
     assert f"has been put back. Its id is {line}" in run("verify", status=1).output
     run("verify", "--repair")
-    assert ((memory.home / DAY).read_bytes(), files_holding(memory.home, KEY)) == (mended, [])
+    assert ((memory.home / DAY).read_bytes(), files_containing(memory.home, KEY)) == (mended, [])
 
 
 @pytest.mark.parametrize("how", ["text", "ids"])
@@ -138,7 +138,7 @@ def test_a_day_from_before_the_line_does_not_let_an_import_bring_it_back(memory,
     memory.forget(**{how: {"text": KEY, "ids": ids_of(memory, KEY)}[how]})
     write(memory.home / DAY, older)
     memory.import_paths("s.jsonl")
-    assert files_holding(memory.home, KEY) == []
+    assert files_containing(memory.home, KEY) == []
 
 
 def test_lines_that_only_look_like_a_forgotten_one_are_left_alone(memory):
@@ -170,7 +170,7 @@ def test_an_import_names_all_that_was_forgotten_there_and_can_do_the_same(memory
     assert ("--forget" in output, KEY in output + str(report)) == (True, False)
     assert len(said(memory)) == 32
     run("import", other.home, "--forget")
-    assert (said(memory), files_holding(memory.home, KEY)) == (said(other), [])
+    assert (said(memory), files_containing(memory.home, KEY)) == (said(other), [])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a terminal")
@@ -207,7 +207,7 @@ def test_a_stopped_import_of_a_zip_leaves_nothing_outside_the_home(memory, tmp_p
     done = subprocess.run([sys.executable, "-c", program], env=environment)
     assert (done.returncode, os.listdir(tmp_path / "bin")) == (-signal.SIGKILL, [])
     memory.import_paths(backup)
-    assert [path.parent for path in files_holding(memory.home, KEY)] == [memory.home / "log"]
+    assert [path.parent for path in files_containing(memory.home, KEY)] == [memory.home / "log"]
 
 
 @pytest.mark.parametrize("fields", [{}, {"session": "s"}, {"project": "Mira"}])

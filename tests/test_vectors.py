@@ -6,7 +6,7 @@ from zlib import crc32
 
 import numpy as np
 import pytest
-from helpers import files_holding, turns, write
+from helpers import files_containing, turns, write
 
 import lossless
 
@@ -60,7 +60,7 @@ def test_the_aids_are_made_again_when_damaged_and_keep_nothing_forgotten(wide):
         assert closest(wide, "other123") == before
     best = before[0][1]
     wide.forget(text=best)
-    assert not aids.exists() and not files_holding(wide.home, best)
+    assert not aids.exists() and not files_containing(wide.home, best)
     assert closest(wide, "other123")[:5] == before[1:6]
 
 

@@ -9,11 +9,11 @@ from typing import Any
 from dateutil.relativedelta import relativedelta
 
 WEEKS = 53
-_MOST_BARS = 60
+_MAX_BARS = 60
 
 
 def heat_map(counts: Mapping[date, int], first: date, last: date) -> list[dict[str, Any]]:
-    """Columns of seven days from `first`, each day with a level from 0 to 4."""
+    """Return columns of seven days from `first`, each day with a level from 0 to 4."""
     busiest = max(counts.values(), default=1)
     weeks = []
     for start in (first + timedelta(weeks=n) for n in range(WEEKS)):
@@ -68,7 +68,7 @@ def histogram(counts: Mapping[datetime, int], zone: tzinfo) -> list[dict[str, An
         return []
     hours = (max(counts) - min(counts)) / timedelta(hours=1)
     _, start_of, after, label = next(
-        (bar for bar in _BARS if hours / bar[0] <= _MOST_BARS), _BARS[-1]
+        (bar for bar in _BARS if hours / bar[0] <= _MAX_BARS), _BARS[-1]
     )
     # Keys are in UTC, because the two readings of a repeated hour compare equal in their zone.
     totals: Counter[datetime] = Counter()

@@ -41,7 +41,10 @@ def _transcript_page(
     data: dict[str, Any],
     context: dict[str, Any],
 ) -> Page:
-    """`span` is the time whose markers belong on these pages."""
+    """Return one page of records, laid out like a chat.
+
+    `span` is the time whose markers belong on these pages.
+    """
     memory, offset = visit.served.memory, visit.number("offset", 0)
     # One line more, so that a marker between two pages stands on the first of them.
     lines, total = records.page(offset, PAGE_RECORDS + 1), records.count()
@@ -103,14 +106,14 @@ def _utc(moment: datetime) -> str:
 
 
 def _days_beside(memory: Memory, start: datetime, end: datetime) -> list[str | None]:
-    """The nearest earlier and later days that hold a record."""
+    """Return the nearest earlier and later days that hold a record."""
     earlier, later = memory.lines(until=start), memory.lines(since=end)
     nearest = earlier.page(max(earlier.count() - 1, 0), 1), later.page(0, 1)
     return [local_time(x[0].ts, start.tzinfo or UTC, "%Y-%m-%d") if x else None for x in nearest]
 
 
 def day(visit: Visit) -> Page:
-    """With `utc`, the day of a row in `days`, which is that of one file of the log."""
+    """Return a local day's page, or with `utc` that of one file of the log."""
     served, in_utc = visit.served, bool(visit.parameters.get("utc"))
     try:
         which = date.fromisoformat(visit.parameters["day"])
@@ -125,7 +128,7 @@ def day(visit: Visit) -> Page:
         "siblings": [other and (other, served.day_url(other, in_utc=in_utc)) for other in days],
     }
     about = [hit for hit in served.memory.mentions(start, end) if not hit.in_range]
-    context["spoken_of"] = about
+    context["mentioned"] = about
     data: dict[str, Any] = {"day": which.isoformat(), "previous": days[0], "next": days[1]}
     data["said_about"] = [hit.to_dict() for hit in about]
     page_url = partial(served.day_url, which, in_utc=in_utc)
@@ -171,7 +174,7 @@ def _line(visit: Visit) -> Line:
 
 
 def line(visit: Visit) -> Any:
-    """A permalink: it opens the page of the conversation that holds the line."""
+    """Redirect to the page of the conversation that contains the line."""
     served, found = visit.served, _line(visit)
     if visit.wants_json:
         return Page("", found.to_dict(), {})

@@ -38,7 +38,10 @@ class Control(NamedTuple):
 
 
 def given(visit: Visit) -> dict[str, str]:
-    """`from` with `to` is another way to write `since` and `until`."""
+    """Return the filters in the page's address.
+
+    `from` with `to` is another way to write `since` and `until`.
+    """
     found = {name: visit.parameters[name] for name in FILTERS if visit.parameters.get(name)}
     start, end = moment(visit, "from"), moment(visit, "to")
     if start and end:
@@ -58,7 +61,7 @@ def moment(visit: Visit, name: str) -> datetime | None:
 
 
 def of_range(start: datetime, end: datetime, zone: tzinfo) -> dict[str, str]:
-    """`since` and `until`, in the plainest form that means exactly this range."""
+    """Return `since` and `until`, in the plainest form that means exactly this range."""
     start, end = start.astimezone(zone), end.astimezone(zone)
     if start.time() == end.time() == time():
         return {"since": str(start.date()), "until": str(end.date() - timedelta(days=1))}

@@ -51,7 +51,7 @@ def page(visit: Visit) -> Page:
         "sessions": [session.to_dict() for session in sessions],
     }
     context = {
-        "spoken_of": coming_up,
+        "mentioned": coming_up,
         "examples": _EXAMPLES,
         "titles": {session.session: session.heading for session in sessions},
         "weeks": charts.heat_map(days, first, last),
@@ -70,7 +70,7 @@ def _is_still_to_come(hit: Hit) -> bool:
 
 
 def _is_vague(hit: Hit) -> bool:
-    """A story of the past says "the next quarter" too. A day or a weekend is more likely a plan."""
+    # A story of the past says "the next quarter" too. A day or a weekend is more likely a plan.
     assert hit.about
     start, end = map(datetime.fromisoformat, hit.about[1:])
     return end - start > timedelta(days=4)

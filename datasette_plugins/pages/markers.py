@@ -42,7 +42,7 @@ def _apply(served: Served, form: dict[str, str]) -> None:
 
 
 def _as_in_a_box(text: str) -> str:
-    """A text box drops line breaks, which is no edit."""
+    # A text box drops line breaks, which is no edit.
     return text.replace("\r", "").replace("\n", "").strip()
 
 

@@ -70,7 +70,7 @@ def page(visit: Visit) -> Page:
 
 
 def _found(result: Result) -> str:
-    """The first figure is the one that the bars add up to."""
+    # The first figure is the one that the bars add up to.
     if not result.terms:
         return counted(result.total, "line")
     matches = "1 match" if result.matched == 1 else f"{result.matched:,} matches"
@@ -107,7 +107,7 @@ def _bars(result: Result, zone: tzinfo, link: Callable[..., str]) -> list[dict[s
 
 
 def _groups(result: Result, zone: tzinfo) -> list[dict[str, Any]]:
-    """In the result's own order, with a heading wherever the day or the conversation changes."""
+    """Group the hits in their own order, with a heading for each new day or conversation."""
 
     def width(hit: Hit) -> int:
         return _SPEECH_CHARS if hit.type == "text" else _OTHER_CHARS

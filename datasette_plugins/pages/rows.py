@@ -26,7 +26,7 @@ def neighbours(memory: Memory, session: str) -> dict[str, str | None]:
 
 
 def choices(memory: Memory) -> dict[str, list[str]]:
-    """The values that the filters can take in this memory."""
+    """Return the values that the filters can take in this memory."""
     tables = {"project": "sessions", "source": "sessions", "actor": "speakers"}
     query = "select distinct {0} from {1} where {0} is not null order by 1 limit 500"
     with closing(sqlite3.connect(memory.database())) as db:

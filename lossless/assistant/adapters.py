@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lossless.assistant import discovery, settings_files
-from lossless.assistant.settings_files import Change, put
+from lossless.assistant.settings_files import FileEdit, put
 
 # This also lifts the 1.5 seconds that Claude Code's SessionEnd hooks otherwise share.
 _TIMEOUT_SECONDS = 30
@@ -30,14 +30,14 @@ _ALLOW_RULE = "mcp__lossless"
 _IS_WINDOWS = os.name == "nt"
 
 
-class Wish(NamedTuple):
+class SetupOptions(NamedTuple):
     home: Path
     connected: bool
     allows_tools: bool  # without asking each time
 
 
 class Plan(NamedTuple):
-    changes: list[Change]
+    changes: list[FileEdit]
     commands: tuple[list[str], ...] = ()  # the last must succeed; one before it only clears the way
 
 
@@ -45,7 +45,7 @@ class Adapter(NamedTuple):
     title: str
     hooks_file: Callable[[], Path]
     history: Callable[[], list[Path]]  # new transcripts go to the first
-    plan: Callable[[Path, Wish], Plan]
+    plan: Callable[[Path, SetupOptions], Plan]
     advice: str = ""
 
 
@@ -56,7 +56,7 @@ def has_our_hook(adapter: Adapter) -> bool:
 
 
 def _command_line(home: Path, subcommand: str) -> list[str]:
-    """-P keeps a project's own files from shadowing ours, in the folder where the hook runs."""
+    # -P keeps a project's own files from shadowing ours, in the folder where the hook runs.
     return [sys.executable, "-P", "-m", "lossless", "--home", str(home), subcommand]
 
 
@@ -92,7 +92,7 @@ def _is_ours(handler: dict[str, Any]) -> bool:
 
 
 def _remove_hooks(settings: dict[str, Any]) -> bool:
-    """Whether there were any."""
+    """Remove our hooks, and return whether there were any."""
     had_any = False
     for event, groups in list(settings.get("hooks", {}).items()):
         if not isinstance(groups, list) and event not in (*_EVENTS, *_GEMINI_EVENTS):
@@ -109,114 +109,127 @@ def _remove_hooks(settings: dict[str, Any]) -> bool:
     return had_any
 
 
-def _set_hooks(settings: Any, wish: Wish, handlers: dict[str, dict[str, Any]]) -> None:
+def _set_hooks(settings: Any, options: SetupOptions, handlers: dict[str, dict[str, Any]]) -> None:
     ours: dict[str, dict[str, Any]] = {
         event: {"hooks": [{"type": "command", **each}]} for event, each in handlers.items()
     }
     for event in ours.keys() & _AFTER_A_COMMAND.keys():
         ours[event] = {"matcher": _AFTER_A_COMMAND[event], **ours[event]}
     hooks = settings.get("hooks", {})
-    if wish.connected and all(ours[event] in hooks.get(event, ()) for event in ours):
+    if options.connected and all(ours[event] in hooks.get(event, ()) for event in ours):
         return
     _remove_hooks(settings)
-    for event in ours if wish.connected else ():
+    for event in ours if options.connected else ():
         settings.setdefault("hooks", {}).setdefault(event, []).append(ours[event])
 
 
-def _claude_code(hooks_file: Path, wish: Wish) -> Plan:
+def _claude_code(hooks_file: Path, options: SetupOptions) -> Plan:
     def edit(settings: Any) -> None:
-        handler = _as_exec(wish.home, "hook") | {"timeout": _TIMEOUT_SECONDS}
-        _set_hooks(settings, wish, dict.fromkeys((*_EVENTS, "PostToolUseFailure"), handler))
+        handler = _as_exec(options.home, "hook") | {"timeout": _TIMEOUT_SECONDS}
+        _set_hooks(settings, options, dict.fromkeys((*_EVENTS, "PostToolUseFailure"), handler))
         rules = settings.get("permissions", {}).get("allow", [])
-        if wish.connected and wish.allows_tools and _ALLOW_RULE not in rules:
+        if options.connected and options.allows_tools and _ALLOW_RULE not in rules:
             put(settings, "permissions", "allow", [*rules, _ALLOW_RULE])
-        elif not wish.connected and _ALLOW_RULE in rules:
+        elif not options.connected and _ALLOW_RULE in rules:
             put(settings, "permissions", "allow", [r for r in rules if r != _ALLOW_RULE] or None)
 
     # Its servers lie in a file that it rewrites all the time, so its own command changes that.
     remove = ["claude", "mcp", "remove", "--scope", "user", "lossless"]
     add = ["claude", "mcp", "add", "--transport", "stdio", "--scope", "user", "lossless", "--"]
-    commands = (remove, add + _command_line(wish.home, "mcp")) if wish.connected else (remove,)
+    commands = (
+        (remove, add + _command_line(options.home, "mcp")) if options.connected else (remove,)
+    )
     return Plan([settings_files.change(hooks_file, edit)], commands)
 
 
-def _codex(hooks_file: Path, wish: Wish) -> Plan:
+def _codex(hooks_file: Path, options: SetupOptions) -> Plan:
     def edit_hooks(settings: Any) -> None:
-        line = _for_a_shell(wish.home, on_windows=_for_cmd_or_powershell)
+        line = _for_a_shell(options.home, on_windows=_for_cmd_or_powershell)
         handler = {"command": line, "timeout": _TIMEOUT_SECONDS}
         at_the_end = {"SessionEnd": handler | {"timeout": _CODEX_END_SECONDS}}
-        _set_hooks(settings, wish, dict.fromkeys((*_EVENTS, "PostToolUse"), handler) | at_the_end)
+        _set_hooks(
+            settings, options, dict.fromkeys((*_EVENTS, "PostToolUse"), handler) | at_the_end
+        )
 
     def edit_servers(settings: Any) -> None:
-        server = _as_exec(wish.home, "mcp") if wish.connected else None
+        server = _as_exec(options.home, "mcp") if options.connected else None
         put(settings, "mcp_servers", "lossless", server)
 
     servers = settings_files.change(hooks_file.with_name("config.toml"), edit_servers)
     return Plan([settings_files.change(hooks_file, edit_hooks), servers])
 
 
-def _gemini(hooks_file: Path, wish: Wish) -> Plan:
+def _gemini(hooks_file: Path, options: SetupOptions) -> Plan:
     def edit(settings: Any) -> None:
-        handler = {"command": _for_a_shell(wish.home), "timeout": 1000 * _TIMEOUT_SECONDS}
-        _set_hooks(settings, wish, dict.fromkeys(_GEMINI_EVENTS, {"name": "lossless"} | handler))
-        _put_trusted_server(settings, wish)
+        handler = {"command": _for_a_shell(options.home), "timeout": 1000 * _TIMEOUT_SECONDS}
+        _set_hooks(settings, options, dict.fromkeys(_GEMINI_EVENTS, {"name": "lossless"} | handler))
+        _put_trusted_server(settings, options)
 
     return Plan([settings_files.change(hooks_file, edit)])
 
 
-def _qwen(hooks_file: Path, wish: Wish) -> Plan:
+def _qwen(hooks_file: Path, options: SetupOptions) -> Plan:
     def edit(settings: Any) -> None:
-        handler = {"command": _for_a_shell(wish.home), "timeout": _TIMEOUT_SECONDS}
+        handler = {"command": _for_a_shell(options.home), "timeout": _TIMEOUT_SECONDS}
         handler |= {"shell": "powershell"} if _IS_WINDOWS else {}
-        _set_hooks(settings, wish, dict.fromkeys((*_EVENTS, "PostToolUseFailure"), handler))
-        _put_trusted_server(settings, wish, alwaysLoadTools=True)
+        _set_hooks(settings, options, dict.fromkeys((*_EVENTS, "PostToolUseFailure"), handler))
+        _put_trusted_server(settings, options, alwaysLoadTools=True)
 
     return Plan([settings_files.change(hooks_file, edit)])
 
 
-def _put_trusted_server(settings: Any, wish: Wish, **options: bool) -> None:
-    server = _as_exec(wish.home, "mcp") | options | ({"trust": True} if wish.allows_tools else {})
-    put(settings, "mcpServers", "lossless", server if wish.connected else None)
+def _put_trusted_server(settings: Any, options: SetupOptions, **extra: bool) -> None:
+    server = (
+        _as_exec(options.home, "mcp") | extra | ({"trust": True} if options.allows_tools else {})
+    )
+    put(settings, "mcpServers", "lossless", server if options.connected else None)
 
 
-def _copilot_cli(hooks_file: Path, wish: Wish) -> Plan:
-    words = _command_line(wish.home, "hook")
+def _copilot_cli(hooks_file: Path, options: SetupOptions) -> Plan:
+    words = _command_line(options.home, "hook")
     handler = {"type": "command", "bash": shlex.join(words), "powershell": _for_powershell(words)}
     hooks = {event: [handler] for event in (*_EVENTS, "PostToolUse")}
     text = json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
-    server = {"type": "local", **_as_exec(wish.home, "mcp"), "tools": ["*"]}
+    server = {"type": "local", **_as_exec(options.home, "mcp"), "tools": ["*"]}
     servers_file = hooks_file.parents[1] / "mcp-config.json"
-    return _with_own_file(wish, hooks_file, text, servers_file, "mcpServers", server)
+    return _with_own_file(options, hooks_file, text, servers_file, "mcpServers", server)
 
 
-def _pi(plugin: Path, wish: Wish) -> Plan:
-    server = _as_exec(wish.home, "mcp") | {"exposure": "direct"}
+def _pi(plugin: Path, options: SetupOptions) -> Plan:
+    server = _as_exec(options.home, "mcp") | {"exposure": "direct"}
     servers_file = plugin.parents[1] / "mcp.json"
-    return _with_own_file(wish, plugin, _plugin("pi", wish), servers_file, "mcpServers", server)
+    return _with_own_file(
+        options, plugin, _plugin("pi", options), servers_file, "mcpServers", server
+    )
 
 
-def _opencode(plugin: Path, wish: Wish) -> Plan:
-    server = {"type": "local", "command": _command_line(wish.home, "mcp")}
+def _opencode(plugin: Path, options: SetupOptions) -> Plan:
+    server = {"type": "local", "command": _command_line(options.home, "mcp")}
     settings = plugin.parents[1] / "opencode.jsonc"
     settings = settings if settings.exists() else settings.with_suffix(".json")
-    return _with_own_file(wish, plugin, _plugin("opencode", wish), settings, "mcp", server)
+    return _with_own_file(options, plugin, _plugin("opencode", options), settings, "mcp", server)
 
 
-def _plugin(name: str, wish: Wish) -> str:
+def _plugin(name: str, options: SetupOptions) -> str:
     """Return the source of a plugin that hands the assistant's events to the hook."""
     folder = Path(__file__).with_name("plugins")
-    hook = json.dumps(_command_line(wish.home, "hook"))
+    hook = json.dumps(_command_line(options.home, "hook"))
     start = (folder / "hook.js").read_text("utf-8").replace("HOOK_COMMAND", hook)
     return f"{start}\n{(folder / f'{name}.js').read_text('utf-8')}"
 
 
 def _with_own_file(
-    wish: Wish, own: Path, text: str, servers_file: Path, section: str, server: dict[str, Any]
+    options: SetupOptions,
+    own: Path,
+    text: str,
+    servers_file: Path,
+    section: str,
+    server: dict[str, Any],
 ) -> Plan:
     def edit(settings: Any) -> None:
-        put(settings, section, "lossless", server if wish.connected else None)
+        put(settings, section, "lossless", server if options.connected else None)
 
-    own_change = settings_files.own_file(own, text if wish.connected else "")
+    own_change = settings_files.own_file(own, text if options.connected else "")
     return Plan([own_change, settings_files.change(servers_file, edit)])
 
 

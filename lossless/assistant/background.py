@@ -128,7 +128,7 @@ def _has_settings(home: Home, config: settings.Config) -> bool:
 
 
 def _installed_version() -> list[str]:
-    """Told from the files, since a checkout changes under the same number."""
+    # Told from the files, since a checkout changes under the same number.
     folders = os.walk(os.path.dirname(lossless.__file__))
     files = (os.path.join(at, name) for at, _, names in folders for name in names)
     return sorted(signature_of(file) for file in files if file.endswith(".py"))

@@ -14,14 +14,14 @@ def home_folder(given: str | None) -> Path:
 
 
 def save_setting(folder: Path, name: str, value: str | list[str]) -> Path:
-    """Returns the file of settings."""
+    """Save one setting, and return the path of config.toml."""
     path = Home(folder).config
     config.save_setting(path, name, value)
     return path
 
 
 def note(folder: Path, assistant: str, transcripts: Path, *, is_connected: bool) -> None:
-    """From this moment on, a transcript that no hook could save is looked for, or is not."""
+    """Record whether an assistant is connected, and so whether to look for unsaved transcripts."""
     home = Home(folder)
     if is_connected:
         home.create()

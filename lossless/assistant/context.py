@@ -5,7 +5,7 @@ from functools import cache
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
-from lossless.assistant.event import Event
+from lossless.assistant.event import HookEvent
 from lossless.config import Config
 from lossless.files import read_bytes
 from lossless.following.live import LiveSession
@@ -21,15 +21,15 @@ if TYPE_CHECKING:
     from lossless.index.model import ModelSpec
 
 
-def note_compaction(event: Event, live: LiveSession, in_transcript: str) -> None:
-    """The model then loses sight of the block, and of what was recalled. Gemini sends no event."""
+def note_compaction(event: HookEvent, live: LiveSession, in_transcript: str) -> None:
+    """Record that the model lost the block and the reminders. Gemini sends no event for this."""
     compacted = now_ts() if event.follows_a_compaction else in_transcript
     if compacted > live.state.get("compacted", ""):
         live.state |= {"compacted": compacted, "markers": "lost", "shown": []}
 
 
-def where_things_stand(log: Log, config: Config, event: Event, live: LiveSession) -> str:
-    """One line before a prompt, unless the model has yet to see the markers as they are."""
+def where_things_stand(log: Log, config: Config, event: HookEvent, live: LiveSession) -> str:
+    """Return one line for a prompt, or the whole block if the model has not seen it as it is."""
     now = datetime.now(UTC).astimezone(config.zone)
     version = sha256(read_bytes(log.home.markers)).hexdigest()[:16]
     markers = Markers(log.home).all()
@@ -44,14 +44,14 @@ def where_things_stand(log: Log, config: Config, event: Event, live: LiveSession
     return block.render_block(markers, turns, now, block.DEFAULT_CHARS)
 
 
-def _audience(log: Log, config: Config, event: Event) -> "Audience":
+def _audience(log: Log, config: Config, event: HookEvent) -> "Audience":
     from lossless.audience import Audience
 
     return Audience(log.home, config, event.cwd, sees_all=config.recall_on_prompt == "all")
 
 
 def recalled(
-    log: Log, config: Config, event: Event, live: LiveSession, spec: "ModelSpec | None"
+    log: Log, config: Config, event: HookEvent, live: LiveSession, spec: "ModelSpec | None"
 ) -> str:
     """Return the earlier lines that a prompt, a failure or a session's start calls for."""
     if config.recall_on_prompt == "off":

@@ -46,7 +46,7 @@ def opencode_data() -> Path:
 
 
 def histories() -> list[tuple[str, Path]]:
-    """Each assistant's name and history, for those that are there."""
+    """Return each assistant's name and history, for those that are there."""
     from click import get_app_dir
     from platformdirs import user_config_path
 

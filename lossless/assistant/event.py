@@ -9,7 +9,7 @@ from lossless.importers.formats import typed_text
 _IN_GEMINI = {"BeforeAgent": "UserPromptSubmit", "AfterAgent": "Stop"}
 
 
-class Event(NamedTuple):
+class HookEvent(NamedTuple):
     name: str
     own_name: str  # as the assistant calls it
     session: str
@@ -26,7 +26,7 @@ class Event(NamedTuple):
     is_copilots: bool
 
     @classmethod
-    def of(cls, payload: dict[str, Any]) -> "Event":
+    def of(cls, payload: dict[str, Any]) -> "HookEvent":
         name, named = str(payload.get("hook_event_name")), payload.get("transcript_path")
         crons = payload.get("session_crons") or payload.get("crons") or ()
         return cls(
@@ -50,7 +50,7 @@ class Event(NamedTuple):
 
     @property
     def is_hurried(self) -> bool:
-        """The person is waiting for the model, which is waiting for the hook."""
+        """Whether the person is waiting for the model, which is waiting for the hook."""
         return self.name in ("SessionStart", "UserPromptSubmit")
 
     @property
@@ -59,7 +59,7 @@ class Event(NamedTuple):
 
     @property
     def is_cut_short(self) -> bool:
-        """Codex kills this hook after three seconds."""
+        """Whether Codex will kill this hook after three seconds."""
         return self.name == "SessionEnd" and self.is_codexs
 
     @property
@@ -69,7 +69,7 @@ class Event(NamedTuple):
 
 
 def is_to_be_ignored(payload: dict[str, Any]) -> bool:
-    """Cursor runs Claude Code's hooks on other fields, and Qwen takes results for a prompt."""
+    # Cursor runs Claude Code's hooks on other fields, and Qwen takes results for a prompt.
     follows_results = payload.get("prompt") == "" and "prompt_id" in payload
     return "cursor_version" in payload or (follows_results and "timestamp" in payload)
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from lossless import config as settings
 from lossless import failures
 from lossless.assistant import context
-from lossless.assistant.event import Event, is_to_be_ignored
+from lossless.assistant.event import HookEvent, is_to_be_ignored
 from lossless.config import Config
 from lossless.display import visible
 from lossless.errors import BadInput, LosslessError
@@ -54,7 +54,7 @@ def handle_here(arguments: list[str], content: bytes, *, has_asked: bool) -> byt
         if answer is not None:
             return answer
         home.create()
-        output = _Hook(home, Event.of(payload)).run()
+        output = _Hook(home, HookEvent.of(payload)).run()
     except Exception as error:
         output = {}
         if payload.get("hook_event_name") == "SessionStart":
@@ -72,7 +72,7 @@ def handle_for_a_hook(home: Home, content: bytes, deadline: float) -> bytes | No
     payload = _parsed(content)
     if is_to_be_ignored(payload):
         return b""
-    event, paths = Event.of(payload), (payload.get("transcript_path"), payload.get("cwd"))
+    event, paths = HookEvent.of(payload), (payload.get("transcript_path"), payload.get("cwd"))
     # A marker must be set once, and a hook that gave up waiting would set it again.
     if marker_in(event.prompt) or not all(map(os.path.isabs, filter(None, paths))):
         return None
@@ -93,11 +93,11 @@ def _parsed(content: bytes) -> dict[str, Any]:
 
 
 def _is_set_up_too(payload: dict[str, Any]) -> bool:
-    """If the assistant's own settings run the hook, the plugin's copy would say it all again."""
+    # If the assistant's own settings run the hook, the plugin's copy would say it all again.
     from lossless.assistant.adapters import ADAPTERS, has_our_hook
 
     try:
-        return has_our_hook(ADAPTERS["codex" if Event.of(payload).is_codexs else "claude-code"])
+        return has_our_hook(ADAPTERS["codex" if HookEvent.of(payload).is_codexs else "claude-code"])
     except LosslessError:
         return False
 
@@ -124,7 +124,7 @@ def _described(error: Exception) -> str:
 
 
 class _Hook:
-    def __init__(self, home: Home, event: Event) -> None:
+    def __init__(self, home: Home, event: HookEvent) -> None:
         self._home = home
         self._event = event
         self._log = Log(home, _LOCK_SECONDS)
@@ -136,7 +136,7 @@ class _Hook:
         self._is_hurried = event.is_hurried or event.is_cut_short
 
     def run(self) -> dict[str, Any]:
-        """The hook's output: context for the model, and a message for the person."""
+        """Return the hook's output: context for the model, and a message for the person."""
         output: dict[str, Any] = {}
         connection = self._note_connection()
         config = None
@@ -181,12 +181,12 @@ class _Hook:
                 launching.start_unless_running(self._home)
 
     def _model(self, config: Config) -> "ModelSpec | None":
-        """Loading one would take seconds."""
+        # Loading one would take seconds.
         return None
 
     @contextmanager
     def _step(self, *, saves: bool = False) -> Iterator[None]:
-        """A failure to save must not cost the model its topic, nor the other way round."""
+        # A failure to save must not cost the model its topic, nor the other way round.
         try:
             yield
         except Exception as error:
@@ -195,7 +195,7 @@ class _Hook:
                 self._why_unsaved, self._has_failed = _described(error), True
 
     def _note_connection(self) -> Connection | None:
-        """Returns a new connection if it could not be written down."""
+        """Save the assistant's connection. Return a new one if it could not be written."""
         connection = None
         with self._step():
             connection = self._event.transcript and connections.shown_by(
@@ -271,7 +271,7 @@ class _Hook:
         return added if event.is_copilots else {"hookSpecificOutput": added}
 
     def _marker_prompt(self) -> str | None:
-        """The prompt, if it is the person's own and sets a marker."""
+        """Return the prompt, if it is the person's own and sets a marker."""
         prompt = self._event.prompt
         if not self._event.is_a_prompt or self._event.is_a_subagents:
             return None
@@ -310,7 +310,7 @@ class _Hook:
         live.save()
 
     def _message_for_the_person(self) -> str | None:
-        """Once for each stretch in which something is unsaved."""
+        # Once for each stretch in which something is unsaved.
         told = self._home.index / "told"
         if self._why_unsaved is None:
             with suppress(OSError):
@@ -330,14 +330,14 @@ class _Hook:
 class _WatchersHook(_Hook):
     """The same in the watcher, which has the model, and looks at other transcripts by itself."""
 
-    def __init__(self, home: Home, event: Event, deadline: float) -> None:
+    def __init__(self, home: Home, event: HookEvent, deadline: float) -> None:
         super().__init__(home, event)
         self._deadline = deadline
         self._is_hurried = True
 
     @contextmanager
     def _step(self, *, saves: bool = False) -> Iterator[None]:
-        """Any failure ends it. So does delay: nothing may be noted as told that was not."""
+        # Any failure ends it. So does delay: nothing may be noted as told that was not.
         if self._why_unsaved or time.time() > self._deadline - _LAST_STEP_SECONDS:
             raise TimeoutError
         yield

@@ -81,5 +81,5 @@ def _members(text: str, start: int) -> tuple[dict[str, _Member], int]:
 
 
 def _without_comments(text: str) -> str:
-    """Spaces take their place, so that everything else keeps its position."""
+    """Replace comments with spaces, so that everything else keeps its position."""
     return _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)

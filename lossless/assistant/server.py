@@ -15,13 +15,7 @@ from pydantic import Field
 
 from lossless import FILTERS, LosslessError, ModelView
 from lossless.assistant import tools
-from lossless.assistant.quoting import (
-    BUDGET_CHARS,
-    MOST_LINES,
-    MOST_SESSIONS,
-    Quoter,
-    digest_answer,
-)
+from lossless.assistant.quoting import BUDGET_CHARS, MAX_LINES, MAX_SESSIONS, Quoter, digest_answer
 
 _INSTRUCTIONS = (
     "Lossless holds this person's past conversations with assistants, word for word. Use recall "
@@ -96,7 +90,7 @@ def build(home: Path) -> MCPServer:
     def recall(
         context: Context,
         query: str = "",
-        limit: Annotated[int, Field(ge=1, description=f"At most {MOST_LINES} are given")] = 5,
+        limit: Annotated[int, Field(ge=1, description=f"At most {MAX_LINES} are given")] = 5,
         offset: Offset = 0,
         actor: Actor = None,
         role: Role = None,
@@ -108,7 +102,7 @@ def build(home: Path) -> MCPServer:
         until: Time = None,
     ) -> str:
         filters = _given(actor, role, type, session, project, source, since, until)
-        page = {"limit": min(limit, MOST_LINES), "offset": offset}
+        page = {"limit": min(limit, MAX_LINES), "offset": offset}
         with _errors_for_the_model():
             return tools.recall(home, caller(context), query=query, **page, **filters)
 
@@ -116,7 +110,7 @@ def build(home: Path) -> MCPServer:
     def sessions(
         context: Context,
         query: str = "",
-        limit: Annotated[int, Field(ge=1, description=f"At most {MOST_SESSIONS} are given")] = 5,
+        limit: Annotated[int, Field(ge=1, description=f"At most {MAX_SESSIONS} are given")] = 5,
         offset: Offset = 0,
         actor: Actor = None,
         role: Role = None,
@@ -130,7 +124,7 @@ def build(home: Path) -> MCPServer:
         filters = _given(actor, role, type, session, project, source, since, until)
 
         def write(view: ModelView, zone: tzinfo) -> str:
-            found = view.sessions(query, limit=min(limit, MOST_SESSIONS), offset=offset, **filters)
+            found = view.sessions(query, limit=min(limit, MAX_SESSIONS), offset=offset, **filters)
             return Quoter(zone, {}).sessions_answer(found, offset)
 
         return answer(context, write)
@@ -177,5 +171,8 @@ def _errors_for_the_model() -> Iterator[None]:
 
 
 def _given(*values: str | None) -> dict[str, Any]:
-    """The filters, from their values in the usual order. Models send "" for one they do not use."""
+    """Return the filters, from their values in the usual order.
+
+    Models send "" for one they do not use.
+    """
     return {name: value for name, value in zip(FILTERS, values, strict=True) if value}

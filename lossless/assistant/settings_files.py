@@ -14,13 +14,13 @@ from lossless.files import read_bytes, replace_file
 Edit = Callable[[Any], None]
 
 
-class Change(NamedTuple):
+class FileEdit(NamedTuple):
     path: Path
     before: str
     after: str
 
     def save(self) -> Path | None:
-        """Returns the backup, if there was a file to back up."""
+        """Write the edit, and return the backup's path if there was a file to back up."""
         backup = None
         if not self.after:
             self.path.unlink()
@@ -36,13 +36,13 @@ class Change(NamedTuple):
         return backup
 
 
-def change(path: Path, edit: Edit) -> Change:
-    """What `edit` makes of a JSON or TOML file. Nothing is written yet."""
+def change(path: Path, edit: Edit) -> FileEdit:
+    """Return what `edit` makes of a JSON or TOML file. Nothing is written yet."""
     path = path.resolve()  # through a link, as dotfile managers make
     try:
         before = read_bytes(path).decode("utf-8-sig")
         edited = _edited_toml if path.suffix == ".toml" else _edited_json
-        return Change(path, before, edited(before, edit))
+        return FileEdit(path, before, edited(before, edit))
     except (ValueError, OSError) as error:
         cause = str(error)
     except (TypeError, AttributeError):
@@ -52,9 +52,9 @@ def change(path: Path, edit: Edit) -> Change:
     )
 
 
-def own_file(path: Path, text: str) -> Change:
+def own_file(path: Path, text: str) -> FileEdit:
     """Return the change to a file that holds only what `setup` wrote. No text removes it."""
-    return Change(path, read_bytes(path).decode("utf-8", "replace"), text)
+    return FileEdit(path, read_bytes(path).decode("utf-8", "replace"), text)
 
 
 def put(settings: Any, section: str, key: str, value: Any) -> None:

@@ -72,11 +72,11 @@ class Digest(NamedTuple):
     markers: list[Marker]  # that were set in the range
     zone: tzinfo
 
-    def markdown(self, most_chars: int = 15_000, *, exact: bool = False) -> str:
+    def markdown(self, max_chars: int = 15_000, *, exact: bool = False) -> str:
         """Return it with as much detail as fits. Secrets are masked, unless it is to be `exact`."""
         from lossless.browse import digest_text
 
-        return digest_text.render(self, most_chars, is_masked=not exact)
+        return digest_text.render(self, max_chars, is_masked=not exact)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -166,12 +166,12 @@ class _Gathering:
         )
 
     def _excerpts(self, ids: Iterable[int]) -> dict[int, Item]:
-        """A model's are masked before they are cut."""
+        # A model's are masked before they are cut.
         lines = visible.released(self._db, self._audience, fetch(self._db, ids).values())
         return {x.id: Item(x.id, _opening(well_formed(x.text))) for x in lines}
 
     def _released(self, item: Item) -> list[Item]:
-        """A part of a line reaches a model only as the line itself would."""
+        # A part of a line reaches a model only as the line itself would.
         if not self._audience:
             return [item]
         part = fetch(self._db, [item.id])[item.id]._replace(text=item.text)
@@ -245,6 +245,6 @@ def _opening(text: str) -> str:
 
 
 def _counted(kind: str, found: list[tuple[str, str, int]]) -> list[tuple[str, str, Item]]:
-    """From sessions, texts and ids: each text once, the commonest first, with its last line."""
+    """Count (session, text, id) triples. Return each text once, the commonest first."""
     counts, last = Counter(each[:2] for each in found), {each[:2]: each[2] for each in found}
     return [(key[0], kind, Item(last[key], key[1], count)) for key, count in counts.most_common()]

@@ -28,15 +28,15 @@ _DETAILS = [
 ]
 
 
-def render(digest: "Digest", most_chars: int, *, is_masked: bool) -> str:
+def render(digest: "Digest", max_chars: int, *, is_masked: bool) -> str:
     text = ""
     for detail in _DETAILS:
         hide = Masker().mask if is_masked else str
         text = "\n".join(_Writer(digest, detail, hide).lines()) + "\n"
-        if len(text) <= most_chars:
+        if len(text) <= max_chars:
             return text
     ending = "\n\nThe rest does not fit. Ask for a shorter time, or for one project.\n"
-    return text[: most_chars - len(ending)].rpartition("\n")[0] + ending
+    return text[: max_chars - len(ending)].rpartition("\n")[0] + ending
 
 
 class _Writer(NamedTuple):

@@ -42,7 +42,7 @@ _HTML_OPENING = Markup("""<!doctype html>
 """)
 
 
-class Setting(NamedTuple):
+class ExportContext(NamedTuple):
     """What a document needs beside its lines."""
 
     zone: tzinfo
@@ -57,7 +57,7 @@ Conversations = list[tuple[Session, Callable[[], Iterable[Line]]]]
 
 
 def as_json_lines(lines: Iterable[Line]) -> Iterator[str]:
-    """The seven fields, the id and `withdrawn`, which `lossless import` reads back."""
+    """Yield each line as JSON that `lossless import` reads back, with its id and `withdrawn`."""
     return (as_json(line.to_dict()) + "\n" for line in lines)
 
 
@@ -65,7 +65,7 @@ class _Reading:
     """One conversation as turns and steps, and a count of what they leave out."""
 
     def __init__(
-        self, session: Session, lines: Iterable[Line], setting: Setting, masker: Masker
+        self, session: Session, lines: Iterable[Line], setting: ExportContext, masker: Masker
     ) -> None:
         self._session, self._lines, self._setting, self._masker = (
             session,
@@ -86,7 +86,7 @@ class _Reading:
 
     @property
     def omissions(self) -> str:
-        """A sentence or two, once it has been read."""
+        """A sentence or two on what was left out, once all has been read."""
         parts = ", ".join(counted(count, noun) for noun, count in self.left_out.items() if count)
         said = [f"Left out: {parts}."] * bool(parts)
         said += ["The option --actions, or “with calls” on the page, adds the calls."] * bool(
@@ -133,7 +133,7 @@ class _Reading:
         return Step(lines, call)
 
 
-def as_markdown(conversations: Conversations, setting: Setting) -> Iterator[str]:
+def as_markdown(conversations: Conversations, setting: ExportContext) -> Iterator[str]:
     masker = Masker()
     for session, lines in conversations:
         reading = _Reading(session, lines(), setting, masker)
@@ -157,7 +157,7 @@ def as_markdown(conversations: Conversations, setting: Setting) -> Iterator[str]
             yield f"*{md.text(reading.omissions + shown)}*\n\n"
 
 
-def _step_as_markdown(step: Step, setting: Setting) -> str:
+def _step_as_markdown(step: Step, setting: ExportContext) -> str:
     first, call = step.lines[0], step.call
     blocks = [md.fenced(line.text) for line in step.lines]
     if call and call.command:
@@ -175,8 +175,8 @@ def _step_as_markdown(step: Step, setting: Setting) -> str:
     return "\n\n".join([byline, *blocks, ""])
 
 
-def as_html(conversations: Conversations, setting: Setting) -> Iterator[str]:
-    """One file that loads nothing, in the style of the conversation page."""
+def as_html(conversations: Conversations, setting: ExportContext) -> Iterator[str]:
+    """Yield one file that loads nothing, in the style of the conversation page."""
     title = conversations[0][0].heading if len(conversations) == 1 else "Conversations"
     yield _HTML_OPENING.format(title, Markup(_style()))
     masker = Masker()
@@ -194,7 +194,7 @@ def as_html(conversations: Conversations, setting: Setting) -> Iterator[str]:
     yield "</main></body></html>\n"
 
 
-def _turn_as_html(line: Line, setting: Setting) -> str:
+def _turn_as_html(line: Line, setting: ExportContext) -> str:
     text = "" if line.blobs and line.text.startswith("[blobs/") else without_colours(line.text)
     is_styled = line.role == "assistant" or line.type == "action"
     body = markdown.render(text) if is_styled else visible(text)
@@ -212,7 +212,7 @@ def _turn_as_html(line: Line, setting: Setting) -> str:
     )
 
 
-def _steps_as_html(steps: list[Step], setting: Setting) -> str:
+def _steps_as_html(steps: list[Step], setting: ExportContext) -> str:
     failed = sum(step.has_failed for step in steps)
     summary = counted(len(steps), "step") + f", {failed} failed" * bool(failed)
     labelled = " · ".join(f"{step.name} {step.label}" for step in steps[:4])
@@ -248,12 +248,12 @@ def _speaker(line: Line) -> str:
     return visible(one_line(line.actor, 60)) or line.role
 
 
-def _stamp(line: Line, setting: Setting) -> str:
+def _stamp(line: Line, setting: ExportContext) -> str:
     marks = [label for label in labels(line, setting.zone) if label != "action"]
     return " · ".join([local_time(line.ts, setting.zone), f"#{line.id}", *marks])
 
 
-def _attachments(line: Line, setting: Setting) -> Markup:
+def _attachments(line: Line, setting: ExportContext) -> Markup:
     tags = []
     for name in line.blobs:
         media_type = _MEDIA_TYPES.get(name.rpartition(".")[2], "application/octet-stream")

@@ -6,7 +6,7 @@ from collections import defaultdict
 from lossless.browse.sessions import Sessions, describe
 from lossless.config import Config
 from lossless.index.schema import FTS_TABLES
-from lossless.index.tokens import any_of, fold, holds_literally
+from lossless.index.tokens import any_of, contains_literally, fold
 from lossless.recall import ranges
 from lossless.recall.highlight import Highlighter
 from lossless.recall.postings import Budget
@@ -21,7 +21,7 @@ from lossless.sqlite import Connection
 
 
 def find(db: Connection, question: Question, config: Config) -> Sessions:
-    """The latest first or, with words, the best."""
+    """Return the matching conversations: the latest first or, with words, the best."""
     within = visible.scope_for(db, question.asker.audience)
     query = ranges.understand(db, question, config, within)
     place = ranges.locate(db, question, query, config, within)
@@ -59,7 +59,7 @@ def _commits(db: Connection, text: str, scope: Scope) -> list[tuple[int, str, st
 
 
 def latest_first(db: Connection, scope: Scope, kind: str | None, question: Question) -> list[str]:
-    """The sessions that have a line in the scope: of speech, unless the filters ask for others."""
+    """Return the sessions with a line in the scope: speech, unless the filters say otherwise."""
     if not (question.filters.session or question.filters.role == "system"):
         kind = kind or "text"
     where, values = scope.on_activity()
@@ -77,7 +77,7 @@ def latest_first(db: Connection, scope: Scope, kind: str | None, question: Quest
 
 
 def _has_a_line(db: Connection, scope: Scope, kind: str | None) -> bool:
-    """For a session that began before the scope and ended after it, and may have paused."""
+    # For a session that began before the scope and ended after it, and may have paused.
     where, values = scope.on_records()
     query = (
         f"select 1 from records where id between ? and ? and type = coalesce(?, type) and {where}"
@@ -92,11 +92,11 @@ def _best_first(search: Search, names: list[str], *, with_titles: bool) -> list[
     query = f"select id, session from records where id {IN_LIST}"
     session_of = dict(search.db.execute(query, (id_list(lines),)))
     titled = _terms_of_titles(search, names) if with_titles else {}
-    held, places = defaultdict(int, titled), dict[str, int]()
+    term_bits, places = defaultdict(int, titled), dict[str, int]()
     for place, line in enumerate(lines):
-        held[session_of[line]] |= search.held[line]
+        term_bits[session_of[line]] |= search.term_bits[line]
         places.setdefault(session_of[line], place)
-    shares = {name: search.coverage[held[name]] for name in names if name in held}
+    shares = {name: search.coverage[term_bits[name]] for name in names if name in term_bits}
     half = max(shares.values(), default=0) / 2
     return sorted(
         (name for name in shares if shares[name] > half or search.query.quoted or not half),
@@ -109,15 +109,15 @@ def _best_first(search: Search, names: list[str], *, with_titles: bool) -> list[
 
 
 def _terms_of_titles(search: Search, names: list[str]) -> dict[str, int]:
-    """Return the terms of each title that matches, as `Search.held` has those of a line."""
+    """Return the terms of each title that matches, as `Search.term_bits` has those of a line."""
     db, quoted = search.db, search.query.quoted
     query = f"select session, title from sessions where title is not null and session {IN_LIST}"
     titles = {
         name: title
         for name, title in db.execute(query, (name_list(names),))
-        if all(holds_literally(fold(title), each) for each in quoted)
+        if all(contains_literally(fold(title), each) for each in quoted)
     }
-    held = defaultdict(int, dict.fromkeys(titles if quoted else (), 0))
+    term_bits = defaultdict(int, dict.fromkeys(titles if quoted else (), 0))
     # Titles are stated in `meta` records, which also hold folders and earlier titles.
     stating = (
         f"select distinct session from {FTS_TABLES['meta']}(?) as found"
@@ -128,5 +128,5 @@ def _terms_of_titles(search: Search, names: list[str]) -> dict[str, int]:
         highlighter = Highlighter(Query((term,)))
         for (name,) in db.execute(stating, (any_of(term.forms),)).fetchall() if term.finds else ():
             if name in titles and highlighter.spans(titles[name]):
-                held[name] |= 1 << bit
-    return held
+                term_bits[name] |= 1 << bit
+    return term_bits

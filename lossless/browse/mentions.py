@@ -8,11 +8,11 @@ from lossless.sqlite import Connection
 
 # A weekend is about each of its days. A week is not.
 _CLOSE_FIT = 0.3
-_MOST_PLANS = 200
+_MAX_PLANS = 200
 
 
 def hits(db: Connection, start: str, end: str, limit: int, scope: Scope | None = None) -> list[Hit]:
-    """The soonest first. A line such as "it rains today" is left out: it lies in its own time."""
+    """Return the lines from other times that mention this range, the soonest first."""
     ids = mentions.speaking_of(db, scope or Scope(), None, start, end, _CLOSE_FIT)
     found = mentions.best_fitting(db, ids, start, end)
     close = sorted(found, key=lambda i: (found[i].about.start, i))
@@ -35,7 +35,7 @@ def plans(db: Connection, scope: Scope, start: str, now: str, end: str) -> list[
     """
     found = [
         (hit.role != "user", _days(hit.about), hit.about.start, -hit.id, hit)
-        for hit in hits(db, start, end, _MOST_PLANS, scope)
+        for hit in hits(db, start, end, _MAX_PLANS, scope)
         if hit.about and hit.ts < hit.about.start and hit.about.end > now
     ]
     return [each[-1] for each in sorted(found)]

@@ -44,7 +44,7 @@ class Lines(Iterator[Line]):
         return self._index.read(read)
 
     def position(self, line: Line) -> int:
-        """How many of the records come before this one."""
+        """Return how many of the records come before this one."""
         condition, values = self._scope.on_records()
 
         def read(db: Connection) -> int:
@@ -59,13 +59,13 @@ class Lines(Iterator[Line]):
         return self._index.read(read)
 
     def over_time(self) -> dict[datetime, int]:
-        """How many fall into each local quarter of an hour."""
+        """Return how many fall into each local quarter of an hour."""
         return self._index.read(
             lambda db: listing.scope_over_time(db, self._scope, self._kind, self._zone)
         )
 
     def _all(self) -> Iterator[Line]:
-        """No snapshot is held between reads, or a slow consumer would hold up a `forget`."""
+        # No snapshot is held between reads, or a slow consumer would hold up a `forget`.
         scope, kind, read = self._scope, self._kind, self._index.read
         for day, count in read(lambda db: list(listing.counts_by_day(db, scope, kind))):
             ids = (
@@ -81,7 +81,7 @@ def _in_order(db: Connection, ids: list[int]) -> list[Line]:
 
 
 def around(db: Connection, record_id: int, count: int, *, actions: bool) -> list[Line]:
-    """The line, with up to `count` on each side from its session: speech, if it is speech.
+    """Return the line, with up to `count` on each side from its session: speech, if it is speech.
 
     With `actions`, also the tool calls and results among them. Nothing, if there is no such line.
     """
@@ -107,7 +107,7 @@ def _place(line: Line) -> tuple[str, int]:
 
 
 def _beside(db: Connection, line: Line, count: int, side: str) -> list[int]:
-    """The ids of the nearest lines before ("<") or after (">") this one."""
+    """Return the ids of the nearest lines before ("<") or after (">") this one."""
     direction = "desc" if side == "<" else "asc"
     (session,) = db.execute("select session from records where id = ?", (line.id,)).fetchone()
     days = db.execute(

@@ -19,7 +19,7 @@ _NOT_RUN = (
 )
 
 
-class Failure(NamedTuple):
+class FailedCommand(NamedTuple):
     id: int
     ts: str
     session: str
@@ -27,7 +27,7 @@ class Failure(NamedTuple):
     worked_at: int | None  # the id of the next call of that command that worked
 
 
-def failures(db: Connection, sessions: Iterable[str], start: str, end: str) -> list[Failure]:
+def failures(db: Connection, sessions: Iterable[str], start: str, end: str) -> list[FailedCommand]:
     """Return the commands that failed in these sessions, between two times, in order."""
     rows = db.execute(
         "select id, ts, session, command, failed,"
@@ -43,11 +43,13 @@ def failures(db: Connection, sessions: Iterable[str], start: str, end: str) -> l
             worked.update(dict.fromkeys(parts, line))
         elif not (result or "").startswith(_NOT_RUN):
             later = [worked.get(part, 0) for part in parts]
-            found.append(Failure(line, ts, session, command, max(later) if all(later) else None))
+            found.append(
+                FailedCommand(line, ts, session, command, max(later) if all(later) else None)
+            )
     return found[::-1]
 
 
 def _parts(command: str) -> list[str]:
-    """`make lint` has worked once `make fmt && make lint 2>&1 | tail` has."""
+    # `make lint` has worked once `make fmt && make lint 2>&1 | tail` has.
     parts = [" ".join(x.split()) for x in re.split(r"&&|[;|\n]", re.sub(r"\d>&\d", "", command))]
     return [part for part in parts if part and not _BESIDE_THE_POINT.match(part)] or [command]

@@ -88,7 +88,7 @@ class Sessions:
 def describe(
     db: Connection, names: Iterable[str], audience: Audience | None = None, *, masks: bool = False
 ) -> dict[str, Session]:
-    """For an audience, or if it `masks`, each excerpt is masked before it is cut."""
+    """Return a Session for each name. For a model or with `masks`, excerpts are masked."""
     rows = db.execute(
         "select session, title, source, project, branch, first_ts, last_ts, speech, folder"
         f" from sessions where session {IN_LIST}",
@@ -162,7 +162,7 @@ def _resume_words() -> dict[str, str | None]:
 
 
 def _resume_command(session: str, source: str | None, folder: str | None) -> str | None:
-    """None for an id that no assistant would make, since it could pass for an option."""
+    """Return none for an id that no assistant would make, since it could pass for an option."""
     words = _resume_words().get(source) if source else None
     if not (words and re.fullmatch(r"\w[\w.:-]*", session, re.ASCII)):
         return None

@@ -12,7 +12,7 @@ import click
 
 from lossless import LosslessError, Memory
 from lossless.assistant import connecting, discovery
-from lossless.assistant.adapters import ADAPTERS, Adapter, Plan, Wish
+from lossless.assistant.adapters import ADAPTERS, Adapter, Plan, SetupOptions
 from lossless.cli.common import open_memory, peek_memory, read_memory, say
 from lossless.cli.writing import import_with_progress, print_report
 
@@ -86,24 +86,24 @@ def _add_command(name: str, adapter: Adapter) -> None:
     ) -> None:
         outer = ctx.parent.params if ctx.parent else {}
         yes, dry_run = yes or outer["yes"], dry_run or outer["dry_run"]
-        wish = Wish(
+        options = SetupOptions(
             connecting.home_folder(ctx.obj), connected=not remove, allows_tools=not no_allow
         )
-        plan = adapter.plan(adapter.hooks_file(), wish)
-        _show(plan, wish, name)
+        plan = adapter.plan(adapter.hooks_file(), options)
+        _show(plan, options, name)
         if dry_run:
             return say("This was a dry run; nothing was changed.")
         if not yes:
             click.confirm("Go ahead?", default=True, abort=True)
         _carry_out(plan)
         transcripts = adapter.history()[0].absolute()
-        connecting.note(wish.home, name, transcripts, is_connected=wish.connected)
-        if wish.connected:
+        connecting.note(options.home, name, transcripts, is_connected=options.connected)
+        if options.connected:
             if not (yes or reach["recall_on_request"]) and sys.stdin.isatty():
-                reach["recall_on_request"] = _ask_for_reach(adapter, wish.home)
+                reach["recall_on_request"] = _ask_for_reach(adapter, options.home)
             for setting, value in reach.items():
                 if value:
-                    connecting.save_setting(wish.home, setting, value)
+                    connecting.save_setting(options.home, setting, value)
             if adapter.advice:
                 say(adapter.advice)
             _offer_to_import([path for path in adapter.history() if path.is_dir()], yes)
@@ -124,16 +124,16 @@ def _ask_for_reach(adapter: Adapter, home: Path) -> str | None:
     return None if is_all == was_all else "all" if is_all else "project"
 
 
-def _show(plan: Plan, wish: Wish, name: str) -> None:
+def _show(plan: Plan, options: SetupOptions, name: str) -> None:
     for path, before, after in plan.changes:
         say(f"{path}: {'no change is needed.' if before == after else 'will change.'}")
         for line in list(unified_diff(before.splitlines(), after.splitlines(), lineterm=""))[2:]:
             say(line, fg={"+": "green", "-": "red"}.get(line[:1]))
     if plan.commands:
         say(f"For the MCP server: {shlex.join(plan.commands[-1])}")
-    if wish.connected and wish.allows_tools and name in ("claude-code", "gemini", "qwen"):
+    if options.connected and options.allows_tools and name in ("claude-code", "gemini", "qwen"):
         say("The read-only tools will run without asking. --no-allow leaves that rule out.")
-    if wish.connected:
+    if options.connected:
         say(_ON_RECALL)
 
 
@@ -170,7 +170,7 @@ def _offer_to_import(history: list[Path], yes: bool) -> None:
 
 
 def _offer_the_model(yes: bool) -> None:
-    """A download takes a typed answer: --yes alone does not ask for one."""
+    # A download takes a typed answer: --yes alone does not ask for one.
     with suppress(LosslessError):  # broken settings are no reason to fail here
         if open_memory().has_model():
             return

@@ -50,7 +50,7 @@ def paging_options(command: Command) -> Command:
 
 
 def moment(text: str | None, zone: tzinfo) -> datetime | None:
-    """The value of --now."""
+    """Return the value of --now."""
     if text is None:
         return None
     try:
@@ -61,17 +61,17 @@ def moment(text: str | None, zone: tzinfo) -> datetime | None:
 
 
 def open_memory() -> Memory:
-    """For a command that stores something. It makes the home if need be."""
+    """Return the memory for a command that writes, and create the home if need be."""
     return Memory(click.get_current_context().obj)
 
 
 def peek_memory() -> Memory:
-    """The memory as it is, even if there is none."""
+    """Return the memory as it is, even if there is none."""
     return Memory(click.get_current_context().obj, create=False)
 
 
 def read_memory() -> Memory:
-    """For a command that stores nothing. A home that is not there reads as empty."""
+    """Return the memory for a command that only reads. A missing home reads as empty."""
     memory = peek_memory()
     if not memory.exists:
         say(f"There is no memory in {memory.home}. {_NO_MEMORY_ADVICE}", err=True, fg="yellow")
@@ -79,7 +79,7 @@ def read_memory() -> Memory:
 
 
 def upkeep_memory() -> Memory:
-    """For a command that needs a home to work in, but must not take over some other folder."""
+    """Return the memory for an upkeep command, which must not take over some other folder."""
     memory = peek_memory()
     if not memory.exists and {path.name for path in memory.home.glob("[!.]*")} - {"config.toml"}:
         raise LosslessError(f"There is no memory in {memory.home}. {_NO_MEMORY_ADVICE}")
@@ -87,7 +87,7 @@ def upkeep_memory() -> Memory:
 
 
 def say(text: str, *, err: bool = False, **style: Any) -> None:
-    """Anything may hold remembered text or a file's name, so everything is made harmless."""
+    """Print text with its control characters spelled out."""
     click.secho(display.visible(text), err=err, **style)
 
 
@@ -97,7 +97,7 @@ def print_json(value: Any, indent: int | None = 2) -> None:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Drawn on standard error, and only for a terminal."""
+    """Yield a progress callback, which draws on standard error if that is a terminal."""
     with ExitStack() as stack:
         bar: Any = None
 

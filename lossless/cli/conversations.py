@@ -21,7 +21,7 @@ from lossless.cli.common import (
 )
 
 # With more conversations than this, their commands would push the list off the screen.
-_MOST_WITH_COMMANDS = 5
+_MAX_WITH_COMMANDS = 5
 _FORMATS = {"markdown": "markdown", "md": "markdown", "html": "html", "jsonl": "jsonl"}
 
 
@@ -44,7 +44,7 @@ def sessions(query: tuple[str, ...], now: str | None, as_json: bool, **options: 
         return print_json(found.to_dict())
     for line in display.how_it_was_read(found, memory.zone):
         say(line, dim=True)
-    with_commands = len(found) <= _MOST_WITH_COMMANDS
+    with_commands = len(found) <= _MAX_WITH_COMMANDS
     for (day, project), group in display.by_day_and_project(found, memory.zone).items():
         place = f"  {display.one_line(display.project_name(project), 60)}" if project else ""
         say(f"{day:%a %Y-%m-%d}{place}", bold=True)

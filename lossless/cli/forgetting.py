@@ -93,7 +93,7 @@ def secrets(forgets: bool, yes: bool, as_json: bool) -> None:
 
 
 def offer_to_forget(memory: Memory, imported: ImportReport, *, yes: bool, err: bool) -> None:
-    """After the import of a home that has forgotten what this one holds."""
+    """Offer to forget here what an imported home has forgotten."""
     if not (yes or sys.stdin.isatty()):
         return say("Import it again with --forget to forget them here too.", err=err)
 
@@ -140,14 +140,14 @@ def _show(plan: ForgetPlan, zone: tzinfo, *, by_id: bool, err: bool) -> None:
 
 
 def _excerpt(line: Line, width: int) -> list[tuple[str, bool]]:
-    """The start of the text, or the part around the place where a string is taken out."""
+    """Return the start of the text, or the part around the place where a string is taken out."""
     start = max(min(line.text.find(_PLACEHOLDER) - width // 4, len(line.text) - width), 0)
     before, placeholder, after = cut(line.text, start, width).partition(_PLACEHOLDER)
     return [(before, False), (placeholder, True), (after, False)]
 
 
 def _ask(question: str, *, at_terminal: bool) -> None:
-    """Aborts unless the answer is yes."""
+    """Ask for confirmation, and abort unless the answer is yes."""
     if not at_terminal:
         click.confirm(question, abort=True, err=True)
         return

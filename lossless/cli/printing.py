@@ -19,7 +19,10 @@ def print_line(
     *,
     err: bool = False,
 ) -> None:
-    """`pieces` are the part of the text to print, each with whether it is a match."""
+    """Print a line with its heading.
+
+    `pieces` are the part of the text to print, each with whether it is a match.
+    """
     marks = "".join(f"  [{label}]" for label in display.labels(line, zone))
     where = f"  {display.whereabouts(session)}" if session else ""
     click.echo(

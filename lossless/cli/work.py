@@ -76,7 +76,7 @@ def file(path: str, at: str | None, now: str | None, as_json: bool, **filters: A
 
 
 def _of_the_nearest(path: str, read: Any) -> Any:
-    """Of several files whose paths end alike, one in the current folder is the one meant."""
+    # Of several files whose paths end alike, one in the current folder is the one meant.
     here = os.path.abspath(os.path.expanduser(path))
     if path.startswith(("./", "../", "~")):
         return read(here)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from pathlib import Path
 
-from lossless.log.companions import About, Place, Tally, Tokens, about_record, about_usage
+from lossless.log.companions import About, Position, Tally, Tokens, about_record, about_usage
 from lossless.memory import Memory
 from lossless.record import Record, format_ts, session_facts
 
@@ -19,7 +19,7 @@ _SPEAKERS = {
 
 
 def _start(when: str, clock: str, now: datetime) -> datetime:
-    """`when` is days back, "tuesday" for the last one, or "week+N" for a day of last week."""
+    # `when` is days back, "tuesday" for the last one, or "week+N" for a day of last week.
     if when == "tuesday":
         back = (now.weekday() - 2) % 7 + 1
     elif when.startswith("week+"):
@@ -58,7 +58,7 @@ def build(folder: Path) -> Memory:
         tally = Tally(session, "demo", Tokens(read, written, cached))
         _append(memory, about_usage(format_ts(at), session, tally))
         for speaker, text in turns:
-            before = Place(format_ts(at), session)
+            before = Position(format_ts(at), session)
             at += timedelta(seconds=15 + len(text) // 2 if speaker == "you" else 20)
             if speaker == "lll":
                 priority, state, topic = text.split(" ", 2)
@@ -69,7 +69,9 @@ def build(folder: Path) -> Memory:
                 actor, role, kind = _SPEAKERS[speaker]
                 memory.append(text, role, session, actor=actor, type=kind, ts=at)
             if speaker in ("result", "failed"):
-                about = About(results=[Place(format_ts(at), session)], failed=speaker == "failed")
+                about = About(
+                    results=[Position(format_ts(at), session)], failed=speaker == "failed"
+                )
                 _append(memory, about_record(before, about))
     memory.index()
     return memory

@@ -65,7 +65,7 @@ class CatchUp:
         last_look = {} if thorough else read_state(home.index / "swept")
         if trusts_cursors:
             last_look["cursors"] = self._cursors_at_first
-        if not self._still_holds(last_look, known):
+        if not self._is_still_valid(last_look, known):
             last_look = {"at": 0, "incomplete": [], "days": {}}
         changed = transcripts(known, last_look["at"] - _CLOCK_SLACK_SECONDS)
         waiting = {*map(Path, last_look["incomplete"]), *changed} - self._handled
@@ -83,13 +83,13 @@ class CatchUp:
         with suppress(LosslessError):
             write_state(home.cache("swept"), look)
 
-    def _still_holds(self, look: dict[str, Any], known: list[Connection]) -> bool:
-        """Whether what was saved at the time of this look is saved still."""
+    def _is_still_valid(self, look: dict[str, Any], known: list[Connection]) -> bool:
+        """Return whether what was saved at the time of this look is saved still."""
         if look.get("connections") != repr(known) or look["at"] > time.time():
             return False
         if look.get("cursors") != self._cursors_at_first:
             return False
-        return all(DayMark(*mark).holds(self._log, day) for day, mark in look["days"].items())
+        return all(DayMark(*mark).is_valid(self._log, day) for day, mark in look["days"].items())
 
     def _save(self, path: Path, *, is_over: bool, is_named: bool = False) -> None:
         self._handled.add(path)
@@ -135,7 +135,7 @@ class CatchUp:
 
 
 def transcripts(known: Iterable[Connection], changed_after: float = 0) -> list[Path]:
-    """Those that have changed since then, with their subagents', in the order of writing."""
+    """Return those that have changed since then, with their subagents', in the order of writing."""
     # A subagent can go on for a while after its session's last line.
     earliest = changed_after - _SUBAGENT_SECONDS
     paths = []
@@ -147,7 +147,7 @@ def transcripts(known: Iterable[Connection], changed_after: float = 0) -> list[P
 
 
 def unsaved(log: Log, config: Config) -> list[Path]:
-    """The transcripts of connected assistants that have changed since they were saved."""
+    """Return the transcripts of connected assistants that have changed since they were saved."""
     return [
         path
         for path in transcripts(connections.load(log.home).values())
@@ -160,7 +160,7 @@ def _has_nothing_new(cursor: Cursor) -> bool:
 
 
 def _state_of_cursors(log: Log) -> int:
-    """Changes when any cursor is written, damaged or removed."""
+    """Return a number that changes when any cursor is written, damaged or removed."""
     state = 0
     with suppress(OSError), os.scandir(log.home.index / "cursors") as files:
         for file in files:

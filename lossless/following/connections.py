@@ -94,7 +94,7 @@ def subagent_transcripts(transcript: str, changed_after: float = 0) -> list[Path
 
 
 def load(home: Home) -> dict[Path, Connection]:
-    """The latest entry for each folder."""
+    """Return the latest entry for each folder."""
     connections = {}
     for entry in read_objects(home.connections):
         if isinstance(entry.get("folder"), str):

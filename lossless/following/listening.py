@@ -45,7 +45,7 @@ def listening(home: Home, answer: Answerer) -> Iterator[None]:
 
 
 def _remove_if_dead(path: str) -> None:
-    """A watcher that was killed leaves its socket behind."""
+    # A watcher that was killed leaves its socket behind.
     if sys.platform != "win32" and path:
         with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
             if Path(path).is_socket() and probe.connect_ex(path) == errno.ECONNREFUSED:

@@ -18,13 +18,13 @@ from lossless.projects import Location
 from lossless.record import Record
 
 
-class Batch(NamedTuple):
+class UnsavedRecords(NamedTuple):
     project: str | None
     records: list[Record]
     blobs: dict[str, str]  # in base64, by their names
 
     def save(self, log: Log, config: Config) -> None:
-        """Saving it twice adds nothing."""
+        """Write the records to the log. Doing so twice adds nothing."""
         with closing(Admission(log, config, Claims(), ForgottenFacts(), History(log))) as admission:
             for name, content in self.blobs.items():
                 admission.offer_blob(name, binascii.a2b_base64(content))
@@ -50,14 +50,14 @@ def waiting(home: Home) -> list[Path]:
     return sorted(home.index.glob("outbox/[!.]*"))
 
 
-def read(path: Path) -> Batch | None:
+def load(path: Path) -> UnsavedRecords | None:
     state = read_state(path)
     records = list(map(Record._make, state.get("records", ())))
-    return Batch(state["project"], records, state["blobs"]) if records else None
+    return UnsavedRecords(state["project"], records, state["blobs"]) if records else None
 
 
 def save_all(log: Log, config: Config) -> None:
     for path in waiting(log.home):
-        if batch := read(path):
+        if batch := load(path):
             batch.save(log, config)
         remove(path)

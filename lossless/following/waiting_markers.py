@@ -7,13 +7,16 @@ from hashlib import sha256
 from lossless.config import Config
 from lossless.files import read_state, remove, write_state
 from lossless.home import Home
-from lossless.lll.events import Event
+from lossless.lll.events import MarkerEvent
 from lossless.lll.markers import Markers, marker_in, prompt_digest
 from lossless.record import now_ts
 
 
 def add(home: Home, prompt: str, session: str, folders: list[str]) -> None:
-    """`folders` are to be checked against `exclude`, which may be unreadable just now."""
+    """Keep a marker to set later.
+
+    `folders` are to be checked against `exclude`, which may be unreadable just now.
+    """
     state = {"prompt": prompt, "session": session, "folders": folders, "ts": now_ts()}
     name = f"{datetime.now(UTC):%Y%m%d%H%M%S%f}-{os.getpid()}"
     write_state(home.cache("waiting", name), state)
@@ -27,5 +30,5 @@ def set_all(home: Home, config: Config, markers: Markers, model_prompts: set[str
         if marker and is_the_persons and not config.excludes_any(state["folders"]):
             # Other hooks may be setting it too. With the same key, it is added only once.
             key = sha256(path.name.encode()).hexdigest()[:16]
-            markers.merge([Event(state["ts"], key, "add", *marker)])
+            markers.merge([MarkerEvent(state["ts"], key, "add", *marker)])
         remove(path)

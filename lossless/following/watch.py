@@ -67,7 +67,10 @@ class Watcher:
             yield from self.run(interval, once=once)
 
     def run(self, interval: float | None = None, *, once: bool = False) -> Iterator[WatchReport]:
-        """Until `stop` is set. Between full passes, new lines are indexed and embedded at once."""
+        """Yield a report after each pass, until `stop` is set.
+
+        New lines are indexed between passes.
+        """
         if once:
             yield self._pass(is_full=True, is_the_only_one=True)
             return
@@ -152,7 +155,7 @@ class Watcher:
 
 @contextmanager
 def _noting(problems: list[str]) -> Iterator[None]:
-    """No failure ends the loop: it may run for months with nobody to restart it."""
+    # No failure ends the loop: it may run for months with nobody to restart it.
     try:
         yield
     except (_Stopped, Busy):

@@ -49,7 +49,7 @@ def find(log: Log, originals: Mapping[int, Record], texts: Sequence[str], whole:
 def _quotations(
     log: Log, originals: Mapping[int, Record]
 ) -> Iterator[tuple[int, tuple[Record, str]]]:
-    """A quotation may be cut anywhere, but it names its line's id or has the line's opening."""
+    # A quotation may be cut anywhere, but it names its line's id or has the line's opening.
     openings: dict[str, str] = {}
     for record in originals.values():
         for text in _titles_in(record) if record.is_session_facts else [record.text]:
@@ -74,7 +74,7 @@ def _own_output(log: Log) -> Iterator[tuple[int, Record]]:
     for day in log.days():
         lines = (
             (number, line)
-            for number, line in log.lines_holding(day, [_SYSTEM_META])
+            for number, line in log.lines_containing(day, [_SYSTEM_META])
             if OWN_TAG.encode() in line or not any(each in line[:120] for each in _NOT_A_TOOL)
         )
         for record_id, record in parsed(day, lines):
@@ -101,7 +101,7 @@ def _titles_in(record: Record) -> list[str]:
 def _titles(
     facts: Facts, originals: Mapping[int, Record], texts: Sequence[str], whole: bool
 ) -> Iterator[tuple[int, tuple[Record, str]]]:
-    """Another transcript may hold a session's title, and a title may be cut from its first line."""
+    # Another transcript may hold a session's title, and a title may be cut from its first line.
     stated = [record for record in originals.values() if whole and record.is_session_facts]
     titles = {title for record in stated for title in _titles_in(record)}
     # A fork copies the line that states a title.
@@ -137,7 +137,7 @@ def _cut_from(title: str, lines: Sequence[str], texts: Sequence[str]) -> str:
 
 
 def _replays(log: Log, facts: Facts, originals: list[Record]) -> Copies:
-    """A replayed line has the time at which its turn began, or else that of the fork."""
+    # A replayed line has the time at which its turn began, or else that of the fork.
     merged = {s: merged_facts((r.ts, r.text) for r in each.values()) for s, each in facts.items()}
     by_text: dict[tuple[str, str], list[Record]] = {}
     for record in originals:
@@ -177,9 +177,9 @@ def _possible_replays(
     days = {record.day for record in originals}
     days |= {format_ts(parse_ts(f"{day}T00:00Z") - _LONGEST_TURN)[:10] for day in days}
     for day in sorted(days):
-        yield from log.records(day, holding=b'"type": "meta"')
+        yield from log.records(day, containing=b'"type": "meta"')
     seconds: dict[str, set[bytes]] = {}
     for ts in (*births, *(format_ts(parse_ts(ts) + REPLAY_BURST) for ts in births)):
         seconds.setdefault(ts[:10], set()).add(f'{{"ts": "{ts[:19]}'.encode())
     for day in seconds.keys() - days:
-        yield from parsed(day, log.lines_holding(day, seconds[day]))
+        yield from parsed(day, log.lines_containing(day, seconds[day]))

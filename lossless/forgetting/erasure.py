@@ -27,13 +27,13 @@ _OPENING_BYTES = len('{"ts": "2026-07-21T12:00:00.000000Z')
 _TEXT_FIELD = b'"text": "'
 
 
-class Change(NamedTuple):
+class Rewrite(NamedTuple):
     before: Record
     after: Record
 
 
 def keys_in(text: str) -> set[str]:
-    """The words that look like a key or a password: a long run of letters mixed with digits."""
+    """Return the words that look like keys: long runs of letters mixed with digits."""
     keys = set()
     for word in re.findall(r"[A-Za-z0-9_+/.-]{12,}", text):
         runs = re.findall(r"[A-Za-z0-9]{12,}", word)
@@ -80,7 +80,7 @@ class Erasure:
         )
 
     def of_copy(self, record: Record) -> Record:
-        """What becomes of a record in a copy of a day file, where ids mean nothing."""
+        """Return what becomes of a record in a copy of a day file, where ids mean nothing."""
         if record.is_tombstone:
             return self._of_record(record)
         if identity.key_of(record)[:UTTERANCE_BYTES] in self._utterances:
@@ -92,7 +92,10 @@ class Erasure:
         )
 
     def of_marker(self, text: str) -> str:
-        """The person wrote it, so it loses only what was named outright, or is a key."""
+        """Redact a marker.
+
+        The person wrote it, so it loses only keys and what was named outright.
+        """
         text = redaction.redact(text, self._text_spellings)
         for key in _longest_first(self._keys):
             whole_word = rf"(?<![A-Za-z0-9]){re.escape(key)}(?![A-Za-z0-9])"
@@ -100,36 +103,39 @@ class Erasure:
         return text
 
     def of_message(self, text: str) -> str:
-        """For what Lossless wrote itself, such as the cause of a failure, which may quote input."""
+        """Redact a message that Lossless wrote, which may quote input."""
         for secret in self.spellings:
             text = text.replace(secret, redaction.FORGOTTEN)
             text = _without_cut_quotation(text, secret)
         return text
 
     def masked(self, content: bytes) -> bytes:
-        """Unreadable input with each forgotten part overwritten. Its length stays the same."""
+        """Return unreadable input with each forgotten part overwritten.
+
+        Its length stays the same.
+        """
         lines = [self._without_torn_record(line) for line in content.split(b"\n")]
         content = b"\n".join(lines)
         for secret in self._as_bytes:
             content = content.replace(secret, MASK * len(secret))
         return b"\n".join(map(self._without_remnants, content.split(b"\n")))
 
-    def _find_changes(self, log: Log) -> dict[int, Change]:
+    def _find_changes(self, log: Log) -> dict[int, Rewrite]:
         changes = {}
-        sought = [form for session in self._sessions for form in redaction.spellings(session)]
-        for record_id, record in log.records_holding([*sought, *self._text_spellings]):
+        wanted = [form for session in self._sessions for form in redaction.spellings(session)]
+        for record_id, record in log.records_containing([*wanted, *self._text_spellings]):
             after = self._of_record(record)
             if after != record:
-                changes[record_id] = Change(record, after)
+                changes[record_id] = Rewrite(record, after)
         for day in {split_id(record_id)[0] for record_id in self._listed}:
             for record_id, record in log.records(day):
                 key = self._listed.get(record_id, (None,))[0]
                 if key and key == identity.key_of(record).hex() and not record.is_tombstone:
-                    changes[record_id] = Change(record, self._of_listed(record))
+                    changes[record_id] = Rewrite(record, self._of_listed(record))
         for day in {split_id(record_id)[0] for record_id in changes}:
             left = {i: changes[i].after if i in changes else x for i, x in log.records(day)}
             for i in companions.outlived(left):
-                changes[i] = Change(left[i], companions.forgotten(left[i]))
+                changes[i] = Rewrite(left[i], companions.forgotten(left[i]))
         return dict(sorted(changes.items()))
 
     def _of_listed(self, record: Record) -> Record:
@@ -142,7 +148,7 @@ class Erasure:
         if record.session in self._sessions and not record.is_tombstone:
             return identity.tombstone_for(record)
         session = redaction.redact(record.session, self._text_spellings)
-        if record.is_companion and companions.holds_text(record, self._text_spellings):
+        if record.is_companion and companions.contains_text(record, self._text_spellings):
             record = companions.forgotten(record)
         if record.is_tombstone or record.is_companion:
             return record._replace(session=session)
@@ -154,7 +160,7 @@ class Erasure:
         )
 
     def _without_torn_record(self, line: bytes) -> bytes:
-        """A killed write leaves the start of a record's line, whose text may be of any length."""
+        # A killed write leaves the start of a record's line, whose text may be of any length.
         kept = line.rstrip(b"\r\0")
         if any(_names_session(kept, session) for session in self._sessions):
             return MASK * len(kept) + line[len(kept) :]
@@ -170,13 +176,13 @@ class Erasure:
         return line
 
     def _begins_a_forgotten_text(self, text: bytes) -> bool:
-        """Or is one, with the start of the next field after it."""
+        """Return whether it starts a forgotten text, or is one and then the next field."""
         at = bisect_left(self._written, text)
         beside = self._written[max(at - 1, 0) : at + 1]
         return any(each.startswith(text) or text.startswith(each) for each in beside)
 
     def _without_remnants(self, line: bytes) -> bytes:
-        """Masks the start of a secret at the line's end, and the end of one at its start."""
+        """Mask the start of a secret at the line's end, and the end of one at its start."""
         kept = line.rstrip(b"\r\0")
         for secret in self._as_bytes:
             at_end = _overlap(kept, secret)
@@ -194,14 +200,14 @@ def _opening(ts: str) -> bytes:
 
 
 def _names_session(line: bytes, session: str) -> bool:
-    """Whether a line of JSON, however broken, has this id under a key such as "sessionId"."""
+    """Return whether a line of JSON, however broken, gives this as a session's id."""
     value = exact_bytes(session)
     pattern = rb'(?i:session|conversation|thread)\w*"\s*:\s*"' + re.escape(value) + b'"'
     return value in line and bool(re.search(pattern, line))
 
 
 def _overlap(first: bytes, second: bytes) -> int:
-    """The length of the longest end of `first` with which `second` starts, if it is a remnant."""
+    """Return how much of `first`'s end starts `second`, if that is a remnant."""
     seed = second[:_SHORTEST_REMNANT]
     if len(seed) < _SHORTEST_REMNANT:
         return 0
@@ -214,7 +220,7 @@ def _overlap(first: bytes, second: bytes) -> int:
 
 
 def _without_cut_quotation(text: str, secret: str) -> str:
-    """A message quotes only the first so many characters of a value."""
+    # A message quotes only the first so many characters of a value.
     start = text.find(secret[:SHORTEST_SECRET])
     if start < 0:
         return text

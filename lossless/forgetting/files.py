@@ -13,7 +13,7 @@ from lossless.forgetting.erasure import Erasure
 from lossless.home import Home
 from lossless.importers import cursors
 from lossless.index.quick_decode import common_fields
-from lossless.lll.events import Event, event_on
+from lossless.lll.events import MarkerEvent, event_on
 from lossless.lll.markers import HOOK_DELAY, Markers, marker_in
 from lossless.log import blobs, copies
 from lossless.log.days import Log, parsed
@@ -25,7 +25,10 @@ from lossless.record import Record, json_line, parse_ts, split_id
 
 
 def erase(log: Log, erasure: Erasure) -> None:
-    """The caller holds the log's lock and that of the markers."""
+    """Carry out the order in every file but the index's databases.
+
+    The caller holds the log's lock and that of the markers.
+    """
     home = log.home
     for folder in (
         home.root,
@@ -96,11 +99,11 @@ def _mask_damaged_lines(log: Log, erasure: Erasure) -> None:
 
 
 def _erase_blobs(log: Log, erasure: Erasure) -> None:
-    """Those that only forgotten records refer to."""
+    """Delete the blobs that only forgotten records refer to."""
     names = {name for record in erasure.forgotten for name in blobs.named_by(record)}
     if not names:
         return
-    for record_id, record in log.records_holding(["[blobs/"]):
+    for record_id, record in log.records_containing(["[blobs/"]):
         if record_id not in erasure.changes:
             names.difference_update(blobs.named_by(record))
     digests = tuple(name.partition(".")[0] for name in names)
@@ -110,7 +113,7 @@ def _erase_blobs(log: Log, erasure: Erasure) -> None:
 
 
 def _erase_for_the_proxy(log: Log, erasure: Erasure) -> None:
-    """It keeps what it added to earlier messages, and turns that it has yet to save."""
+    """Erase from the proxy's additions to earlier messages, and from its unsaved turns."""
     has_markers = count_changed_markers(log.home, erasure)
     for path in log.home.index.glob("additions/*"):
         kept = [
@@ -130,7 +133,7 @@ def _erase_for_the_proxy(log: Log, erasure: Erasure) -> None:
 
 
 def _erase_notes_to_self(log: Log, erasure: Erasure) -> None:
-    """The hook notes the prompt in progress, markers that have to wait, and failures."""
+    # The hook notes the prompt in progress, markers that have to wait, and failures.
     failures.rewrite(log.home, erasure.of_message)
     texts = {record.text.strip() for record in erasure.forgotten}
     for path in (*log.home.index.glob("live/*"), *log.home.index.glob("waiting/*")):
@@ -144,7 +147,7 @@ def _erase_notes_to_self(log: Log, erasure: Erasure) -> None:
 
 
 def _erase_markers(home: Home, erasure: Erasure) -> None:
-    """The caller holds the markers' lock."""
+    """Rewrite the marker events that the order changes. The caller holds the markers' lock."""
     set_by_prompts = _set_by_forgotten_prompts(Markers(home).events(), erasure)
     # The copies go first, since it is the home's own file that tells which markers those are.
     for path in (*copies.of_file(home.markers), home.markers):
@@ -167,8 +170,8 @@ def count_changed_markers(home: Home, erasure: Erasure) -> int:
     return len({event.marker for event in revised})
 
 
-def _set_by_forgotten_prompts(events: list[Event], erasure: Erasure) -> dict[str, str]:
-    """The key and text of each marker that a forgotten `lll:` prompt set."""
+def _set_by_forgotten_prompts(events: list[MarkerEvent], erasure: Erasure) -> dict[str, str]:
+    """Return the key and text of each marker that a forgotten `lll:` prompt set."""
     found: dict[str, str] = {}
     for record in erasure.forgotten:
         marker = marker_in(record.text) if record.role == "user" else None
@@ -189,9 +192,9 @@ def _set_by_forgotten_prompts(events: list[Event], erasure: Erasure) -> dict[str
 
 
 def _revised(
-    events: list[Event], erasure: Erasure, set_by_prompts: dict[str, str]
-) -> dict[Event, Event]:
-    """The events that change, each with what it becomes."""
+    events: list[MarkerEvent], erasure: Erasure, set_by_prompts: dict[str, str]
+) -> dict[MarkerEvent, MarkerEvent]:
+    """Return the events that change, each with what it becomes."""
     texts = {}
     for event in events:
         if event.text and event.text == set_by_prompts.get(event.marker):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lossless import projects
 from lossless.errors import BadInput, did_you_mean
-from lossless.files import read_bytes, replace_file, sealed, sync_folder, unsealed
+from lossless.files import from_checksummed, read_bytes, replace_file, sync_folder, with_checksum
 from lossless.home import Home, StrPath
 from lossless.importers import formats
 from lossless.log import migrations, redaction
@@ -41,7 +41,7 @@ class Order(NamedTuple):
 
     def save(self, log: Log) -> None:
         migrations.before_writing(log)
-        replace_file(log.home.unfinished_forget, sealed(self._asdict()))
+        replace_file(log.home.unfinished_forget, with_checksum(self._asdict()))
 
     def with_copies(self, pieces: Mapping[int, tuple[Record, str]]) -> "Order":
         copies = ((i, key_of(record).hex(), piece) for i, (record, piece) in pieces.items())
@@ -52,7 +52,7 @@ class Order(NamedTuple):
         if not home.unfinished_forget.exists():
             return None
         # Of a damaged order, the part that needs no details can still be done.
-        fields = unsealed(read_bytes(home.unfinished_forget)) or {"step": INDEX}
+        fields = from_checksummed(read_bytes(home.unfinished_forget)) or {"step": INDEX}
         if text := fields.pop("text", None):  # as format 2 wrote it
             fields["texts"] = [text]
         return cls(**fields)
@@ -132,7 +132,7 @@ def _exact_session(log: Log, session: str) -> str:
     if not isinstance(session, str):
         raise BadInput(f"session must be text, not {session!r:.80}.")
     longer = None
-    for _, record in log.records_holding(redaction.spellings(session)):
+    for _, record in log.records_containing(redaction.spellings(session)):
         if record.session == session:
             return session
         if record.session.startswith(session):
@@ -156,7 +156,7 @@ def _for_project(log: Log, project: str) -> Order:
         folder = projects.tidy(location.folder or "")
         if location.folder and folder in spellings:
             own.append(session)
-        elif spellings.intersection(projects.parents(folder)) or its_parts.holds(location):
+        elif spellings.intersection(projects.parents(folder)) or its_parts.contains(location):
             others.setdefault(folder, []).append(session)
     notes = tuple(
         f"Not forgotten, since they began in {folder}: {' '.join(sessions)}. "
@@ -170,13 +170,13 @@ def _for_project(log: Log, project: str) -> Order:
 
 
 def _copies_from_the_queue(log: Log, records: dict[int, Record]) -> dict[int, Record]:
-    """A prompt that was read while it was queued is in the log again as `meta`."""
+    # A prompt that was read while it was queued is in the log again as `meta`.
     prompts = {(r.session, without_queue_prefix(r.text).strip()) for r in records.values()}
     days = {record.day for record in records.values() if record.role == "user"}
     days |= {str(date.fromisoformat(day) - timedelta(days=1)) for day in days}
     copies = {}
     for day in days:
-        queued = dict(log.records(day, holding=QUEUED_ON_LINE))
+        queued = dict(log.records(day, containing=QUEUED_ON_LINE))
         sent = {
             (record.ts, record.session, without_queue_prefix(record.text).strip())
             for record in queued.values()
@@ -190,13 +190,13 @@ def _copies_from_the_queue(log: Log, records: dict[int, Record]) -> dict[int, Re
 
 
 def further_copies(log: Log, sessions: Collection[str]) -> dict[int, Record]:
-    """Repeats of these sessions' lines that a fork brought in, and that lie under its id.
+    """Return repeats of these sessions' lines that a fork brought in, and that lie under its id.
 
     Had they come after the `forget`, admission would have kept them out.
     """
-    sought = [form for session in sessions for form in redaction.spellings(session)]
+    wanted = [form for session in sessions for form in redaction.spellings(session)]
     first_ids: dict[bytes, int] = {}
-    for record_id, record in log.records_holding(sought):
+    for record_id, record in log.records_containing(wanted):
         if record.session in sessions and _is_conversation(record):
             first_ids.setdefault(key_of(record)[:UTTERANCE_BYTES], record_id)
     copies = {}
@@ -214,19 +214,19 @@ def further_copies(log: Log, sessions: Collection[str]) -> dict[int, Record]:
 
 
 def sessions_with_same_opening(log: Log, forgotten: list[Record]) -> list[str]:
-    """The sessions under which the first lines of a forgotten one lie.
+    """Return the sessions under which the first lines of a forgotten one lie.
 
     A session's source is stated at the time of its first line, whichever session holds that.
     """
     spoken = {(record.session, record.ts) for record in forgotten if _is_conversation(record)}
     openings = [r for r in forgotten if _opens_a_copier(r) and (r.session, r.ts) not in spoken]
-    holders = {
+    matches = {
         record.session
         for opening in openings
-        for _, record in log.records(opening.day, holding=opening.ts.encode())
+        for _, record in log.records(opening.day, containing=opening.ts.encode())
         if record.ts == opening.ts and _is_conversation(record)
     }
-    return sorted(holders)
+    return sorted(matches)
 
 
 def _is_conversation(record: Record) -> bool:
@@ -243,7 +243,7 @@ def _sessions_that_copy(log: Log) -> set[str]:
 
 
 def _opens_a_copier(record: Record) -> bool:
-    """Whether the record states that its session comes from a tool whose forks copy history."""
+    """Return whether the record says that its session's tool copies history into forks."""
     if not record.is_session_facts:
         return False
     return facts_in(record.text).get("source") in formats.copying_history()

@@ -126,7 +126,7 @@ def _finish_files(log: Log) -> Erasure | None:
 
 
 def _finish_index(index: "Index", reader_wait: float, traces: "Traces | None") -> None:
-    """Without `traces` to look for, the index is made afresh."""
+    """Remove the forgotten text from the index, or rebuild it if there are no `traces`."""
     from lossless.index import scrubbing
 
     order = Order.unfinished(index.home)
@@ -164,10 +164,10 @@ def _report(log: Log, erasure: Erasure, also_in: list[int]) -> ForgetReport:
 
 
 def _leftover_records(log: Log, erasure: Erasure) -> list[int]:
-    """The ids of records that were not chosen, and hold a chosen one's text or a key from it."""
+    """Return the ids of other records that contain a forgotten text, or a key from one."""
     return [
         record_id
-        for record_id, record in log.records_holding(erasure.spellings)
+        for record_id, record in log.records_containing(erasure.spellings)
         if record_id not in erasure.changes and any(s in record.text for s in erasure.spellings)
     ]
 
@@ -178,12 +178,12 @@ def _leftover_markers(log: Log, erasure: Erasure) -> list[int]:
 
 
 def _leftover_files(log: Log, erasure: Erasure) -> list[str]:
-    """The files that hold the text still, other than through those records and markers."""
+    """Return the files that hold the text still, other than through those records and markers."""
     home, order = log.home, erasure.order
-    sought = list(erasure.spellings)
+    wanted = list(erasure.spellings)
     if order.sessions:
         long_texts = (r.text for r in erasure.forgotten if len(r.text) >= 4 * SHORTEST_SECRET)
-        sought += [text.partition("\n")[0][:200] for text in long_texts if "\n" not in text[:32]]
+        wanted += [text.partition("\n")[0][:200] for text in long_texts if "\n" not in text[:32]]
     accounted = set()
     if order.records or order.sessions:
         accounted = {home.markers, *map(log.path, log.days()), *home.index.glob("*")}
@@ -191,12 +191,12 @@ def _leftover_files(log: Log, erasure: Erasure) -> list[str]:
         # These were searched by session, and other conversations may share its words.
         accounted |= {*with_content(home), *home.rejected.glob("*"), *home.blobs.glob("*")}
         accounted |= {home.config, home.connections, home.origins, *home.index.glob("*/*")}
-    needles = set(map(exact_bytes, sought))
+    needles = set(map(exact_bytes, wanted))
     needles |= {text.encode("utf-16-le", "surrogatepass") for text in erasure.secrets}
     return [
         str(path)
         for path in _every_file(home.root)
-        if path not in accounted and needles and _holds(path, needles)
+        if path not in accounted and needles and _contains_any(path, needles)
     ]
 
 
@@ -205,8 +205,8 @@ def _every_file(folder: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, (Path(parent, name) for name in sorted(names)))
 
 
-def _holds(path: Path, needles: set[bytes]) -> bool:
-    """A file that cannot be read may."""
+def _contains_any(path: Path, needles: set[bytes]) -> bool:
+    """Return whether the file contains any of these. An unreadable file counts as yes."""
     overlap, window = max(map(len, needles)), b""
     try:
         with path.open("rb") as file:

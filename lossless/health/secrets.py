@@ -54,10 +54,10 @@ class Secrets:
 
     def search(self, text: str, ts: str) -> list[Secret]:
         """Take in the secrets of one more text, and return them."""
-        held = {}
+        in_text = {}
         for kind, start, end, context in masking.find(text):
             value = text[start:end]
-            secret = held[value] = self._by_value.setdefault(value, Secret(kind, value, ts))
+            secret = in_text[value] = self._by_value.setdefault(value, Secret(kind, value, ts))
             secret.first_ts, secret.last_ts = min(secret.first_ts, ts), max(secret.last_ts, ts)
             # A password such as "postgres" is a word too, and goes only with the words before it.
             if len(value) < SHORTEST_SECRET or not masking.is_distinctive(value):
@@ -66,7 +66,7 @@ class Secrets:
             piece = max(text[start:end].split(FORGOTTEN), key=len)
             if len(piece.strip()) >= SHORTEST_SECRET:
                 self._texts.add(piece)
-        return list(held.values())
+        return list(in_text.values())
 
 
 def find(log: Log, progress: Callable[[int, int], None] | None) -> Secrets:

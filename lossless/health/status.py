@@ -32,7 +32,7 @@ def _counts(db: Connection) -> dict[str, Any]:
 
 
 def _assistants(index: Index) -> list[dict[str, Any]]:
-    """`last_saved` is the time of the latest line that came from it."""
+    # `last_saved` is the time of the latest line that came from it.
     query = "select source, max(last_ts) from sessions group by source"
     latest = index.read(lambda db: dict(db.execute(query)))
     connected = {each.assistant for each in connections.load(index.home).values() if each.since}
@@ -43,7 +43,7 @@ def _assistants(index: Index) -> list[dict[str, Any]]:
 
 
 def _exclusions(index: Index, config: Config) -> list[dict[str, Any]]:
-    """For each entry: what it names on disk, and the stored sessions that it hides from models."""
+    """Return what each entry names on disk, and the stored sessions that it hides from models."""
     query = "select session, folder, repository, remote from sessions"
     sessions = index.read(lambda db: db.execute(query).fetchall()) if config.exclude else []
     found = []
@@ -63,7 +63,7 @@ def _exclusions(index: Index, config: Config) -> list[dict[str, Any]]:
 
 
 def _watcher(home: Home) -> dict[str, Any] | None:
-    """None unless one is running."""
+    """Describe the running watcher, or return None."""
     if not (home.exists() and launching.is_watched(home)):
         return None
     answer = client.ask(str(home.root), "status", b"")

@@ -48,7 +48,7 @@ def _check_depth(depth: int) -> None:
 
 
 def unpacked(source: Source, encoding: str | None, depth: int) -> Source:
-    """The content of a Zstandard file."""
+    """Return the content of a Zstandard file."""
     _check_depth(depth - 1)  # one may lie in the deepest zip
     import zstandard
 

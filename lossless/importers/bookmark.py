@@ -19,7 +19,7 @@ class Seen:
         self._digests: set[bytes] = set()
 
     def is_repeat(self, digest: bytes) -> bool:
-        """Whether the digest was seen before. From now on it has been."""
+        """Record a digest, and return whether it was seen before."""
         if self._packed and len(self._digests) > _FEW_LOOKUPS:
             starts = range(0, len(self._packed), DIGEST_BYTES)
             self._digests.update(self._packed[start : start + DIGEST_BYTES] for start in starts)
@@ -54,7 +54,7 @@ class Bookmark:
         self.since = 0.0
 
     def place_as_json(self) -> dict[str, Any]:
-        """What only a reader that goes on needs. It grows with the source."""
+        """Return what only a reader that goes on needs. It grows with the source."""
         return {
             "offset": self.offset,
             "line": self.line,

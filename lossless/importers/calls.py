@@ -63,7 +63,7 @@ class ToolCalls:
 
     @property
     def labels(self) -> set[str]:
-        """Those of which more may yet be stated."""
+        """The labels about which more may yet be stated."""
         return {f"call {number}" for number, *_ in (*self._open.values(), *self._closed.values())}
 
     def call(self, call_id: Any, tool: Any, arguments: Any, *, is_bare: bool = False) -> Piece:
@@ -139,7 +139,7 @@ class ToolCalls:
             self._state_about(known, about)
 
     def end_conversation(self) -> None:
-        """No result can come any more, and the next conversation may use the same ids."""
+        """Drop the open calls, since the next conversation may reuse their ids."""
         self.state_unanswered()
         self._open.clear()
         self._closed.clear()

@@ -14,7 +14,7 @@ from typing import Any
 
 from lossless.config import Config
 from lossless.errors import LosslessError
-from lossless.files import remove, replace_file, sealed, signature_of, unsealed
+from lossless.files import from_checksummed, remove, replace_file, signature_of, with_checksum
 from lossless.importers.bookmark import Bookmark
 from lossless.log.claims import DayMark
 from lossless.log.days import Log
@@ -66,7 +66,7 @@ class Cursor:
         return str(self._summary.get("compacted", ""))
 
     def bookmark(self) -> Bookmark:
-        """Where to go on from: the start of the file, unless everything agrees."""
+        """Return where to go on from: the start of the file, unless everything agrees."""
         if not self._is_believed:
             return Bookmark()
         place = _read_line(self._file, 1)
@@ -98,15 +98,18 @@ class Cursor:
             "versions": bookmark.versions,
             "since": bookmark.since,
         }
-        content = sealed(summary)
+        content = with_checksum(summary)
         if can_resume:
             place = {"saved": saved, "probe": self._probe(bookmark.offset)}
-            content += sealed(place | bookmark.place_as_json())
+            content += with_checksum(place | bookmark.place_as_json())
         self._write(content)
 
     def mark_no_transcript(self) -> None:
-        """This does not make the cursor current, since an import knows more formats."""
-        self._write(sealed({"path": str(self.path), "no_transcript": self._signature}))
+        """Record that the file is no transcript.
+
+        This does not make the cursor current, since an import knows more formats.
+        """
+        self._write(with_checksum({"path": str(self.path), "no_transcript": self._signature}))
 
     def _write(self, content: bytes) -> None:
         with suppress(LosslessError, OSError):
@@ -127,7 +130,7 @@ class Cursor:
         return bool(place["probe"] == self._probe(place["offset"]))
 
     def _probe(self, offset: int) -> str:
-        """Stands for the first and last bytes that were read."""
+        """Return a digest of the first and last bytes that were read."""
         with self.path.open("rb") as file:
             opening = file.read(min(offset, _PROBE_BYTES))
             file.seek(max(offset - _PROBE_BYTES, 0))
@@ -152,7 +155,7 @@ def _read_line(file: Path, number: int) -> dict[str, Any]:
         with file.open("rb") as stream:
             for _ in range(number):
                 stream.readline()
-            return unsealed(stream.readline())
+            return from_checksummed(stream.readline())
     except OSError:
         return {}
 
@@ -164,4 +167,4 @@ def _marks(summary: dict[str, Any]) -> dict[str, DayMark]:
 def _agrees_with_log(summary: dict[str, Any], log: Log) -> bool:
     if summary.get("version") != _VERSION:
         return False
-    return all(mark.holds(log, day) for day, mark in _marks(summary).items())
+    return all(mark.is_valid(log, day) for day, mark in _marks(summary).items())

@@ -15,7 +15,7 @@ _BTIME_OFFSET = 80
 
 
 def oldest_first(paths: Iterable[Path]) -> list[Path]:
-    """By when each was made. A session that goes on after a fork is the later to be written."""
+    """Sort files by creation time. A session that goes on after a fork has the later mtime."""
     paths = list(paths)
     if len(paths) < 2:
         return paths
@@ -23,7 +23,7 @@ def oldest_first(paths: Iterable[Path]) -> list[Path]:
 
 
 def _times_of(path: Path) -> tuple[float, float]:
-    """When the file was begun, and when it was last written."""
+    """Return when the file was begun, and when it was last written."""
     try:
         stat = path.stat()
     except OSError:
@@ -42,7 +42,7 @@ def _birth_time(path: Path, stat: os.stat_result) -> float | None:
 
 
 def _birth_time_on_linux(path: Path) -> float | None:
-    """`os.stat` leaves it out there."""
+    # `os.stat` leaves it out there.
     import ctypes
 
     statx, result = _statx(), ctypes.create_string_buffer(_STATX_BYTES)

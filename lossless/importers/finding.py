@@ -50,12 +50,12 @@ def find(path: Path, on_error: Callable[[OSError], None]) -> Iterator[FoundFile]
         folders[:] = sorted(set(folders) - set(formats.PASSED_OVER))
         # Codex unpacks a rollout to resume it, and the plain one is then the newer.
         current = set(names) - {f"{name}.zst" for name in names}
-        files = [Path(parent, name) for name in current if may_hold_records(name)]
+        files = [Path(parent, name) for name in current if may_contain_records(name)]
         for file in file_age.oldest_first(filter(Path.is_file, files)):
             yield FoundFile(file, named=False)
 
 
-def may_hold_records(name: str) -> bool:
+def may_contain_records(name: str) -> bool:
     name = name.rpartition("/")[2].lower()
     if name.startswith("._") or name.endswith(".meta.json") or name in formats.PASSED_OVER:
         return False

@@ -55,12 +55,12 @@ class Element(NamedTuple):
 
 
 def is_spread(source: Source) -> bool:
-    """An array, or objects that take several lines each."""
+    """Return whether the source is an array, or has objects of several lines each."""
     return bool(re.match(r"\s*(\[\s*[{\]]|\{[ \t]*[\r\n])", source.head))
 
 
 def lines_of(source: Source, offset: int = 0, number: int = 0) -> Generator[SourceLine, None, None]:
-    """Each object as a line of JSON Lines, also if the file was saved as an array or indented."""
+    """Yield each object as one line, also from an array or an indented file."""
     if not is_spread(source):
         yield from source.lines(offset, number)
         return
@@ -71,7 +71,7 @@ def lines_of(source: Source, offset: int = 0, number: int = 0) -> Generator[Sour
 
 
 def first_objects(source: Source) -> list[dict[str, Any]]:
-    """For telling formats apart, however the objects are laid out."""
+    """Return the first objects, for telling formats apart, however they are laid out."""
     if not is_spread(source):
         return source.first_objects
     if source.spread_objects is None:
@@ -86,8 +86,8 @@ def first_objects(source: Source) -> list[dict[str, Any]]:
     return source.spread_objects
 
 
-def holds_document(source: Source) -> bool:
-    """An array, an object around one, or objects spread over lines; not JSON Lines."""
+def is_document(source: Source) -> bool:
+    """Return whether it is an array, an object around one, or indented objects."""
     if is_spread(source):
         return True
     one_per_line = re.search(r"\}\r?\n\{", source.head)
@@ -95,7 +95,7 @@ def holds_document(source: Source) -> bool:
 
 
 def starts_with(source: Source, belongs: Belongs) -> bool:
-    if not holds_document(source):
+    if not is_document(source):
         return False
     with closing(elements(source, belongs)) as stream:
         return any(isinstance(e.value, dict) and belongs(e.value) for e in islice(stream, 5))
@@ -104,7 +104,7 @@ def starts_with(source: Source, belongs: Belongs) -> bool:
 def elements(
     source: Source, belongs: Belongs, *, unwrap: bool = True
 ) -> Generator[Element, None, None]:
-    """After a broken element, reading resumes at the next object that `belongs`.
+    """Yield each element. After a broken one, resume at the next object that `belongs`.
 
     With `unwrap`, an object around the array is passed over.
     """
@@ -198,7 +198,7 @@ class _Window:
         return start
 
     def take_until(self, belongs: Belongs) -> str:
-        """Everything up to the next object that belongs, or as much as the window may hold."""
+        """Return everything up to the next object that belongs, or a full window."""
         ahead = 0
         while True:
             if match := re.compile(_NEXT_OBJECT).search(self.text, self.at + ahead):

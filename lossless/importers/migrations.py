@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def unread(sink: "Sink") -> Earlier:
-    """Formats 1 and 2 passed it over. It stays out if the line before it was forgotten."""
+    """Describe a line that formats 1 and 2 skipped. It stays out if its neighbour was forgotten."""
     return Earlier(part_of=sink.latest)
 
 
@@ -63,7 +63,7 @@ def raw_lines(sink: "Sink", session: str, lines: Iterable[tuple[str, Any]]) -> E
 
 
 def codex_by_the_hook(sink: "Sink", file: str, lines: Iterable[tuple[str, Any]]) -> Earlier:
-    """The hook of format 1 kept each line of a rollout whole, under the file's name."""
+    """Describe a rollout's line as the hook of format 1 kept it: whole, under the file's name."""
     return raw_lines(sink, PureWindowsPath(file).name.partition(".")[0], lines)
 
 
@@ -72,8 +72,8 @@ def gemini_message(record: Record, message: dict[str, Any]) -> Earlier:
     if message.get("type") in ("user", "gemini") and "id" in message:
         return Earlier()
     as_meta = record._replace(role="system", type="meta")
-    held = as_meta, as_meta._replace(text=json.dumps(message, ensure_ascii=False))
-    return Earlier(part_of=held) if record.type == "text" else Earlier(same_as=held)
+    as_stored = as_meta, as_meta._replace(text=json.dumps(message, ensure_ascii=False))
+    return Earlier(part_of=as_stored) if record.type == "text" else Earlier(same_as=as_stored)
 
 
 def chatgpt_speech(record: Record, message: dict[str, Any]) -> Earlier:

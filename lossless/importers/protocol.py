@@ -17,10 +17,10 @@ class LineReader(Protocol):
         """Add what this line says."""
 
     def finish(self, *, is_over: bool) -> None:
-        """The end was reached. If the conversation `is_over`, store what was held back."""
+        """Handle the end of the file. If the conversation `is_over`, store what is buffered."""
 
     def state(self) -> dict[str, Any] | None:
-        """JSON from which to go on, or None to start again. It must not hold what was said."""
+        """Return JSON from which to resume, or None to start again. It must contain no speech."""
 
 
 class Format(NamedTuple):
@@ -71,5 +71,5 @@ class Layout(NamedTuple):
 
 
 def always(source: Source) -> bool:
-    """`recognises` for a file whose place has told its format already."""
+    """Return True. This is `recognises` for a file whose place tells its format."""
     return True

@@ -110,7 +110,7 @@ class Importer:
             cursor.save(bookmark, is_complete=not bookmark.is_waiting, can_resume=False)
 
     def _import_stream(self, name: str, stream: IO[bytes]) -> None:
-        """Telling the format needs a second reading, which a pipe cannot give."""
+        # Telling the format needs a second reading, which a pipe cannot give.
         with TemporaryFile(dir=self._log.home.root) as copy:
             shutil.copyfileobj(stream, copy)
             copy.flush()
@@ -118,7 +118,7 @@ class Importer:
             self._import_source(source, Bookmark(), named=True, depth=0)
 
     def _import_source(self, source: Source, whole: Bookmark, *, named: bool, depth: int) -> None:
-        """`whole` gathers what a cursor on the enclosing file has to know."""
+        # `whole` gathers what a cursor on the enclosing file has to know.
         known = self._detect(source, named=named)
         if known is None:
             self._import_packed(source, whole, named=named, depth=depth)
@@ -133,8 +133,8 @@ class Importer:
             return None
         name = source.name.lower()
         # A table in Markdown would pass for CSV.
-        is_a_note = name.endswith(finding.MARKDOWN_SUFFIXES) and not (named and source.is_dressed)
-        is_a_note = is_a_note or (source.is_dressed and self._takes_as_a_note(name))
+        is_a_note = name.endswith(finding.MARKDOWN_SUFFIXES) and not (named and source.is_wrapped)
+        is_a_note = is_a_note or (source.is_wrapped and self._takes_as_a_note(name))
         known = None if is_a_note else formats.detect(source)
         if known and (named or not known.is_certain or known.is_certain(source)):
             return known
@@ -144,7 +144,7 @@ class Importer:
         return self._with_notes and name.endswith(finding.NOTE_SUFFIXES)
 
     def _import_packed(self, source: Source, whole: Bookmark, *, named: bool, depth: int) -> None:
-        """For a source in no known format: open it if it is an archive, else say so."""
+        """Open a source in no known format if it is an archive, or else report it."""
         if archives.is_zstandard(source):
             unpacked = archives.unpacked(source, self._encoding, depth)
             self._import_source(unpacked, whole, named=named, depth=depth + 1)
@@ -169,7 +169,7 @@ class Importer:
                         self._import_file(file, None)
                 return
             for member in archive.members(self._encoding):
-                if finding.may_hold_records(member.name):
+                if finding.may_contain_records(member.name):
                     with self._storer.reporting(member.name):
                         self._import_source(member, whole, named=False, depth=depth + 1)
         if named and before == (self._report.files, self._report.rejected):

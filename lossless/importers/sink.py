@@ -45,7 +45,7 @@ from lossless.record import (
 # What reading JSON of an unexpected shape raises.
 _WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _LONGEST_STEP_BACK = timedelta(hours=1)
-_HELD_REJECT_BYTES = 4 << 20
+_REJECT_BUFFER_BYTES = 4 << 20
 _NO_EARLIER = Earlier()
 _SMALLEST_PICTURE_CHARS = 4096
 _PICTURE_STARTS = ("iVBORw0KGg", "/9j/", "R0lGOD", "UklGR", "JVBERi")
@@ -271,7 +271,7 @@ class Sink:
         return True
 
     def _is_outdated(self, session: str, as_of: str) -> bool:
-        """Whether the log knows the session later, and from another file: this is an old copy."""
+        """Return whether this is an old copy: the log has later lines from another file."""
         times = self.history.times_of(session)
         if not times or times[-1] <= as_of:
             return False
@@ -279,7 +279,7 @@ class Sink:
         return next((file for file, held in files if session in held), None) != self._source.name
 
     def _after_its_prompt(self, record: Record) -> str:
-        """A clock that steps back must not put a reply ahead of its prompt."""
+        # A clock that steps back must not put a reply ahead of its prompt.
         if (record.role, record.type) == ("user", "text"):
             self.bookmark.last_prompt = [record.session, record.ts]
         elif record.role == "assistant" and record.type != "meta" and self.bookmark.last_prompt:
@@ -311,7 +311,7 @@ class Sink:
         return TimeReader(self.config.zone, order, self._on_local_time)
 
     def _on_local_time(self, moment: datetime) -> None:
-        """An earlier import may have read the same time in another zone."""
+        # An earlier import may have read the same time in another zone.
         if not self._assumed_zone:
             self._assumed_zone = True
             self.note(f"Times without a zone were read in {self.config.zone}.")
@@ -352,7 +352,7 @@ class Sink:
         return record
 
     def keep_title(self, time: Any, session: Any, title: Any) -> None:
-        """For a conversation of which an export has nothing else."""
+        """Store the title of a conversation of which an export has nothing else."""
         if time and session and title:
             self.describe(tool_ts(time), str(session), source=self._format.name, title=title)
 
@@ -373,7 +373,7 @@ class Sink:
         return self._projects.get(session)
 
     def allows(self, project: Any) -> bool:
-        """Whether `exclude` lets in what was said in this project."""
+        """Return whether `exclude` lets in what was said in this project."""
         location = Location(project, remote=self.remote) if isinstance(project, str) else None
         return self._admission.allows(location)
 
@@ -383,7 +383,7 @@ class Sink:
             raise Excluded
 
     def blob(self, content: bytes, media_type: str) -> str:
-        """Returns the words by which a record refers to it."""
+        """Store binary content, and return the words by which a record refers to it."""
         return self.named_blob(blobs.name_for(content, media_type), content)
 
     def named_blob(self, name: str, content: bytes) -> str:
@@ -391,7 +391,7 @@ class Sink:
         return blobs.reference(name)
 
     def base64_blob(self, data: str, media_type: str | None = None) -> str:
-        """Like `blob`. Without a type, the content tells it. Data that is no base64 is returned."""
+        """Store base64 as `blob` does, guessing a missing type. Return other data unchanged."""
         try:
             content = binascii.a2b_base64(data, strict_mode=True)
         except ValueError:
@@ -401,7 +401,7 @@ class Sink:
         )
 
     def _without_pictures(self, text: str) -> str:
-        """A tool may print a screenshot as base64, which no search can use."""
+        # A tool may print a screenshot as base64, which no search can use.
         if not isinstance(text, str) or len(text) < _SMALLEST_PICTURE_CHARS:
             return text
 
@@ -413,16 +413,16 @@ class Sink:
         return re.sub(_PICTURE, moved, text) if any(x in text for x in _PICTURE_STARTS) else text
 
     def digest(self, text: str | bytes) -> bytes:
-        """Stands for a text in a cursor. It cannot confirm a guess without the source at hand."""
+        """Return a salted digest for a cursor. It cannot confirm a guess without the source."""
         content = exact_bytes(text) if isinstance(text, str) else text
         return blake2b(content, digest_size=DIGEST_BYTES, key=self._source.salt).digest()
 
     def is_repeat(self, text: str | bytes) -> bool:
-        """Whether this was asked about the same text before, in any piece of the source."""
+        """Return whether this was asked about the same text before, in any piece of the source."""
         return self.bookmark.seen.is_repeat(self.digest(text))
 
     def model_wrote(self, text: str) -> None:
-        """A model can schedule a prompt, which then reaches the hook like the person's own."""
+        """Record a prompt that a model scheduled, which reaches the hook like the person's own."""
         if marker_in(text):
             self.bookmark.model_prompts.add(prompt_digest(text))
 
@@ -445,7 +445,7 @@ class Sink:
         self._has_left_out = True
         self._rejects.append((problem, raw))
         self._reject_bytes += len(raw) + 200
-        if self._reject_bytes > _HELD_REJECT_BYTES:
+        if self._reject_bytes > _REJECT_BUFFER_BYTES:
             self._store_rejects()
 
     @contextmanager

@@ -41,11 +41,11 @@ class SourceLine(NamedTuple):
         return self.end - len(self.raw)
 
     def parse(self) -> dict[str, Any]:
-        """The first object on the line."""
+        """Return the first object on the line."""
         return self.objects()[0]
 
     def objects(self) -> list[dict[str, Any]]:
-        """There are several where a writer left out a line's ending."""
+        """Return the line's objects. There are several where a writer left out a line ending."""
         if self.too_long:
             raise BadInput(TOO_LONG)
         values: list[Any] = []
@@ -99,7 +99,10 @@ class Source:
         *,
         followed: bool = False,
     ) -> "Source":
-        """`on_position` is called with each position that reading reaches."""
+        """Return a source for a file.
+
+        `on_position` is called with each position that reading reaches.
+        """
 
         def open_raw() -> IO[bytes]:
             return io.BufferedReader(_View(path.open("rb", buffering=0), on_position), HEAD_BYTES)
@@ -144,26 +147,26 @@ class Source:
 
     @cached_property
     def head(self) -> str:
-        if not self.is_dressed:
+        if not self.is_wrapped:
             return self._written_head
-        return "".join(self._bare_lines(self._written_head.splitlines(keepends=True)))
+        return "".join(self._unwrap_lines(self._written_head.splitlines(keepends=True)))
 
     @cached_property
     def _written_head(self) -> str:
         return self.raw_head.decode(self.encoding, "replace").removeprefix("\ufeff")
 
     @cached_property
-    def is_dressed(self) -> bool:
+    def is_wrapped(self) -> bool:
         """Whether it is data in a Markdown fence or among comments, which reading passes over."""
-        return unwrapping.is_dressed(self._written_head)
+        return unwrapping.is_wrapped(self._written_head)
 
-    def _bare_lines(self, lines: Iterable[str]) -> Iterator[str]:
-        return unwrapping.bare_lines(lines, self._written_head)
+    def _unwrap_lines(self, lines: Iterable[str]) -> Iterator[str]:
+        return unwrapping.unwrap_lines(lines, self._written_head)
 
     def as_written(self) -> "Source":
-        """The same file with nothing passed over, as a note or a log is read."""
+        """Return the same file with nothing passed over, as a note or a log is read."""
         source = Source(self.name, self.open_raw, path=self.path, encoding=self._stated_encoding)
-        source.find_media, source.may_grow, source.is_dressed = (
+        source.find_media, source.may_grow, source.is_wrapped = (
             self.find_media,
             self.may_grow,
             False,
@@ -182,32 +185,35 @@ class Source:
 
     @property
     def _is_read_as_it_is(self) -> bool:
-        return self.encoding == "utf-8" and not (self._is_old_mac or self.is_dressed)
+        return self.encoding == "utf-8" and not (self._is_old_mac or self.is_wrapped)
 
     @property
     def _is_old_mac(self) -> bool:
         return "\r" in self.head[:-1] and "\n" not in self.head and self.head.startswith("{")
 
     def open(self) -> IO[bytes]:
-        """The content as UTF-8, with lines that end in a line feed."""
+        """Return the content as UTF-8, with lines that end in a line feed."""
         if self._is_read_as_it_is:
             return self.open_raw()
         return io.BufferedReader(_AsUtf8(self.open_text(newline=None if self._is_old_mac else "")))
 
     def open_text(self, newline: str | None = "") -> IO[str]:
-        """Bytes that do not decode become lone surrogates, which `checked_text` finds."""
+        """Open the content as text.
+
+        Bytes that do not decode become lone surrogates, which `checked_text` finds.
+        """
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
         text = io.TextIOWrapper(self.open_raw(), encoding, "surrogateescape", newline)
-        if not self.is_dressed:
+        if not self.is_wrapped:
             return text
-        lines = self._bare_lines(iter(partial(text.readline, limits.LINE_BYTES + 1), ""))
+        lines = self._unwrap_lines(iter(partial(text.readline, limits.LINE_BYTES + 1), ""))
         bare = io.BufferedReader(_AsUtf8(text, lines))
         return io.TextIOWrapper(bare, "utf-8", "surrogateescape", newline)
 
     def lines(
         self, offset: int = 0, number: int = 0, *, any_length: bool = False
     ) -> Generator[SourceLine, None, None]:
-        """The lines that are not blank, from a byte offset that follows `number` lines."""
+        """Yield the lines that are not blank, from a byte offset that follows `number` lines."""
         with self.open() as file:
             if offset:
                 file.seek(offset)
@@ -225,7 +231,7 @@ class Source:
                     yield SourceLine(number, raw, offset, too_long, tail)
 
     def entry_at(self, offset: int) -> dict[str, Any]:
-        """The object on the line that starts at this offset."""
+        """Return the object on the line that starts at this offset."""
         with closing(self.lines(offset)) as lines:
             return next(lines).parse()
 
@@ -242,7 +248,7 @@ class Source:
 
 
 def names_starting(names: list[str], prefix: str) -> Iterator[str]:
-    """Those of the sorted names that start with the prefix."""
+    """Yield those of the sorted names that start with the prefix."""
     for at in range(bisect_left(names, prefix), len(names)):
         if not names[at].startswith(prefix):
             return
@@ -250,12 +256,12 @@ def names_starting(names: list[str], prefix: str) -> Iterator[str]:
 
 
 def json_bytes(value: Any) -> bytes:
-    """For rejecting one part of a larger piece of input."""
+    """Return a value as JSON bytes, to reject one part of a larger input."""
     return exact_bytes(json.dumps(value, ensure_ascii=False))
 
 
 def raw_bytes(text: str) -> bytes:
-    """The bytes behind what `open_text` gave."""
+    """Return the bytes behind what `open_text` gave."""
     return text.encode("utf-8", "surrogateescape")
 
 

@@ -52,13 +52,13 @@ class Storer:
             source = source.as_written()
         can_resume = bool(known.line_reader) and source.has_offsets
         can_resume = can_resume and not json_stream.is_spread(source)
-        most_bytes = _SLICE_BYTES if deadline and can_resume else None
+        max_bytes = _SLICE_BYTES if deadline and can_resume else None
         bookmark.is_waiting = False
         while True:
             with closing(self._sink(source, known, bookmark)) as sink:
                 reached_end = True
                 try:
-                    reached_end = _read(source, known, sink, is_over, most_bytes)
+                    reached_end = _read(source, known, sink, is_over, max_bytes)
                 except Excluded:
                     can_resume = False
                 except (BadInput, UnicodeError, OSError) as error:
@@ -82,7 +82,7 @@ class Storer:
 
     @contextmanager
     def reporting(self, name: str) -> Iterator[None]:
-        """One file's failure does not stop the others. The file itself stays where it is."""
+        """Report a file's failure, so that it does not stop the others."""
         try:
             yield
         except (BadInput, UnicodeError, OSError) as error:
@@ -105,9 +105,9 @@ class Storer:
         )
 
 
-def _read(source: Source, known: Format, sink: Sink, is_over: bool, most_bytes: int | None) -> bool:
-    """False if reading stopped at the end of a slice."""
-    if source.is_dressed:
+def _read(source: Source, known: Format, sink: Sink, is_over: bool, max_bytes: int | None) -> bool:
+    """Read the source. Return False if reading stopped at the end of a slice."""
+    if source.is_wrapped:
         sink.note("Comment lines, and what stands outside a Markdown fence, were left out.")
     if known.line_reader is None:
         assert known.read
@@ -122,7 +122,7 @@ def _read(source: Source, known: Format, sink: Sink, is_over: bool, most_bytes: 
         bookmark.offset = line.end
         # A last line without its ending is still open, and the ending must not count twice.
         bookmark.line = line.number if line.raw.endswith(b"\n") else line.number - 1
-        if most_bytes and line.end - start >= most_bytes:
+        if max_bytes and line.end - start >= max_bytes:
             bookmark.reader_state = reader.state()
             if bookmark.reader_state is not None:
                 return False

@@ -20,7 +20,7 @@ _HOURS_EAST |= {"CEST": 2, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8
 
 
 def tool_ts(value: Any) -> str:
-    """A time that a program wrote: ISO 8601 or an epoch number, in UTC unless it says."""
+    """Parse a time that a program wrote: ISO 8601 or an epoch number, in UTC unless it says."""
     if isinstance(value, str) and _AS_JAVASCRIPT_WRITES_IT(value):
         with suppress(ValueError):
             datetime.fromisoformat(value)
@@ -55,7 +55,7 @@ def _machine_time(value: Any) -> datetime | None:
 
 
 def day_month_evidence(value: Any) -> str | None:
-    """The order that a date such as 19/07/2026 proves."""
+    """Return the order that a date such as 19/07/2026 proves."""
     if match := re.search(r"(?<![\d/.:-])(\d\d?)[/.-](\d\d?)[/.-]\d{2,4}", str(value)):
         first, second = int(match[1]), int(match[2])
         return "dmy" if first > 12 >= second else "mdy" if second > 12 >= first else None

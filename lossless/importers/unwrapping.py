@@ -18,20 +18,20 @@ def _fence_in(head: str) -> re.Match[str] | None:
     return None if is_in_a_cell or head.lstrip().startswith(("{", "[")) else found
 
 
-def is_dressed(head: str) -> bool:
+def is_wrapped(head: str) -> bool:
     if _fence_in(head):
         return True
     if not re.search(_COMMENT_LINE, head):
         return False
-    return "".join(bare_lines(head.split("\n"), head)).lstrip().startswith(("{", "["))
+    return "".join(unwrap_lines(head.split("\n"), head)).lstrip().startswith(("{", "["))
 
 
 def is_comment(line: str) -> bool:
     return bool(re.match(_COMMENT, line))
 
 
-def bare_lines(lines: Iterable[str], head: str) -> Iterator[str]:
-    """What is not data becomes a blank line, so that each line keeps its number."""
+def unwrap_lines(lines: Iterable[str], head: str) -> Iterator[str]:
+    """Yield the lines, blanking those that are not data so that each keeps its number."""
     fence = _fence_in(head)
     is_a_table = bool(fence and not fence[1])
     is_inside, is_in_a_cell = not fence, False

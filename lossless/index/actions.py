@@ -25,12 +25,12 @@ class Kind(IntEnum):
 
 
 def file_key(path: str) -> str:
-    """The name under which a file is looked up. A question's words lose a leading dot."""
+    """Return the name under which a file is looked up. A question's words lose a leading dot."""
     return fold(project_name(path.strip())).lstrip(".")
 
 
 def add_rows(db: Connection, rows: list[Row]) -> None:
-    """Each is an output at first. Which are calls is known once their companions are in."""
+    """Add each action as an output. Which are calls is known once their companions are in."""
     actions = [
         (record_id, name_key(session), int(_of_output(text)), len(text))
         for record_id, _, _, _, kind, text, _, session in rows
@@ -61,7 +61,7 @@ def note_calls(db: Connection, calls: Iterable[tuple[Call, str | None, dict[str,
 
 
 def _of_output(text: str) -> Kind:
-    """A command that the person ran, and a plan that they approved, are stored like outputs."""
+    # A command that the person ran, and a plan that they approved, are stored like outputs.
     if text.startswith(PLAN_PREFIXES):
         return Kind.PLAN
     return Kind.COMMAND if text.startswith("<bash-input>") else Kind.OUTPUT

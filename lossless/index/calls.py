@@ -11,7 +11,7 @@ from lossless.index import actions
 from lossless.index.faults import Faults
 from lossless.index.loading import insert_rows
 from lossless.log import companions
-from lossless.log.companions import About, Place
+from lossless.log.companions import About, Position
 from lossless.record import OWN_ACTOR, well_formed
 from lossless.sqlite import Connection
 
@@ -33,7 +33,7 @@ def stated_about(db: Connection, ids: Iterable[int]) -> dict[int, About]:
     stated: dict[int, About] = {}
     query = f"select target, ts, session, text from companions where target {_IN_LIST} order by id"
     for target, *fields in db.execute(query, (json.dumps(list(ids)),)):
-        if found := companions.read(*fields):
+        if found := companions.parse(*fields):
             stated[target] = stated[target].and_then(found[1]) if target in stated else found[1]
     return stated
 
@@ -42,7 +42,7 @@ def update(
     db: Connection,
     span: tuple[int, int],
     stated: Mapping[int, About],
-    ids: Mapping[Place, int],
+    ids: Mapping[Position, int],
     faults: Faults,
 ) -> None:
     """Derive the rows for the lines in this span of ids, and anew for those in `stated`."""
@@ -129,7 +129,7 @@ def _command_and_files(call: Call) -> tuple[str | None, dict[str, str]]:
 
 
 def _update_commits(db: Connection, span: tuple[int, int], results: list[int]) -> None:
-    """A commit goes under the call that made it or, where that is not known, under the output."""
+    # A commit goes under the call that made it or, where that is not known, under the output.
     listed = json.dumps(results)
     db.execute(f"delete from commits where id {_IN_LIST}", (listed,))
     select = (

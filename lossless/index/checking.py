@@ -14,7 +14,7 @@ from lossless.sqlite import Connection
 
 
 def problems(log: Log) -> list[str]:
-    """The caller holds the index's lock."""
+    """Return where the index differs from the log. The caller holds the index's lock."""
     path = log.home.database
     if not path.exists():
         return []
@@ -73,7 +73,7 @@ def _first_difference(db: Connection, log: Log, day: str, indexed_lines: int) ->
 
 
 def _is_searchable(db: Connection, day: str) -> bool:
-    """Whether the day's counts fit its records, and its last line with words can be found."""
+    """Return whether the day's counts are right, and its last line can be found."""
     bounds = id_bounds(day)
     in_day = "where id between ? and ?"
     counted = db.execute(

@@ -8,7 +8,7 @@ _HAN = "[\u3400-\u9fff\U00020000-\U0003134f]"
 
 
 def simplified(text: str) -> str:
-    """A character at a time, so that a part of a text changes as it does within the whole."""
+    """Convert to simplified characters one at a time, so that a part changes as the whole does."""
     if text.isascii() or max(text) < "\u3400":  # spares compiling the pattern for a curly quote
         return text
     return re.sub(_HAN, lambda match: _one(match[0]), text)

@@ -8,13 +8,13 @@ from lossless.index import calls
 from lossless.index.faults import Faults
 from lossless.index.loading import insert_rows
 from lossless.log import companions
-from lossless.log.companions import About, Place, Tokens
+from lossless.log.companions import About, Position, Tokens
 from lossless.record import ABOUT_USAGE_PREFIX, id_bounds, well_formed
 from lossless.sqlite import Connection
 
 
 def remove_day(db: Connection, day: str) -> None:
-    """For a day that is read anew."""
+    """Delete a day's rows, before it is read again."""
     for table in ("companions", "superseded"):
         db.execute(f"delete from {table} where id between ? and ?", id_bounds(day))
     query = "update records set withdrawn = 0 where withdrawn and id between ? and ?"
@@ -41,8 +41,10 @@ def _link(db: Connection, span: tuple[int, int], day: str) -> set[int]:
         " union select id, ts, session, text from companions where reaches = ?",
         (*span, day),
     )
-    stated: dict[int, tuple[Place, About]] = {
-        companion_id: found for companion_id, *fields in rows if (found := companions.read(*fields))
+    stated: dict[int, tuple[Position, About]] = {
+        companion_id: found
+        for companion_id, *fields in rows
+        if (found := companions.parse(*fields))
     }
     ids = _ids_of(db, (place for place, _ in stated.values()))
     db.executemany(
@@ -52,16 +54,16 @@ def _link(db: Connection, span: tuple[int, int], day: str) -> set[int]:
     return set(ids.values())
 
 
-def _other_day(call: Place, about: About) -> str | None:
+def _other_day(call: Position, about: About) -> str | None:
     return next((x.ts[:10] for x in about.results or () if x.ts[:10] != call.ts[:10]), None)
 
 
-def _ids_of(db: Connection, places: Iterable[Place]) -> dict[Place, int]:
+def _ids_of(db: Connection, places: Iterable[Position]) -> dict[Position, int]:
     """Return the id of each place at which a line stands."""
     by_day = defaultdict(set)
     for place in places:
         by_day[place.ts[:10]].add(place)
-    ids: dict[Place, int] = {}
+    ids: dict[Position, int] = {}
     at_those_times = "where id between ?1 and ?2 and ts in (select value from json_each(?3))"
     for day, wanted in by_day.items():
         lines = db.execute(

@@ -42,7 +42,7 @@ def embed_lines(
     *,
     on_one_core: bool = False,
 ) -> int:
-    """Those from the first of `days` to the last. An interruption loses one batch at most."""
+    """Embed the lines in the span of `days`, and count them. An interruption loses one batch."""
     first, below = id_bounds(min(days))[0], id_bounds(max(days))[1] + 1
     embedded = lines_done = 0
     while go_on(lines_done) and (
@@ -73,7 +73,10 @@ def embed(
     *,
     gently: bool = False,
 ) -> EmbedReport:
-    """`gently` keeps to one core and no GPU, and lets any other run go first."""
+    """Embed the speech that lacks vectors.
+
+    `gently` keeps to one core and no GPU, and lets any other run go first.
+    """
     started, home = time.perf_counter(), index.home
     records = index.update(record_idle=False).records
     with (

@@ -11,7 +11,7 @@ FORM_MARK = "§"
 _KANA = "[ぁ-ゖァ-ヺｦ-ﾝ]"
 _RUN = "[ぁ-ゟ゠-ヿ々〆ｦ-ﾟ\u3400-\u9fff]{1,2000}"
 # The rest of a longer text, such as a file's content, is found by substring alone.
-_MOST_CHARS = 20_000
+_MAX_CHARS = 20_000
 _CONTENT = ("名詞", "動詞", "形容詞", "形状詞", "副詞")
 _TO_KATAKANA = {code: code + 0x60 for code in range(0x3041, 0x3097)}
 _TO_HIRAGANA = {katakana: hiragana for hiragana, katakana in _TO_KATAKANA.items()}
@@ -32,7 +32,7 @@ class Morpheme(NamedTuple):
         return self.kind in ("動詞", "形容詞")
 
     def form_tokens(self) -> list[str]:
-        """What the index holds for it, beside its characters."""
+        """Return what the index holds for it, beside its characters."""
         forms = {self.normalised}
         if self.kind == "名詞":
             forms.add(self.reading)
@@ -46,7 +46,7 @@ def form_token(form: str) -> str:
 
 
 def kana_token(reading: str) -> str:
-    """Stands for a noun that was written in kana, and so may be any word that is read so."""
+    """Return the token for a noun written in kana, which may be any word that is read so."""
     return FORM_MARK + form_token(katakana(reading))
 
 
@@ -67,8 +67,8 @@ def hiragana(text: str) -> str:
 
 
 def content_words(text: str) -> Iterator[Morpheme]:
-    """The nouns, verbs, adjectives and adverbs, in order."""
-    room = _MOST_CHARS
+    """Yield the nouns, verbs, adjectives and adverbs, in order."""
+    room = _MAX_CHARS
     for run in re.finditer(_RUN, text):
         yield from _analysed(run[0], run.start())
         room -= len(run[0])

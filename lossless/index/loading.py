@@ -55,7 +55,7 @@ def storable(record: Record) -> Record:
 
 
 def insert_rows(db: Connection, target: str, rows: Sequence[Sequence[Any]]) -> None:
-    """Many rows to a statement, which takes two thirds of the time of one each."""
+    """Insert many rows in each statement, which takes two thirds of the time of one each."""
     for start in range(0, len(rows), _ROWS_PER_STATEMENT):
         batch = rows[start : start + _ROWS_PER_STATEMENT]
         slots = ", ".join([f"({', '.join('?' * len(batch[0]))})"] * len(batch))
@@ -99,9 +99,11 @@ def store(db: Connection, batch: Batch) -> tuple[list[Row], int]:
 
     Rows that are there already stay, so that a forgotten line costs one row and not its day.
     """
-    held = set(db.execute(f"select {COLUMNS} from records where id between ? and ?", batch.bounds))
-    new = [row for row in batch.rows if row not in held] if held else batch.rows
-    removed = remove(db, [row[0] for row in held.difference(batch.rows)] if held else [])
+    existing = set(
+        db.execute(f"select {COLUMNS} from records where id between ? and ?", batch.bounds)
+    )
+    new = [row for row in batch.rows if row not in existing] if existing else batch.rows
+    removed = remove(db, [row[0] for row in existing.difference(batch.rows)] if existing else [])
     db.execute("delete from exact_lines where id between ? and ?", batch.bounds)
     insert_rows(db, "exact_lines", batch.exact_lines)
     insert_rows(db, f"records ({COLUMNS})", new)
@@ -123,7 +125,7 @@ def store(db: Connection, batch: Batch) -> tuple[list[Row], int]:
 
 
 def add_words(db: Connection, ranges: list[tuple[int, int]]) -> None:
-    """For all new records at once: FTS5 writes a segment at the end of every statement."""
+    """Index all new records at once, since FTS5 writes a segment after every statement."""
     for kind, table in FTS_TABLES.items():
         db.execute(
             f"insert into {table} (rowid, text) select records.id, {_tokens('tokens_to_add')}"

@@ -17,7 +17,7 @@ from lossless.config import Config
 from lossless.index.faults import Faults
 
 # The helper may fall this far behind, and catch up while the words are indexed.
-_MOST_WAITING_BYTES = 64 << 20
+_MAX_WAITING_BYTES = 64 << 20
 
 
 class Helper:
@@ -33,13 +33,13 @@ class Helper:
         written = self._writer.submit(self._process.stdin.write, content)
         self._waiting.append((written, len(content)))
         self._waiting_bytes += len(content)
-        while self._waiting_bytes > _MOST_WAITING_BYTES:
+        while self._waiting_bytes > _MAX_WAITING_BYTES:
             written, size = self._waiting.popleft()
             written.exception()  # waits. A write fails only if the helper did, as `rows` will see.
             self._waiting_bytes -= size
 
     def rows(self, faults: Faults) -> list[tuple[Any, ...]] | None:
-        """None if it failed, so that the caller does the work itself."""
+        """Return the helper's rows, or None if it failed and the caller must do the work."""
         self._writer.shutdown()
         output, _ = self._process.communicate()
         if self._process.returncode or not output:

@@ -19,7 +19,7 @@ _ALL_IDS = [(0, 1 << 58)]
 
 
 def are_current(db: Connection, config: Config) -> bool:
-    """Whether they were resolved under these settings."""
+    """Return whether they were resolved under these settings."""
     return db.execute("select settings from mentions_state").fetchall() == [(_stamp(config),)]
 
 
@@ -30,7 +30,7 @@ def update(
     faults: Faults,
     of_every_line: list[Row] | None = None,
 ) -> None:
-    """Once the new lines' words are indexed. Without settings, it is left to the next pass."""
+    """Find the mentions in new lines whose words are indexed. Without settings, do nothing."""
     if config is None or not are_current(db, config):
         db.execute("delete from mentions")
         db.execute("delete from mentions_state")
@@ -78,7 +78,7 @@ def finder_for(config: Config) -> "Finder":
 
 
 def rows_of(finder: "Finder", lines: list[tuple[int, str, str]], faults: Faults) -> list[Row]:
-    """For lines given as their id, time and text."""
+    """Return the mention rows for lines given as their id, time and text."""
     return [
         (record_id << PLACE_BITS | place, record_id, *mention)
         for record_id, ts, text in lines

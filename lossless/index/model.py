@@ -39,10 +39,10 @@ class Embedder(Protocol):
 
     @property
     def name(self) -> str:
-        """Vectors are stored under it, so it must change whenever they would."""
+        """The name under which vectors are stored. It must change whenever they would."""
 
     def encode(self, texts: list[str]) -> Any:
-        """A vector for each text, as rows of numbers."""
+        """Return a vector for each text, as rows of numbers."""
 
 
 class ModelSpec(NamedTuple):
@@ -66,7 +66,7 @@ class ModelSpec(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        """Differs whenever stored vectors would: another model, new weights, another prefix."""
+        """A text that changes whenever vectors would: another model, weights or prefix."""
         weights = sorted(Path(self.name).glob("*.*")) if os.path.isabs(self.name) else []
         files = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in weights]
         return sha256(repr((self.name, self.passage_prefix, files)).encode()).hexdigest()[:12]
@@ -93,7 +93,7 @@ _loading = threading.Lock()
 
 
 def load(spec: ModelSpec) -> "Model":
-    """One copy for the process, from what is on disk: the int8 copy, if `prepare` has made it."""
+    """Return the process's one copy of the model: the int8 one, if `prepare` has made it."""
     from lossless.index.encoders import by_onnx, export
 
     require_installed(spec)
@@ -149,7 +149,7 @@ def prepare(spec: ModelSpec, *, download: bool) -> None:
 
 
 def load_for_many(spec: ModelSpec) -> "Model":
-    """On a GPU, if there is one."""
+    """Load the model for bulk work, on a GPU if there is one."""
     from lossless.index.encoders import by_torch
 
     if spec.embedder is None and by_torch.has_a_gpu():
@@ -177,16 +177,16 @@ class Model:
         return _normalised(self._encoder.encode([prefix + text for text in texts]))
 
     def query(self, text: str) -> bytes | None:
-        """None for nonsense."""
+        """Embed a query. Return None if it looks like gibberish."""
         vectors = self._encode([text], self._spec.query_prefix)
         return None if self._is_nonsense(text, vectors[0]) else _quantised(vectors)[0]
 
     def strength(self, cosine: float) -> float:
-        """On a scale from unrelated sentences (0) to the same sentence (1)."""
+        """Return a cosine on a scale from unrelated sentences (0) to the same sentence (1)."""
         return (cosine - self._floor) / (1 - self._floor)
 
     def _is_nonsense(self, text: str, vector: "NDArray[np.float32]") -> bool:
-        """Rare words also lie near gibberish, but the tokenizer knows longer pieces of them."""
+        # Rare words also lie near gibberish, but the tokenizer knows longer pieces of them.
         if self._own is None:
             return False
         likeness = self.strength(float((self._gibberish @ vector).max()))
@@ -195,7 +195,7 @@ class Model:
         return likeness >= (_LIKE_GIBBERISH_IF_SHREDDED if is_shredded else _LIKE_GIBBERISH)
 
     def passages(self, texts: Sequence[str]) -> list[list[bytes]]:
-        """For each text, a vector for each of its parts."""
+        """Return, for each text, a vector for each of its parts."""
         parts = [list(self._parts(text)) for text in texts]
         flat = [part for text_parts in parts for part in text_parts]
         vectors = iter(_quantised(self._encode(flat, self._spec.passage_prefix)))
@@ -215,11 +215,11 @@ class Model:
         return self._encode(_GIBBERISH, self._spec.passage_prefix)
 
     def _parts(self, text: str) -> Iterator[str]:
-        """The model silently drops what is past its window, so a long text goes in pieces."""
+        # The model silently drops what is past its window, so a long text goes in pieces.
         if self._own is None:
             yield text
             return
-        window = min(self._own.most_tokens, 256) - 8
+        window = min(self._own.max_tokens, 256) - 8
         offsets = self._own.token_offsets(text) if len(text.encode()) > window else []
         if len(offsets) <= window:
             yield text
@@ -238,7 +238,7 @@ def _normalised(rows: Any) -> "NDArray[np.float32]":
 
 
 def _quantised(vectors: "NDArray[np.float32]") -> list[bytes]:
-    """Each vector on its own scale, which a cosine does not see."""
+    """Convert each vector to int8 on its own scale, which does not affect a cosine."""
     import numpy as np
 
     peaks = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-9)

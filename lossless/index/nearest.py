@@ -17,25 +17,25 @@ from lossless.index import vectors
 from lossless.sqlite import Connection, DatabaseError, OperationalError
 
 _SCAN_ROWS = 8192
-_LEAST_LINES_TO_SIEVE = 10_000
-_LEAST_SHARE_TO_SIEVE = 0.35
+_MIN_LINES_TO_PREFILTER = 10_000
+_MIN_SHARE_TO_PREFILTER = 0.35
 _SIEVED = 800
 _ROWS_PER_COMMIT = 8192
 _SAMPLE = 2048
-_LEAST_IN_SAMPLE = 6
+_MIN_IN_SAMPLE = 6
 
 
 def nearest(
     db: Connection, query: bytes, where: str, values: Sequence[Any], *, lines: int, count: int
 ) -> list[tuple[int, float]]:
-    """Ids and cosines, the closest first, among the `lines` of `turns` that meet `where`."""
+    """Return ids and cosines, the closest first, among the `lines` of `turns` that meet `where`."""
     if not _load_extension(db):
         return _best(cosines(db, query, where, values), count)
-    if lines >= _LEAST_LINES_TO_SIEVE:
+    if lines >= _MIN_LINES_TO_PREFILTER:
         share = lines / max(db.execute("select total(speech) from days").fetchone()[0], lines)
-        if share >= _LEAST_SHARE_TO_SIEVE:
+        if share >= _MIN_SHARE_TO_PREFILTER:
             with suppress(OperationalError):  # a full disk has no room for new bits
-                found = _sieved(db, query, where, values, int(_SIEVED / share))
+                found = _prefiltered(db, query, where, values, int(_SIEVED / share))
                 if len(found) >= count:
                     return _best(found, count)
     return db.execute(
@@ -48,12 +48,12 @@ def nearest(
 
 def prepare(db: Connection) -> None:
     """Make now the sign bits that the next wide search would have to wait for."""
-    if vectors.newest(db).id >= _LEAST_LINES_TO_SIEVE and _load_extension(db):
+    if vectors.newest(db).id >= _MIN_LINES_TO_PREFILTER and _load_extension(db):
         _update_signs(db)
 
 
 def cosines(db: Connection, query: bytes, where: str, values: Sequence[Any]) -> dict[int, float]:
-    """For each line that meets `where`, that of its closest part."""
+    """Return the cosine of the closest part of each line that meets `where`."""
     return _closest_parts(db, query, f"select turns.id, v.vector {_with_vectors(where)}", values)
 
 
@@ -65,7 +65,7 @@ def _with_vectors(where: str) -> str:
 def _closest_parts(
     db: Connection, query: bytes, sql: str, values: Sequence[Any]
 ) -> dict[int, float]:
-    """`sql` gives a key and a vector."""
+    # `sql` gives a key and a vector.
     wanted = unit_rows([query])[0]
     best: dict[int, float] = {}
     cursor = db.execute(sql, values)
@@ -76,7 +76,7 @@ def _closest_parts(
     return best
 
 
-def _sieved(
+def _prefiltered(
     db: Connection, query: bytes, where: str, values: Sequence[Any], count: int
 ) -> dict[int, float]:
     ids = ", ".join(map(str, _closest_by_signs(db, query, count)))
@@ -109,7 +109,7 @@ def _load_extension(db: Connection) -> bool:
 
 
 def _closest_by_signs(db: Connection, query: bytes, count: int) -> list[int]:
-    """The ids of so many vectors, among which the nearest are very likely to be."""
+    """Return the ids of so many vectors, among which the nearest are very likely to be."""
     _update_signs(db)
     mean, sample = db.execute("select mean, sample from aids.signs_state").fetchone()
     # Measured: a question moved by half of the mean keeps more of the nearest than by all or none.
@@ -118,7 +118,7 @@ def _closest_by_signs(db: Connection, query: bytes, count: int) -> list[int]:
     sampled = np.frombuffer(sample, np.uint8).reshape(-1, len(wanted))
     distances = np.sort(np.unpackbits(sampled ^ wanted, axis=1).sum(axis=1))
     # vec0 makes a pass for each result, but only over rows within the bound, so a bound is quick.
-    place = max(_LEAST_IN_SAMPLE, 2 * count * len(distances) // vectors.newest(db).id)
+    place = max(_MIN_IN_SAMPLE, 2 * count * len(distances) // vectors.newest(db).id)
     rows = []
     for bound in (distances[min(place, len(distances) - 1)], 8 * len(wanted)):
         rows = db.execute(
@@ -173,6 +173,6 @@ def _bits(stored: list[bytes], mean: bytes) -> list[bytes]:
 
 
 def unit_rows(stored: list[bytes]) -> Any:
-    """Stored vectors as rows of floats, each of length one."""
+    """Return stored vectors as rows of floats, each of length one."""
     rows = np.frombuffer(b"".join(stored), np.int8).reshape(len(stored), -1).astype(np.float32)
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1))

@@ -8,7 +8,7 @@ from lossless.files import objects_in, private, read_cache, replace_file
 from lossless.home import Home
 from lossless.record import is_real_timestamp, json_line, now_ts
 
-_MOST_BYTES = 300_000
+_MAX_BYTES = 300_000
 _LATEST = 500
 
 
@@ -35,7 +35,7 @@ def record(home: Home, kind: str, seconds: float, rows: int, records: int) -> No
         with open(home.cache("passes.jsonl"), "ab", opener=private) as file:
             file.write(json_line(entry))
             size = file.tell()
-        if size > _MOST_BYTES:
+        if size > _MAX_BYTES:
             _thin_out(home)
 
 

@@ -14,7 +14,7 @@ from lossless.index.tokens import fold
 from lossless.projects import (
     codex_worktree_name,
     is_home_folder,
-    may_hold_parts,
+    may_be_one_project,
     parents,
     repository_by_path,
     tidy,
@@ -55,7 +55,7 @@ def assign(db: Connection) -> None:
 
 
 def names(projects: Iterable[str]) -> set[str]:
-    """The names by which a question may mean these projects, folded."""
+    """Return the names by which a question may mean these projects, folded."""
     return {fold(project_name(project)) for project in projects if not is_home_folder(project)}
 
 
@@ -83,7 +83,9 @@ def folders_called(rows: list[tuple[str, str]], wanted: str) -> list[str]:
     # A folder deeper than any in which a session began, as "." is from inside a repository.
     around = {parent for each in paths for parent in parents(each)}
     return [
-        folder for folder, project in rows if tidy(project) in around and may_hold_parts(project)
+        folder
+        for folder, project in rows
+        if tidy(project) in around and may_be_one_project(project)
     ]
 
 
@@ -95,13 +97,13 @@ def _project_of(folder: _Folder, known: dict[str, _Folder]) -> str:
         if outer is None or is_home_folder(outer.path):
             continue
         # With no branch of its own, a folder around a repository is not part of one.
-        if outer.has_branch or (not folder.has_branch and may_hold_parts(outer.path)):
+        if outer.has_branch or (not folder.has_branch and may_be_one_project(outer.path)):
             return outer.stated_root or outer.path
     return folder.path
 
 
 def _repository_of_worktree(worktree: _Folder, others: dict[_Folder, str]) -> str:
-    """For a Codex worktree that was gone when it was read: by its remote, or else by its name."""
+    # For a Codex worktree that was gone when it was read: by its remote, or else by its name.
     name = codex_worktree_name(worktree.path)
     by_remote = {others[each] for each in others if each.remote and each.remote == worktree.remote}
     ruled_out = {others[each] for each in others if each.remote and worktree.remote}

@@ -21,7 +21,7 @@ _decode = msgspec.json.Decoder(_Line).decode
 
 
 def common_fields(line: bytes, day: str) -> tuple[Any, ...] | None:
-    """None for a damaged line, and for one with a lone surrogate."""
+    """Return a line's fields, or None if it is damaged or has a lone surrogate."""
     try:
         record = _decode(line)
     except (ValueError, msgspec.MsgspecError, RecursionError):

@@ -58,12 +58,12 @@ class _Tally:
 
 @lru_cache(maxsize=1024)
 def name_key(name: str) -> int:
-    """Stands for a session or an actor in `turns`."""
+    """Return the number that stands for a session or an actor in `turns`."""
     return zlib.crc32(name.encode()) >> 1
 
 
 def remove_day(db: Connection, day: str) -> set[str]:
-    """Returns the sessions that the day held."""
+    """Delete a day's rows, and return the sessions that it had."""
     sessions = {
         name for (name,) in db.execute("select session from activity where day = ?", (day,))
     }
@@ -129,7 +129,10 @@ def _tally(rows: list[Row]) -> tuple[dict[tuple[str, str, str, str], _Tally], li
 
 
 def _linked(lines: list[_Speech], previous: int | None = None) -> list[list[Any]]:
-    """Rows of `turns` for consecutive lines of one session. Small numbers take little room."""
+    """Return rows of `turns` for consecutive lines of one session.
+
+    Small numbers take little room.
+    """
     session = name_key(lines[0].session)
     ids = [previous, *(line.id for line in lines), None]
     return [
@@ -149,7 +152,7 @@ def _linked(lines: list[_Speech], previous: int | None = None) -> list[list[Any]
 
 
 def _linked_to_earlier(db: Connection, day: str, lines: list[_Speech]) -> list[list[Any]]:
-    """Like `_linked`, where the session may have spoken on this day before."""
+    """Do as `_linked` does, where the session may have spoken earlier on this day."""
     session = lines[0].session
     last = db.execute(
         "select last_ts, last_id from activity where day = ? and session = ? and type = 'text'"
@@ -194,7 +197,7 @@ def link_days(db: Connection, session: str) -> None:
 
 
 def drop_silent_speakers(db: Connection) -> None:
-    """After records have been removed."""
+    """Delete the speakers who have no records left."""
     db.execute(
         "delete from speakers where (actor, role) not in"
         " (select actor, role from activity where type = 'text')"

@@ -146,7 +146,7 @@ def recreate(db: Connection) -> None:
 
 
 def optimize(db: Connection) -> None:
-    """The last step of a rebuild."""
+    """Optimise the index, as the last step of a rebuild."""
     for table in FTS_TABLES.values():
         db.execute(f"insert into {table} ({table}) values ('optimize')")
         _set_automerge(db, table, 4)
@@ -165,7 +165,7 @@ def is_current(db: Connection) -> bool:
 
 
 def can_be_written(db: Connection) -> bool:
-    """Reading needs only the tables to be current. Writing needs the tokens to be as well."""
+    """Return whether the tokens are current too. Reading needs only the tables to be."""
     return is_current(db) and db.execute("pragma application_id").fetchone() == (
         tokens.dictionaries(),
     )

@@ -23,7 +23,7 @@ _OWN_FILE = re.compile(
 _MAX_SHARE_IN_PLACE = 0.01
 _ALWAYS_IN_PLACE_CHARS = 20_000
 _PIECE_BYTES = 16
-_MAX_SECRETS_SOUGHT = 8
+_MAX_SECRETS_SEARCHED = 8
 # The size of a b-tree page's header, by the page's first byte.
 _HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}
 
@@ -36,7 +36,7 @@ class Traces(NamedTuple):
 
 
 def remove_in_place(index: Index, traces: Traces) -> bool:
-    """Update the index, which overwrites what it deletes. Returns whether no trace was left."""
+    """Update the index, which overwrites what it deletes. Return whether no trace was left."""
     path, size = index.home.database, sum(map(len, traces.texts))
     if not (path.is_file() and schema.DELETES_SECURELY):
         return False
@@ -52,7 +52,7 @@ def remove_in_place(index: Index, traces: Traces) -> bool:
                 _vacuum(path)
         drop_old_pages(index, reader_wait=1)
         with index.lock():
-            return not _holds_secrets(path, traces.secrets)
+            return not _contains_secrets(path, traces.secrets)
     return False
 
 
@@ -61,7 +61,7 @@ def _words_of(secrets: tuple[str, ...]) -> set[bytes]:
 
 
 def _are_in_unused_bytes(path: Path, traces: Traces) -> bool:
-    """When SQLite moves rows between pages, it can leave their bytes in a page's unused middle."""
+    # When SQLite moves rows between pages, it can leave their bytes in a page's unused middle.
     with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
         unused = b"\0".join(_unused_bytes(content))
     texts = (well_formed(text).encode() for text in traces.texts)
@@ -74,16 +74,16 @@ def _are_in_unused_bytes(path: Path, traces: Traces) -> bool:
     return any(piece in unused for piece in pieces if len(piece) >= 6)
 
 
-def _holds_secrets(path: Path, secrets: tuple[str, ...]) -> bool:
-    """It does only if it is damaged, or if FTS5 names a page by the start of such a word."""
+def _contains_secrets(path: Path, secrets: tuple[str, ...]) -> bool:
+    # It does only if it is damaged, or if FTS5 names a page by the start of such a word.
     query = " union all ".join(f"select term from {t}_idx" for t in schema.FTS_TABLES.values())
     with closing(sqlite.connect(path, read_only=True)) as db:
         starts = {bytes(term)[1:] for (term,) in db.execute(query)}
     if any(word[:n] in starts for word in _words_of(secrets) for n in range(12, len(word) + 1)):
         return True
     with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
-        sought = sorted(secrets, key=len)[:_MAX_SECRETS_SOUGHT]
-        return any(content.find(well_formed(secret).encode()) >= 0 for secret in sought)
+        wanted = sorted(secrets, key=len)[:_MAX_SECRETS_SEARCHED]
+        return any(content.find(well_formed(secret).encode()) >= 0 for secret in wanted)
 
 
 def _unused_bytes(content: mmap) -> Iterator[bytes]:
@@ -113,7 +113,7 @@ def _vacuum(path: Path) -> None:
 
 
 def _remove_strays(index: Index) -> None:
-    """All else here is a copy that a sync tool left, and as disposable as its original."""
+    # All else here is a copy that a sync tool left, and as disposable as its original.
     for path in index.home.index.glob("*"):
         if not _OWN_FILE.fullmatch(path.name):
             remove(path)

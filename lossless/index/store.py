@@ -64,7 +64,7 @@ class Index:
             passes.record(self.home, kind, report.seconds, report.added, report.records)
         return report
 
-    def update_if_behind_by(self, most_bytes: int) -> None:
+    def update_if_behind_by(self, max_bytes: int) -> None:
         """Index what is new, unless that is more than so much of the log."""
         read: dict[str, int] = {}
         stale = None
@@ -84,7 +84,7 @@ class Index:
         new = (
             size - read[day] if size > read.get(day, size) else size for day, size in sizes.items()
         )
-        if sum(new) <= most_bytes:
+        if sum(new) <= max_bytes:
             self.update(record_idle=False, replaces_damage=False)
 
     def _replace_damaged(self) -> IndexReport:
@@ -188,7 +188,7 @@ class Index:
         return self._config is None or mentions.are_current(db, self._config)
 
     def _log_state(self) -> object:
-        """Costs the same however many days there are, which a look at each of them does not."""
+        # Costs the same however many days there are, which a look at each of them does not.
         times = []
         for path in (self.home.log, self.home.markers):
             with suppress(FileNotFoundError):
@@ -208,7 +208,7 @@ class Index:
 
 
 def _announce(report: IndexReport) -> None:
-    """On standard error, not in an answer, which must not depend on the state of the index."""
+    # On standard error, not in an answer, which must not depend on the state of the index.
     if report.rebuilt and report.notes:
         import logging
 

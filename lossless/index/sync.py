@@ -62,13 +62,13 @@ class _DayChange(NamedTuple):
 
 
 def _settled_signature(stat: os.stat_result) -> str:
-    """Empty for a file so fresh that another write could leave its times as they are."""
+    """Return a file's signature, or "" if it is so fresh that a write could leave it the same."""
     tick = 2.0 if stat.st_ctime_ns % 10**9 == 0 else 0.02
     return "" if abs(time.time() - stat.st_ctime) < tick else signature(stat)
 
 
 def stale_files(db: Connection, log: Log) -> list[str]:
-    """The days, and the marker file, that are new, gone or not as the index last saw them."""
+    """Return the days, and the marker file, that are new, gone or changed."""
     known = dict(db.execute("select name, signature from files"))
     if not all(isinstance(name, str) and (name == _MARKERS or is_day(name)) for name in known):
         raise DatabaseError("the table of files is malformed")
@@ -86,7 +86,10 @@ def stale_files(db: Connection, log: Log) -> list[str]:
 
 
 def apply(db: Connection, log: Log, config: Config | None, names: list[str]) -> Changes:
-    """The caller holds the index's lock and an open transaction."""
+    """Bring the changed files into the index.
+
+    The caller holds the index's lock and an open transaction.
+    """
     if config is None or not _is_a_large_rebuild(db, log, names):
         return _apply(db, log, config, names, None)
     from lossless.index import mention_helper
@@ -167,13 +170,13 @@ def _load_day(db: Connection, log: Log, day: str, helper: "Helper | None") -> _D
         checksum = xxh3_64()
         state = old if _only_grew(file, old, checksum) else FileState()
         # A prompt that was sent after all takes an earlier line out, so its day starts again.
-        corrects = _holds_corrections(file, state.bytes)
+        corrects = _contains_corrections(file, state.bytes)
         if not state.lines or corrects:
             state, checksum = FileState(), xxh3_64()
             touched = rollups.remove_day(db, day)
             companions.remove_day(db, day)
         first_read = make_id(day, state.lines + 1)
-        left_out = superseded(log.records(day, holding=QUEUED_ON_LINE)) if corrects else set()
+        left_out = superseded(log.records(day, containing=QUEUED_ON_LINE)) if corrects else set()
         file.seek(state.bytes)
         # A chunk at a time, so that memory is bounded however long the day.
         while lines := file.readlines(_CHUNK_BYTES):
@@ -215,7 +218,7 @@ def _ranges_of(rows: list[loading.Row]) -> list[tuple[int, int]]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[IO[bytes], str | None]]:
-    """A day file and its signature. One that is gone reads as empty, and has none."""
+    """Yield a day file and its signature. One that is gone reads as empty, and has none."""
     try:
         file = path.open("rb")
     except FileNotFoundError:
@@ -226,7 +229,7 @@ def _opened(path: Path) -> Iterator[tuple[IO[bytes], str | None]]:
 
 
 def _only_grew(file: IO[bytes], state: FileState, checksum: xxh3_64) -> bool:
-    """Feeds `checksum` with the part that the index has read."""
+    """Return whether the file only grew. Feed `checksum` the part that the index has read."""
     left, chunk = state.bytes, b"\n"
     while left and (chunk := file.read(min(left, _CHUNK_BYTES))):
         checksum.update(chunk)
@@ -237,7 +240,7 @@ def _only_grew(file: IO[bytes], state: FileState, checksum: xxh3_64) -> bool:
     return chunk.endswith(b"\n") or not file.read(1)
 
 
-def _holds_corrections(file: IO[bytes], start: int) -> bool:
+def _contains_corrections(file: IO[bytes], start: int) -> bool:
     file.seek(start)
     window = b""
     while chunk := file.read(_CHUNK_BYTES):

@@ -38,7 +38,7 @@ _ASCII_WORD = re.compile("[a-z0-9]+")
 
 @cache
 def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """Compiled late: wide character classes take milliseconds, and ASCII needs neither."""
+    # Compiled late: wide character classes take milliseconds, and ASCII needs neither.
     accents = re.compile("[\u0300-\u036f\ufe00-\ufe0f\u00ad\u200b-\u200d]")
     return accents, re.compile(rf"[^\W_{UNSPACED}]+|[^\W_]")
 
@@ -51,7 +51,7 @@ def fold(text: str) -> str:
 
 
 def word_pattern(text: str) -> re.Pattern[str]:
-    """Finds the words in this text, once it is folded."""
+    """Return the pattern that finds the words in this text, once it is folded."""
     return _ASCII_WORD if text.isascii() else _patterns()[1]
 
 
@@ -100,13 +100,13 @@ def plain(text: str) -> str:
 
 @lru_cache(maxsize=256)
 def _spaced(run: str) -> str:
-    """The letters around it keep a word such as "größe" in one piece."""
+    # The letters around it keep a word such as "größe" in one piece.
     return " ".join(_patterns()[1].findall(f"a{run}a"))[1:-1]
 
 
 @cache
 def dictionaries() -> int:
-    """Changes with the libraries that make tokens. Deleting a row takes the very same tokens."""
+    """Return a checksum of the tokenizers' versions. Deleting a row takes the same tokens."""
     spec = find_spec("sudachipy")
     folder = os.path.dirname(os.path.dirname(spec.origin)) if spec and spec.origin else None
     names = (name.lower() for name in os.listdir(folder)) if folder else ()
@@ -127,7 +127,7 @@ def any_of(forms: Iterable[str]) -> str:
 
 
 def in_either_script(text: str) -> list[str]:
-    """The text and, if it may be Chinese, the form in which the index has it in both scripts."""
+    """Return the text and, if it may be Chinese, its simplified form."""
     if text.isascii() or japanese.is_japanese(text):
         return [text]
     return list(dict.fromkeys([text, chinese.simplified(text)]))
@@ -135,7 +135,7 @@ def in_either_script(text: str) -> list[str]:
 
 @lru_cache(maxsize=64)
 def literal_pattern(phrase: str) -> re.Pattern[str]:
-    """Finds the phrase in folded text, punctuation included, and not inside a longer word."""
+    """Return a pattern for the phrase in folded text, with punctuation, as whole words."""
     folded = fold(phrase).strip()
     pieces = list(map(re.escape, folded.split()))
     if _ASCII_WORD.match(folded):
@@ -147,8 +147,8 @@ def literal_pattern(phrase: str) -> re.Pattern[str]:
     return re.compile(body)
 
 
-def holds_literally(folded_text: str, phrase: str) -> bool:
-    """In traditional or simplified characters alike."""
+def contains_literally(folded_text: str, phrase: str) -> bool:
+    """Return whether the text contains the phrase, in traditional or simplified characters."""
     if not (phrase.isascii() or japanese.is_japanese(phrase) or japanese.is_japanese(folded_text)):
         folded_text, phrase = chinese.simplified(folded_text), chinese.simplified(phrase)
     # The plain search comes first, since it is far quicker than compiling the pattern.

@@ -52,7 +52,7 @@ def _aids_of(path: Path) -> Path:
 
 @contextmanager
 def attached(home: Home, spec: ModelSpec) -> Iterator[Connection]:
-    """The index, with the model's vectors beside it as `meaning`, and their `aids`."""
+    """Yield the index, with the model's vectors beside it as `meaning`, and their `aids`."""
     path = path_for(home, spec)
     if not _is_ready(path):
         with locked(home.lock_file("vectors")):
@@ -74,7 +74,7 @@ def attached(home: Home, spec: ModelSpec) -> Iterator[Connection]:
 
 
 def _attach_aids(db: Connection, path: Path) -> None:
-    """If the file is damaged, or was made from other vectors, it is begun again."""
+    # If the file is damaged, or was made from other vectors, it is begun again.
     for _ in range(2):
         try:
             sqlite.connect(path).close()  # creates it as private
@@ -107,7 +107,7 @@ def newest(db: Connection) -> Newest:
 
 @contextmanager
 def writing_aids(db: Connection, made_from: Newest) -> Iterator[None]:
-    """A transaction that locks the aids alone."""
+    """Yield a transaction that locks the aids alone."""
     db.execute("begin")
     try:
         db.execute("delete from aids.basis")
@@ -135,7 +135,7 @@ def files(home: Home) -> list[Path]:
 
 
 def is_sound(path: Path) -> bool:
-    """An empty file is: `embed` was stopped before it had made its table."""
+    """Return whether the file is undamaged. An empty one is: `embed` was stopped early."""
     if not path.is_file():
         return False
     with suppress(DatabaseError, ValueError, MemoryError), closing(sqlite.connect(path)) as db:
@@ -173,7 +173,7 @@ def _create(path: Path) -> None:
 
 
 def store(db: Connection, vectors: Iterable[tuple[int, list[bytes]]]) -> None:
-    """All the parts of a text or none, and never twice."""
+    """Store all the parts of a text or none, and never twice."""
     db.execute("begin")
     # A write that changes nothing takes this file's lock first, and leaves memory.db's alone.
     db.execute("delete from meaning.vectors where id is null")
@@ -212,7 +212,7 @@ def drop_orphans(home: Home, index: Connection) -> None:
 
 
 def missing_by_day(db: Connection, first_day: str = "0", last_day: str = "9") -> dict[str, int]:
-    """How many lines lack a vector, for each UTC day on which any do."""
+    """Return how many lines lack a vector, for each UTC day on which any do."""
     missing, recounted = {}, []
     db.execute("begin")
     try:
@@ -236,7 +236,7 @@ def missing_by_day(db: Connection, first_day: str = "0", last_day: str = "9") ->
 
 
 def covered_of_all(db: Connection) -> tuple[int, int]:
-    """How many lines of speech have vectors, and how many there are."""
+    """Return how many lines of speech have vectors, and how many there are."""
     missing = sum(missing_by_day(db).values())
     speech = int(db.execute("select total(speech) from days").fetchone()[0])
     return max(speech - missing, 0), speech

@@ -40,15 +40,15 @@ class LLL:
         return self._change(id, "reopen")
 
     def remove(self, id: int) -> Marker:
-        """For good. The other markers keep their ids. Returns it as it last stood."""
+        """Delete a marker permanently, and return it. The other markers keep their ids."""
         return self._change(id, "remove")
 
     def current(self) -> Marker | None:
-        """The current topic: the latest marker that is neither done nor parked."""
+        """Return the current topic: the latest marker that is neither done nor parked."""
         return current_topic(self._markers.all())
 
     def list(self, *, all: bool = False) -> list[Marker]:
-        """The open markers, or with `all` the done ones too, in order of time."""
+        """Return the open markers, or with `all` the done ones too, in order of time."""
         return [marker for marker in self._markers.all() if all or not marker.done]
 
     def render(

@@ -9,7 +9,7 @@ from lossless.masking import mask
 from lossless.record import OWN_TAG, parse_ts
 
 if TYPE_CHECKING:
-    from lossless.lll.trail import Turn
+    from lossless.lll.trail import TrailEntry
 
 DEFAULT_CHARS = 1500
 FEWEST_CHARS = 400
@@ -38,8 +38,10 @@ def render_line(markers: list[Marker], now: datetime, since_last: str = "") -> s
     return f"<{OWN_TAG}>{' '.join(filter(None, (time, since_last, topic)))}</{OWN_TAG}>"
 
 
-def render_block(markers: list[Marker], turns: "list[Turn]", now: datetime, max_chars: int) -> str:
-    """Cuts the older trail first, then markers from the least urgent; critical ones go last."""
+def render_block(
+    markers: list[Marker], turns: "list[TrailEntry]", now: datetime, max_chars: int
+) -> str:
+    """Return the block. To fit, it cuts the older trail, then markers from the least urgent."""
     waiting = by_priority(marker for marker in markers if not marker.done)
     critical = sum(marker.priority == "critical" for marker in waiting)
     trail = [len(turns) - 1 - back for back in reversed(_KEPT_TURNS) if back < len(turns)]
@@ -64,7 +66,7 @@ def _marker_lines(shown: list[Marker], left_out: int) -> list[str]:
     return ["Open markers (only the person writes these):", *lines] if lines else []
 
 
-def _trail_lines(turns: "list[Turn]", shown: list[int], now: datetime) -> list[str]:
+def _trail_lines(turns: "list[TrailEntry]", shown: list[int], now: datetime) -> list[str]:
     if not shown:
         return []
     times = [*(parse_ts(turn.ts).astimezone(now.tzinfo) for turn in turns), now]

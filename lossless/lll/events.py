@@ -10,7 +10,7 @@ PRIORITIES = ("critical", "high", "normal", "parked")
 _KINDS = ("add", "edit", "priority", "done", "reopen", "remove")
 
 
-class Event(NamedTuple):
+class MarkerEvent(NamedTuple):
     ts: str
     marker: str  # random, so that two machines' markers can merge
     event: str
@@ -23,8 +23,8 @@ class Event(NamedTuple):
         return json_line({key: value for key, value in self._asdict().items() if value is not None})
 
 
-def parse_event(fields: dict[str, Any]) -> Event | None:
-    """None unless the fields make a whole event."""
+def parse_event(fields: dict[str, Any]) -> MarkerEvent | None:
+    """Return the event that the fields make, or None if they are incomplete."""
     ts, marker, kind = fields.get("ts"), fields.get("marker"), fields.get("event")
     text, priority, follows = fields.get("text"), fields.get("priority"), fields.get("follows")
     if not (
@@ -36,10 +36,10 @@ def parse_event(fields: dict[str, Any]) -> Event | None:
     if not (text_fits and priority_fits):
         return None
     earlier = tuple(map(str, follows)) if isinstance(follows, list) else None
-    return Event(ts, marker, str(kind), text, priority, earlier)
+    return MarkerEvent(ts, marker, str(kind), text, priority, earlier)
 
 
-def event_on(line: bytes) -> Event | None:
+def event_on(line: bytes) -> MarkerEvent | None:
     try:
         fields = json.loads(line)
     except (ValueError, RecursionError):

@@ -12,7 +12,7 @@ from lossless import limits
 from lossless.errors import BadInput, require_choice
 from lossless.files import append_lines, locked, read_bytes
 from lossless.home import Home
-from lossless.lll.events import PRIORITIES, Event, event_on
+from lossless.lll.events import PRIORITIES, MarkerEvent, event_on
 from lossless.log import migrations, redaction
 from lossless.log.days import Log
 from lossless.record import exact_bytes, format_ts, parse_ts, storable_ts
@@ -33,7 +33,7 @@ class Marker(NamedTuple):
 
     @property
     def urgency(self) -> int:
-        """0 for the most urgent."""
+        """The rank of its priority, with 0 for the most urgent."""
         return PRIORITIES.index(self.priority)
 
     @property
@@ -45,12 +45,12 @@ class Marker(NamedTuple):
 
 
 def prompt_digest(prompt: str) -> str:
-    """Stands for a prompt that a model scheduled, so that the hook knows it when it arrives."""
+    """Return a digest by which the hook knows a prompt that a model scheduled."""
     return sha256(exact_bytes(prompt.strip())).hexdigest()[:16]
 
 
 def marker_in(prompt: str) -> tuple[str, str] | None:
-    """The text and priority that a prompt such as "lll: !high kiln budget" sets."""
+    """Return the text and priority that a prompt such as "lll: !high kiln budget" sets."""
     prefix, rest = prompt.lstrip()[:4], prompt.lstrip()[4:].strip()
     if prefix.lower() not in ("lll:", "lll：") or not rest:
         return None
@@ -62,7 +62,7 @@ def marker_in(prompt: str) -> tuple[str, str] | None:
 
 
 def current_topic(markers: list[Marker]) -> Marker | None:
-    """The latest marker that is neither done nor parked."""
+    """Return the latest marker that is neither done nor parked."""
     return next((marker for marker in reversed(markers) if marker.may_be_the_topic), None)
 
 
@@ -80,7 +80,7 @@ class Markers:
         self._lock_wait = lock_wait
 
     def all(self) -> list[Marker]:
-        """In order of time."""
+        """Return all markers in order of time."""
         return list(self.by_key().values())
 
     def add(self, text: str, priority: str = "normal", at: datetime | None = None) -> Marker:
@@ -89,7 +89,7 @@ class Markers:
         follows = None
         if at is None:
             follows = tuple(other for other, marker in self.by_key().items() if marker.ts > ts)
-        self.merge([Event(ts, key, "add", _checked_text(text), priority, follows or None)])
+        self.merge([MarkerEvent(ts, key, "add", _checked_text(text), priority, follows or None)])
         return self.by_key()[key]
 
     def change(
@@ -106,18 +106,18 @@ class Markers:
         # Later than its last event, even if the clock has stepped back or stood still.
         last = max(parse_ts(event.ts) for event in self.events() if event.marker == key)
         ts = storable_ts(max(datetime.now(UTC), last + datetime.resolution))
-        self.merge([Event(ts, key, change, text, priority)])
+        self.merge([MarkerEvent(ts, key, change, text, priority)])
         return self.by_key().get(key, before[key])
 
-    def merge(self, events: Iterable[Event]) -> int:
+    def merge(self, events: Iterable[MarkerEvent]) -> int:
         """Append the events that the file lacks. Returns how many."""
         with self.lock():
-            held = self.events()
+            existing = self.events()
             # Known by time, marker and kind alone, so that forgotten text does not return.
-            known = {(event.ts, event.marker, event.event) for event in held}
+            known = {(event.ts, event.marker, event.event) for event in existing}
             lines = [
                 event.to_line()
-                for event in _under_held_keys(list(dict.fromkeys(events)), held)
+                for event in _under_existing_keys(list(dict.fromkeys(events)), existing)
                 if (event.ts, event.marker, event.event) not in known
             ]
             if lines:
@@ -128,7 +128,7 @@ class Markers:
     def lock(self) -> AbstractContextManager[None]:
         return locked(self._home.lock_file("lll"), self._lock_wait)
 
-    def events(self) -> list[Event]:
+    def events(self) -> list[MarkerEvent]:
         content = read_bytes(self._home.markers) if self._home.exists() else b""
         return list(filter(None, map(event_on, content.split(b"\n"))))
 
@@ -153,7 +153,7 @@ class Markers:
         return {key: markers[key]._replace(until=end) for key, end in zip(keys, ends, strict=False)}
 
 
-def changed(marker: Marker, event: Event) -> Marker:
+def changed(marker: Marker, event: MarkerEvent) -> Marker:
     return marker._replace(
         text=event.text or marker.text,
         priority=event.priority or marker.priority,
@@ -161,14 +161,16 @@ def changed(marker: Marker, event: Event) -> Marker:
     )
 
 
-def _under_held_keys(events: list[Event], held: list[Event]) -> list[Event]:
-    """`forget` gives a marker a new key, so one redacted on either side is known by its time."""
-    held_keys = {event.marker for event in held}
-    added_at = {event.ts: event for event in held if event.event == "add"}
+def _under_existing_keys(
+    events: list[MarkerEvent], existing: list[MarkerEvent]
+) -> list[MarkerEvent]:
+    # `forget` gives a marker a new key, so one redacted on either side is known by its time.
+    existing_keys = {event.marker for event in existing}
+    added_at = {event.ts: event for event in existing if event.event == "add"}
     keys = {}
     for event in events:
         twin = added_at.get(event.ts)
-        if twin and event.event == "add" and event.marker not in held_keys:
+        if twin and event.event == "add" and event.marker not in existing_keys:
             texts = twin.text or "", event.text or ""
             if any(redaction.FORGOTTEN in text for text in texts) and _may_be_same(*texts):
                 keys[event.marker] = twin.marker
@@ -188,13 +190,13 @@ class Stretch(NamedTuple):
     set_as: str | None  # the text as it was typed, if adding the marker began the stretch
 
 
-def stretches(markers: Mapping[str, Marker], events: list[Event]) -> list[Stretch]:
-    """In order of time. `markers` are by their keys; a removed one was never the topic."""
+def stretches(markers: Mapping[str, Marker], events: list[MarkerEvent]) -> list[Stretch]:
+    """Return when each marker was the topic, in order. A removed one never was."""
     found: list[Stretch] = []
     as_they_stand: dict[str, Marker] = {}
     open_ones: list[tuple[str, int]] = []  # the last is the topic
 
-    def time_of(event: Event) -> tuple[str, bool]:
+    def time_of(event: MarkerEvent) -> tuple[str, bool]:
         began = markers[event.marker].ts
         return (began, False) if event.event == "add" else (max(event.ts, began), True)
 

@@ -20,19 +20,19 @@ from lossless.record import Line, Record, format_ts, parse_ts
 _USER_SPEECH = b'"role": "user", "type": "text"'
 _TAIL_BYTES = 16 << 20
 _BLOCK_BYTES = 1 << 20
-_MOST_TURNS = 150
-_MOST_DAYS = 4
+_MAX_TURNS = 150
+_MAX_DAYS = 4
 WINDOW = timedelta(hours=6)
 _BEFORE_A_GAP = 3
 
 
-class Turn(NamedTuple):
+class TrailEntry(NamedTuple):
     ts: str
     text: str
     other_project: str | None
 
 
-def recent_turns(log: Log, audience: Audience, now: datetime) -> list[Turn]:
+def recent_turns(log: Log, audience: Audience, now: datetime) -> list[TrailEntry]:
     """Return the audience's last few hours, and the few turns before them, oldest first."""
     facts_of = cache(History(log).facts_of)
 
@@ -45,20 +45,20 @@ def recent_turns(log: Log, audience: Audience, now: datetime) -> list[Turn]:
         return project_name(location.repository or location.folder or "") if is_other else None
 
     lines = (Line(0, *record) for record in _recent_records(log, now, may_see))
-    return [Turn(x.ts, x.text, label(x.session)) for x in audience.release(lines, facts_of)]
+    return [TrailEntry(x.ts, x.text, label(x.session)) for x in audience.release(lines, facts_of)]
 
 
 def _recent_records(log: Log, now: datetime, may_see: Callable[[str], bool]) -> list[Record]:
     until = format_ts(now)
     turns: list[Record] = []
-    for day in [day for day in log.days() if day <= until][: -_MOST_DAYS - 1 : -1]:
+    for day in [day for day in log.days() if day <= until][: -_MAX_DAYS - 1 : -1]:
         withdrawn = _withdrawn(log, day)
         for turn in _last_turns(log, day):
             if withdrawn[turn]:
                 withdrawn[turn] -= 1
             elif turn.ts <= until and may_see(turn.session):
                 turns.append(turn)
-        if len(turns) >= _MOST_TURNS or sum(_is_old(t, now) for t in turns) >= _BEFORE_A_GAP:
+        if len(turns) >= _MAX_TURNS or sum(_is_old(t, now) for t in turns) >= _BEFORE_A_GAP:
             break
     turns.reverse()
     turns.sort(key=lambda turn: turn.ts)
@@ -68,9 +68,9 @@ def _recent_records(log: Log, now: datetime, may_see: Callable[[str], bool]) -> 
 def _withdrawn(log: Log, day: str) -> Counter[Record]:
     if not log.keys(day).has(State.MARK):
         return Counter()
-    marks = (record for _, record in log.records(day, holding=companions.MARK_ON_LINE))
+    marks = (record for _, record in log.records(day, containing=companions.MARK_ON_LINE))
     places = [place for place, count in companions.changes_by_place(marks).items() if count % 2]
-    records = dict(parsed(day, log.lines_holding(day, {place.ts.encode() for place in places})))
+    records = dict(parsed(day, log.lines_containing(day, {place.ts.encode() for place in places})))
     ids = companions.ids_by_place(records)
     return Counter(records[ids[place]] for place in places if place in ids)
 
@@ -80,19 +80,17 @@ def _is_old(turn: Record, now: datetime) -> bool:
 
 
 def _last_turns(log: Log, day: str) -> list[Record]:
-    """Latest arrival first. Reads backwards, a bounded amount, since the hook waits for it."""
+    """Return the last turns, newest first. It reads a bounded amount, since the hook waits."""
     turns: list[Record] = []
     with log.path(day).open("rb") as file:
         size = end = file.seek(0, 2)
         cut_line = b""
-        while end and size - end < _TAIL_BYTES and len(turns) < _MOST_TURNS:
+        while end and size - end < _TAIL_BYTES and len(turns) < _MAX_TURNS:
             start = file.seek(max(end - _BLOCK_BYTES, 0))
             block = file.read(end - start) + cut_line
             whole_from = (block.find(b"\n") + 1 or len(block)) if start else 0
             cut_line, end, at = block[:whole_from], start, len(block)
-            while (
-                len(turns) < _MOST_TURNS and (at := block.rfind(_USER_SPEECH, whole_from, at)) > 0
-            ):
+            while len(turns) < _MAX_TURNS and (at := block.rfind(_USER_SPEECH, whole_from, at)) > 0:
                 line_end = block.find(b"\n", at) + 1 or len(block)
                 with suppress(BadInput):
                     turns.append(Record.from_line(block[block.rfind(b"\n", 0, at) + 1 : line_end]))

@@ -169,7 +169,7 @@ class Admission:
         self._spool.close()
 
     def allows(self, location: Location | None) -> bool:
-        """Whether `exclude` lets in what was said there."""
+        """Return whether `exclude` lets in what was said there."""
         if not (location and location.folder and self._config.exclude):
             return True
         if location not in self._allowed:
@@ -179,7 +179,7 @@ class Admission:
         return self._allowed[location]
 
     def offer(self, candidate: Candidate) -> None:
-        """Raises BadInput for a record that the log cannot take."""
+        """Queue a record for the log. Raise BadInput if the log cannot take it."""
         record = candidate.record
         _check(record, any_size=candidate.from_a_log)
         if not self.allows(candidate.location):
@@ -218,7 +218,7 @@ class Admission:
                 self._blobs_at[offset] = names
 
     def offer_blob(self, name: str, content: bytes) -> None:
-        """Held back until a record needs it, so that a forgotten image does not return."""
+        """Queue a blob until a record needs it, so that a forgotten image does not return."""
         if name not in self._blobs:
             self._blobs[name] = self._write_spool(content), len(content)
 
@@ -300,7 +300,7 @@ class Admission:
             return False
         self._note_line(offset, day, line)
         self.outcome.present += 1
-        self._note_what_is_held(offset, matcher, line)
+        self._note_existing(offset, matcher, line)
         if matcher.keys.state(line) == State.WHOLE:
             self._store_blobs(offset)  # in case they have gone missing
             if state_in(head[1:]) == State.FORGOTTEN:
@@ -308,8 +308,8 @@ class Admission:
             self._note_session(matcher.keys.session_digest(line))
         return True
 
-    def _note_what_is_held(self, offset: int, matcher: DayMatcher, line: int) -> None:
-        """The candidate at this offset has claimed this line."""
+    def _note_existing(self, offset: int, matcher: DayMatcher, line: int) -> None:
+        """Record that the candidate at this offset matches this existing line."""
         state = matcher.keys.state(line)
         if offset in self._facts_at and state == State.FORGOTTEN:
             self._forgotten_facts.note(self._spooled(offset))
@@ -317,7 +317,7 @@ class Admission:
             self._forgotten_facts.drop(matcher.keys.session_digest(line))
 
     def _restated_facts(self, offset: int, entry: bytes) -> Record | None:
-        """What has to go ahead of this new record, if its session was forgotten."""
+        """Return what has to go ahead of this new record, if its session was forgotten."""
         if not self._forgotten_facts.waits_for(entry[UTTERANCE_BYTES:KEY_BYTES]):
             return None
         record = self._spooled(offset)
@@ -345,7 +345,7 @@ class Admission:
         return Record.from_line(self._read_spool(offset + _HEAD_BYTES))
 
     def _look_closer(self, offset: int, head: bytes) -> Record | None:
-        """The record to add, or None if the log has it in another form or has no need of it."""
+        """Return the record to add, or None if it is a duplicate or not needed."""
         line = self._read_spool(offset + _HEAD_BYTES)
         record, any_session = Record.from_line(line), bool(head[0] & _ANY_SESSION)
         earlier = Earlier()
@@ -424,7 +424,7 @@ class Admission:
 
 
 def _as_the_ledger_has_it(record: Record, ledger: DayLedger, matcher: DayMatcher) -> Record:
-    """For a record that is new to its day, which may have lost its tombstones to a sync tool."""
+    """Apply the ledger to a new record, whose day may have lost its tombstones to a sync tool."""
     forgotten = ledger.applied_to(record)
     if forgotten != record and not matcher.keys.lines_with(identity.key_of(forgotten)):
         return forgotten

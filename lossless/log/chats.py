@@ -8,7 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from lossless.log import companions, identity
-from lossless.log.companions import Place
+from lossless.log.companions import Position
 from lossless.log.days import Log, parsed
 from lossless.record import SESSION_FACTS_ON_LINE, TOMBSTONE_PREFIX, Record, json_line, merged_facts
 
@@ -33,7 +33,7 @@ class Said(NamedTuple):
 
 @lru_cache(maxsize=20_000)
 def _without_layout(text: str) -> str:
-    """Apps trim replies, and may leave their thinking out."""
+    # Apps trim replies, and may leave their thinking out.
     return " ".join(THINKING.sub("", text).split())
 
 
@@ -42,9 +42,9 @@ class Turn:
 
     __slots__ = ("changes", "key", "place", "record")
 
-    def __init__(self, record: Record, changes: int = 0, place: Place | None = None) -> None:
+    def __init__(self, record: Record, changes: int = 0, place: Position | None = None) -> None:
         self.record = record
-        self.place = place or Place(record.ts, record.session)
+        self.place = place or Position(record.ts, record.session)
         self.changes = changes  # how often it was withdrawn or put back
         is_erased = record.is_tombstone or identity.is_partial(record)
         self.key = None if is_erased else Said(record.role, record.text).key
@@ -69,7 +69,7 @@ class Chat:
         self.turns: list[Turn] = []  # speech, in the conversation's order
         self.others: list[Turn] = []  # thinking, calls, and the app's own turns
         self.latest = ""  # the time of its last record
-        self.open_calls: dict[str, Place] = {}  # by the model's ids
+        self.open_calls: dict[str, Position] = {}  # by the model's ids
 
     def add(self, turn: Turn) -> None:
         is_speech = turn.record.type == "text" or turn.record.is_tombstone
@@ -94,8 +94,8 @@ class Chat:
         `keys` and `asked` are the messages' keys, which all chats are compared with.
         """
         self.recognise(messages[-_LAST_TURNS:], last_turns=3 * _LAST_TURNS)
-        held = {turn.key for turn in self.turns}
-        if held.isdisjoint(asked):
+        existing = {turn.key for turn in self.turns}
+        if existing.isdisjoint(asked):
             return 0
         replies, is_answering = set(), False
         for turn in self.turns:
@@ -106,9 +106,9 @@ class Chat:
         for at, key in enumerate(keys):
             if key in replies and key[0] == "assistant":
                 beside = {*keys[max(at - 1, 0) : at], *keys[at + 1 : at + 2]}
-                follows = not held.isdisjoint(beside) or (not at and key == self.turns[-1].key)
+                follows = not existing.isdisjoint(beside) or (not at and key == self.turns[-1].key)
                 if follows or len(key[1].encode(errors="replace")) >= _TELLING_BYTES:
-                    return sum(map(held.__contains__, keys))
+                    return sum(map(existing.__contains__, keys))
         return 0
 
 
@@ -152,7 +152,7 @@ def _sessions(log: Log, waiting: Sequence[Record]) -> dict[str, dict[str, str]]:
     """Return the facts of each session that has facts or tombstones."""
     stated: dict[str, list[tuple[str, str]]] = defaultdict(list)
     needles = [SESSION_FACTS_ON_LINE, f'"text": "{TOMBSTONE_PREFIX}'.encode()]
-    found = (x for day in log.days() for _, x in parsed(day, log.lines_holding(day, needles)))
+    found = (x for day in log.days() for _, x in parsed(day, log.lines_containing(day, needles)))
     for record in chain(found, waiting):
         stated[record.session] += [(record.ts, record.text)] * record.is_session_facts
     return {session: merged_facts(each) for session, each in stated.items()}

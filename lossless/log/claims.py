@@ -28,8 +28,8 @@ class DayMark(NamedTuple):
         keys = log.keys(day)
         return cls(keys.signature, len(keys), keys.checksum(len(keys)))
 
-    def holds(self, log: Log, day: str) -> bool:
-        """Whether the day file still begins with those lines."""
+    def is_valid(self, log: Log, day: str) -> bool:
+        """Return whether the day file still begins with those lines."""
         if log.signature(day) == self.signature:
             return True
         keys = log.keys(day)
@@ -119,11 +119,11 @@ class DayMatcher:
         return None
 
     def find(self, record: Record, *, any_session: bool) -> int | None:
-        """The line that is this record in any state, claimed or not."""
+        """Return the line that is this record in any state, claimed or not."""
         return next(self.lines_that_are(record, any_session=any_session), None)
 
     def unclaimed(self, record: Record, *, any_session: bool) -> list[int]:
-        """A claimed line stands for another of the source's records, however alike they are."""
+        """Return the lines that no other record of the source has matched."""
         lines = self.lines_that_are(record, any_session=any_session)
         return [line for line in lines if not self._claims.has(self._day, line)]
 
@@ -133,7 +133,7 @@ class DayMatcher:
         yield from self._versions(record, any_session)
 
     def is_only_forgotten(self, key: bytes) -> bool:
-        """Whether there are lines with this key, and each of them is a tombstone."""
+        """Return whether there are lines with this key, and each of them is a tombstone."""
         lines = self.keys.lines_with(key)
         return bool(lines) and all(self.keys.state(line) == State.FORGOTTEN for line in lines)
 

@@ -26,7 +26,7 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 _LARGEST_NUMBER = 1 << 53
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     """A line's time and session, and how many lines with both stand ahead of it in its day."""
 
     ts: str
@@ -40,7 +40,7 @@ class About(NamedTuple):
     change: int | None = None  # how often the line was withdrawn or put back: odd if it is out
     call: str | None = None  # the source's id for the call
     tool: str | None = None  # for a call whose text does not begin with the tool's name
-    results: list[Place] | None = None  # an empty result has no line
+    results: list[Position] | None = None  # an empty result has no line
     failed: bool | None = None
     exit_code: int | None = None
     shape: Any = None  # see `arguments.shape_of`
@@ -70,7 +70,7 @@ class Tally(NamedTuple):
     tokens: Tokens
 
 
-def about_record(place: Place, about: About) -> Record:
+def about_record(place: Position, about: About) -> Record:
     """Return the companion that states this about the line in this place."""
     stated = {key: value for key, value in about._asdict().items() if value is not None}
     if about.change is not None:
@@ -96,7 +96,7 @@ def _companion(ts: str, session: str, prefix: str, stated: dict[str, Any]) -> Re
 
 
 @lru_cache(maxsize=4096)  # an index pass reads each twice
-def read(ts: str, session: str, text: str) -> tuple[Place, About] | None:
+def parse(ts: str, session: str, text: str) -> tuple[Position, About] | None:
     """Return the place that a companion names and what it states, or None if it names none."""
     try:
         stated = json.loads(text)["about_record"]
@@ -110,21 +110,21 @@ def read(ts: str, session: str, text: str) -> tuple[Place, About] | None:
             exit_code=whole_number(stated.get("exit_code")),
             shape=stated.get("shape"),
         )
-        return Place(ts, session, int(stated.get("n", 0))), about
+        return Position(ts, session, int(stated.get("n", 0))), about
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
         return None
 
 
-def stated_by(records: Iterable[Record]) -> Iterator[tuple[Place, About]]:
+def stated_by(records: Iterable[Record]) -> Iterator[tuple[Position, About]]:
     """Yield what each companion among these records states, and about which place."""
-    found = (read(each.ts, each.session, each.text) for each in records if each.is_companion)
+    found = (parse(each.ts, each.session, each.text) for each in records if each.is_companion)
     return filter(None, found)
 
 
-def _place(own_session: str, ts: str, n: int, session: str | None = None) -> Place:
+def _place(own_session: str, ts: str, n: int, session: str | None = None) -> Position:
     if not is_timestamp(ts):
         raise ValueError
-    return Place(ts, str(session or own_session), int(n))
+    return Position(ts, str(session or own_session), int(n))
 
 
 def read_tally(text: str) -> Tally | None:
@@ -145,23 +145,23 @@ def _text(value: Any) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def places_of(lines: Iterable[tuple[int, str, str]]) -> Iterator[tuple[Place, int]]:
+def places_of(lines: Iterable[tuple[int, str, str]]) -> Iterator[tuple[Position, int]]:
     """Yield the place and id of each line, given as id, time and session in order of id."""
     ahead: Counter[tuple[str, str]] = Counter()
     for record_id, ts, session in lines:
-        yield Place(ts, session, ahead[ts, session]), record_id
+        yield Position(ts, session, ahead[ts, session]), record_id
         ahead[ts, session] += 1
 
 
-def ids_by_place(records: Mapping[int, Record]) -> dict[Place, int]:
-    """For the records of a day in order, or for all of those with certain times."""
+def ids_by_place(records: Mapping[int, Record]) -> dict[Position, int]:
+    """Return each record's id by its position, for a whole day or for all at certain times."""
     lines = ((i, each.ts, each.session) for i, each in records.items() if not each.is_companion)
     return dict(places_of(lines))
 
 
-def changes_by_place(records: Iterable[Record]) -> Counter[Place]:
+def changes_by_place(records: Iterable[Record]) -> Counter[Position]:
     """Return how often each line was withdrawn or put back, as these marks state it."""
-    changes: Counter[Place] = Counter()
+    changes: Counter[Position] = Counter()
     for place, about in stated_by(records):
         changes[place] = max(changes[place], about.change or 0)
     return changes
@@ -172,9 +172,12 @@ def forgotten(companion: Record) -> Record:
     return companion._replace(text=FORGOTTEN_COMPANION)
 
 
-def holds_text(companion: Record, texts: Iterable[str]) -> bool:
-    """Whether one of these stands in what the companion took from its source."""
-    found, tally = read(companion.ts, companion.session, companion.text), read_tally(companion.text)
+def contains_text(companion: Record, texts: Iterable[str]) -> bool:
+    """Return whether one of these stands in what the companion took from its source."""
+    found, tally = (
+        parse(companion.ts, companion.session, companion.text),
+        read_tally(companion.text),
+    )
     taken = [found[1].call, found[1].tool, found[1].shape] if found else tally and tally[:2]
     written = _encode([each for each in taken or () if each])
     return any(text in written for text in texts)
@@ -186,7 +189,7 @@ def outlived(records: Mapping[int, Record]) -> list[int]:
     ids = ids_by_place(records) if companions else {}
     found = []
     for companion_id, companion in companions.items():
-        stated = read(companion.ts, companion.session, companion.text)
+        stated = parse(companion.ts, companion.session, companion.text)
         if stated and stated[0] in ids:
             line = records[ids[stated[0]]]
             if line.is_tombstone or (stated[1].shape is not None and FORGOTTEN in line.text):

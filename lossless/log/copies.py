@@ -10,7 +10,7 @@ from lossless.record import BLOB_NAME
 
 
 def of_file(original: Path) -> list[Path]:
-    """Such as lll.sync-conflict-….jsonl, "lll (1).jsonl" or lll.jsonl.orig, for lll.jsonl."""
+    """Return a file's copies, such as "lll (1).jsonl" or lll.jsonl.orig for lll.jsonl."""
     if not original.parent.is_dir():
         return []
     name = re.compile(rf"{re.escape(original.stem)}[\W_].*")
@@ -22,7 +22,7 @@ def of_file(original: Path) -> list[Path]:
 
 
 def of_days(home: Home) -> list[Path]:
-    """Every file under log/, or under a copy of that folder, that is not a day file."""
+    """Return every file under log/, or under a copy of that folder, that is not a day file."""
     return [path for path in _files_under(home.log) if not _is_day_file(home, path)]
 
 
@@ -40,12 +40,12 @@ def of_rejected(home: Home) -> list[Path]:
 
 
 def with_content(home: Home) -> list[Path]:
-    """The copies that may hold something which the home lacks, and which an import takes."""
+    """Return the copies that may hold something which the home lacks, and which an import takes."""
     return [*of_days(home), *of_file(home.markers), *of_blobs(home), *of_rejected(home)]
 
 
 def of_settings(home: Home) -> list[Path]:
-    """The copies that only the person can judge."""
+    """Return the copies that only the person can judge."""
     originals = (
         home.config,
         home.connections,
@@ -61,6 +61,6 @@ def _is_day_file(home: Home, path: Path) -> bool:
 
 
 def _files_under(folder: Path) -> list[Path]:
-    """Hidden files, such as .DS_Store and our own drafts, are not copies."""
+    # Hidden files, such as .DS_Store and our own drafts, are not copies.
     folders = [each for each in (folder, *of_file(folder)) if each.is_dir()]
     return [path for each in folders for path in sorted(each.rglob("[!.]*")) if path.is_file()]

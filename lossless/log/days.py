@@ -30,12 +30,12 @@ _WRITE_BYTES = 1 << 20
 _BLOCK_BYTES = 8 << 20
 # The keys of the days used last stay in memory, so that many small sources do not each read them.
 _KEPT_KEYS = 50_000
-_KEPT_DAYS_AT_LEAST = 3
+_MIN_KEPT_DAYS = 3
 
 
 @lru_cache(maxsize=8192)
 def is_day(name: str) -> bool:
-    """Whether a day file may have this name, such as 2026-07-21."""
+    """Return whether a day file may have this name, such as 2026-07-21."""
     if not re.fullmatch(r"(?:19[7-9]|2\d\d)\d-\d\d-\d\d", name, re.ASCII):
         return False
     try:
@@ -69,16 +69,21 @@ class Log:
         return sorted(filter(is_day, (name.removesuffix(".jsonl") for name in names)))
 
     def lines(self, day: str) -> Iterator[tuple[int, bytes]]:
-        """Each line of a day with its number, counted from 1."""
+        """Yield each line of a day with its number, counted from 1."""
         with suppress(FileNotFoundError), self.path(day).open("rb") as file:
             yield from enumerate(file, 1)
 
-    def records(self, day: str, holding: bytes = b"") -> Iterator[tuple[int, Record]]:
-        """Each id and record of a day; `holding` passes over other lines without parsing them."""
-        return parsed(day, self.lines_holding(day, [holding]) if holding else self.lines(day))
+    def records(self, day: str, containing: bytes = b"") -> Iterator[tuple[int, Record]]:
+        """Yield each id and record of a day.
+
+        `containing` skips other lines without parsing them.
+        """
+        return parsed(
+            day, self.lines_containing(day, [containing]) if containing else self.lines(day)
+        )
 
     def session_facts(self, day: str) -> Iterator[tuple[int, Record]]:
-        found = self.records(day, holding=SESSION_FACTS_ON_LINE)
+        found = self.records(day, containing=SESSION_FACTS_ON_LINE)
         return ((record_id, record) for record_id, record in found if record.is_session_facts)
 
     def facts_by_session(self) -> dict[str, dict[int, Record]]:
@@ -89,16 +94,16 @@ class Log:
                 stated.setdefault(record.session, {})[record_id] = record
         return stated
 
-    def records_holding(self, texts: Iterable[str]) -> Iterator[tuple[int, Record]]:
-        """Each id and record whose line holds one of these texts, in any field."""
+    def records_containing(self, texts: Iterable[str]) -> Iterator[tuple[int, Record]]:
+        """Yield each id and record whose line holds one of these texts, in any field."""
         needles = set()
         for text in texts:
             # As Lossless writes it, and as a program that escapes all but ASCII would.
             needles |= {json_line(text)[1:-2], json.dumps(text).encode()[1:-1]}
         for day in self.days() if needles else ():
-            yield from parsed(day, self.lines_holding(day, needles))
+            yield from parsed(day, self.lines_containing(day, needles))
 
-    def lines_holding(self, day: str, needles: Collection[bytes]) -> Iterator[tuple[int, bytes]]:
+    def lines_containing(self, day: str, needles: Collection[bytes]) -> Iterator[tuple[int, bytes]]:
         """Yield the numbered lines that hold any of these, at the speed of a search for bytes."""
         number = 1
         with suppress(FileNotFoundError), self.path(day).open("rb") as file:
@@ -111,7 +116,7 @@ class Log:
                     number += block.count(b"\n", done)
 
     def by_id(self, ids: Iterable[int]) -> dict[int, Record]:
-        """These records, read from the day files. Raises BadInput if one does not exist."""
+        """Return these records from the day files. Raise BadInput if one does not exist."""
         wanted = set(ids)
         found: dict[int, Record] = {}
         for day in {split_id(record_id)[0] for record_id in wanted}.intersection(self.days()):
@@ -124,7 +129,7 @@ class Log:
         return locked(self.home.lock_file("log"), self.lock_wait)
 
     def keys(self, day: str) -> DayKeys:
-        """The day's keys as they stand now. Only under the lock do they stay so."""
+        """Return the day's keys as they stand now. Only under the lock do they stay so."""
         with self._keys_in_use:
             keys = self._keys.pop(day, None)
             if keys is None or not keys.is_current():
@@ -149,7 +154,7 @@ class Log:
         return first
 
     def replace_lines(self, day: str, replacements: dict[int, bytes]) -> None:
-        """For forget and repair, the two exceptions to append-only. The caller holds the lock."""
+        """Rewrite lines, for forget and repair alone. The caller holds the lock."""
         lines = dict(self.lines(day)) | replacements
         with self._changing():
             # First, because the cache has a digest of each line that is going.
@@ -159,7 +164,7 @@ class Log:
             self._keys.pop(day, None)
 
     def change_stamp(self) -> bytes:
-        """Differs after any write, so a reader can see in one call that nothing is new."""
+        """Return a value that differs after any write, so that a reader can skip a scan."""
         return read_cache(self._stamp)
 
     @cached_property
@@ -168,7 +173,7 @@ class Log:
 
     def _drop_oldest_keys(self) -> None:
         kept = sum(map(len, self._keys.values()))
-        while kept > _KEPT_KEYS and len(self._keys) > _KEPT_DAYS_AT_LEAST:
+        while kept > _KEPT_KEYS and len(self._keys) > _MIN_KEPT_DAYS:
             kept -= len(self._keys.pop(next(iter(self._keys))))
 
     @contextmanager

@@ -77,7 +77,7 @@ class History:
         return chats.load(self._log, proxied_only=True)
 
     def has_original(self, copy: Record) -> bool:
-        """Whether another session said this on that day, or did so just after and was forgotten."""
+        """Return whether another session said this that day, or just after and was forgotten."""
         if not self._one_day or self._one_day[0] != (copy.day, copy.session):
             others = [r for _, r in self._log.records(copy.day) if r.session != copy.session]
             erased = [r for r in others if r.is_tombstone or identity.is_partial(r)]

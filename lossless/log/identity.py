@@ -26,7 +26,7 @@ class _Tombstone(NamedTuple):
 
 
 def key_of(record: Record) -> bytes:
-    """The record's key. That of a tombstone is the key of the record that it stands for."""
+    """Return the record's key. That of a tombstone is the key of the record that it stands for."""
     tombstone = _read_tombstone(record)
     if tombstone:
         return tombstone.key
@@ -34,18 +34,18 @@ def key_of(record: Record) -> bytes:
 
 
 def verbatim_key(record: Record) -> bytes:
-    """The key as format 1 made it, which its tombstones still hold."""
+    """Return the key as format 1 made it, which its tombstones still hold."""
     return _key(record, record.text)
 
 
 @lru_cache(maxsize=1024)
 def session_digest(session: str) -> bytes:
-    """The end of the key of each of the session's records."""
+    """Return the end of the key of each of the session's records."""
     return blake2b(_as_read_back(session), digest_size=KEY_BYTES - UTTERANCE_BYTES).digest()
 
 
 def tombstone_for(record: Record) -> Record:
-    """Stands in for a forgotten record and keeps its key, so that no import brings it back."""
+    """Return the tombstone for a record. It keeps the key, so that no import brings it back."""
     if record.is_companion:
         return companions.forgotten(record)
     if is_partial(record):
@@ -60,7 +60,7 @@ def tombstone_for(record: Record) -> Record:
 
 
 def is_partial(record: Record) -> bool:
-    """Whether a string was taken out of the record, so that its key is not its source's."""
+    """Return whether a string was taken out of the record, so that its key is not its source's."""
     tombstone = _read_tombstone(record)
     if tombstone:
         return tombstone.outline is not None
@@ -68,7 +68,7 @@ def is_partial(record: Record) -> bool:
 
 
 def are_versions(one: Record, other: Record, *, any_session: bool) -> bool:
-    """Whether two records of the same time may be one, whole, redacted or forgotten."""
+    """Return whether two records of the same time may be one, whole, redacted or forgotten."""
     if not (any_session or redaction.may_be_same(one.session, other.session)):
         return False
     first, second = _read_tombstone(one), _read_tombstone(other)
@@ -88,7 +88,7 @@ def are_versions(one: Record, other: Record, *, any_session: bool) -> bool:
 
 
 def stands_exactly_for(tombstone: Record, record: Record) -> bool:
-    """Whether a tombstone is this very record's, and not merely of its time."""
+    """Return whether a tombstone is this very record's, and not merely of its time."""
     stone = _read_tombstone(tombstone)
     if not stone or stone.key[UTTERANCE_BYTES:] != session_digest(record.session):
         return False
@@ -118,7 +118,7 @@ def _read_tombstone(record: Record) -> _Tombstone | None:
 
 
 def _without_key_order(record: Record) -> str:
-    """Importers write an object as JSON, or as a line for each key. Both are sorted here."""
+    # Importers write an object as JSON, or as a line for each key. Both are sorted here.
     text = record.text
     if record.type == "text" or record.is_companion:
         return text
@@ -138,7 +138,7 @@ def _key(record: Record, text: str) -> bytes:
 
 
 def _as_read_back(text: str) -> bytes:
-    """Two halves of a surrogate pair come back from JSON as one character."""
+    # Two halves of a surrogate pair come back from JSON as one character.
     try:
         return text.encode()
     except UnicodeEncodeError:

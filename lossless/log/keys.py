@@ -83,7 +83,7 @@ class DayKeys:
         return self.signature == signature_of(self._day_file)
 
     def checksum(self, lines: int) -> int:
-        """Stands for the day's first so many lines."""
+        """Return a checksum of the day's first so many lines."""
         if lines == len(self):
             return self._checksum
         # Many cursors ask about one day, so the sums at every so many lines are kept.
@@ -105,7 +105,7 @@ class DayKeys:
         return self._entry(line)[UTTERANCE_BYTES:KEY_BYTES]
 
     def lines_with(self, key: bytes) -> list[int]:
-        """The lines with this key, or with this utterance if only that part is given."""
+        """Return the lines with this key, or with this utterance if only that part is given."""
         return self._lines_where(0, key)
 
     def lines_at(self, ts: str) -> list[int]:

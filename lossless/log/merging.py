@@ -15,7 +15,7 @@ _MARKER = rb"(<{7}|\|{7}|={7}|>{7})(?: .*)?\r?\n?"
 _BLANK = b"\n"
 
 
-class Mended(NamedTuple):
+class Repaired(NamedTuple):
     problems: list[Problem]
     lines: dict[int, bytes]  # what each line that changes becomes, by its number
 
@@ -30,11 +30,11 @@ class _Conflict(NamedTuple):
 
 
 def is_marker(line: bytes) -> bool:
-    """Whether git wrote the line, around a conflict."""
+    """Return whether git wrote the line, around a conflict."""
     return line[:1] in b"<|=>" and bool(re.fullmatch(_MARKER, line))
 
 
-def mend(log: Log, day: str, cannot_repeat: Callable[[str], bool]) -> Mended:
+def mend(log: Log, day: str, cannot_repeat: Callable[[str], bool]) -> Repaired:
     """Work out a day's faults and their cure. Nothing is written.
 
     `cannot_repeat` tells whether a session's source never says one thing twice, far apart.
@@ -58,10 +58,10 @@ def mend(log: Log, day: str, cannot_repeat: Callable[[str], bool]) -> Mended:
         standing[twin] = merged
         dropped.add(number)
         del standing[number]
-    held = set(standing.values())
+    existing = set(standing.values())
     for number, record in DayLedger(log.home, day).restored(standing).items():
         causes[number], standing[number] = "It was forgotten, and has been put back.", record
-        if record in held:
+        if record in existing:
             dropped.add(number)
     for number in companions.outlived(standing):
         causes[number] = "It tells of a line that was forgotten."
@@ -82,11 +82,11 @@ def mend(log: Log, day: str, cannot_repeat: Callable[[str], bool]) -> Mended:
     changed = {
         n: after.get(n, _BLANK) for n in lines | after if after.get(n, _BLANK) != lines.get(n)
     }
-    return Mended(problems, changed if problems else {})
+    return Repaired(problems, changed if problems else {})
 
 
 def _conflicts(lines: dict[int, bytes], *, is_rebasing: bool) -> Iterator[_Conflict]:
-    """In a rebase, and when a stash is applied, this machine's side is the second."""
+    # In a rebase, and when a stash is applied, this machine's side is the second.
     sides: dict[bytes, list[int]] = {}
     start, side = 0, b""
     for number, line in lines.items():

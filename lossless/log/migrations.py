@@ -17,9 +17,9 @@ def before_writing(log: "Log") -> None:
 
 
 def _note_what_was_forgotten(log: "Log") -> None:
-    """Formats 1 and 2 had no ledger."""
+    # Formats 1 and 2 had no ledger.
     from lossless.log.ledger import DayLedger
 
     for day in log.days():
-        if any(log.lines_holding(day, [b"[forgotten"])):
+        if any(log.lines_containing(day, [b"[forgotten"])):
             DayLedger(log.home, day).rewrite(record for _, record in log.records(day))

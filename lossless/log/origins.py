@@ -39,7 +39,7 @@ class Origins:
             self.zones.add(zone)
 
     def keep_only(self, is_kept: Callable[[str, str], bool]) -> None:
-        """For `forget`: rewrite the file with the pairs of a file and a session that pass."""
+        """Rewrite the file with only the pairs of a file and a session that pass, for `forget`."""
         entries: list[dict[str, Any]] = [{"zone": zone} for zone in sorted(self.zones)]
         for file, sessions in self.sessions_by_file.items():
             if kept := sorted(session for session in sessions if is_kept(file, session)):

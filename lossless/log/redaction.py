@@ -15,7 +15,10 @@ SHORTEST_SECRET = 8
 
 
 def spellings(secret: str) -> list[str]:
-    """The string as it stands in plain text, in JSON, in JSON twice and in CSV. Longest first."""
+    """Return the string as it stands in plain text, in JSON, in JSON twice and in CSV.
+
+    Longest first.
+    """
     forms = {secret, secret.replace("\r\n", "\n"), secret.replace("\n", "\r\n")}
     for _ in range(2):
         for form in list(forms):
@@ -27,14 +30,14 @@ def spellings(secret: str) -> list[str]:
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:
-    """The text with a placeholder for each of these strings."""
+    """Return the text with a placeholder for each of these strings."""
     for secret in secrets:
         text = text.replace(secret, FORGOTTEN)
     return text
 
 
 def taken_out(redacted: str, whole: str) -> list[str] | None:
-    """What stands in `whole` where `redacted` has placeholders, or None if the rest differs."""
+    """Return what the placeholders replaced in `whole`, or None if the rest differs."""
     if FORGOTTEN not in redacted:
         return [] if redacted == whole else None
     head, *middles, tail = redacted.split(FORGOTTEN)
@@ -54,12 +57,12 @@ def taken_out(redacted: str, whole: str) -> list[str] | None:
 
 
 def outline(redacted: str) -> tuple[str, str]:
-    """The words before the first placeholder, and those after the last."""
+    """Return the words before the first placeholder, and those after the last."""
     return redacted.partition(FORGOTTEN)[0], redacted.rpartition(FORGOTTEN)[2]
 
 
 def may_be_same(one: str, other: str) -> bool:
-    """Whether these may be one text, of which either or both have had strings taken out."""
+    """Return whether these may be one text, of which either or both have had strings taken out."""
     if FORGOTTEN in one and FORGOTTEN in other:
         heads, tails = zip(outline(one), outline(other), strict=True)
         heads_agree = max(heads, key=len).startswith(min(heads, key=len))
@@ -71,7 +74,7 @@ def may_be_same(one: str, other: str) -> bool:
 
 
 def may_be_same_lines(one: str, other: str) -> bool:
-    """Like `may_be_same`, for texts whose lines may come in any order."""
+    """Do as `may_be_same` does, for texts whose lines may come in any order."""
     first, second = Counter(one.split("\n")), Counter(other.split("\n"))
     only_first, only_second = first - second, second - first
     if only_first.total() != only_second.total():

@@ -93,7 +93,7 @@ class Rejected:
     def mask(
         self, files: list[Path], masked: Callable[[bytes], bytes], redacted: Callable[[str], str]
     ) -> None:
-        """For `forget`: pass the input through `masked`, and each cause through `redacted`."""
+        """Pass the input through `masked`, and each cause through `redacted`, for `forget`."""
         before = {path: read_bytes(path) for path in files if not _lists_causes(path)}
         after = {path: masked(content) for path, content in before.items()}
         # The causes go first: once the input is masked, nothing shows which digests were its.
@@ -126,7 +126,7 @@ class Rejected:
             self._masked.setdefault(len(stored.raw), []).append(stored)
 
     def _was_masked(self, raw: bytes, line: int | None) -> bool:
-        """Whether this input is here already, with a part overwritten."""
+        """Return whether this input is here already, with a part overwritten."""
         for stored in self._masked.get(len(raw), ()):
             if not stored.raw.strip(MASK + b"\r\n") and stored.line != line:
                 continue  # nothing but its length is left to know it by
@@ -144,7 +144,10 @@ def _revised(entry: Entry, redacted: Callable[[str], str]) -> Entry:
 
 
 def _with_bytes(entries: list[Entry], inputs: Iterable[bytes]) -> Iterator[tuple[Entry, bytes]]:
-    """Each entry with its input. Git may have changed the line endings, and so the offsets."""
+    """Yield each entry with its input.
+
+    Git may have changed the line endings, and so the offsets.
+    """
     contents = [form for content in inputs for form in (content, content.replace(b"\r\n", b"\n"))]
     for entry in entries:
         start, size = entry.get("offset"), entry.get("bytes")

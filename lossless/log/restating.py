@@ -19,7 +19,7 @@ class ForgottenFacts:
         self._sessions = {session_digest(session): session for session in self.by_session}
 
     def note(self, record: Record) -> None:
-        """The source states these facts, and the log has a tombstone for them."""
+        """Record facts that the source states and for which the log has a tombstone."""
         facts = {key: value for key, value in facts_in(record.text).items() if key in _RESTATED}
         if facts:
             self.by_session.setdefault(record.session, {}).update(facts)
@@ -29,12 +29,12 @@ class ForgottenFacts:
         return digest in self._sessions
 
     def drop(self, digest: bytes) -> None:
-        """The log holds a line of this session, and so has what it needs."""
+        """Drop the facts of a session of which the log has a line."""
         if digest in self._sessions:
             del self.by_session[self._sessions.pop(digest)]
 
     def restated_for(self, line: Record) -> Record:
-        """The record to put ahead of a session's first new line."""
+        """Return the record to put ahead of a session's first new line."""
         facts = session_facts(line.ts, line.session, self.by_session[line.session])
         self.drop(session_digest(line.session))
         return facts

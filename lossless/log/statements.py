@@ -11,7 +11,7 @@ from functools import cached_property, partial
 
 from lossless.log import companions
 from lossless.log.claims import Claims, DayMark, DayMatcher
-from lossless.log.companions import About, Place
+from lossless.log.companions import About, Position
 from lossless.log.days import Log
 from lossless.log.history import History
 from lossless.log.identity import KEY_BYTES, UTTERANCE_BYTES, session_digest
@@ -36,11 +36,11 @@ class _Day:
     def is_in(self, session: str, line: int) -> bool:
         return self.keys.session_digest(line) == session_digest(session)
 
-    def place(self, line: int) -> Place:
+    def place(self, line: int) -> Position:
         session = self._sessions.get(self.keys.session_digest(line))
         if session is None:
             session = self.matcher.record(line).session
-        return Place(self.keys.ts(line), session, self.keys.lines_ahead(line))
+        return Position(self.keys.ts(line), session, self.keys.lines_ahead(line))
 
     def add(self, record: Record, *, any_session: bool = False) -> None:
         entry = entry_for(record)
@@ -50,11 +50,11 @@ class _Day:
     def has_forgotten_a_companion(self, ts: str, session: str) -> bool:
         if not self.keys.has(State.FORGOTTEN_COMPANION):
             return False
-        stand_in = companions.forgotten(companions.about_record(Place(ts, session), About()))
+        stand_in = companions.forgotten(companions.about_record(Position(ts, session), About()))
         return bool(self.keys.lines_with(entry_for(stand_in)[:KEY_BYTES]))
 
-    def holds_session_at(self, ts: str, session: str) -> bool:
-        """Whether the session's next line, or else its last, is there and not forgotten."""
+    def has_session_at(self, ts: str, session: str) -> bool:
+        """Return whether the session's next line, or else its last, is there and not forgotten."""
         if session not in self._states_by_session:
             found = self.keys.times_and_states(session_digest(session))
             self._states_by_session[session] = sorted(found)
@@ -62,10 +62,10 @@ class _Day:
         return bool(states) and states[min(bisect_left(states, (ts,)), len(states) - 1)][1] in _HELD
 
     @cached_property
-    def changes(self) -> Counter[Place]:
+    def changes(self) -> Counter[Position]:
         if not self.keys.has(State.MARK):
             return Counter()
-        marks = self._log.records(self.name, holding=companions.MARK_ON_LINE)
+        marks = self._log.records(self.name, containing=companions.MARK_ON_LINE)
         return companions.changes_by_place(record for _, record in marks)
 
 
@@ -101,7 +101,7 @@ class Statements:
         self._of_labels.append((label, mark))
 
     def count_changes(self, label: str, session: str, changes: int) -> None:
-        """Like `mark`, for a source that has seen each change, and so cannot undo a later one."""
+        """Do as `mark` does, for a source that has seen every change in order."""
         self._of_labels.append((label, partial(self._raise_changes, session, changes)))
 
     def retire(self, misread: Record, *, any_session: bool) -> None:
@@ -123,7 +123,7 @@ class Statements:
         """Add a record that belongs to a moment of its session, unless that was forgotten."""
 
         def add(day: _Day) -> None:
-            if not day.holds_session_at(record.ts, record.session):
+            if not day.has_session_at(record.ts, record.session):
                 return
             if not record.is_companion:
                 if not day.matcher.find(record, any_session=False):

@@ -15,7 +15,7 @@ from lossless.display import ago, counted
 from lossless.errors import LosslessError
 from lossless.files import private, read_objects, signature_of
 from lossless.following import outbox, waiting_markers
-from lossless.following.outbox import Batch
+from lossless.following.outbox import UnsavedRecords
 from lossless.home import Home
 from lossless.index import model
 from lossless.index.store import Index
@@ -26,7 +26,7 @@ from lossless.log.chats import Chat
 from lossless.log.days import Log
 from lossless.projects import Location, tidy
 from lossless.proxy import protocol
-from lossless.proxy.turns import Exchange
+from lossless.proxy.turns import ChatRequest
 from lossless.record import exact_bytes, json_line, now_ts, parse_ts
 
 _LOCK_SECONDS = 0.05
@@ -34,7 +34,7 @@ _INDEX_BYTES = 400_000
 _PAUSE = timedelta(minutes=30)
 
 
-class Rememberer:
+class Recorder:
     """Serves all of a proxy's requests, from any thread."""
 
     def __init__(self, folder: Path) -> None:
@@ -45,7 +45,7 @@ class Rememberer:
         self._chats: dict[str | None, list[Chat]] = {}  # by project
         self._lost: list[Chat] = []  # forgotten whole, with their project
         self._additions: dict[str, dict[str, Any]] = {}  # by the time of their messages
-        self._unsaved: list[Batch] = []
+        self._unsaved: list[UnsavedRecords] = []
         self._loaded_as_of: str | None = None
         self._last_failure = ""
         with self._trying():
@@ -55,7 +55,7 @@ class Rememberer:
         self.index(wait=2)
 
     def load_model(self) -> None:
-        """Takes seconds, during which reminders go by words."""
+        """Load the model. That takes seconds, during which reminders go by words."""
         spec = model.ModelSpec.of(self._config, self._home.root)
         with self._trying():
             if model.is_on_disk(spec):
@@ -64,7 +64,7 @@ class Rememberer:
 
     def begin(
         self, project: str | None, request: Any, headers: Mapping[str, str]
-    ) -> Exchange | None:
+    ) -> ChatRequest | None:
         """Note a request's new turns, and add to its messages. None means that it is untouched."""
         try:
             messages = protocol.messages_in(request)
@@ -85,7 +85,7 @@ class Rememberer:
             with self._trying():
                 known = self._chats.setdefault(project, [])
                 last_talk = max((chat.latest for chat in known), default="")
-                begun = Exchange(known, self._lost, self._config, project, named, messages)
+                begun = ChatRequest(known, self._lost, self._config, project, named, messages)
                 begun.take_request()
                 exchange = None if begun.is_side_request else begun
             if exchange:
@@ -97,7 +97,7 @@ class Rememberer:
                 self._unsaved.append(exchange.unsaved())
         return exchange
 
-    def end(self, exchange: Exchange, reply: protocol.Reply, model_name: str) -> None:
+    def end(self, exchange: ChatRequest, reply: protocol.Reply, model_name: str) -> None:
         with self._in_use, self._trying():
             exchange.take_reply(reply, model_name)
             self._unsaved.append(exchange.unsaved())
@@ -127,12 +127,12 @@ class Rememberer:
             Index(self._log, self._config, lock_wait=wait).update_if_behind_by(_INDEX_BYTES)
 
     def _changes_by_others(self) -> str:
-        """Differs after a `forget`, and after an import that brought a new conversation."""
+        """Return a value that differs after a `forget`, or an import of a new conversation."""
         return signature_of(self._home.ledger) + signature_of(self._home.origins)
 
     def _load(self) -> None:
         as_of = self._changes_by_others()
-        unsaved = [*filter(None, map(outbox.read, outbox.waiting(self._home))), *self._unsaved]
+        unsaved = [*filter(None, map(outbox.load, outbox.waiting(self._home))), *self._unsaved]
         found = chats.load(
             self._log, waiting=[record for each in unsaved for record in each.records]
         )
@@ -146,7 +146,7 @@ class Rememberer:
         # What a `forget` is still erasing must be read again.
         self._loaded_as_of = None if self._home.unfinished_forget.exists() else as_of
 
-    def _set_marker(self, exchange: Exchange, project: str | None) -> None:
+    def _set_marker(self, exchange: ChatRequest, project: str | None) -> None:
         prompt = exchange.prompt.said.text if exchange.prompt and exchange.is_new else ""
         if marker := marker_in(prompt):
             try:
@@ -158,7 +158,7 @@ class Rememberer:
                 raise
 
     def _add_to(
-        self, messages: list[Any], exchange: Exchange, project: str | None, last_talk: str
+        self, messages: list[Any], exchange: ChatRequest, project: str | None, last_talk: str
     ) -> None:
         reach = repr((self._config.exclude, self._config.recall_on_prompt))
         added = {
@@ -187,7 +187,12 @@ class Rememberer:
             file.write(b"\n" + json_line(addition))
 
     def _addition(
-        self, exchange: Exchange, prompt: str, project: str | None, last_talk: str, shown: set[int]
+        self,
+        exchange: ChatRequest,
+        prompt: str,
+        project: str | None,
+        last_talk: str,
+        shown: set[int],
     ) -> dict[str, Any]:
         config, now = self._config, datetime.now(UTC).astimezone(self._config.zone)
         audience = Audience(self._home, config, project, sees_all=config.recall_on_prompt == "all")

@@ -25,7 +25,7 @@ from lossless.files import read_bytes, replace_file
 from lossless.home import Home
 from lossless.projects import is_path, tidy
 from lossless.proxy.protocol import Reply
-from lossless.proxy.remembering import Rememberer
+from lossless.proxy.remembering import Recorder
 
 _RETRY_SECONDS = 2
 _OF_ONE_HOP = {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"}
@@ -77,7 +77,7 @@ def serve(home: Path, upstream: str, access: Access, on_ready: Callable[[str], N
         ) from error
     # Or each small chunk would wait for the one before it to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    memory, stop = Rememberer(home), threading.Event()
+    memory, stop = Recorder(home), threading.Event()
     threading.Thread(target=memory.load_model, daemon=True).start()
     threading.Thread(target=_keep_saving, args=(memory, stop), daemon=True).start()
     proxy = Proxy(home, base, access, memory)
@@ -99,7 +99,7 @@ def serve(home: Path, upstream: str, access: Access, on_ready: Callable[[str], N
         memory.save()
 
 
-def _keep_saving(memory: Rememberer, stop: threading.Event) -> None:
+def _keep_saving(memory: Recorder, stop: threading.Event) -> None:
     while not stop.wait(_RETRY_SECONDS):
         memory.save()
 
@@ -118,7 +118,7 @@ def _base_url(upstream: str) -> httpx.URL:
 class Proxy:
     """An ASGI application."""
 
-    def __init__(self, home: Path, upstream: httpx.URL, access: Access, memory: Rememberer) -> None:
+    def __init__(self, home: Path, upstream: httpx.URL, access: Access, memory: Recorder) -> None:
         self._token_file, self._upstream, self._access = _token_file(home), upstream, access
         self._memory = memory
         # No proxy from the environment, and no redirects: the key goes to the one upstream.
@@ -165,7 +165,7 @@ class Proxy:
         return name or None, "/".join(filter(None, parts[at + 1 :]))
 
     def _is_this_machine(self, header: str) -> bool:
-        """Another site can point its own name at this machine, but not an address."""
+        # Another site can point its own name at this machine, but not an address.
         name = (header if header.endswith("]") else header.rsplit(":", 1)[0]).strip("[]").lower()
         is_open = self._access.host not in ("127.0.0.1", "::1", "localhost")
         with suppress(ValueError):

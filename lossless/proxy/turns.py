@@ -11,7 +11,7 @@ from typing import Any
 
 from lossless import arguments
 from lossless.config import Config
-from lossless.following.outbox import Batch
+from lossless.following.outbox import UnsavedRecords
 from lossless.log import blobs, chats, companions
 from lossless.log.chats import THINKING, Chat, Key, Turn
 from lossless.log.companions import About, Tally
@@ -80,7 +80,7 @@ def _stretches(turns: list[Turn], speech: list[Message]) -> Iterator[Stretch]:
         i, j = a + size, b + size
 
 
-class Exchange:
+class ChatRequest:
     """One request and its reply. It changes `chat`, and gathers the records to save."""
 
     def __init__(
@@ -98,7 +98,7 @@ class Exchange:
         found = chat_of([*known, *(chat for chat in lost if not chat.facts)], self._speech, named)
         self.chat = found or Chat(f"{chats.SOURCE}-{os.urandom(8).hex()}", {})
         self._named = named
-        self._batch = Batch(project, [], {})
+        self._batch = UnsavedRecords(project, [], {})
         self._outdated: list[Turn] = []  # replies that stand until another has come
         self._spare: list[Turn] = []  # withdrawn or out of place, and so apt to come back
         self.turns: dict[int, Turn] = {}  # by the places of their messages
@@ -190,7 +190,7 @@ class Exchange:
         return is_recent and is_telling and all(part in said[0].said.key[1] for part in parts)
 
     def _without_examples(self, fresh: list[Message]) -> list[Message]:
-        """Exchanges that no model answered here, and that open another chat too, are examples."""
+        # Exchanges that no model answered here, and that open another chat too, are examples.
         keys, most = [message.said.key for message in fresh[:-1]], 0
         for chat in self._known:
             for size, (turn, key) in enumerate(zip(chat.turns, keys, strict=False), 1):
@@ -227,7 +227,7 @@ class Exchange:
         return [*turns, *found]
 
     def _proved_speech(self, message: Message, before: list[Turn], after: Turn) -> Turn | None:
-        """A message that was taken for the app's is the person's if it stays in its place."""
+        # A message that was taken for the app's is the person's if it stays in its place.
         since = before[-1].record.ts if before else ""
         for turn in reversed(self.chat.others):
             is_in_place = since < turn.record.ts < after.record.ts
@@ -269,7 +269,7 @@ class Exchange:
         return turn
 
     def _take_files_and_results(self) -> None:
-        """Those after the last reply, each once however often the request is sent."""
+        """Store the files and results after the last reply, once however often they are sent."""
         replies = [x.at for x in self._messages if x.said.role == "assistant" and x.is_speech]
         first = max((at for at in replies if at < len(self._messages) - 1), default=-1) + 1
         since = max(
@@ -329,12 +329,12 @@ class Exchange:
             )
 
     def note_addition(self, text: str) -> None:
-        """The log keeps only the ids of the lines that it quotes."""
+        """Record what was added to the request. The log keeps only the ids of the quoted lines."""
         self._batch.records.append(self._record("system", text, "meta"))
 
-    def unsaved(self) -> Batch:
+    def unsaved(self) -> UnsavedRecords:
         """Return the records gathered since the last call."""
-        batch, self._batch = self._batch, Batch(self._project, [], {})
+        batch, self._batch = self._batch, UnsavedRecords(self._project, [], {})
         return batch
 
     def _state_facts(self) -> None:
@@ -389,7 +389,7 @@ class Exchange:
         return Record(ts or self._next_ts(), actor, role, kind, text, model, self.chat.session)
 
     def _next_ts(self) -> str:
-        """Each record has a time of its own, in order, even if the clock steps back."""
+        # Each record has a time of its own, in order, even if the clock steps back.
         latest = self.chat.latest
         self.chat.latest = max(now_ts(), format_ts(parse_ts(latest) + _STEP) if latest else "")
         return self.chat.latest

@@ -20,7 +20,7 @@ from lossless.sqlite import Connection
 from lossless.when.reading import Reading
 
 
-class Unanchored(BadInput):
+class NoSuchAnchor(BadInput):
     """The memory has no such session, line or marker."""
 
 
@@ -35,7 +35,7 @@ class Anchored(NamedTuple):
 def resolve(
     db: Connection, question: Question, time: Reading, filtered: Scope, zone: tzinfo
 ) -> Anchored:
-    """Only what passes the filters, and was said before now, can be an anchor."""
+    """Return the range of an anchor, among the lines that pass the filters and precede now."""
     now = format_ts(question.now)
     past = filtered.between(FIRST_TS, now)
     if time.sessions:
@@ -60,7 +60,7 @@ def resolve(
 
 
 def _sessions(db: Connection, question: Question, past: Scope, first: int, last: int) -> Anchored:
-    """The first session is the first to begin; the last is the last in which anyone spoke."""
+    # The first session is the first to begin; the last is the last in which anyone spoke.
     where, values = past.on_activity()
     # A filter on type picks lines from a conversation, but speech is what makes it one.
     kind = question.filters.type if past.role == "system" else "text"
@@ -74,8 +74,8 @@ def _sessions(db: Connection, question: Question, past: Scope, first: int, last:
     low, high = sorted(n - 1 if n >= 0 else len(rows) + n for n in (first, last))
     chosen = rows[max(low, 0) : max(high + 1, 0)]
     if not chosen:
-        holder = "the filters leave" if question.filters.are_set else "the memory holds"
-        raise Unanchored(f"There is no such session; {holder} {counted(len(rows), 'session')}.")
+        what_has = "the filters leave" if question.filters.are_set else "the memory holds"
+        raise NoSuchAnchor(f"There is no such session; {what_has} {counted(len(rows), 'session')}.")
     notes = (f"Only {len(chosen)} of those sessions exist.",) if len(chosen) <= high - low else ()
     names, starts, ends = zip(*chosen, strict=True)
     return Anchored(min(starts), just_after(max(ends)), names, notes)
@@ -85,23 +85,29 @@ def _topic(db: Connection, name: str, now: str) -> Anchored:
     try:
         stretches, notes = _find_topic(db, name, now)
     except NoSuchTopic as error:
-        raise Unanchored(str(error)) from None
+        raise NoSuchAnchor(str(error)) from None
     gaps = tuple((earlier[1], later[0]) for earlier, later in pairwise(stretches))
     return Anchored(stretches[0][0], stretches[-1][1], notes=notes, gaps=gaps)
 
 
 def _event(db: Connection, question: Question, quote: str, past: Scope, zone: tzinfo) -> Anchored:
-    """The line that best matches. Of equals, the first: later ones tend to look back on it."""
-    query = terms.read(quote, terms.Names({}))
+    """Return the line that best matches.
+
+    Of equals, the first: later ones tend to look back on it.
+    """
+    query = terms.parse_terms(quote, terms.Names({}))
     query = (query if query.has_words else terms.as_written(quote))._replace(cues=frozenset())
     for kind in ("text", "action"):
         search = Search(db, query, past, [kind], Budget(db), pivot=FIRST_TS)
         if matches := [line for line in rank(search) if line.match == "exact"]:
-            most = max(search.coverage[search.held[line.id]] for line in matches)
+            most = max(search.coverage[search.term_bits[line.id]] for line in matches)
             best = min(
                 x.id
                 for x in matches
-                if (search.coverage[search.held[x.id]] == most and x.score > matches[0].score - 1)
+                if (
+                    search.coverage[search.term_bits[x.id]] == most
+                    and x.score > matches[0].score - 1
+                )
                 or x is matches[0]
             )
             for line in visible.released(db, question.asker.audience, fetch(db, [best]).values()):
@@ -111,7 +117,7 @@ def _event(db: Connection, question: Question, quote: str, past: Scope, zone: tz
                 )
                 note = f'"{quote}" was taken to be line {line.id}, of {time}: {opening}'
                 return Anchored(line.ts, just_after(line.ts), notes=(note,))
-    raise Unanchored(f'No line matches "{quote}", so it marks no time.')
+    raise NoSuchAnchor(f'No line matches "{quote}", so it marks no time.')
 
 
 class NoSuchTopic(BadInput):
@@ -124,7 +130,7 @@ class Topic(NamedTuple):
 
 
 def _find_topic(db: Connection, name: str, now: str) -> Topic:
-    """By a marker's text, a part of it, or "#" and its id."""
+    """Find a topic by a marker's text, a part of it, or "#" and its id."""
     markers = db.execute("select id, text from markers where ts <= ? order by ts, id", (now,))
     texts = dict(markers.fetchall())
     wanted = " ".join(fold(name).split())
@@ -160,7 +166,7 @@ def _stretches(db: Connection, marker: int, now: str) -> list[tuple[str, str]]:
 
 
 def _with_its_prompt(db: Connection, ts: str, text: str | None) -> str:
-    """The time of the `lll:` prompt that set this marker, which is stamped a moment earlier."""
+    """Return the time of the `lll:` prompt that set this marker, a moment before it."""
     if text is None:
         return ts
     earliest = format_ts(parse_ts(ts) - HOOK_DELAY)

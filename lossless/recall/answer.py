@@ -17,7 +17,7 @@ from lossless.index.tokens import phrase
 from lossless.recall import notes, parse, pasted, ranges
 from lossless.recall.highlight import Highlighter
 from lossless.recall.postings import Budget, Postings, TooCostly
-from lossless.recall.query import Order, Query
+from lossless.recall.query import Query, SortOrder
 from lossless.recall.question import Question
 from lossless.recall.rank import Ranked, rank
 from lossless.recall.result import Hit, Result
@@ -31,15 +31,15 @@ from lossless.sqlite import Connection, DatabaseError
 # By a search's grade: below the first, the range's own lines are added. Up to the second, lines are
 # sought outside the range, and by meaning even if they must be embedded first.
 _POOR, _FAIR = 0.35, 0.6
-_MOST_OUTSIDE, _MOST_OUTSIDE_BESIDE_OTHERS = 20, 4
+_MAX_OUTSIDE, _MAX_OUTSIDE_BESIDE_OTHERS = 20, 4
 # A week is close enough to a day of it. Only its words can speak for a broader mention.
 _CLOSE_FIT = 0.14
-_MOST_BROAD_MENTIONS = 100
+_MAX_BROAD_MENTIONS = 100
 # A range that holds some of the words is doubted only in favour of so many lines on each side.
 _NEAR_LINES = 10_000
 # Part of a question speaks against the time that it names only if its words are this rare.
 _TELLING = 0.4
-_MOST_RANKED_UNMATCHED = 100
+_MAX_RANKED_UNMATCHED = 100
 _EXACT_PLAN = timedelta(days=3)
 _MENTIONS_AHEAD_OF_A_PAST_TIME = 4
 _SOFT_EDGE = timedelta(hours=1)
@@ -73,17 +73,17 @@ def answer(
     question: Question,
     stack: ExitStack,
 ) -> "Answer":
-    """Where the text can be read in two ways, what the memory holds decides."""
+    """Answer a question. If it can be read in two ways, the memory's content decides."""
     within = visible.scope_for(db, question.asker.audience)
     budget = Budget(db, is_limited=question.limit is not None)
     query = ranges.understand(db, question, config, within)
     message = (
         pasted.possible_message(question.query)
-        if query.order is Order.BEST and query.has_words
+        if query.order is SortOrder.BEST and query.has_words
         else None
     )
     if message and "action" in question.kinds and not query.passages:
-        is_known = Postings(db, within, "action", budget).holding((phrase(message),), most=1)
+        is_known = Postings(db, within, "action", budget).containing((phrase(message),), most=1)
         query = parse.of_pasted(pasted.of_message(message)) if is_known else query
     first = None
     for reading in filter(None, (query, query.fallback)):
@@ -107,7 +107,7 @@ class Answer:
         spec: ModelSpec | None,
         question: Question,
         query: Query,
-        place: ranges.Place,
+        place: ranges.SearchArea,
         budget: Budget,
         stack: ExitStack,
     ) -> None:
@@ -133,18 +133,18 @@ class Answer:
         self._add_meaning(inside, grade)
         own = rank(inside)
         beyond = inside.count_beyond_the_pool()
-        spoken_of = self._speaking_of_it(grade)
-        outside = self._outside(grade, own + spoken_of) if place.wider and grade <= _FAIR else []
-        self.best = sorted([*own, *spoken_of, *outside], reverse=True)
+        mentioned = self._speaking_of_it(grade)
+        outside = self._outside(grade, own + mentioned) if place.wider and grade <= _FAIR else []
+        self.best = sorted([*own, *mentioned, *outside], reverse=True)
         self._matched = beyond + sum(line.match != "context" for line in self.best)
-        if not (inside.passages or spoken_of or self._budget.share_spent > 1):
+        if not (inside.passages or mentioned or self._budget.share_spent > 1):
             wider = [
                 Postings(db, place.wider or place.scope, kind, self._budget)
                 for kind in question.kinds
             ]
             is_filtered = question.filters.are_set or bool(query.project)
-            self.notes += notes.on_unheld(
-                inside.unheld, wider, is_filtered=is_filtered, advise=grade <= _FAIR
+            self.notes += notes.on_missing_terms(
+                inside.missing_terms, wider, is_filtered=is_filtered, advise=grade <= _FAIR
             )
         if outside:
             what = "matches well" if own else "matches"
@@ -165,14 +165,14 @@ class Answer:
                 lines = sorted([*lines, *rest], key=lambda line: not line.stands)
             return lines[offset:][:limit]
 
-        is_by_time = bool(place.range) and query.order is Order.BEST and not query.passages
+        is_by_time = bool(place.range) and query.order is SortOrder.BEST and not query.passages
         sections = [Section(len(self.best) + beyond, page, is_by_time)]
         is_strong = inside.meaning and not all(map(inside.meaning.is_weak, inside.close.values()))
         is_short = "question" in query.cues and grade <= _FAIR
         if (
             place.wider
             and (is_short or grade < _POOR)
-            and not (query.quoted or is_strong or spoken_of)
+            and not (query.quoted or is_strong or mentioned)
         ):
             sections += self._as_a_last_resort(inside)
         if not any(section.total for section in sections):
@@ -233,7 +233,7 @@ class Answer:
         more = {
             line: {"speaks of the time": found[line].fit ** 0.3, "lies outside the range": 1.0}
             for line in search.pool
-            if search.is_match(line) and search.coverage[search.held[line]] >= grade / 2
+            if search.is_match(line) and search.coverage[search.term_bits[line]] >= grade / 2
         }
         self._about |= {line: found[line] for line in more}
         return [line._replace(in_range=False) for line in rank(search, more)]
@@ -263,8 +263,8 @@ class Answer:
         is_empty = not (others or listing.count(self._db, scope, "text"))
         more = {}
         for line in search.pool - known:
-            share = search.coverage[search.held[line]]
-            is_telling = share > _FAIR or search.rarity[search.held[line]] > _TELLING
+            share = search.coverage[search.term_bits[line]]
+            is_telling = share > _FAIR or search.rarity[search.term_bits[line]] > _TELLING
             is_better = line in search.passages or (share > grade and is_telling)
             if is_better or (is_empty and search.is_match(line)):
                 day = line >> LINE_BITS
@@ -273,13 +273,13 @@ class Answer:
                     "days before the range": log1p(max(first - day, 0)),
                     "days after the range": log1p(max(day - last, 0)),
                 }
-        most = _MOST_OUTSIDE if is_empty else _MOST_OUTSIDE_BESIDE_OTHERS
+        most = _MAX_OUTSIDE if is_empty else _MAX_OUTSIDE_BESIDE_OTHERS
         return [line._replace(in_range=False) for line in rank(search, more)[:most]]
 
     def _as_a_last_resort(self, inside: Search) -> list[Section]:
         """Return the lines that speak of the time, and those said in it, whatever their words."""
         given = {line.id for line in self.best}
-        spoken_of = [] if inside.pool else [x for x in self._spoken_of_alone() if x.id not in given]
+        mentioned = [] if inside.pool else [x for x in self._mentions_alone() if x.id not in given]
         kind, scope = self._question.filters.type or "text", self.place.scope
         found = {*inside.pool, *inside.beyond_the_pool()}
         query = f"select count(*) from records where type = ? and id {IN_LIST}"
@@ -292,7 +292,7 @@ class Answer:
             return [Ranked(id=line) for line in ids if line not in found][offset:][:limit]
 
         own = Section(total, page)
-        if "question" in self.query.cues and kind == "text" and total <= _MOST_RANKED_UNMATCHED:
+        if "question" in self.query.cues and kind == "text" and total <= _MAX_RANKED_UNMATCHED:
             ids = [line.id for line in page(0, None)]
             inside.bring(ids, steps=0)
             ranked = rank(inside, {line: {} for line in ids})
@@ -300,7 +300,7 @@ class Answer:
         if total:
             how_many = "Few lines in the range match" if found else "No line in the range matches"
             self.notes.append(f"{how_many}, so the range's own lines are given.")
-        return [Section.of(spoken_of[:_MOST_OUTSIDE]), own]
+        return [Section.of(mentioned[:_MAX_OUTSIDE]), own]
 
     # By time
 
@@ -308,18 +308,18 @@ class Answer:
         wider, found = self.place.wider, {}
         if not wider or self._question.filters.type not in (None, "text"):
             return {}
-        for start, end, weight in reversed(self.query.spoken_of):
+        for start, end, weight in reversed(self.query.mentioned):
             if "plans" in self.query.cues and self.place.range:
                 start = (
                     max(start, self.place.range.start) if end > self.place.range.start else start
                 )
             seek = partial(mentions.speaking_of, self._db, wider, but_not, start, end)
-            ids = seek(_CLOSE_FIT) | (seek(0, _MOST_BROAD_MENTIONS) if broad_too else set())
+            ids = seek(_CLOSE_FIT) | (seek(0, _MAX_BROAD_MENTIONS) if broad_too else set())
             for line, (about, fit) in mentions.best_fitting(self._db, ids, start, end).items():
                 found[line] = Mentioned(about, fit * weight)
         return found
 
-    def _spoken_of_alone(self) -> list[Ranked]:
+    def _mentions_alone(self) -> list[Ranked]:
         """Return the lines that speak of the time: plans in order, or else the closest first."""
         is_of_plans = "plans" in self.query.cues
         found = self._mentions(None if is_of_plans else self.place.scope)
@@ -352,20 +352,20 @@ class Answer:
         if not (place.range or self._question.filters.are_set or query.project):
             self.notes.append("The query holds no time and no words to look for.")
             return []
-        spoken_of = self._spoken_of_alone()
+        mentioned = self._mentions_alone()
         scope = place.scope._replace(
-            hidden=(*place.scope.hidden, *(x.id for x in spoken_of if x.in_range))
+            hidden=(*place.scope.hidden, *(x.id for x in mentioned if x.in_range))
         )
         own = self._listing(scope, in_range=True)
-        if not (own.total or spoken_of):
+        if not (own.total or mentioned):
             return self._when_nothing_was_said()
         ahead = None if "plans" in query.cues or not own.total else _MENTIONS_AHEAD_OF_A_PAST_TIME
-        behind = spoken_of[ahead:] if ahead else []
-        return [Section.of(spoken_of[:ahead]), own, Section.of(behind)]
+        behind = mentioned[ahead:] if ahead else []
+        return [Section.of(mentioned[:ahead]), own, Section.of(behind)]
 
     def _listing(self, scope: Scope, *, in_range: bool) -> Section:
         kind, self._listed = self._question.filters.type or "text", scope
-        read = listing.last_page if self.query.order is Order.NEWEST else listing.page
+        read = listing.last_page if self.query.order is SortOrder.NEWEST else listing.page
 
         def page(offset: int, limit: int | None) -> list[Ranked]:
             return [

@@ -18,8 +18,8 @@ from lossless.index.store import Index
 from lossless.recall import lexicon, ranges, rank, terms
 from lossless.recall.answer import Answer
 from lossless.recall.features import Features
-from lossless.recall.postings import Budget, rarity_among
-from lossless.recall.query import Order, Query
+from lossless.recall.postings import Budget, idf
+from lossless.recall.query import Query, SortOrder
 from lossless.recall.question import Question
 from lossless.recall.search import Search
 from lossless.recall.weights import SPEAKS_UP
@@ -29,8 +29,8 @@ from lossless.scope.sql import Scope, fetch
 from lossless.sqlite import Connection, DatabaseError
 
 _WEIGHED = 40
-_MOST_LINES = 5
-_MOST_MATCHES = 4
+_MAX_LINES = 5
+_MAX_MATCHES = 4
 _TELLING_WORDS = 6
 _SMALL_TALK_CHARS = 60
 # In a young memory, a word that one line in three holds is not yet common.
@@ -63,13 +63,13 @@ def remind(
     is_asking, budget = "question" in query.cues, Budget(db)
     with ExitStack() as stack:
         if query.time and is_asking and not query.has_words:
-            order = Order.BEST if query.spoken_of else Order.NEWEST
+            order = SortOrder.BEST if query.mentioned else SortOrder.NEWEST
             place = ranges.locate(db, question, query, config, within)
-            listed = query._replace(order=order if query.order is Order.BEST else query.order)
+            listed = query._replace(order=order if query.order is SortOrder.BEST else query.order)
             answer = Answer(db, index, config, None, question, listed, place, budget, stack)
-            lines = (Line(*hit[:8], hit.withdrawn) for hit in answer.hits(0, 2 * _MOST_LINES))
+            lines = (Line(*hit[:8], hit.withdrawn) for hit in answer.hits(0, 2 * _MAX_LINES))
             chosen = list(filter(may_be_shown, lines))
-            ends = chosen[-_MOST_LINES:] if listed.order is Order.NEWEST else chosen[:_MOST_LINES]
+            ends = chosen[-_MAX_LINES:] if listed.order is SortOrder.NEWEST else chosen[:_MAX_LINES]
             return Reminder(ends, query)
         if not query.has_words:
             return Reminder([], query)
@@ -101,14 +101,14 @@ def _chosen(search: Search, message: str, is_asking: bool, may_be_shown: MayBeSh
     odds = {line: exp(rank.score(search, line, each)) for line, each in described.items()}
     if not odds or log(sum(odds.values())) < SPEAKS_UP[bool(search.meaning)]:
         return []
-    likely = sorted(odds, key=odds.__getitem__, reverse=True)[:_MOST_MATCHES]
+    likely = sorted(odds, key=odds.__getitem__, reverse=True)[:_MAX_MATCHES]
     likely = [line for line in likely if odds[line] >= _OF_THE_BEST * odds[likely[0]]]
     ids = [*likely, *(_other_half(search, line) for line in likely)]
     lines = fetch(search.db, ids)
     shown = (lines[line] for line in dict.fromkeys(ids) if line in lines)
     # A prompt such as "go ahead" adds nothing to its reply.
     shown = (x for x in shown if x.id in likely or x.role != "user" or _says_little(x.text) < 0.5)
-    return list(filter(may_be_shown, shown))[:_MOST_LINES]
+    return list(filter(may_be_shown, shown))[:_MAX_LINES]
 
 
 def _other_half(search: Search, line: int) -> int:
@@ -131,7 +131,7 @@ def describe(
     if not ranked:
         return {}
     size = listing.count(search.db, search.scope, "text") + _LINES_TO_COME
-    in_memory = [rarity_among(size, holders) for holders in search.holders["text"]]
+    in_memory = [idf(size, matches) for matches in search.matches["text"]]
     telling = [
         term.rarity * rarity * (1 if term.kind == "word" else 0.3)
         for term, rarity in zip(search.terms, in_memory, strict=True)
@@ -141,39 +141,37 @@ def describe(
     telling = [worth if worth >= least else 0 for worth in telling]
     words = search.query.words
     of_the_message = {
-        "unasked": 1.0,
-        "unasked: a question": float(is_asking),
-        "unasked: of oneself": float(bool(re.search(lexicon.OF_ONESELF, message.lower()))),
-        "unasked: new words": sum(x.rarity for x in search.unheld)
+        "auto": 1.0,
+        "auto: a question": float(is_asking),
+        "auto: of oneself": float(bool(re.search(lexicon.OF_ONESELF, message.lower()))),
+        "auto: new words": sum(x.rarity for x in search.missing_terms)
         / (sum(x.rarity for x in words) or 1),
-        "unasked: many words": log1p(min(len(words), _TELLING_WORDS)),
-        "unasked: of what was said": float(any(x.text in lexicon.OF_TALK for x in search.terms)),
-        "unasked: many lines": log(min(size, _LINES_FITTED) / _LINES_TO_COME),
-        "unasked: at work": float(bool(search.exchanges)),
+        "auto: many words": log1p(min(len(words), _TELLING_WORDS)),
+        "auto: of what was said": float(any(x.text in lexicon.OF_TALK for x in search.terms)),
+        "auto: many lines": log(min(size, _LINES_FITTED) / _LINES_TO_COME),
+        "auto: at work": float(bool(search.exchanges)),
     }
-    of_the_message["unasked: a question of oneself"] = (
-        is_asking * of_the_message["unasked: of oneself"]
-    )
+    of_the_message["auto: a question of oneself"] = is_asking * of_the_message["auto: of oneself"]
     likeness = search.meaning.likeness(each.id for each in ranked) if search.meaning else {}
     described = {}
     for each in ranked:
-        row, held = search.rows[each.id], search.held[each.id]
-        shared = [worth for bit, worth in enumerate(telling) if held >> bit & 1]
-        around = held | search.held[row.before] | search.held[row.after]
+        row, term_bits = search.rows[each.id], search.term_bits[each.id]
+        shared = [worth for bit, worth in enumerate(telling) if term_bits >> bit & 1]
+        around = term_bits | search.term_bits[row.before] | search.term_bits[row.after]
         length = log1p(row.length / 100)
         described[each.id] = of_the_message | {
-            "unasked: rare words": log1p(sum(shared) / (1 + row.length / 300) ** 0.3),
-            "unasked: the rarest word": max(shared, default=0),
-            "unasked: rare words around": log1p(
+            "auto: rare words": log1p(sum(shared) / (1 + row.length / 300) ** 0.3),
+            "auto: the rarest word": max(shared, default=0),
+            "auto: rare words around": log1p(
                 sum(x for bit, x in enumerate(telling) if around >> bit & 1)
             ),
-            "unasked: share of the message": search.coverage[held],
-            "unasked: behind the best": max(each.score - ranked[0].score, -10),
-            "unasked: recall's score": each.score / 10,
-            "unasked: meaning": likeness.get(each.id, 0),
-            "unasked: is the person's": float(row.kind == Kind.PROMPT),
-            "unasked: says little": _says_little(lines[each.id].text),
-            "unasked: length": length,
+            "auto: share of the message": search.coverage[term_bits],
+            "auto: behind the best": max(each.score - ranked[0].score, -10),
+            "auto: recall's score": each.score / 10,
+            "auto: meaning": likeness.get(each.id, 0),
+            "auto: is the person's": float(row.kind == Kind.PROMPT),
+            "auto: says little": _says_little(lines[each.id].text),
+            "auto: length": length,
         }
     return described
 
@@ -182,5 +180,5 @@ def _says_little(text: str) -> float:
     """Return near 1 for small talk, and 0 for a line whose words are worth a name and a noun."""
     if len(text) > _SMALL_TALK_CHARS:
         return 0
-    worth = sum(word.rarity for word in terms.read(text, terms.Names({})).words)
+    worth = sum(word.rarity for word in terms.parse_terms(text, terms.Names({})).words)
     return max(1 - worth / 1.5, 0)

@@ -14,7 +14,7 @@ from lossless.recall.query import Term
 _MARKS_A_SUBJECT = "について|に関して|に関する|のこと|の話|の件"
 _KOREAN_PARTICLE = "(?<=..)(?:에서|으로|에게|부터|까지|[은는이가을를에의도와과로])$"
 _LONGEST_WORD = 4
-_LEAST_KANA = 4
+_MIN_KANA = 4
 _UNLISTED_CHARACTER = 2.0
 
 # A term, the spelling by which the lexicon knows it, and whether it stands as the subject.
@@ -30,7 +30,7 @@ def of_japanese(run: str) -> Iterator[Found]:
         # Written all in kana, two words may be cut apart wrongly. Together they are no accident.
         for first, second in pairwise(words):
             reading = japanese.hiragana(first.reading + second.reading)
-            if len(reading) >= _LEAST_KANA and not japanese.is_kana(first.surface):
+            if len(reading) >= _MIN_KANA and not japanese.is_kana(first.surface):
                 rarity = lexicon.rarity(first.surface, "ja")
                 yield Term(reading, (phrase(reading),), rarity, "part"), first.normalised, False
         # A name in hiragana may come apart into what looks like grammar.
@@ -68,7 +68,10 @@ def _of_a_morpheme(word: Morpheme) -> Iterator[Term]:
 
 
 def of_chinese(run: str, *, may_be_japanese: bool) -> Iterator[Found]:
-    """With `may_be_japanese`, a word in Han characters gets its Japanese forms as well."""
+    """Yield the terms of a Chinese text.
+
+    With `may_be_japanese`, a word in Han characters gets its Japanese forms as well.
+    """
     for han, other in re.findall(f"([{HAN}]+)|([^{HAN}]+)", run):
         if other:
             is_korean = re.match(f"[{HANGUL}]", other)

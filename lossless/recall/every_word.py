@@ -47,9 +47,13 @@ def _terms(db: Connection, chunk: str, config: Config) -> list[Term]:
     if chunk.isascii():
         return [Term(chunk.lower(), terms.forms_of(chunk.lower()), 1)]
     whole = Term(chunk, _as_written(chunk), 1)
-    its_words = terms.read(chunk, names_in(db, chunk, config, Scope())._replace(speakers={})).words
+    its_words = terms.parse_terms(
+        chunk, names_in(db, chunk, config, Scope())._replace(speakers={})
+    ).words
     if len(its_words) == 1:
         return [whole._replace(forms=whole.forms + its_words[0].forms)]
     # Several words are sought apart only if no row holds them as they stand.
-    is_held = any(Postings(db, Scope(), x, Budget(db)).holding(whole.forms, most=1) for x in TYPES)
-    return [whole] if is_held or not its_words else its_words
+    is_found = any(
+        Postings(db, Scope(), x, Budget(db)).containing(whole.forms, most=1) for x in TYPES
+    )
+    return [whole] if is_found or not its_words else its_words

@@ -13,7 +13,7 @@ from operator import or_
 from lossless.display import without_colours
 from lossless.index.actions import Kind
 from lossless.index.rollups import name_key
-from lossless.index.tokens import fold, holds_literally
+from lossless.index.tokens import contains_literally, fold
 from lossless.recall.search import Exchange, Row, Search
 from lossless.record import LINE_BITS
 from lossless.scope import mentions
@@ -28,13 +28,13 @@ _NAMES = {kind.value: kind.name.lower() for kind in Kind}
 
 def describe(search: Search) -> dict[int, Features]:
     """Return the features of each line in the search's pool."""
-    held, rows = search.held, search.rows
+    term_bits, rows = search.term_bits, search.rows
     of_sessions: dict[int, int] = defaultdict(int)
     best_of_sessions: dict[int, float] = defaultdict(float)
     for line, row in rows.items():
         if row.kind >= Kind.PROMPT:
-            of_sessions[row.session] |= held[line]
-            own = search.worth["text"][held[line]]
+            of_sessions[row.session] |= term_bits[line]
+            own = search.worth["text"][term_bits[line]]
             best_of_sessions[row.session] = max(own, best_of_sessions[row.session])
     best = max(best_of_sessions.values(), default=0) or 1
     of_exchanges = _terms_of_exchanges(search)
@@ -51,8 +51,8 @@ def describe(search: Search) -> dict[int, Features]:
         if "question" not in search.query.cues and not search.is_match(line):
             each["is no match, for bare words"] = 1
         if is_speech:
-            near = held[line] | held[row.before] | held[row.after]
-            each["words, beside the best line's"] = worth[held[line]] / best
+            near = term_bits[line] | term_bits[row.before] | term_bits[row.after]
+            each["words, beside the best line's"] = worth[term_bits[line]] / best
             each["words around, beside the best line's"] = worth[near] / best
         if exchange:
             prompt, said, done = of_exchanges[exchange]
@@ -60,8 +60,8 @@ def describe(search: Search) -> dict[int, Features]:
             role = "prompt" if row.kind == Kind.PLAN else role  # it is the request
             if row.kind == Kind.EDIT and search.touching and line not in search.touching:
                 role = "call"  # an edit of some other file
-            each[f"words of the exchange, for {role}"] = worth[said | prompt | held[line]]
-            each[f"words of the prompt, for {role}"] = worth[prompt & ~held[line]]
+            each[f"words of the exchange, for {role}"] = worth[said | prompt | term_bits[line]]
+            each[f"words of the prompt, for {role}"] = worth[prompt & ~term_bits[line]]
             each["words of the exchange's actions"] = worth[done & ~said]
             if row.kind == Kind.REPLY:
                 each["closes an exchange" if line == exchange.closing else "is narration"] = 1
@@ -77,11 +77,11 @@ def describe(search: Search) -> dict[int, Features]:
 
 
 def _of_speech(search: Search, line: int, row: Row) -> Features:
-    query, held, worth = search.query, search.held, search.worth["text"]
+    query, term_bits, worth = search.query, search.term_bits, search.worth["text"]
     before, after = search.rows.get(row.before, _NOWHERE), search.rows.get(row.after, _NOWHERE)
-    own = held[line]
-    with_before = own | held[row.before]
-    with_both = with_before | held[row.after]
+    own = term_bits[line]
+    with_before = own | term_bits[row.before]
+    with_both = with_before | term_bits[row.after]
     length = log1p(row.length / 100)
     features = {
         "own words": worth[own],
@@ -92,7 +92,9 @@ def _of_speech(search: Search, line: int, row: Row) -> Features:
             with_before & ~own
         ],
         "words of the line after": worth[with_both & ~with_before],
-        "words two lines away": worth[(held[before.before] | held[after.after]) & ~with_both],
+        "words two lines away": worth[
+            (term_bits[before.before] | term_bits[after.after]) & ~with_both
+        ],
     }
     if query.speakers and row.actor in map(name_key, query.speakers):
         features["by a named speaker"] = 1
@@ -105,7 +107,7 @@ def _of_speech(search: Search, line: int, row: Row) -> Features:
         features["follows a question"] = before.asks
         features["length"] = length
         features["is brief"] = max(1 - row.length / 100, 0)
-        features["echoes the line before"] = worth[own & held[row.before]]
+        features["echoes the line before"] = worth[own & term_bits[row.before]]
         if row.kind == Kind.PROMPT and not query.names_speakers:
             features["is a prompt, at work" if line in search.exchanges else "is the person's"] = 1
     return features
@@ -113,12 +115,12 @@ def _of_speech(search: Search, line: int, row: Row) -> Features:
 
 def _of_an_action(search: Search, line: int, row: Row) -> Features:
     cues, name = search.query.cues, _NAMES[row.kind]
-    worth = (search.worth.get("action") or search.worth["meta"])[search.held[line]]
+    worth = (search.worth.get("action") or search.worth["meta"])[search.term_bits[line]]
     touches = line in search.touching
     features = {
         "an action's words": worth,
-        "share of the question": search.coverage[search.held[line]],
-        "holds a word": float(bool(search.held[line])),
+        "share of the question": search.coverage[search.term_bits[line]],
+        "holds a word": float(bool(search.term_bits[line])),
         f"is {name}": 1.0,
         "touches the file": float(touches),
         # A call's file is no chance, however long the call is.
@@ -140,15 +142,15 @@ def _terms_of_exchanges(search: Search) -> dict[Exchange, tuple[int, int, int]]:
     """Return the terms that each one's prompt holds, and those of all its speech and actions."""
     if not search.exchanges:
         return {}
-    held = search.held
+    term_bits = search.term_bits
     speech, actions = (sorted(search.listed.get(kind, ())) for kind in ("text", "action"))
 
     def within(ids: list[int], exchange: Exchange) -> int:
         lines = ids[bisect_left(ids, exchange.first) : bisect_right(ids, exchange.last)]
-        return reduce(or_, map(held.__getitem__, lines), 0)
+        return reduce(or_, map(term_bits.__getitem__, lines), 0)
 
     return {
-        each: (held[each.first], within(speech, each), within(actions, each))
+        each: (term_bits[each.first], within(speech, each), within(actions, each))
         for each in set(search.exchanges.values())
     }
 
@@ -163,17 +165,21 @@ def _add_rank_in_exchange(search: Search, features: dict[int, Features]) -> None
 
 
 def _add_wordings(search: Search, features: dict[int, Features]) -> None:
-    """What only a line's text tells: code and wordings as typed, and words side by side."""
+    """Add the features that need a line's text: exact wordings, and adjacent words."""
     words, literals = search.query.words, search.query.literals
     pairs = [f"{a.text}{' ' * a.text.isascii()}{b.text}" for a, b in pairwise(words)]
     least = 1 if any(" " not in each for each in literals) or len(words) == 1 else 2
-    ids = [i for i in features if search.held[i].bit_count() >= least] if pairs or literals else []
+    ids = (
+        [i for i in features if search.term_bits[i].bit_count() >= least]
+        if pairs or literals
+        else []
+    )
     query = f"select id, substr(text, 1, {_READ_CHARS}) from records where id {IN_LIST}"
     for line, text in search.db.execute(query, (id_list(ids),)) if ids else ():
         text = fold(without_colours(text))
         if literals:
-            held = sum(holds_literally(text, each) for each in literals)
-            features[line]["holds it as typed"] = held / len(literals)
+            found = sum(contains_literally(text, each) for each in literals)
+            features[line]["holds it as typed"] = found / len(literals)
         if pairs:
             features[line]["words side by side"] = sum(pair in text for pair in pairs) / len(pairs)
 
@@ -203,7 +209,7 @@ def _add_meaning(search: Search, features: dict[int, Features]) -> None:
 
 
 def _add_recency(search: Search, features: dict[int, Features]) -> None:
-    """For a question about how things stand."""
+    """Add the features for a question about how things stand now."""
     for line, found in search.follows.items():
         if line in features:
             features[line] |= found

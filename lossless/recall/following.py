@@ -9,15 +9,15 @@ from collections import defaultdict
 from lossless.index.actions import Kind
 from lossless.recall import terms
 from lossless.recall.postings import Postings
-from lossless.recall.query import Order, Query
+from lossless.recall.query import Query, SortOrder
 from lossless.recall.search import Search
 from lossless.record import LAST_TS, just_after
 from lossless.scope.sql import fetch
 
 _ANCHORS = 2
 _NAMES_OF_A_LINE = 8
-_LATEST_HOLDERS = 6
-_LEAST_RARITY = 0.45
+_LATEST_MATCHES = 6
+_MIN_RARITY = 0.45
 _READ_CHARS = 600
 
 
@@ -25,7 +25,7 @@ def is_asked(query: Query) -> bool:
     is_of_now = "now" in query.cues or ("question" in query.cues and "past" not in query.cues)
     return (
         is_of_now
-        and query.order is Order.BEST
+        and query.order is SortOrder.BEST
         and not (query.time or query.quoted or query.passages)
     )
 
@@ -38,16 +38,18 @@ def add(search: Search, best_first: list[int]) -> None:
         assert anchor
         later = search.scope.between(just_after(anchor.ts), LAST_TS)
         postings = Postings(search.db, later, "text", search.budget)
-        words = terms.read(anchor.text[:_READ_CHARS].replace('"', " "), terms.Names({})).words
-        names = sorted((x for x in words if x.rarity > _LEAST_RARITY), key=lambda x: -x.rarity)
+        words = terms.parse_terms(
+            anchor.text[:_READ_CHARS].replace('"', " "), terms.Names({})
+        ).words
+        names = sorted((x for x in words if x.rarity > _MIN_RARITY), key=lambda x: -x.rarity)
         by_names: dict[int, float] = defaultdict(float)
         for name in names[:_NAMES_OF_A_LINE]:
-            holders = postings.holding(name.forms, most=_LATEST_HOLDERS + 1)
-            for line in holders:
-                by_names[line] += name.rarity / len(holders) ** 0.5
+            matches = postings.containing(name.forms, most=_LATEST_MATCHES + 1)
+            for line in matches:
+                by_names[line] += name.rarity / len(matches) ** 0.5
         vector = search.meaning and search.meaning.vector_of(anchor.id)
         close = (
-            list(search.meaning.nearest(later, vector))[:_LATEST_HOLDERS]
+            list(search.meaning.nearest(later, vector))[:_LATEST_MATCHES]
             if search.meaning and vector
             else []
         )

@@ -14,7 +14,7 @@ from lossless.sqlite import in_memory
 
 # A long text is searched in pieces, and only in the first few that may hold a match.
 _PIECE_CHARS = 30_000
-_MOST_PIECES = 12
+_MAX_PIECES = 12
 _PART = (
     r"(?<=[a-zA-Z0-9])[A-Z][a-z]+|(?<=[a-z0-9])[A-Z]{2,}(?![a-z])"
     r"|[A-Z]?[a-z]+(?=[A-Z])|[A-Z]{2,}(?=[A-Z][a-z])"
@@ -40,7 +40,7 @@ class Highlighter:
         self._stems: dict[str, str] = {}
 
     def spans(self, text: str) -> list[tuple[int, int]]:
-        """In order, and never overlapping."""
+        """Return the matches in order, never overlapping."""
         merged: list[tuple[int, int]] = []
         for start, end, _ in sorted(self._found(text)):
             if merged and start <= merged[-1][1]:
@@ -50,7 +50,7 @@ class Highlighter:
         return merged
 
     def parts(self, text: str) -> Iterator[tuple[str, bool]]:
-        """The text in pieces, each with whether it is a match."""
+        """Yield the text in pieces, each with whether it is a match."""
         done = 0
         for start, end in self.spans(text):
             yield text[done:start], False
@@ -106,7 +106,7 @@ class Highlighter:
             piece = text[offset : offset + _PIECE_CHARS + 100].lower()
             return sum(start in piece for start in starts)
 
-        return sorted(sorted(offsets, key=promise, reverse=True)[:_MOST_PIECES])
+        return sorted(sorted(offsets, key=promise, reverse=True)[:_MAX_PIECES])
 
     def _found(self, text: str) -> list[_Span]:
         if not (self._phrases or self._query.quoted):
@@ -131,9 +131,9 @@ class Highlighter:
 
     def _of_phrases(self, folded: str) -> Iterator[_Span]:
         tokens = list(word_pattern(folded).finditer(folded))
-        sought = {word for phrase in self._phrases for word in phrase.words}
-        beginnings = {word[:2] for word in sought}
-        self._learn_stems(sought | {token[0] for token in tokens if token[0][:2] in beginnings})
+        wanted = {word for phrase in self._phrases for word in phrase.words}
+        beginnings = {word[:2] for word in wanted}
+        self._learn_stems(wanted | {token[0] for token in tokens if token[0][:2] in beginnings})
         stems = [self._stems.get(token[0], token[0]) for token in tokens]
         by_first_stem: dict[str, list[tuple[list[str], Term]]] = {}
         for phrase in self._phrases:
@@ -152,7 +152,7 @@ class Highlighter:
                     yield _Span(word.start, word.end, terms[token])
 
     def _of_parts(self, text: str) -> Iterator[_Span]:
-        """A word inside an identifier, and the start of a hash."""
+        """Yield the matches inside an identifier, and at the start of a hash."""
         single = {each.words[0]: each.term for each in self._phrases if len(each.words) == 1}
         for start in (word for word in single if word.endswith("*")):
             for found in re.finditer(rf"(?i)\b{start[:-1]}\w*", text):
@@ -165,7 +165,7 @@ class Highlighter:
                 yield _Span(*part.span(), term)
 
     def _learn_stems(self, words: set[str]) -> None:
-        """From the index's own tokenizer."""
+        """Look up the stems with the index's own tokenizer."""
         new = list(words - self._stems.keys())
         if not new:
             return
@@ -180,7 +180,7 @@ class Highlighter:
 
 
 def _folded(text: str) -> tuple[str, Sequence[int], Sequence[int]]:
-    """The folded text, and where each of its characters starts and ends in the original."""
+    """Return the folded text, and where each of its characters starts and ends in the original."""
     if text.isascii():
         return text.lower(), range(len(text)), range(1, len(text) + 1)
     pieces = [(_fold_one(match[0]), match) for match in _WITH_ITS_MARKS.finditer(text)]

@@ -6,20 +6,22 @@ from string import ascii_lowercase
 from lossless.index.tokens import words
 from lossless.recall import lexicon
 from lossless.recall.postings import Postings
-from lossless.recall.query import Order, Query, Term
+from lossless.recall.query import Query, SortOrder, Term
 from lossless.recall.question import Question
 from lossless.scope.sql import fetch
 
-_MOST_NAMED = 6
-_MOST_RESPELLED = 2
+_MAX_NAMED = 6
+_MAX_RESPELLED = 2
 
 
-def on_unheld(
+def on_missing_terms(
     terms: list[Term], wider: list[Postings], *, is_filtered: bool, advise: bool
 ) -> list[str]:
-    """For terms that the range lacks. `wider` searches the scope without the question's time."""
+    """Return notes on terms that the range lacks. `wider` searches without the question's time."""
     never = [
-        x for x in terms if not any(each.holding(x.forms, most=1, newest=False) for each in wider)
+        x
+        for x in terms
+        if not any(each.containing(x.forms, most=1, newest=False) for each in wider)
     ]
     at_other_times = [term for term in terms if term not in never]
     passing = "that passes the filters " if is_filtered else ""
@@ -33,12 +35,12 @@ def on_unheld(
 
 
 def _listed(terms: list[Term]) -> str:
-    named = " or ".join(f'"{term.text[:60]}"' for term in terms[:_MOST_NAMED])
-    return named if len(terms) <= _MOST_NAMED else f"{named}, among others"
+    named = " or ".join(f'"{term.text[:60]}"' for term in terms[:_MAX_NAMED])
+    return named if len(terms) <= _MAX_NAMED else f"{named}, among others"
 
 
 def _next_step(terms: list[Term], wider: list[Postings]) -> str:
-    spellings = (_close_spelling(term.text, wider) for term in terms[:_MOST_RESPELLED])
+    spellings = (_close_spelling(term.text, wider) for term in terms[:_MAX_RESPELLED])
     if close := " and ".join(f'"{word}"' for word in spellings if word):
         return f"Did you mean {close}?"
     return "Try another word for it, or add one under [synonyms] in config.toml."
@@ -57,7 +59,7 @@ def _close_spelling(word: str, wider: list[Postings]) -> str | None:
         for letter in ascii_lowercase:
             close.update([head + letter + tail, head + letter + tail[1:]])
     close.discard(word)
-    ids = [line for each in wider for line in each.holding(tuple(sorted(close)), most=20)]
+    ids = [line for each in wider for line in each.containing(tuple(sorted(close)), most=20)]
     lines = fetch(wider[0].db, ids).values()
     used = Counter(each for line in lines for each in words(line.text) if each in close)
     return used.most_common(1)[0][0] if used else None
@@ -68,6 +70,6 @@ def on_the_page(question: Question, query: Query, shown: int, total: int) -> str
         which = f"lines {question.offset + 1:,} to {question.offset + shown:,}"
     else:
         best = "best" if query.has_words else "first"
-        kinds = {Order.BEST: best, Order.NEWEST: "last", Order.OLDEST: "first"}
+        kinds = {SortOrder.BEST: best, SortOrder.NEWEST: "last", SortOrder.OLDEST: "first"}
         which = f"the {kinds[query.order]} {shown:,}"
     return f"Showing {which} of {total:,}; a higher limit or an offset gives more."

@@ -2,7 +2,7 @@
 
 import re
 
-from lossless.recall.query import Order
+from lossless.recall.query import SortOrder
 from lossless.when.text import QUOTED
 
 _WE = r"(?:we|i|you|they|he|she)"
@@ -44,11 +44,11 @@ _ASKS_FOR_A_START = (
 )
 _A_TALK = "(?:对话|對話|会话|會話|聊天|谈话|談話|讨论|討論)"
 _ORDER_IN_CJK = {
-    Order.NEWEST: (
+    SortOrder.NEWEST: (
         rf"最後に|直近で|最[新後]の(?=変更|編集|修正|更新)|前回(?=.*いつ)|最[后後近]一次(?!的?{_A_TALK})"
         rf"|(?<!上)上一?[次回](?!的?{_A_TALK})"
     ),
-    Order.OLDEST: (
+    SortOrder.OLDEST: (
         r"(?:初めて|はじめて)(?=.*(?:いつ|のは[？?]))|最初に"
         rf"|(?:第一次|首次|最早)(?!的?{_A_TALK})"
     ),
@@ -70,7 +70,7 @@ _LEAVING_OFF = (
     r"|(?:聊|说|說|做|讲|講|进行|進行)到哪[儿兒里裡]?|最[后後](?=[说說聊做]了什)"
 )
 # That pattern is slow to compile, and in English needs one of these.
-_CLUES_TO_LEAVING_OFF = ("leav", "left", "where", "how ", "what were", "what was", "end")
+_LEAVING_OFF_KEYWORDS = ("leav", "left", "where", "how ", "what were", "what was", "end")
 # Here "last time" is the last time that it was done, and not the last conversation.
 _AS_IT_WAS_LAST_DONE = (
     rf"(?:\bhow(?: did|'d) {_WE} (?!do\b|end|leave|get on)\w+ \w|\w, (?:what|how) did {_WE} )"
@@ -80,12 +80,14 @@ _AS_IT_WAS_LAST_DONE = (
 
 def take_the_end(question: str) -> tuple[str, bool]:
     """Return the question without words such as "leave off", and whether it had any."""
-    if question.isascii() and not any(clue in question.lower() for clue in _CLUES_TO_LEAVING_OFF):
+    if question.isascii() and not any(
+        keyword in question.lower() for keyword in _LEAVING_OFF_KEYWORDS
+    ):
         return question, False
     return _without(_LEAVING_OFF, question, " what ")
 
 
-def take_order(question: str) -> tuple[str, Order]:
+def take_order(question: str) -> tuple[str, SortOrder]:
     """Return the question without the words that ask for a first or last time, and that order."""
     unquoted = _unquoted(question)
     done = (
@@ -94,11 +96,11 @@ def take_order(question: str) -> tuple[str, Order]:
         else None
     )
     if done:
-        return question[: done.start("cut")] + question[done.end("cut") :], Order.BEST
+        return question[: done.start("cut")] + question[done.end("cut") :], SortOrder.BEST
     if "when did we " in unquoted.lower():
         rest, is_found = _without(_ASKS_FOR_A_START, question, " ")
         if is_found:
-            return rest, Order.OLDEST
+            return rest, SortOrder.OLDEST
     if re.search(r"(?i)last|first|recent|latest|newest|final|earliest", unquoted):
         for pattern in _ORDER_IN_ENGLISH:
             found = re.search(pattern, unquoted, re.IGNORECASE)
@@ -106,16 +108,16 @@ def take_order(question: str) -> tuple[str, Order]:
                 start, end = found.span("cut" if "cut" in found.groupdict() else 0)
                 is_first = found["end"].lower() in ("first", "earliest")
                 rest = f"{question[:start].rstrip()} {question[end:].lstrip()}"
-                return rest, Order.OLDEST if is_first else Order.NEWEST
+                return rest, SortOrder.OLDEST if is_first else SortOrder.NEWEST
     for order, pattern in () if question.isascii() else _ORDER_IN_CJK.items():
         rest, is_found = _without(pattern, question, " ")
         if is_found:
             return rest, order
-    return question, Order.BEST
+    return question, SortOrder.BEST
 
 
 def _without(pattern: str, question: str, replacement: str) -> tuple[str, bool]:
-    """The question with the pattern replaced outside its quotations, and whether it was there."""
+    """Replace the pattern outside quotations. Return the result, and whether it matched."""
     found = list(re.finditer(pattern, _unquoted(question), re.IGNORECASE))
     for match in reversed(found):
         question = question[: match.start()] + replacement + question[match.end() :]
@@ -123,5 +125,5 @@ def _without(pattern: str, question: str, replacement: str) -> tuple[str, bool]:
 
 
 def _unquoted(question: str) -> str:
-    """Of the same length, so that places in it are places in the question."""
+    # Of the same length, so that places in it are places in the question.
     return QUOTED.sub(lambda quote: "·" * len(quote[0]), question)

@@ -8,7 +8,7 @@ from lossless.config import Config
 from lossless.display import without_colours
 from lossless.index.tokens import fold
 from lossless.recall import lexicon, order, pasted, terms
-from lossless.recall.query import Order, Query, Span
+from lossless.recall.query import Query, SortOrder, Span
 from lossless.recall.terms import Names
 from lossless.record import format_ts, well_formed
 from lossless.scope.filters import read_phrase
@@ -49,9 +49,9 @@ _WAYS_OF_NAMING_A_PROJECT = (
 
 
 def parse(text: str, now: datetime, config: Config, names: Names, projects: Set[str]) -> Query:
-    """`projects` are the names of those that a question may name as a place."""
+    """Parse a question. `projects` are the names of those that a question may name as a place."""
     text = without_colours(well_formed(text)).replace("’", "'")
-    if output := pasted.read(text):
+    if output := pasted.parse_pasted(text):
         query, time = of_pasted(output), read_phrase(output.prose, now, config)
         is_sure = time and time.start and not time.is_tentative
         return query._replace(time=time, notes=time.notes) if time and is_sure else query
@@ -69,7 +69,7 @@ def parse(text: str, now: datetime, config: Config, names: Names, projects: Set[
 
 
 def of_pasted(output: pasted.Pasted) -> Query:
-    query = terms.read(output.most_telling_first.replace('"', " "), Names({}))
+    query = terms.parse_terms(output.most_telling_first.replace('"', " "), Names({}))
     if not query.has_words:
         query = terms.as_written(output.most_telling_first)
     return Query(query.terms, query.quoted, output.passages, sentence=query.sentence[:1000])
@@ -88,21 +88,21 @@ def _of_a_question(
     rest, wanted_order = order.take_order(rest)
     project, rest = _take_project(rest, projects)
     time = read_phrase(rest, now, config) if has_a_time else None
-    is_framed = bool(project or asks_for_the_end or wanted_order is not Order.BEST)
+    is_framed = bool(project or asks_for_the_end or wanted_order is not SortOrder.BEST)
     query = time and _beside_a_time(time, rest, names, asks_for_the_end=asks_for_the_end)
     if not query:
         query = _without_a_time(rest, names, is_framed=is_framed)
     elif time and time.is_tentative and time.is_ahead:  # "upcoming events" may as well be words
         query = query._replace(fallback=_without_a_time(rest, names, is_framed=is_framed))
     if asks_for_the_end:
-        wanted_order = Order.NEWEST
-    if wanted_order is not Order.BEST and not (query.has_words or query.time):
+        wanted_order = SortOrder.NEWEST
+    if wanted_order is not SortOrder.BEST and not (query.has_words or query.time):
         # With no event to put in order, "when did we last talk?" asks for a conversation.
         time = None if asks_for_the_end else read_phrase(text, now, config)
         if time and time.sessions:
-            wanted_order = Order.BEST
+            wanted_order = SortOrder.BEST
         else:
-            time = of_a_session(text, -1 if wanted_order is Order.NEWEST else 1)
+            time = of_a_session(text, -1 if wanted_order is SortOrder.NEWEST else 1)
         query = query._replace(time=time)
     lowered = QUOTED.sub(" ", text).lower()
     if query.has_words:
@@ -118,10 +118,10 @@ def _of_a_question(
 
 
 def _without_a_time(text: str, names: Names, *, is_framed: bool) -> Query:
-    query = terms.read(text, names, beside_a_time=lexicon.OVERVIEW if is_framed else None)
+    query = terms.parse_terms(text, names, beside_a_time=lexicon.OVERVIEW if is_framed else None)
     if query.has_words or is_framed:
         return query
-    query = terms.read(text, names._replace(speakers={}))  # a name alone is what is sought
+    query = terms.parse_terms(text, names._replace(speakers={}))  # a name alone is what is sought
     is_about_talk = "question" in query.cues and re.search(_ABOUT_TALK, text)
     return query if query.has_words or is_about_talk else terms.as_written(text)
 
@@ -129,7 +129,7 @@ def _without_a_time(text: str, names: Names, *, is_framed: bool) -> Query:
 def _beside_a_time(
     time: Reading, text: str, names: Names, *, asks_for_the_end: bool
 ) -> Query | None:
-    """None if the time is doubtful, and the question asks something else as well."""
+    """Return none if the time is doubtful, and the question asks something else as well."""
     marked = text.replace(time.phrase, "§", 1)
     is_about_talk = bool(re.search(_ABOUT_TALK, text)) and not re.search(_REPORTED, marked)
     # A bare "plan yesterday" is a search for that word.
@@ -138,7 +138,9 @@ def _beside_a_time(
     )
     asking = lexicon.OVERVIEW | lexicon.EVENTS if may_be_events else lexicon.OVERVIEW
     query = (
-        terms.read(time.rest, names, beside_a_time=asking)._replace(time=time).noting(*time.notes)
+        terms.parse_terms(time.rest, names, beside_a_time=asking)
+        ._replace(time=time)
+        .noting(*time.notes)
     )
     if query.has_words and time.is_tentative:
         return None
@@ -151,10 +153,10 @@ def _beside_a_time(
         query = query.noting(f'"{time.phrase}" lies in the future.')
     if tense.asks_what_is_to_come(text) or time.is_ahead:
         query = query._replace(cues=query.cues | {"plans"})
-    return query._replace(spoken_of=_spoken_of(text, time, is_of_plans="plans" in query.cues))
+    return query._replace(mentioned=_mentioned(text, time, is_of_plans="plans" in query.cues))
 
 
-def _spoken_of(text: str, time: Reading, *, is_of_plans: bool) -> tuple[Span, ...]:
+def _mentioned(text: str, time: Reading, *, is_of_plans: bool) -> tuple[Span, ...]:
     assert time.whole
     whole = Span(format_ts(time.whole[0]), format_ts(time.whole[1]))
     if not time.next_time:

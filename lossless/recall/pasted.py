@@ -29,14 +29,14 @@ _AROUND_A_MESSAGE = (
     r"(?!(?:the|my|our|to|some|it|rid) )(?P<message>.+?)(?: error)?(?: again| before)?[?.!]*"
 )
 _ASKS = r"(?i)(?:wh\w+|how|did|do|have|show|tell|find|give)\b|.*[?？]$"
-_LEAST_WORDS = 3
-_LEAST_WORDS_ALONE = 5
-_MOST_WORDS_TYPED = 150  # in a line of a question
+_MIN_WORDS = 3
+_MIN_WORDS_ALONE = 5
+_MAX_WORDS_TYPED = 150  # in a line of a question
 # Of a longer line, this many words make its phrase.
 _LINE_WORDS = 40
 _RUN_WORDS = 4
-_MOST_LINES = 150
-_MOST_RUNS = 80
+_MAX_LINES = 150
+_MAX_RUNS = 80
 # The line that names the trouble is the one to find, whatever is pasted around it.
 _TROUBLE_WEIGHT = 20
 
@@ -47,22 +47,22 @@ class Pasted(NamedTuple):
     passages: tuple[Term, ...]
 
 
-def read(question: str) -> Pasted | None:
-    """None unless the question holds a program's output, or is many lines long."""
+def parse_pasted(question: str) -> Pasted | None:
+    """Parse a program's output or a long paste in the question. Return None if there is neither."""
     lines = [line.strip() for line in question.splitlines() if line.strip()]
     output = [line for line in lines if _is_output(line)]
     return _of_lines(lines, output) if output or len(lines) >= 3 else None
 
 
 def possible_message(question: str) -> str | None:
-    """What may be a program's message in plain words. Only the memory can tell."""
+    """Return what may be a program's message in plain words. Only the memory can tell."""
     question = question.strip()
     framed = re.fullmatch(_AROUND_A_MESSAGE, question)
     message = framed["message"] if framed else question
     # What the person quotes is a quotation like any other.
-    if len(words(QUOTED.sub(" ", message))) < _LEAST_WORDS:
+    if len(words(QUOTED.sub(" ", message))) < _MIN_WORDS:
         return None
-    is_a_statement = not re.match(_ASKS, question) and len(words(question)) >= _LEAST_WORDS_ALONE
+    is_a_statement = not re.match(_ASKS, question) and len(words(question)) >= _MIN_WORDS_ALONE
     return message if framed or is_a_statement else None
 
 
@@ -76,8 +76,8 @@ def _of_lines(lines: list[str], output: list[str]) -> Pasted:
     troubles = [line for line in troubles if line in output] or troubles
     ordered = list(dict.fromkeys([*troubles, *output, *lines]))
     passages: dict[str, float] = {}
-    runs_left = _MOST_RUNS
-    for line in ordered[:_MOST_LINES]:
+    runs_left = _MAX_RUNS
+    for line in ordered[:_MAX_LINES]:
         weight, its_words = _TROUBLE_WEIGHT if line in troubles else 1, words(line)
         if len(its_words) >= (2 if line in troubles else 3):
             whole = its_words[:_LINE_WORDS]
@@ -96,13 +96,13 @@ def _of_lines(lines: list[str], output: list[str]) -> Pasted:
 def _is_output(line: str) -> bool:
     # A message that the person put in quotation marks is a quotation like any other.
     outside = QUOTED.sub('""', line)
-    if re.search(_OUTPUT, outside) or len(words(outside)) > _MOST_WORDS_TYPED:
+    if re.search(_OUTPUT, outside) or len(words(outside)) > _MAX_WORDS_TYPED:
         return True
     return bool(re.search(TROUBLE, line) and re.search(_PUNCTUATED_BY_A_PROGRAM, outside))
 
 
 def _runs(line: str) -> Iterator[str]:
-    """A few words at a time, for a message among other words. Nearest the trouble first."""
+    """Yield runs of a few words that may be a message, those nearest the error first."""
     its_words = words(line)
     trouble = [len(words(line[: found.start()])) for found in re.finditer(TROUBLE, line)][:20]
     starts = range(len(its_words) - _RUN_WORDS + 1)
@@ -113,7 +113,7 @@ def _runs(line: str) -> Iterator[str]:
 
 
 def _own_words(line: str) -> str:
-    """What a question asks ahead of the output on its line, as in "what failed on 7/19: …"."""
+    """Return the words ahead of pasted output, as in "what failed on 7/19: …"."""
     opening = re.split(r":\s", line)[0]
     asks = re.match(
         r"(?i)(?:what|when|where|why|how|which|did|yesterday|today|last)\b(?! login)", opening

@@ -17,7 +17,7 @@ from lossless.display import without_colours
 from lossless.errors import BadInput
 from lossless.index import chinese, japanese
 from lossless.index.schema import FTS_TABLES
-from lossless.index.tokens import any_of, fold, holds_literally, in_either_script, phrase, words
+from lossless.index.tokens import any_of, contains_literally, fold, in_either_script, phrase, words
 from lossless.record import LINE_BITS, split_id
 from lossless.scope.sql import IN_LIST, Scope, id_list
 from lossless.sqlite import Connection
@@ -28,8 +28,8 @@ Forms = tuple[str, ...]
 _GAP_WORTH_A_SEEK = 1000
 _NARROW_LINES = 5000
 _LONGEST_PHRASE = 64
-_MOST_REPEATS = 8
-_MOST_IN_A_QUERY = 6
+_MAX_REPEATS = 8
+_MAX_IN_A_QUERY = 6
 # A million lines of conversation hold about this much.
 _BYTES_A_SECOND = 150_000_000
 # Only in plain ASCII is LIKE sure to see what folding would.
@@ -89,7 +89,7 @@ class Postings:
         self._of_tokens: dict[str, set[int]] = {}
         self._texts: dict[int, str] = {}
 
-    def holding(self, *all_of: Forms, most: int = -1, newest: bool = True) -> list[int]:
+    def containing(self, *all_of: Forms, most: int = -1, newest: bool = True) -> list[int]:
         """Return the lines that hold a form of each term, or the `most` from one end."""
         if not self.lines:
             return []
@@ -98,7 +98,7 @@ class Postings:
         is_narrow = self.scope.is_bounded and self.lines <= _NARROW_LINES
         if read and len(all_of) == 1 and (is_narrow if only is None else len(only) < _NARROW_LINES):
             others = tuple(form for form in all_of[0] if form not in read)
-            return list({*(self.holding(others) if others else ()), *self._by_reading(read)})
+            return list({*(self.containing(others) if others else ()), *self._by_reading(read)})
         if only is not None:
             return list(set.intersection(*(self.among(forms, only) for forms in all_of)))
         query = " AND ".join(f"({any_of(forms)})" for forms in all_of)
@@ -125,7 +125,7 @@ class Postings:
         values = [_affordable(any_of(forms)), *self._where[1]]
         return int(self._budget.rows(f"select count(*) from ({self._matching})", values)[0][0])
 
-    def holders(self, listed: list[int], *, is_all: bool) -> float:
+    def matches(self, listed: list[int], *, is_all: bool) -> float:
         """Return about how many lines hold a word, given all of them or the latest."""
         lines = self.lines
         if not is_all:
@@ -142,15 +142,15 @@ class Postings:
             rows = self._budget.rows(sql, [*values, below])
             for below, text in rows:
                 folded = fold(without_colours(text))
-                if all(holds_literally(folded, each) for each in quotations):
+                if all(contains_literally(folded, each) for each in quotations):
                     found.append(below)
             if len(rows) < _NARROW_LINES:
                 break
         return found[:most]
 
     def _candidates(self, quotations: list[str]) -> tuple[str, list[Any]]:
-        """The word index names the candidates. Punctuation and emoji are not in it."""
-        table, with_words = self._table, list(filter(words, quotations))[:_MOST_IN_A_QUERY]
+        # The word index names the candidates. Punctuation and emoji are not in it.
+        table, with_words = self._table, list(filter(words, quotations))[:_MAX_IN_A_QUERY]
         if with_words:
             key, source = f"{table}.rowid", f"{table} cross join records line on id = {table}.rowid"
             each = (any_of(map(phrase, in_either_script(text))) for text in with_words)
@@ -168,7 +168,7 @@ class Postings:
         punctuated = sorted(
             p for p in pieces if p.isascii() and p.isprintable() and not p.isalnum()
         )
-        for piece in punctuated[:_MOST_IN_A_QUERY]:
+        for piece in punctuated[:_MAX_IN_A_QUERY]:
             # A % or _ in it is a wildcard, which only lets more candidates through.
             conditions.append(f"(line.text like ? or {_IS_NOT_PLAIN})")
             values.append(f"%{piece.replace('%', '_')[:40]}%")
@@ -180,22 +180,24 @@ class Postings:
         )
 
     def _by_reading(self, phrases: list[str]) -> Iterable[int]:
-        """FTS5 would seek a phrase of common characters far past the end of a narrow range."""
+        # FTS5 would seek a phrase of common characters far past the end of a narrow range.
         for each in phrases:
-            tokens, held = each.split(), None if self.scope.only is None else set(self.scope.only)
-            for token in tokens[:_MOST_REPEATS] if held is None else ():
+            tokens, common = each.split(), None if self.scope.only is None else set(self.scope.only)
+            for token in tokens[:_MAX_REPEATS] if common is None else ():
                 if token not in self._of_tokens:
                     self._of_tokens[token] = set(self._ids(self._matching, any_of([token])))
-                held = self._of_tokens[token] if held is None else held & self._of_tokens[token]
-                if not held:
+                common = (
+                    self._of_tokens[token] if common is None else common & self._of_tokens[token]
+                )
+                if not common:
                     break
-            if unread := (held or set()) - self._texts.keys():
+            if unread := (common or set()) - self._texts.keys():
                 rows = self.db.execute(
                     f"select id, text from records where id {IN_LIST}", (id_list(unread),)
                 )
                 self._texts |= {i: _in_both_scripts(text) for i, text in rows}
             joined = "".join(tokens)
-            for line in held or ():
+            for line in common or ():
                 if joined in self._texts[line]:
                     yield line
 
@@ -205,7 +207,7 @@ class Postings:
         return f"select rowid as id from {table} where {table} match ? and {where}"
 
     def _ids(self, sql: str, query: str) -> list[int]:
-        """As one JSON array, which costs half of what a row for each does."""
+        # As one JSON array, which costs half of what a row for each does.
         values = [_affordable(query), *self._where[1]]
         found: list[int] = json.loads(
             self._budget.rows(f"select json_group_array(id) from ({sql})", values)[0][0]
@@ -217,9 +219,9 @@ class Postings:
         return speech if self.kind == "text" else others
 
 
-def rarity_among(lines: int, holders: float) -> float:
+def idf(lines: int, matches: float) -> float:
     """Return what a word says of a line, from 0 to 1."""
-    return log(1 + (max(lines - holders, 0) + 0.5) / (holders + 0.5)) / log(2 * lines + 2)
+    return log(1 + (max(lines - matches, 0) + 0.5) / (matches + 0.5)) / log(2 * lines + 2)
 
 
 def _in_both_scripts(text: str) -> str:
@@ -244,19 +246,17 @@ def _runs(ids: list[int]) -> list[list[int]]:
 
 
 def _affordable(query: str) -> str:
-    """FTS5 reads a word's whole list once for each time that it stands in a phrase.
-
-    So a phrase that is very long, or repeats itself, is sought as a few of its pieces.
-    """
+    # FTS5 reads a word's whole list once for each time that it stands in a phrase. So a phrase that
+    # is very long, or repeats itself, is sought as a few of its pieces.
 
     def in_pieces(found: re.Match[str]) -> str:
         tokens = found[1].split()
         repeats = max(Counter(tokens).values(), default=0)
-        if len(tokens) <= _LONGEST_PHRASE and repeats <= _MOST_REPEATS:
+        if len(tokens) <= _LONGEST_PHRASE and repeats <= _MAX_REPEATS:
             return found[0]
         pieces = dict.fromkeys(" ".join(tokens[at : at + 3]) for at in range(len(tokens) - 2))
         # The longest words are likely to be the rarest.
         telling = sorted(pieces, key=len, reverse=True)[:8]
         return "({})".format(" AND ".join(f'"{piece}"' for piece in telling))
 
-    return query if query.count(" ") < _MOST_REPEATS else re.sub(r'"([^"]*)"', in_pieces, query)
+    return query if query.count(" ") < _MAX_REPEATS else re.sub(r'"([^"]*)"', in_pieces, query)

@@ -8,7 +8,7 @@ from lossless.when.reading import Reading
 FINDING = ("word", "common", "part")
 
 
-class Order(Enum):
+class SortOrder(Enum):
     BEST = "best"
     NEWEST = "newest"  # for a time alone: its end
     OLDEST = "oldest"
@@ -46,9 +46,9 @@ class Query(NamedTuple):
     files: tuple[str, ...] = ()  # words that may be a file's name or path
     sentence: str = ""  # what a search by meaning looks for
     cues: frozenset[str] = frozenset()  # see `lexicon.CUES`
-    order: Order = Order.BEST
+    order: SortOrder = SortOrder.BEST
     time: Reading | None = None
-    spoken_of: tuple[Span, ...] = ()  # ranges to seek among mentions, the likelier first
+    mentioned: tuple[Span, ...] = ()  # ranges to seek among mentions, the likelier first
     project: str | None = None
     speakers: tuple[str, ...] = ()  # whose lines are more likely to answer
     names_speakers: bool = False  # by name, and not as "I" or "you"

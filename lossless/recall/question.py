@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from lossless.audience import Audience
 
 _SEMANTIC_MODES = ("off", "auto", "always")
-_MOST_LINES = 1 << 62
+_MAX_LINES = 1 << 62
 
 
 class Asker(NamedTuple):
@@ -58,7 +58,7 @@ class Question(NamedTuple):
 
 
 def require_count(name: str, count: object) -> None:
-    if not isinstance(count, int) or not 0 <= count < _MOST_LINES:
+    if not isinstance(count, int) or not 0 <= count < _MAX_LINES:
         raise BadInput(f"{name} must be a whole number, 0 or more, not {count!r:.80}.")
 
 

@@ -8,20 +8,20 @@ from lossless.index import projects
 from lossless.index.japanese import FORM_MARK
 from lossless.index.schema import FTS_TABLES
 from lossless.recall import anchors, parse
-from lossless.recall.anchors import Anchored, Unanchored
+from lossless.recall.anchors import Anchored, NoSuchAnchor
 from lossless.recall.query import Query
 from lossless.recall.question import Asker, Question
 from lossless.recall.terms import Names
 from lossless.record import FIRST_TS, format_ts, id_bounds, well_formed
 from lossless.scope import listing
-from lossless.scope.filters import Known, compile_filters, sessions_of_project
+from lossless.scope.filters import KnownNames, compile_filters, sessions_of_project
 from lossless.scope.sql import Range, Scope
 from lossless.sqlite import Connection
 from lossless.when.calendar import evening_in_progress
 from lossless.when.reading import VOCABULARIES
 
 
-class Place(NamedTuple):
+class SearchArea(NamedTuple):
     scope: Scope
     # The scope without the question's own time. None if it has none.
     wider: Scope | None
@@ -37,24 +37,24 @@ def names_in(db: Connection, text: str, config: Config, within: Scope) -> Names:
         marked = f"select 1 from {FTS_TABLES['text']}(?) limit 1"
         has_japanese = bool(db.execute(marked, (f'"{FORM_MARK}"',)).fetchone())
     languages = ["en", *(code for code in config.languages if code not in VOCABULARIES)]
-    return Names(Known(db, within).speakers(), languages, has_japanese)
+    return Names(KnownNames(db, within).speakers(), languages, has_japanese)
 
 
 def understand(db: Connection, question: Question, config: Config, within: Scope) -> Query:
     """Parse a question with the names that the asker may know."""
     names = names_in(db, question.query, config, within)
-    known = projects.names(project for _, project in Known(db, within).folders())
+    known = projects.names(project for _, project in KnownNames(db, within).folders())
     return parse.parse(question.query, question.now, config, names, known)
 
 
 def locate(
     db: Connection, question: Question, query: Query, config: Config, within: Scope
-) -> Place:
-    """`within` is all that the asker may see."""
+) -> SearchArea:
+    """Return the scope to search for a query. `within` is all that the asker may see."""
     filtered, notes = compile_filters(db, question.filters, question.now, config, within)
     filtered = filtered._replace(hidden=_own_prompt(db, question.asker))
     if query.project:
-        filtered = filtered.among(sessions_of_project(Known(db, within), query.project).values)
+        filtered = filtered.among(sessions_of_project(KnownNames(db, within), query.project).values)
         notes.append(f'Only the project "{query.project}" was searched.')
     if not query.has_words and query.names_speakers and filtered.actors is None:
         filtered = filtered._replace(actors=query.speakers)
@@ -62,24 +62,24 @@ def locate(
     bounds = Range(NARROWED, filtered.start, filtered.end) if filtered.is_bounded else None
     try:
         time = _time_of(db, question, query, filtered, config)
-    except Unanchored as error:
-        return Place(filtered, None, bounds, (*notes, str(error)), is_lost=True)
+    except NoSuchAnchor as error:
+        return SearchArea(filtered, None, bounds, (*notes, str(error)), is_lost=True)
     if not (query.time and time):
-        return Place(filtered, None, bounds, tuple(notes))
+        return SearchArea(filtered, None, bounds, tuple(notes))
     wider = filtered
     if query.time.is_relative:
         wider = filtered.between(FIRST_TS, format_ts(question.now))
     if (
         "plans" in query.cues
-        and query.spoken_of
-        and query.spoken_of[0].end > format_ts(question.now)
+        and query.mentioned
+        and query.mentioned[0].end > format_ts(question.now)
     ):
         # A question about plans reads its time forward, from this morning.
         today = question.now.astimezone(config.zone).replace(
             hour=0, minute=0, second=0, microsecond=0
         )
         time = time._replace(
-            start=max(query.spoken_of[0].start, format_ts(today)), end=query.spoken_of[0].end
+            start=max(query.mentioned[0].start, format_ts(today)), end=query.mentioned[0].end
         )
     scope = wider.between(time.start, time.end)._replace(gaps=time.gaps)
     if time.sessions is not None:
@@ -87,10 +87,10 @@ def locate(
     found = Range(query.time.phrase, time.start, time.end)
     if bounds and (bounds.start >= found.end or bounds.end <= found.start):
         note = f'The filters since and until leave out all of "{found.phrase}".'
-        return Place(scope, wider, found, (*notes, *time.notes, note), is_filtered_out=True)
+        return SearchArea(scope, wider, found, (*notes, *time.notes, note), is_filtered_out=True)
     if bounds and (bounds.start > found.start or bounds.end < found.end):
         found = bounds._replace(start=scope.start, end=scope.end)
-    return Place(scope, wider, found, (*notes, *time.notes))
+    return SearchArea(scope, wider, found, (*notes, *time.notes))
 
 
 def _time_of(

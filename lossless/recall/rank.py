@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lossless.index.actions import Kind
 from lossless.recall import features, following
 from lossless.recall.features import Features
-from lossless.recall.query import Order
+from lossless.recall.query import SortOrder
 from lossless.recall.search import Search
 from lossless.recall.weights import FOLLOWS_UP, WEIGHTS
 from lossless.scope.sql import IN_LIST, id_list
@@ -56,7 +56,7 @@ def rank(search: Search, more: Mapping[int, Features] | None = None) -> list[Ran
 
 
 def _current_first(search: Search, ranked: list[Ranked]) -> list[Ranked]:
-    """A good line that follows up the best one may have outdated it, and so goes ahead of it."""
+    # A good line that follows up the best one may have outdated it, and so goes ahead of it.
     later = [
         line
         for line in ranked[1:_LEADING]
@@ -80,11 +80,11 @@ def score(search: Search, line: int, described: Features) -> float:
 
 
 def _in_order(search: Search, ids: Iterable[int]) -> list[int]:
-    """For "when did we last …" or "the first time …": the lines that count, the best last."""
+    """Return the lines that count for "when did we last …" or "the first time …", the best last."""
     query, rows = search.query, search.rows
-    if query.order is Order.BEST:
+    if query.order is SortOrder.BEST:
         return []
-    worth = {i: search.passages.get(i) or search.coverage[search.held[i]] for i in ids}
+    worth = {i: search.passages.get(i) or search.coverage[search.term_bits[i]] for i in ids}
     enough = _NEARLY_AS_GOOD * max(worth.values(), default=0)
     good = {i for i in worth if worth[i] >= enough and search.is_match(i)}
     on_the_file = search.touching & worth.keys()
@@ -104,4 +104,4 @@ def _in_order(search: Search, ids: Iterable[int]) -> list[int]:
         f"select ts, id, actor from records where id {IN_LIST}", (chosen,)
     ).fetchall()
     lines = [line for line in lines if line[2] in query.speakers] or lines
-    return [line for _, line, _ in sorted(lines, reverse=query.order is Order.OLDEST)]
+    return [line for _, line, _ in sorted(lines, reverse=query.order is SortOrder.OLDEST)]

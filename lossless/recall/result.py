@@ -87,7 +87,7 @@ class Result:
         }
 
     def excerpt(self, hit: Hit | Line, width: int | None = None) -> list[tuple[str, bool]]:
-        """A hit's text in pieces, each with whether it matched.
+        """Return a hit's text in pieces, each with whether it matched.
 
         With `width`, it is cut around the best match, and its colour codes are left out.
         """
@@ -95,15 +95,18 @@ class Result:
         return list(self._highlighter.parts(text))
 
     def over_time(self) -> dict[datetime, int]:
-        """The lines that `matched` counts, by local quarter of an hour. For a time alone, all."""
+        """Return the lines that `matched` counts, by local quarter of an hour.
+
+        For a time alone, all.
+        """
         return self._over_time()
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy cannot reach the memory, so it takes the counts along."""
+        # A copy cannot reach the memory, so it takes the counts along.
         return vars(self) | {"_over_time": self._over_time().copy}
 
     def to_dataframe(self) -> "DataFrame":
-        """A row for each hit, with `ts` in the memory's time zone. Needs pandas."""
+        """Return a row for each hit, with `ts` in the memory's time zone. Needs pandas."""
         import pandas as pd
 
         frame = pd.DataFrame(self.hits, columns=Hit._fields, dtype=object)

@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from lossless.index.actions import Kind, file_key
 from lossless.index.tokens import fold
 from lossless.recall import lexicon
-from lossless.recall.postings import Budget, Postings, rarity_among
-from lossless.recall.query import FINDING, Order, Query, Term
+from lossless.recall.postings import Budget, Postings, idf
+from lossless.recall.query import FINDING, Query, SortOrder, Term
 from lossless.recall.weights import SHARES
 from lossless.record import FIRST_TS, LAST_TS, id_bounds
 from lossless.scope.sql import Scope, id_list
 from lossless.sqlite import Connection
 
 if TYPE_CHECKING:
-    from lossless.recall.semantic import Meaning
+    from lossless.recall.semantic import VectorSearch
 
 # Of each word's holders, so many are listed. Of the lines that they name, so many are looked at,
 # and so many of those are ranked in their context. The rest follow by their words alone.
@@ -34,8 +34,8 @@ _WITH_NEIGHBOURS = 30
 _PLENTY_FOR_BARE_WORDS = 20
 _COMMANDS_OF_AN_EXCHANGE = 3
 # The rarest so many of the common words are tried in every combination.
-_MOST_COMBINED = 4
-_MOST_QUOTED = 20_000
+_MAX_COMBINED = 4
+_MAX_QUOTED = 20_000
 _FEW_HOLDERS = 8
 _ENOUGH_PASSAGES = 20
 _TERMS_BESIDE_PASSAGES = 16
@@ -59,7 +59,7 @@ class Exchange(NamedTuple):
     closing: int | None
 
 
-class Worth(dict[int, float]):
+class TermWeights(dict[int, float]):
     """For a set of terms, its share of the weight of them all."""
 
     def __init__(self, weights: list[float], whole: float) -> None:
@@ -83,15 +83,15 @@ class Search:
         pivot: str | None = None,
     ) -> None:
         self.db, self.query, self.scope, self.budget = db, query, scope, budget
-        self._pivot = pivot or (FIRST_TS if query.order is Order.OLDEST else LAST_TS)
+        self._pivot = pivot or (FIRST_TS if query.order is SortOrder.OLDEST else LAST_TS)
         postings = (Postings(db, scope, kind, budget) for kind in kinds)
         self._postings = {each.kind: each for each in postings if each.lines}
         self.notes: list[str] = []
         self.terms = list(query.terms)
-        self.held: dict[int, int] = defaultdict(int)
+        self.term_bits: dict[int, int] = defaultdict(int)
         self._finding = self._characters = 0  # the terms of these kinds
         self.listed: dict[str, set[int]] = {kind: set() for kind in self._postings}
-        self.holders: dict[str, list[float]] = {kind: [] for kind in self._postings}
+        self.matches: dict[str, list[float]] = {kind: [] for kind in self._postings}
         self.in_memory: dict[str, list[float]] = {kind: [] for kind in self._postings}
         # For each type, the terms with more holders than were listed.
         self._common: dict[str, list[int]] = {kind: [] for kind in self._postings}
@@ -99,7 +99,7 @@ class Search:
         self.rows: dict[int, Row] = {}
         self.pool: set[int] = set()
         self.exchanges: dict[int, Exchange] = {}
-        self.meaning: Meaning | None = None
+        self.meaning: VectorSearch | None = None
         self.close: dict[int, float] = {}  # in meaning, with their cosines
         self.follows: dict[int, dict[str, float]] = {}  # later lines on the same subject
         self._find_quotations()
@@ -112,7 +112,7 @@ class Search:
     # What the lines hold
 
     def _find_quotations(self) -> None:
-        most = _MOST_QUOTED if self.budget.is_limited else None
+        most = _MAX_QUOTED if self.budget.is_limited else None
         for kind, postings in self._postings.items() if self.query.quoted else ():
             self.listed[kind] = set(postings.quoting(self.query.quoted, most))
             if len(self.listed[kind]) == most:
@@ -129,43 +129,45 @@ class Search:
                     "The pasted text is long, so only its most telling lines were sought."
                 )
                 break
-            holders = {kind: each.holding(passage.forms) for kind, each in self._postings.items()}
-            for kind, ids in holders.items():
+            matches = {
+                kind: each.containing(passage.forms) for kind, each in self._postings.items()
+            }
+            for kind, ids in matches.items():
                 self.listed[kind].update(ids)
                 for line in ids:
                     self.passages[line] += (
-                        passage.rarity / (1 + sum(map(len, holders.values()))) ** 0.2
+                        passage.rarity / (1 + sum(map(len, matches.values()))) ** 0.2
                     )
-            found += any(holders.values())
+            found += any(matches.values())
             if found == _ENOUGH_PASSAGES:
                 break
         if self.passages:  # its most telling line comes first, and so do its words
             self.terms = self.terms[:_TERMS_BESIDE_PASSAGES]
 
     def _is_closed(self, kind: str) -> bool:
-        """Whether no word adds lines of this type, since more than a word has been found."""
+        """Return whether no word adds lines of this type, since more than a word has been found."""
         return bool(self.query.quoted or (self.passages and kind != "text"))
 
     def _find_terms(self, kind: str) -> None:
-        postings, most, held = self._postings[kind], _LISTED[kind], self.held
+        postings, most, term_bits = self._postings[kind], _LISTED[kind], self.term_bits
         for bit, term in enumerate(self.terms):
             if self._is_closed(kind):
                 ids, is_all = list(postings.among(term.forms, self.listed[kind])), True
             else:
-                ids = postings.holding(term.forms, most=most)
+                ids = postings.containing(term.forms, most=most)
                 is_all = len(ids) != most
-            self.holders[kind].append(postings.holders(ids, is_all=is_all))
-            self.in_memory[kind].append(rarity_among(postings.lines, self.holders[kind][-1]))
+            self.matches[kind].append(postings.matches(ids, is_all=is_all))
+            self.in_memory[kind].append(idf(postings.lines, self.matches[kind][-1]))
             if kind == "text" and _may_tell(term) and len(ids) <= _FEW_HOLDERS:
                 # Where so few lines hold it, even "make" tells them from the others.
                 term = self.terms[bit] = term._replace(kind="common")
             if not is_all:
                 self._common[kind].append(bit)
             if not is_all and self._pivot != LAST_TS:
-                ids = self._nearest_holding(kind, [bit], most // 2)
+                ids = self._nearest_containing(kind, [bit], most // 2)
             flag = 1 << bit
             for line in ids:
-                held[line] |= flag
+                term_bits[line] |= flag
             if term.finds or term.kind == "character":
                 self.listed[kind].update(ids)
         self._finding, self._characters = self._bits(*FINDING), self._bits("character")
@@ -174,35 +176,37 @@ class Search:
             self.listed[kind] = set(filter(self.is_match, self.listed[kind]))
 
     def _find_combinations(self, kind: str) -> None:
-        """Lines that hold the same terms tie, so a few for each set of common ones will do."""
+        # Lines that hold the same terms tie, so a few for each set of common ones will do.
         common = [bit for bit in self._common[kind] if self.terms[bit].finds]
         common.sort(key=lambda bit: -self.in_memory[kind][bit] * self.terms[bit].rarity)
         rare = [x for bit, x in enumerate(self.terms) if x.finds and bit not in self._common[kind]]
         any_rare = tuple(form for term in rare for form in term.forms)
         for bit in common if any_rare else ():
-            for line in self._postings[kind].holding(any_rare, self.terms[bit].forms):
-                self.held[line] |= 1 << bit
-        unheld: list[set[int]] = []
-        combined = common[:_MOST_COMBINED]
+            for line in self._postings[kind].containing(any_rare, self.terms[bit].forms):
+                self.term_bits[line] |= 1 << bit
+        missing_terms: list[set[int]] = []
+        combined = common[:_MAX_COMBINED]
         for group in (
             g for size in range(2, len(combined) + 1) for g in combinations(combined, size)
         ):
-            if not any(each <= set(group) for each in unheld):
-                ids = self._nearest_holding(kind, group, _LOOKED_AT[kind] // 2)
-                unheld += [] if ids else [set(group)]
+            if not any(each <= set(group) for each in missing_terms):
+                ids = self._nearest_containing(kind, group, _LOOKED_AT[kind] // 2)
+                missing_terms += [] if ids else [set(group)]
                 self.listed[kind].update(ids)
                 for line in ids:
-                    self.held[line] |= sum(1 << bit for bit in group)
+                    self.term_bits[line] |= sum(1 << bit for bit in group)
 
-    def _nearest_holding(self, kind: str, bits: Iterable[int], most: int) -> list[int]:
+    def _nearest_containing(self, kind: str, bits: Iterable[int], most: int) -> list[int]:
         forms = [self.terms[bit].forms for bit in bits]
         if self._pivot == LAST_TS:
-            return self._postings[kind].holding(*forms, most=most)
+            return self._postings[kind].containing(*forms, most=most)
         before, after = (
             Postings(self.db, self.scope.between(*ends), kind, self.budget)
             for ends in ((FIRST_TS, self._pivot), (self._pivot, LAST_TS))
         )
-        return before.holding(*forms, most=most) + after.holding(*forms, most=most, newest=False)
+        return before.containing(*forms, most=most) + after.containing(
+            *forms, most=most, newest=False
+        )
 
     def _find_files(self) -> set[int]:
         """Return the calls that name one of the files: by its path's end, or its stem."""
@@ -222,8 +226,8 @@ class Search:
         return found & self.listed["action"] if found else found
 
     def is_match(self, line: int) -> bool:
-        """Whether it holds a word or a part of one, or else at least half of the characters."""
-        terms = self.held.get(line, 0)
+        """Return whether it has a word, a part of one, or at least half of the characters."""
+        terms = self.term_bits.get(line, 0)
         if terms & self._finding or line in self.passages:
             return True
         if self.query.quoted:
@@ -234,14 +238,14 @@ class Search:
         return sum(1 << bit for bit, term in enumerate(self.terms) if term.kind in kinds)
 
     @cached_property
-    def _held_anywhere(self) -> int:
-        return reduce(or_, set(self.held.values()), 0)
+    def _terms_found(self) -> int:
+        return reduce(or_, set(self.term_bits.values()), 0)
 
     @cached_property
-    def worth(self) -> dict[str, Worth]:
-        """By type, what terms are worth: their rarity in the language times that in the memory."""
+    def worth(self) -> dict[str, TermWeights]:
+        """By type of record, the terms' weights: their rarity in the language times their idf."""
         in_language = [SHARES[x.kind] * (SHARES["any word"] + x.rarity) for x in self.terms]
-        anywhere = self._held_anywhere
+        anywhere = self._terms_found
         weights = {
             kind: [x * y for x, y in zip(in_language, rarities, strict=True)]
             for kind, rarities in self.in_memory.items()
@@ -250,17 +254,17 @@ class Search:
         whole = sum(
             w * (1 if anywhere >> bit & 1 else SHARES["unheld"]) for bit, w in enumerate(first)
         )
-        return {kind: Worth(each, whole) for kind, each in weights.items()}
+        return {kind: TermWeights(each, whole) for kind, each in weights.items()}
 
     @cached_property
-    def coverage(self) -> Worth:
+    def coverage(self) -> TermWeights:
         """How much of the question a line holds, whatever else the memory holds."""
-        return Worth(self._rarities, sum(self._rarities))
+        return TermWeights(self._rarities, sum(self._rarities))
 
     @cached_property
-    def rarity(self) -> Worth:
+    def rarity(self) -> TermWeights:
         """The sum of the words' rarities in the language."""
-        return Worth(self._rarities, 1)
+        return TermWeights(self._rarities, 1)
 
     @property
     def _rarities(self) -> list[float]:
@@ -271,11 +275,13 @@ class Search:
         """How well the words answer, from 0 to 1: the most of the question that one line holds."""
         if self.passages or (self.query.quoted and self.pool):
             return 1
-        return round(max((self.coverage[self.held.get(i, 0)] for i in self.pool), default=0), 6)
+        return round(
+            max((self.coverage[self.term_bits.get(i, 0)] for i in self.pool), default=0), 6
+        )
 
     @property
-    def unheld(self) -> list[Term]:
-        anywhere = self._held_anywhere
+    def missing_terms(self) -> list[Term]:
+        anywhere = self._terms_found
         return [
             x for bit, x in enumerate(self.terms) if x.kind == "word" and not anywhere >> bit & 1
         ]
@@ -283,11 +289,11 @@ class Search:
     # The pool
 
     def _best_first(self, kind: str, ids: Iterable[int]) -> list[int]:
-        pivot, worth, held = id_bounds(self._pivot)[0], self.worth[kind], self.held
+        pivot, worth, term_bits = id_bounds(self._pivot)[0], self.worth[kind], self.term_bits
         ordered = sorted(ids, reverse=True)
         if self._pivot != LAST_TS:
             ordered.sort(key=lambda line: abs(line - pivot))
-        ordered.sort(key=lambda line: worth[held[line]], reverse=True)
+        ordered.sort(key=lambda line: worth[term_bits[line]], reverse=True)
         if self.passages:
             ordered.sort(key=lambda line: self.passages.get(line, 0), reverse=True)
         return ordered
@@ -310,15 +316,15 @@ class Search:
         self.settle()
 
     def _worth_for_its_length(self, kind: str, line: int) -> float:
-        """A long line holds many words by chance."""
+        # A long line holds many words by chance.
         thousands = 1 + self.rows[line].length // 1000
-        return float(self.worth[kind][self.held[line]] / thousands**0.3)
+        return float(self.worth[kind][self.term_bits[line]] / thousands**0.3)
 
     def _add_speech(self, best_first: list[int]) -> None:
         is_a_question = "question" in self.query.cues
         beyond = best_first[_SPEECH_POOL : _SPEECH_POOL + 1]
         # Neighbours would crowd out lines that answer in full, or break a quotation's promise.
-        is_plenty = any(self.coverage[self.held[line]] > 0.99 for line in beyond)
+        is_plenty = any(self.coverage[self.term_bits[line]] > 0.99 for line in beyond)
         leading = [] if is_plenty or self.query.quoted else best_first[:_WITH_NEIGHBOURS]
         leading = [line for line in leading if line in self.passages or not self.passages]
         if is_a_question:
@@ -329,7 +335,7 @@ class Search:
         self.pool.update(best_first[:_SPEECH_POOL])
 
     def _add_actions(self, best_first: list[int]) -> None:
-        """Some of each kind, so that long outputs crowd out no call."""
+        """Add some actions of each kind, so that long outputs crowd out no call."""
         taken: Counter[int] = Counter()
         for line in best_first:
             taken[self.rows[line].kind] += 1
@@ -360,7 +366,7 @@ class Search:
             self._load("action", best)
             self.pool.update(self.rows.keys() & best)
 
-    def use(self, meaning: "Meaning | None") -> None:
+    def use(self, meaning: "VectorSearch | None") -> None:
         """Add the lines that are close in meaning."""
         self.close = meaning.nearest(self.scope) if meaning else {}
         self.meaning = meaning
@@ -373,12 +379,12 @@ class Search:
         for kind, common in self._common.items():
             ids = {i for i in self.pool if (self.rows[i].kind >= Kind.PROMPT) == (kind == "text")}
             for bit in common:
-                unknown = [line for line in ids if not self.held[line] >> bit & 1]
+                unknown = [line for line in ids if not self.term_bits[line] >> bit & 1]
                 for line in self._postings[kind].among(self.terms[bit].forms, unknown):
-                    self.held[line] |= 1 << bit
+                    self.term_bits[line] |= 1 << bit
 
     def _load(self, kind: str, ids: Iterable[int]) -> None:
-        """Those that lie outside the scope get no row."""
+        """Load the rows of these lines, leaving out those outside the scope."""
         table, columns = {
             "text": ("turns", f"iif(is_prompt, {Kind.PROMPT}, {Kind.REPLY}),"
  " length, session, actor,"
@@ -424,8 +430,8 @@ class Search:
                 tuple(f for x in self.terms if x.finds for f in x.forms)
             )
             ids = {i for i in self.pool if (self.rows[i].kind >= Kind.PROMPT) == (kind == "text")}
-            count -= sum(bool(self.held[line] & finding) for line in ids)
-            count += sum(not self.held[line] & finding for line in listed - self.pool)
+            count -= sum(bool(self.term_bits[line] & finding) for line in ids)
+            count += sum(not self.term_bits[line] & finding for line in listed - self.pool)
         return count
 
     def beyond_the_pool(self) -> list[int]:
@@ -433,14 +439,14 @@ class Search:
         ranked: list[tuple[float, float, int]] = []
         for kind, listed in self.listed.items():
             for bit in self._common[kind]:
-                ids = self._postings[kind].holding(self.terms[bit].forms)
+                ids = self._postings[kind].containing(self.terms[bit].forms)
                 listed.update(ids if self.terms[bit].finds else ())
                 for line in ids:
-                    self.held[line] |= 1 << bit
+                    self.term_bits[line] |= 1 << bit
             self._common[kind] = []
             worth = self.worth[kind]
             ranked += (
-                (self.passages.get(i, 0), worth[self.held[i]], i) for i in listed - self.pool
+                (self.passages.get(i, 0), worth[self.term_bits[i]], i) for i in listed - self.pool
             )
         return [line for *_, line in sorted(ranked, reverse=True)]
 
@@ -450,5 +456,5 @@ def _may_tell(term: Term) -> bool:
 
 
 def _comparable(path: str) -> str:
-    """With a slash in front, so that "b/a.py" is not taken for the end of "lib/a.py"."""
+    # With a slash in front, so that "b/a.py" is not taken for the end of "lib/a.py".
     return "/" + fold(path).replace("\\", "/").lstrip("./~")

@@ -16,11 +16,11 @@ from lossless.scope.sql import Scope, fetch
 from lossless.sqlite import Connection
 
 _END_CHARS = 20_000
-_MOST_COMPLAINTS = 8
+_MAX_COMPLAINTS = 8
 _CANDIDATES = 60
 # Less is a line such as "Build failed", which any failure may end with.
-_LEAST_RARITY = 1.5
-_LEAST_SHARE = 0.6
+_MIN_RARITY = 1.5
+_MIN_SHARE = 0.6
 # An error that so many sessions met belongs to the day's work.
 _EVERYDAY_SESSIONS = 5
 _NEXT_STEPS = 40
@@ -34,7 +34,7 @@ _FRAMING = (
 )
 
 
-class Failure(NamedTuple):
+class EarlierFailure(NamedTuple):
     call: int
     result: int
     session: str
@@ -52,13 +52,13 @@ def what_followed(
     whole = sum(map(_rarity, complaints))
     passages = tuple(Term(text, (phrase(text),), _rarity(key)) for key, text in complaints.items())
     query = Query(passages=passages)
-    if whole < _LEAST_RARITY:
+    if whole < _MIN_RARITY:
         return [], query
     candidates = _failures_with(db, list(complaints), within)
     results, same = fetch(db, (each.result for each in candidates)), []
     for failure in candidates:
         shared = complaints.keys() & _complaints(results[failure.result].text).keys()
-        if sum(map(_rarity, shared)) >= max(_LEAST_SHARE * whole, _LEAST_RARITY):
+        if sum(map(_rarity, shared)) >= max(_MIN_SHARE * whole, _MIN_RARITY):
             same.append(failure)
     is_everyday = len({failure.session for failure in same}) >= _EVERYDAY_SESSIONS
     if not same or is_everyday or any(is_in_view(results[each.result]) for each in same):
@@ -74,14 +74,14 @@ def _complaints(output: str) -> dict[str, str]:
     lines = [line[:300] for line in re.sub(_FRAMING, "", text).splitlines() if line.strip()]
     lines = [line for line in lines if re.search(_COMPLAINT, line)] or lines[:1] + lines[-1:]
     keyed = {phrase(re.sub(_PASSING, " ", line)): line for line in lines[:100]}
-    return {key: keyed[key] for key in sorted(keyed, key=_rarity)[-_MOST_COMPLAINTS:]}
+    return {key: keyed[key] for key in sorted(keyed, key=_rarity)[-_MAX_COMPLAINTS:]}
 
 
 def _rarity(key: str) -> float:
     return sum(lexicon.rarity(word, "en") for word in set(key.split()))
 
 
-def _failures_with(db: Connection, keys: list[str], within: Scope) -> list[Failure]:
+def _failures_with(db: Connection, keys: list[str], within: Scope) -> list[EarlierFailure]:
     """Return the failed commands whose output has the rarest words of a line, the latest first."""
     rarest = (sorted(set(words(key)), key=lambda x: (_rarity(x), x))[-4:] for key in keys if key)
     match = " OR ".join(f"({' AND '.join(any_of([x]) for x in each)})" for each in rarest)
@@ -93,10 +93,10 @@ def _failures_with(db: Connection, keys: list[str], within: Scope) -> list[Failu
         f" order by words_action.rowid desc limit {_CANDIDATES}",
         (match, *values),
     )
-    return list(map(Failure._make, rows))
+    return list(map(EarlierFailure._make, rows))
 
 
-def _next_steps(db: Connection, failure: Failure) -> list[int]:
+def _next_steps(db: Connection, failure: EarlierFailure) -> list[int]:
     """Return the first words after it, and what was done up to the command's next success."""
     steps = db.execute(
         f"select id, {Kind.REPLY}, null, null from turns"

@@ -26,7 +26,7 @@ _SAMPLE = 256
 _LINES_FOR_A_MEAN = 30
 
 
-class Meaning:
+class VectorSearch:
     """A question's vector, and the memory's. Use it inside `opened`."""
 
     def __init__(self, db: Connection, encoder: Model, vector: bytes) -> None:
@@ -85,7 +85,7 @@ class Meaning:
 
 
 def _on_turns(scope: Scope) -> Condition:
-    """Like `on_ids`, but a line's record is looked up only if its session's key may be right."""
+    """Do as `on_ids` does, but look up a record only if its session's key may be right."""
     where, values = scope._replace(but_session=None).on_ids("turns.id")
     if scope.but_session is not None:
         where = f"turns.session != {name_key(scope.but_session)} and {where}"
@@ -107,7 +107,7 @@ def opened(
     text: str,
     notes: list[str],
     on_demand: int = _ON_DEMAND_LINES,
-) -> Iterator[Meaning | None]:
+) -> Iterator[VectorSearch | None]:
     """Yield None for nonsense, or an empty scope. Raises LosslessError if it cannot be used.
 
     Up to `on_demand` lines that lack vectors are given them first.
@@ -128,7 +128,7 @@ def opened(
         elif missing and encoder:
             embedding.embed_lines(db, encoder, days, *scope.on_ids("turns.id"))
         vector = encoder and encoder.query(well_formed(text))
-        yield Meaning(db, encoder, vector) if encoder and vector else None
+        yield VectorSearch(db, encoder, vector) if encoder and vector else None
 
 
 def _missing(db: Connection, scope: Scope, by_day: dict[str, int], lines: int) -> int:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from lossless.index import japanese
 from lossless.index.tokens import (
     UNSPACED,
+    contains_literally,
     fold,
-    holds_literally,
     identifier_parts,
     in_either_script,
     phrase,
@@ -19,7 +19,7 @@ from lossless.recall import lexicon
 from lossless.recall.query import Query, Term
 from lossless.when.text import QUOTED
 
-MOST_WORDS = 48
+MAX_WORDS = 48
 _EDGE_PUNCTUATION = "\"'`‘“”«».,;:!?()[]{}<>*…、。「」『』・"
 _LOOKS_LIKE_CODE = r"\w[_./\\:=@]+\w|\w[+#]|^-+\w|[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]+\d|^E[A-Z]{4,}$"
 _LOOKS_LIKE_A_FILE = (
@@ -51,7 +51,7 @@ class _Word(NamedTuple):
     written: str = ""  # if it stood between spaces
 
 
-def read(text: str, names: Names, *, beside_a_time: frozenset[str] | None = None) -> Query:
+def parse_terms(text: str, names: Names, *, beside_a_time: frozenset[str] | None = None) -> Query:
     """Return a query with the text's terms, quotations and speakers.
 
     `beside_a_time` has the words that, with a time and nothing else, ask for all of that time.
@@ -76,10 +76,10 @@ def read(text: str, names: Names, *, beside_a_time: frozenset[str] | None = None
         # "Where do I work?" has no word but common ones.
         light -= {w.key for w in heads if w.term.rarity > 0 and w.key not in lexicon.ASKING}
     kept = list(dict.fromkeys(word.key for word in heads if word.term.rarity or word.is_subject))
-    if len(kept) > MOST_WORDS:
-        left_out = len(kept) - MOST_WORDS
+    if len(kept) > MAX_WORDS:
+        left_out = len(kept) - MAX_WORDS
         query = query.noting(f"The query is long, so its last {left_out} words were left out.")
-    allowed = set(kept[:MOST_WORDS])
+    allowed = set(kept[:MAX_WORDS])
     found = [word for word in found if word.key in allowed]
     written = [word for word in found if word.written and word.key not in light]
     wording = " ".join(text.split()).strip(_EDGE_PUNCTUATION)
@@ -103,7 +103,7 @@ def is_a_question(text: str) -> bool:
 
 
 def as_written(text: str) -> Query:
-    """For a text with no word of its own, such as "to be or not to be": the phrase as a whole."""
+    """Return the whole phrase as a query, for a text such as "to be or not to be"."""
     text = " ".join(text.split())
     if not words(text):
         return Query(quoted=(text,) if text else ())
@@ -117,7 +117,7 @@ def _is_light(word: _Word, may_be_asking: bool) -> bool:
 
 
 def _terms(found: list[_Word], light: set[str]) -> tuple[Term, ...]:
-    """Each once. "road trip" is also sought as "roadtrip"."""
+    """Return each term once. "road trip" is also searched as "roadtrip"."""
     compounds: dict[str, list[str]] = {}
     for first, second in pairwise(word for word in found if word.written):
         if (first.key + second.key).isalpha() and not light & {first.key, second.key}:
@@ -135,7 +135,7 @@ def _terms(found: list[_Word], light: set[str]) -> tuple[Term, ...]:
             )
         elif term.rarity > lexicon.COMMON and key not in light:
             terms.setdefault(term.forms, term)
-    return tuple(terms.values())[: 3 * MOST_WORDS]
+    return tuple(terms.values())[: 3 * MAX_WORDS]
 
 
 def _words_in(text: str, names: Names) -> Iterator[_Word]:
@@ -181,7 +181,7 @@ def _spaced(
     forms = (" ".join(tokens),) if is_a_name else forms_of(text)  # Go did not "went"
     yield _Word(Term(text, forms, rarity), text, is_subject or is_a_name, written)
     parts = [*tokens, *identifier_parts(written).split()]
-    for part in parts[:MOST_WORDS] if parts != [text] and rarity else ():
+    for part in parts[:MAX_WORDS] if parts != [text] and rarity else ():
         if len(part) > 1 and not part.isdigit():
             yield _Word(Term(part, (part,), lexicon.rarity(part, *languages), "part"), text)
 
@@ -221,11 +221,13 @@ def _without_speakers(
 
 
 def with_synonyms(query: Query, text: str, groups: Iterable[tuple[str, ...]]) -> Query:
-    """A word that is a synonym, or a part of one, also finds the others. With a note for each."""
+    """Return the query with the synonyms of its words, and a note for each."""
     asked = fold(text)
     for group in groups:
         said = [
-            x for x in group if x.strip() and any(holds_literally(asked, x + s) for s in ("", "s"))
+            x
+            for x in group
+            if x.strip() and any(contains_literally(asked, x + s) for s in ("", "s"))
         ]
         concerned = [term for term in query.words if said and _overlap(term.text, fold(said[0]))]
         if concerned:

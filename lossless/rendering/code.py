@@ -18,7 +18,7 @@ _CLASS_BY_SIGN = {"+": "added", "-": "removed"}
 
 
 def coloured(code: str, *, language: str = "", path: str = "") -> Markup:
-    """For the inside of a <pre>. Text in no known language stays plain."""
+    """Return highlighted code for the inside of a <pre>. An unknown language stays plain."""
     file = PureWindowsPath(path)
     lexer = _lexer(language.lower(), f"x{file.suffix}" if file.suffix else file.name)
     if lexer is None:
@@ -27,10 +27,10 @@ def coloured(code: str, *, language: str = "", path: str = "") -> Markup:
     return Markup(html if code.endswith("\n") else html.removesuffix("\n"))
 
 
-def signed_lines(lines: Sequence[str], most_chars: int = 20_000) -> Markup:
+def signed_lines(lines: Sequence[str], max_chars: int = 20_000) -> Markup:
     """Return a diff, for the inside of a <pre>. It says so if it is cut."""
     text = visible("\n".join(lines))
-    lines = text[:most_chars].split("\n") + ["… (cut)"] * (len(text) > most_chars)
+    lines = text[:max_chars].split("\n") + ["… (cut)"] * (len(text) > max_chars)
     return Markup("").join(
         Markup('<span class="line {}">{}\n</span>').format(_CLASS_BY_SIGN.get(line[:1], ""), line)
         for line in lines

@@ -22,7 +22,7 @@ _WORD_CHARACTER = re.compile(r"[A-Za-z0-9/*]")
 
 class _Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        """Anything else, such as `handlers[0](event)`, stays text."""
+        # Anything else, such as `handlers[0](event)`, stays text.
         return url.lower().startswith(("http://", "https://", "mailto:"))
 
 
@@ -77,7 +77,7 @@ def _words(html: str) -> str:
 
 
 def _without_false_emphasis(tokens: list[Token]) -> list[Token]:
-    """As in __init__, 2*3*4 and src/**/*.py."""
+    """Undo emphasis that is code, as in __init__, 2*3*4 and src/**/*.py."""
     open_ones = []
     for at, token in enumerate(tokens):
         if token.type in ("em_open", "strong_open"):
@@ -92,7 +92,7 @@ def _without_false_emphasis(tokens: list[Token]) -> list[Token]:
 
 
 def _with_addresses(tokens: list[Token]) -> list[Token]:
-    """A link's address is part of what was said, so it follows the link's words."""
+    # A link's address is part of what was said, so it follows the link's words.
     shown, address = [], ""
     for token in tokens:
         shown.append(token)

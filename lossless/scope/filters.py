@@ -24,12 +24,12 @@ def start_of(since: Bound, now: datetime, config: Config) -> str:
 
 
 def end_of(until: Bound, now: datetime, config: Config) -> str:
-    """A day, a week or a month is included. An instant is not."""
+    """Return the end of a bound. A day, a week or a month is included, and an instant is not."""
     return _ends("until", until, now, config)[1]
 
 
 def read_phrase(text: str, now: datetime, config: Config) -> Reading | None:
-    """The time that a text speaks of, by this memory's settings."""
+    """Return the time that a text speaks of, by this memory's settings."""
     return read_time(
         text,
         now.astimezone(config.zone),
@@ -84,7 +84,7 @@ class Filters(NamedTuple):
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Filters":
-        """Raises BadInput for an unknown name or a value of the wrong kind."""
+        """Return checked filters. Raise BadInput for an unknown name or a wrong kind of value."""
         for name in given:
             if name not in cls._fields:
                 hint = did_you_mean(name, cls._fields) or f" They are {', '.join(cls._fields)}."
@@ -118,10 +118,13 @@ class Resolved(NamedTuple):
 def compile_filters(
     db: Connection, filters: Filters, now: datetime, config: Config, within: Scope
 ) -> tuple[Scope, list[str]]:
-    """The scope, and a note for each value that matches nothing. `type` is left to the caller."""
+    """Return the scope, and a note for each value that matches nothing.
+
+    `type` is left to the caller.
+    """
     start = FIRST_TS if filters.since is None else start_of(filters.since, now, config)
     end = LAST_TS if filters.until is None else end_of(filters.until, now, config)
-    scope, known = within._replace(role=filters.role).between(start, end), Known(db, within)
+    scope, known = within._replace(role=filters.role).between(start, end), KnownNames(db, within)
     notes: list[str | None] = []
     if start > end:
         notes.append("`since` is later than `until`, so no line lies between them.")
@@ -141,7 +144,7 @@ def compile_filters(
     return scope, [note for note in notes if note]
 
 
-class Known:
+class KnownNames:
     """The names in the sessions that an asker may see. A note must suggest no others."""
 
     def __init__(self, db: Connection, within: Scope) -> None:
@@ -168,7 +171,7 @@ class Known:
         return self.select("distinct folder, project", table, "and folder is not null order by 2")
 
 
-def sessions_of_project(known: Known, wanted: str) -> Resolved:
+def sessions_of_project(known: KnownNames, wanted: str) -> Resolved:
     rows = known.folders()
     folders = projects.folders_called(rows, wanted)
     if not folders:
@@ -178,7 +181,7 @@ def sessions_of_project(known: Known, wanted: str) -> Resolved:
     )
 
 
-def _actors(known: Known, wanted: str) -> Resolved:
+def _actors(known: KnownNames, wanted: str) -> Resolved:
     speakers = known.speakers()
     if wanted in speakers:
         return Resolved([wanted])
@@ -195,7 +198,7 @@ def _actors(known: Known, wanted: str) -> Resolved:
     return _unknown("speaker", wanted, [*speakers, *actors])
 
 
-def _session(known: Known, wanted: str) -> Resolved:
+def _session(known: KnownNames, wanted: str) -> Resolved:
     from_here = "and session >= ? order by session limit 6"
     following = known.select("session", "sessions", from_here, wanted)
     matching = [session for session in following if wanted and session.startswith(wanted)]
@@ -211,7 +214,7 @@ def _session(known: Known, wanted: str) -> Resolved:
     return _unknown("session", wanted, close or sessions)
 
 
-def _sessions_of_source(known: Known, wanted: str) -> Resolved:
+def _sessions_of_source(known: KnownNames, wanted: str) -> Resolved:
     sources = known.select("distinct source", "sessions", "and source is not null")
     matching = [wanted] if wanted in sources else [s for s in sources if _same_name(s, wanted)]
     if not matching:
@@ -222,7 +225,7 @@ def _sessions_of_source(known: Known, wanted: str) -> Resolved:
 
 
 def _same_name(one: str, other: str) -> bool:
-    """Such as "Claude Code" and "claude-code"."""
+    """Return whether two names are alike, as "Claude Code" and "claude-code" are."""
     return list(filter(str.isalnum, fold(one))) == list(filter(str.isalnum, fold(other)))
 
 

@@ -61,7 +61,7 @@ def widened(db: Connection, scope: Scope, lines: int) -> tuple[str, str]:
 def page(
     db: Connection, scope: Scope, kind: str | None, offset: int, limit: int | None
 ) -> tuple[list[int], int]:
-    """The ids of one page, and the number of lines in all."""
+    """Return the ids of one page, and the number of lines in all."""
     ids: list[int] = []
     total = 0
     for day, lines in counts_by_day(db, scope, kind):
@@ -76,7 +76,7 @@ def page(
 def last_page(
     db: Connection, scope: Scope, kind: str | None, offset: int, limit: int | None
 ) -> tuple[list[int], int]:
-    """Like `page`, but `offset` counts back from the end."""
+    """Do as `page` does, with `offset` counted back from the end."""
     end = max(count(db, scope, kind) - offset, 0)
     start = 0 if limit is None else max(end - limit, 0)
     return page(db, scope, kind, start, end - start)
@@ -122,7 +122,7 @@ def lines_over_time(db: Connection, ids: Iterable[int], zone: tzinfo) -> dict[da
 def _counts(
     db: Connection, where: str, values: tuple[Any, ...], zone: tzinfo
 ) -> dict[datetime, int]:
-    """Keys keep their UTC offset rather than their zone, or a repeated hour's would be equal."""
+    # Keys keep their UTC offset rather than their zone, or a repeated hour's would be equal.
     query = (
         "select substr(ts, 1, 14), substr(ts, 15, 2) / 15 * 15, count(*)"
         f" from records where {where} group by 1, 2"

@@ -26,7 +26,7 @@ def speaking_of(
     but_not: Scope | None,
     start: str,
     end: str,
-    least_fit: float,
+    min_fit: float,
     most: int = -1,
 ) -> set[int]:
     """Return the scope's lines that speak of this range, without those that lie in `but_not`.
@@ -34,7 +34,7 @@ def speaking_of(
     With `most`, they are the latest to have been said.
     """
     length = min(parse_ts(end) - parse_ts(start), _LONGEST)
-    reach = min(length / least_fit, _LONGEST) if least_fit else _LONGEST
+    reach = min(length / min_fit, _LONGEST) if min_fit else _LONGEST
     earliest = format_ts(max(parse_ts(start), parse_ts("1901-01-09T00:00Z")) - reach)
     line = f"(key >> {PLACE_BITS})"  # which the index holds, as it does not `id`
     where, values = scope.on_ids(line)
@@ -42,13 +42,13 @@ def speaking_of(
     rows = db.execute(
         f"select {line} from mentions where start >= ?3 and start < ?2 and end > ?1"
         f" and {_FIT} >= ?4 and {where} and not ({left_out}) order by key desc limit {most}",
-        (start, end, earliest, least_fit, *values, *more_values),
+        (start, end, earliest, min_fit, *values, *more_values),
     )
     return {record_id for (record_id,) in rows}
 
 
 def best_fitting(db: Connection, ids: Iterable[int], start: str, end: str) -> dict[int, Mentioned]:
-    """For each of these lines that speaks of this range, its best mention."""
+    """Return the best mention of this range in each of these lines that has one."""
     rows = db.execute(
         f"select id, phrase, start, end, {_FIT} as fit from (select value from json_each(?3))"
         f" cross join mentions on {_OF_THE_LINE} where +start < ?2 and end > ?1"
@@ -59,7 +59,7 @@ def best_fitting(db: Connection, ids: Iterable[int], start: str, end: str) -> di
 
 
 def of_lines(db: Connection, ids: Iterable[int]) -> dict[int, Range]:
-    """For each of these lines that has any, its narrowest mention."""
+    """Return the narrowest mention in each of these lines that has one."""
     rows = db.execute(
         "select id, phrase, start, end from (select value from json_each(?)) cross join mentions"
         f" on {_OF_THE_LINE} order by julianday(end) - julianday(start) desc, key desc",

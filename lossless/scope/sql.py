@@ -51,19 +51,19 @@ class Scope(NamedTuple):
         return (self.sessions, self.actors, self.role, self.but_session) != (None,) * 4
 
     def between(self, start: str, end: str) -> "Scope":
-        """The part of this scope that lies between two times."""
+        """Return the part of this scope that lies between two times."""
         start = max(self.start, start)
         return self._replace(start=start, end=max(start, min(self.end, end)))
 
     def among(self, sessions: Iterable[str]) -> "Scope":
-        """The part of this scope that lies in these sessions."""
+        """Return the part of this scope that lies in these sessions."""
         kept = set(sessions)
         if self.sessions is not None:
             kept.intersection_update(self.sessions)
         return self._replace(sessions=tuple(sorted(kept)))
 
     def on_shared_columns(self) -> Condition:
-        """All but the time, on the columns that `records` and `activity` share."""
+        """Return all filters but time, on the columns that `records` and `activity` share."""
         clauses, values = ["1"], []
         roles = None if self.role is None else (self.role,)
         for column, allowed in {
@@ -93,13 +93,13 @@ class Scope(NamedTuple):
         return Condition(sql, [self.start, self.end, *values])
 
     def on_activity(self) -> Condition:
-        """The rollups that may hold lines of this scope."""
+        """Return the rollups that may hold lines of this scope."""
         shared, values = self.on_shared_columns()
         sql = f"day between ? and ? and last_ts >= ? and first_ts < ? and {shared}"
         return Condition(sql, [*self.days, self.start, self.end, *values])
 
     def on_ids(self, column: str) -> Condition:
-        """A key range. Only lines on its first and last day need their time looked up."""
+        """Return a key range. Only lines on its first and last day need their time looked up."""
         if self.only is not None:
             # The plus sign keeps FTS5 from running its query once for each id.
             first, last = (self.only[0], self.only[-1]) if self.only else (1, 0)
@@ -121,17 +121,17 @@ class Scope(NamedTuple):
 
 
 def id_list(ids: Iterable[int]) -> str:
-    """The value for an IN_LIST of ids."""
+    """Return the value for an IN_LIST of ids."""
     return str(sorted(ids))
 
 
 def name_list(names: Iterable[str]) -> str:
-    """The value for an IN_LIST of texts."""
+    """Return the value for an IN_LIST of texts."""
     return json.dumps(list(map(well_formed, names)), ensure_ascii=False)
 
 
 def fetch(db: Connection, ids: Iterable[int]) -> dict[int, Line]:
-    """Each line exactly as the log has it."""
+    """Return these lines by id, exactly as the log has them."""
     rows = db.execute(
         "select id, line, withdrawn, ts, actor, role, type, text, model, session"
         f" from records left join exact_lines using (id) where id {IN_LIST}",

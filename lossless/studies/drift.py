@@ -31,7 +31,7 @@ def lines_in_log(memory: Memory) -> int:
 
 
 def experiment(memory: Memory, rounds: int = 24) -> pd.DataFrame:
-    """On a copy, each round adds a day and rewrites a third of them; some rounds delete one."""
+    """Compare the two indexes on a copy. Each round adds a day and rewrites a third of them."""
     copy = subject.copy_days(memory, subject.latest_days(memory)[-20:])
     chance, naive, rows = random.Random(0), AppendOnlyIndexer(), []
     last = date.fromisoformat(log_of(copy).days()[-1])
@@ -50,7 +50,7 @@ def experiment(memory: Memory, rounds: int = 24) -> pd.DataFrame:
 
 
 def audit(memory: Memory) -> pd.Series:
-    """Counts from the log and from the index, which must agree. Changes no record."""
+    """Return counts from the log and from the index, which must agree. No record changes."""
     indexed = int(frames.sql(memory, "select count(*) as n from records")["n"][0])
     problems = len(memory.verify().problems)
     return pd.Series(

@@ -12,7 +12,7 @@ from lossless.memory import Memory
 
 
 def sql(memory: Memory, query: str, **parameters: Any) -> pd.DataFrame:
-    """A read-only query, with the same SQL functions as in Datasette."""
+    """Run a read-only query, with the same SQL functions as in Datasette."""
     with closing(sqlite.connect(memory.database(), read_only=True)) as db:
         memory.add_sql_functions(db)
         cursor = db.execute(query, parameters)
@@ -20,7 +20,7 @@ def sql(memory: Memory, query: str, **parameters: Any) -> pd.DataFrame:
 
 
 def growth(memory: Memory) -> pd.DataFrame:
-    """Records and bytes of text, for each UTC day, source and type."""
+    """Return records and bytes of text, for each UTC day, source and type."""
     frame = sql(
         memory,
         "select day, coalesce(source, 'other') as source, type, sum(activity.records) as records,"
@@ -61,7 +61,7 @@ def usage(memory: Memory) -> pd.DataFrame:
 
 
 def largest(rows: Any, count: int = 9, weights: pd.Series | None = None) -> Any:
-    """The largest rows, and one for all the others, so that each can have its own colour."""
+    """Return the largest rows, and one for all the others, so that each can have its own colour."""
     if len(rows) <= count + 1:
         return rows
     chosen = (rows if weights is None else weights).nlargest(count).index
@@ -71,7 +71,7 @@ def largest(rows: Any, count: int = 9, weights: pd.Series | None = None) -> Any:
 
 
 def running_total(rows: pd.DataFrame, by: str, value: str) -> pd.DataFrame:
-    """A column for each `by`, and a row for every day, quiet ones included."""
+    """Return a column for each `by`, and a row for every day, quiet ones included."""
     daily = rows.pivot_table(index="day", columns=by, values=value, aggfunc="sum", fill_value=0)
     daily = largest(daily.T, weights=daily.sum()).T
     days = pd.date_range(daily.index.min() - pd.Timedelta(days=1), daily.index.max())
@@ -79,7 +79,7 @@ def running_total(rows: pd.DataFrame, by: str, value: str) -> pd.DataFrame:
 
 
 def talking_hours(memory: Memory) -> pd.DataFrame:
-    """The person's lines, by local weekday (rows, from Monday) and hour (columns)."""
+    """Return the person's lines, by local weekday (rows, from Monday) and hour (columns)."""
     table = pd.DataFrame(
         0, index=["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"], columns=range(24)
     )
@@ -95,7 +95,7 @@ def recorded_passes(memory: Memory) -> pd.DataFrame:
 
 
 def typical_words(memory: Memory, count: int = 2) -> list[str]:
-    """Words from the latest conversation, to ask about."""
+    """Return words from the latest conversation, to ask about."""
     found: list[str] = []
     sessions = [each.session for each in memory.sessions(limit=1)]
     for hit in memory.recall(session=sessions[0], limit=50) if sessions else ():

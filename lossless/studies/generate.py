@@ -27,7 +27,7 @@ _JAPANESE = ("予算", "会議", "釉薬", "電車", "資料", "確認", "変更
 
 @cache
 def vocabulary() -> list[str]:
-    """Commonest first. A word's frequency is the inverse of its rank, as Zipf found."""
+    """Return invented words, commonest first. Their frequencies follow Zipf's law."""
     chance = random.Random(0)
     words = dict.fromkeys(_COMMONEST.split())
     while len(words) < _VOCABULARY_SIZE:
@@ -50,7 +50,7 @@ def sentence(chance: random.Random, length: int | None = None) -> str:
 
 
 def day_of_speech(day: date, count: int, seed: int = 0) -> Iterator[Record]:
-    """Exactly `count` lines, in sessions of fifty."""
+    """Yield exactly `count` lines, in sessions of fifty."""
     chance = random.Random(f"{seed}{day}")
     for number in range(count):
         if number % 50 == 0:
@@ -61,7 +61,7 @@ def day_of_speech(day: date, count: int, seed: int = 0) -> Iterator[Record]:
 
 
 def day_of_work(day: date, sessions: int, seed: int = 0) -> Iterator[Record]:
-    """A livelier mix: working hours, several sources, tool output and some Japanese."""
+    """Yield a livelier mix: working hours, several sources, tool output and some Japanese."""
     chance = random.Random(f"{seed}{day}")
     for _ in range(chance.randint(0, sessions if day.weekday() > 4 else 2 * sessions)):
         at = datetime.combine(day, time(chance.choice(_START_HOURS), chance.randrange(60)), UTC)
@@ -84,6 +84,6 @@ def day_of_work(day: date, sessions: int, seed: int = 0) -> Iterator[Record]:
 
 
 def write_day(memory: Memory, records: Iterator[Record]) -> None:
-    """Straight into a day file, for a memory that nothing else is using."""
+    """Write records straight into a day file, for a memory that nothing else is using."""
     if day := list(records):
         log_of(memory).path(day[0].day).write_bytes(b"".join(map(Record.to_line, day)))

@@ -32,7 +32,7 @@ def axes(columns: int = 1, height: float = 3.6) -> Any:
 
 
 def bars(ax: Any, values: Any, *, title: str, xlabel: str, form: str = "{:,.0f}") -> None:
-    """Horizontal bars of a Series, each labelled with its value."""
+    """Draw horizontal bars of a Series, each labelled with its value."""
     places = range(len(values))
     ax.bar_label(ax.barh(places, values), [form.format(value) for value in values], padding=3)
     width = _LABEL_CHARS * 2 // len(ax.figure.axes)
@@ -44,7 +44,7 @@ def bars(ax: Any, values: Any, *, title: str, xlabel: str, form: str = "{:,.0f}"
 
 
 def stack_over_time(ax: Any, totals: Any, *, title: str, ylabel: str) -> None:
-    """A DataFrame's columns, stacked, with few enough dates that none collide."""
+    """Plot a DataFrame's columns stacked, with few enough dates that none collide."""
     ax.stackplot(totals.index, totals.T, labels=[_shortened(str(x)) for x in totals.columns])
     locator = dates.AutoDateLocator(minticks=2, maxticks=6)
     ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
@@ -53,12 +53,12 @@ def stack_over_time(ax: Any, totals: Any, *, title: str, ylabel: str) -> None:
 
 
 def log_ticks(axis: Any, values: Iterable[float]) -> None:
-    """Labels those of the values that lie far enough apart on a logarithmic axis."""
+    """Label the values that lie far enough apart on a logarithmic axis."""
     ordered = sorted(values, reverse=True)
-    least_step = (ordered[0] / ordered[-1]) ** (1 / 5)
+    min_step = (ordered[0] / ordered[-1]) ** (1 / 5)
     ticks = ordered[:1]
     for value in ordered[1:]:
-        if ticks[-1] / value > least_step:
+        if ticks[-1] / value > min_step:
             ticks.append(value)
     axis.set_ticks(ticks)
     axis.set(

@@ -19,7 +19,7 @@ class Projection(NamedTuple):
 
 
 def ten_years(memory: Memory) -> Projection | None:
-    """None if the memory is too small or too young to have a pace. Prints why."""
+    """Project ten years of growth. If the memory is too small or young, say so and return None."""
     if not subject.is_large_enough(memory):
         return None
     growth = frames.growth(memory)

@@ -24,13 +24,13 @@ def _used_bytes(db: Connection) -> int:
 
 
 def growing_bytes_by_table(copy: Memory) -> tuple[pd.Series, int]:
-    """What the tables hold beyond their size when empty, and that fixed size in all."""
+    """Return what the tables hold beyond their size when empty, and that fixed size in all."""
     empty = bytes_by_table(subject.scratch())
     return bytes_by_table(copy) - empty, int(empty.sum())
 
 
 def bytes_by_table(copy: Memory) -> pd.Series:
-    """Each table is dropped in a transaction that is rolled back; not every SQLite has dbstat."""
+    """Return each table's size, by dropping it and rolling back. Not every SQLite has dbstat."""
     copy.index()
     named = ["records", "turns", *schema.FTS_TABLES.values()]
     sizes = {}
@@ -56,7 +56,7 @@ def _cost(create: str, rows: Iterable[Any]) -> int:
 
 
 def _word_index_bytes(texts: list[str]) -> int:
-    """Counted in bytes, since a few lines fill no page."""
+    # Counted in bytes, since a few lines fill no page.
     with closing(sqlite.in_memory()) as db:
         db.execute(f"create virtual table t using fts5(text, {schema.FTS_OPTIONS})")
         rows = enumerate(map(tokens.indexable, texts))
@@ -67,7 +67,7 @@ def _word_index_bytes(texts: list[str]) -> int:
 
 
 def word_index_costs(copy: Memory) -> pd.DataFrame:
-    """Bytes of text and of FTS5 index, for each kind of text that the memory holds."""
+    """Return bytes of text and of FTS5 index, for each kind of text that the memory holds."""
     kinds: dict[str, list[str]] = {}
     for day in log_of(copy).days():
         for _, record in log_of(copy).records(day):
@@ -89,7 +89,7 @@ def word_index_costs(copy: Memory) -> pd.DataFrame:
 
 
 def vector_costs(dimensions: int = 384, count: int = 5000) -> pd.Series:
-    """Bytes on disk for one vector in each encoding, before its key's index."""
+    """Return bytes on disk for one vector in each encoding, before its key's index."""
     widths = {"float32": 4 * dimensions, "int8": dimensions, "bit": dimensions // 8}
     create = "create table t (value blob)"
     return pd.Series(
@@ -98,7 +98,7 @@ def vector_costs(dimensions: int = 384, count: int = 5000) -> pd.Series:
 
 
 def compaction(copy: Memory) -> pd.Series:
-    """The index's size as half of the days go, and after a rebuild. Changes `copy`."""
+    """Return the index's size as half of the days go, and after a rebuild. `copy` is changed."""
 
     def size() -> int:
         with closing(sqlite.connect(copy.database())) as db:

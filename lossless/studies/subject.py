@@ -14,13 +14,13 @@ from lossless.studies import generate
 from lossless.studies.files import log_of
 
 _FEWEST_RECORDS = 200
-_MOST_COPIED_BYTES = 150_000_000
+_MAX_COPIED_BYTES = 150_000_000
 # Each lives until the kernel ends.
 _folders: list[TemporaryDirectory[str]] = []
 
 
 def scratch() -> Memory:
-    """An empty memory in a private temporary folder."""
+    """Return an empty memory in a private temporary folder."""
     _folders.append(TemporaryDirectory(prefix="lossless-study-"))
     return Memory(_folders[-1].name)
 
@@ -43,7 +43,7 @@ def open_subject(*, needs_calls: bool = False) -> Memory:
 
 
 def is_large_enough(memory: Memory) -> bool:
-    """In a smaller memory, fixed costs and whole pages hide what grows. Prints so."""
+    """Return whether growth shows above the fixed costs, and print a note if not."""
     records = memory.status()["records"]
     if records < _FEWEST_RECORDS:
         print(
@@ -54,12 +54,12 @@ def is_large_enough(memory: Memory) -> bool:
 
 
 def latest_days(memory: Memory) -> list[str]:
-    """As many as an experiment can copy and index in a minute or so, oldest first."""
+    """Return as many days as can be copied and indexed in a minute or so, oldest first."""
     chosen: list[str] = []
     size = 0
     for day in reversed(log_of(memory).days()):
         size += log_of(memory).path(day).stat().st_size
-        if chosen and size > _MOST_COPIED_BYTES:
+        if chosen and size > _MAX_COPIED_BYTES:
             print(f"The experiment uses the latest {len(chosen)} days.")
             break
         chosen.append(day)

@@ -14,7 +14,7 @@ _PROBES = 5  # lines that are added to time a pass, and are not the memory's
 
 
 def passes_as_it_grows(memory: Memory, steps: int = 5) -> tuple[pd.DataFrame, Memory]:
-    """Seconds for each kind of pass as ever more days are copied, and the full copy."""
+    """Return seconds for each kind of pass as ever more days are copied, and the full copy."""
     days, copy = subject.latest_days(memory), subject.scratch()
     rows: list[tuple[int, float, float, float]] = []
     copy.index()  # so that loading the libraries is not timed
@@ -34,7 +34,7 @@ def passes_as_it_grows(memory: Memory, steps: int = 5) -> tuple[pd.DataFrame, Me
 
 
 def questions_by_width(copy: Memory, words: list[str]) -> pd.DataFrame:
-    """Milliseconds for a first page, as the range grows back from the last day."""
+    """Return milliseconds for a first page, as the range grows back from the last day."""
     days = log_of(copy).days()
     last = date.fromisoformat(days[-1])
     span = (last - date.fromisoformat(days[0])).days + 1

@@ -57,7 +57,7 @@ def on_weekday(weekday: int, *, pick: str | None = None, trust: Trust = Trust.SU
 
 
 def weeks_beyond(weekday: int, weeks: int, *, pick: str) -> Moment:
-    """So many weeks after the next such weekday, or before the last."""
+    """Return the moment so many weeks after the next such weekday, or before the last."""
     return Moment(choice=Choice(weekday, pick, passed_over=weeks))
 
 
@@ -87,25 +87,25 @@ def nth(unit: str, first: int, last: int | None = None, weekday: int | None = No
 
 
 def outer(unit: str, count: int, *, at_end: bool) -> Moment:
-    """The first or the last `count` units of a period."""
+    """Return the first or the last `count` units of a period."""
     return nth(unit, -count, -1) if at_end else nth(unit, 1, count)
 
 
 def between(fewest: float, most: Moment) -> Moment:
-    """Makes "two or three days ago" from the two and "three days ago"."""
+    """Make "two or three days ago" from the two and "three days ago"."""
     offset = most.distance.offset
     return most.with_distance(offset=(offset - fewest) / 2, slack=abs(offset + fewest) / 2)
 
 
 def plus(count: float, unit: str, rest: Moment | None) -> Moment | None:
-    """Makes "two years and three months ago" from the two years and "three months ago"."""
+    """Make "two years and three months ago" from the two years and "three months ago"."""
     if rest is None:
         return None
     distance = rest.distance
     for sizes in (_IN_MONTHS, _IN_MINUTES):
         if unit in sizes and distance.unit in sizes and sizes[unit] > sizes[distance.unit]:
-            holds = sizes[unit] // sizes[distance.unit]
-            return rest.with_distance(offset=distance.offset - count * holds)
+            per_unit = sizes[unit] // sizes[distance.unit]
+            return rest.with_distance(offset=distance.offset - count * per_unit)
     if unit in _IN_MONTHS and distance.unit in ("week", "day"):
         months = round(count * _IN_MONTHS[unit])
         return rest.with_distance(months_before=distance.months_before + months)
@@ -113,7 +113,7 @@ def plus(count: float, unit: str, rest: Moment | None) -> Moment | None:
 
 
 def stretch(unit: str, count: float, *, starts: bool) -> Moment:
-    """A shift for so many units that start, or end, with a day."""
+    """Return a shift for so many units that start, or end, with a day."""
     moment = relative(unit, count if starts else -count, rolling=True)
     return moment.with_distance(inclusive=True)
 

@@ -26,12 +26,12 @@ _DAYS_IN = {"day": 1, "week": 7, "weekend": 7, "month": 30, "quarter": 91, "year
 
 
 def is_small_hours(now: datetime) -> bool:
-    """Whether the night that began yesterday is still going on."""
+    """Return whether the night that began yesterday is still going on."""
     return now.hour + 24 < DAYPARTS["night"][1]
 
 
 def evening_in_progress(now: datetime) -> datetime | None:
-    """When it began, if it is past midnight and the night is not over."""
+    """Return when it began, if it is past midnight and the night is not over."""
     if not is_small_hours(now):
         return None
     return midnight(now) - DAY + timedelta(hours=DAYPARTS["evening"][0])
@@ -56,7 +56,7 @@ class Calendar:
         return other
 
     def resolve(self, moment: Moment, *, forwards: bool = False) -> Period:
-        """What is left unsaid is the latest that has begun; `forwards`, the first not ended."""
+        """Return a moment's period: the latest begun, or `forwards` the first not ended."""
         moment = self.in_order(moment)
         if moment.distance.unit in _MINUTES_IN:
             return self._by_the_clock(moment)
@@ -120,7 +120,7 @@ class Calendar:
         return chosen
 
     def _candidates(self, moment: Moment) -> list[Period]:
-        """The whole days that the moment could mean, earliest first."""
+        """Return the whole days that the moment could mean, earliest first."""
         today = midnight(self.now)
         if moment.distance.unit and not _comes_once_a_year(moment):
             base = self._relative(moment)
@@ -203,7 +203,7 @@ class Calendar:
         return Period(start, add_months(start, months))
 
     def _by_the_clock(self, moment: Moment) -> Period:
-        """Elapsed time, which a change of the clocks does not stretch."""
+        # Elapsed time, which a change of the clocks does not stretch.
         unit = timedelta(minutes=_MINUTES_IN[moment.distance.unit or ""])
         point = self.now.astimezone(UTC) + unit * moment.distance.offset
         if moment.distance.rolling:
@@ -260,7 +260,7 @@ class Calendar:
         return timedelta(hours=hour, minutes=clock.minute)
 
     def shifted(self, period: Period, shift: Moment) -> Period:
-        """Resolves "two days before" a period, "the Friday after" it, or "the week of" it."""
+        """Resolve "two days before" a period, "the Friday after" it, or "the week of" it."""
         if not shift.distance.offset and shift.choice.weekday is None:
             day = midnight(period.opening)
             # The weekend of a Thursday or a Friday is the one to come.

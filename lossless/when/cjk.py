@@ -58,7 +58,7 @@ def part_of_day(name: str) -> Moment:
 def relative_rules(
     units: Mapping[str, str], *, ago: str, past: str, coming: str, within: str
 ) -> list[Rule]:
-    """Rules for "3 days ago", "the past 3 days" and the like, in a language's words."""
+    """Return rules for "3 days ago", "the past 3 days" and the like, in a language's words."""
     unit = any_of(units)
     amount = (
         rf"(?:(?P<least>\d\d?)[、~〜到至-])?(?P<count>\d{{1,3}}|半|十?[数數几幾])"
@@ -133,7 +133,7 @@ def _nth_week(match: re.Match[str]) -> Moment:
 
 
 def holiday_rule(names: Mapping[str, Holiday], *, as_a_time: str, as_a_subject: str) -> Rule:
-    """The two patterns say what may follow the name."""
+    """Return the rule for these holidays. The two patterns say what may follow a name."""
     holidays = {name: which for spellings, which in names.items() for name in spellings.split("|")}
     pattern = rf"(?<![关關][于於])({any_of(holidays)})(?:({as_a_time})|(?!{as_a_subject}))"
     return pattern, lambda m: holiday(holidays[m[1]], Trust.ALONE if m[2] is None else Trust.SURE)

@@ -12,7 +12,7 @@ _DAYS_IN = {"day": 1, "night": 1, "week": 7}
 
 
 def applied(phrases: list[Phrase], text: str, languages: Sequence[Language]) -> list[Phrase]:
-    """Reads "not Monday but Tuesday", and "not last week but the one before"."""
+    """Apply corrections: "not Monday but Tuesday", and "not last week but the one before"."""
     corrected = list(phrases)
     for language in (each for each in languages if each.ruled_out[0] != NEVER):
         opening, joint = language.ruled_out
@@ -32,7 +32,7 @@ def applied(phrases: list[Phrase], text: str, languages: Sequence[Language]) -> 
 
 
 def left_over(phrase: Phrase, text: str, languages: Sequence[Language]) -> tuple[int, int] | None:
-    """Where date-like words stand right beside the phrase, which may be only half understood."""
+    """Return the place of date-like words beside the phrase, which cast doubt on it."""
     for language in (each for each in languages if each.date_like != NEVER):
         words = f"(?P<words>{language.date_like})"
         found = _ending_at(phrase.start, f"{words}(?:{language.beside})", text)

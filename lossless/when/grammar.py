@@ -32,7 +32,7 @@ Group = TypeVar("Group", Date, Distance, Choice, Part, TimeOfDay)
 
 
 def _join_moments(one: Moment, other: Moment) -> Moment | None:
-    """None if they clash, or leave a gap between them."""
+    """Join two adjacent moments. Return None if they clash, or leave a gap between them."""
     if one.levels() & other.levels() or _say_the_same_kind_of_thing(one, other):
         return None
     both = Moment(
@@ -51,7 +51,7 @@ def _join_moments(one: Moment, other: Moment) -> Moment | None:
 
 
 def _overlaid(mine: Group, theirs: Group) -> Group:
-    """Each field from whichever of the two sets it."""
+    """Return each field from whichever of the two sets it."""
     blank = type(mine)()
     pairs = zip(mine._fields, mine, blank, strict=True)
     set_here: dict[str, Any] = {name: value for name, value, unset in pairs if value != unset}
@@ -91,7 +91,7 @@ def _is_coherent(moment: Moment) -> bool:
 
 
 def _leaves_no_doubt(moment: Moment) -> bool:
-    """Two doubtful words that fit together are sure."""
+    # Two doubtful words that fit together are sure.
     date, time = moment.date, moment.time
     # "Tue at 3", but "sat" and "sun" are words that a time may well follow.
     is_a_working_day = moment.choice.weekday in range(SATURDAY)
@@ -105,7 +105,7 @@ def _leaves_no_doubt(moment: Moment) -> bool:
 
 
 def find_phrases(text: Text, languages: Sequence[Language]) -> list[Phrase]:
-    """Every phrase that may speak of time. Positions are in `text`, which this rewrites."""
+    """Return every phrase that may speak of time. Positions are in `text`, which this rewrites."""
     languages = [language for language in languages if re.search(language.script, text.value)]
     for pattern in (_CODE, *(language.idioms for language in languages)):
         text.rewrite(pattern, lambda match: "·")
@@ -283,7 +283,7 @@ class _Parser:
         return max(options, key=lambda option: option.end - option.start, default=None)
 
     def _on_day(self, day: Phrase, hours: Phrase) -> Phrase | None:
-        """Makes one phrase of "yesterday" and "after 3pm", or "between 9 and 11"."""
+        """Make one phrase of "yesterday" and "after 3pm", or "between 9 and 11"."""
         if day.until or day.edge or day.shift or not (hours.until or hours.edge):
             return None
         if not self._fills("glue", day, hours):
@@ -308,7 +308,7 @@ def _is_inside_word(text: str, start: int, end: int) -> bool:
 
 
 def _without_overlaps(words: list[Phrase]) -> list[Phrase]:
-    """The earliest and then the longest reading of each stretch; a sure one beats a doubtful."""
+    """Keep one reading of each stretch: a sure one, then the earliest, then the longest."""
     kept: list[Phrase] = []
     for word in sorted(words, key=lambda word: (word.start, -word.end, -word.moment.trust)):
         if not kept or word.start >= kept[-1].end:
@@ -328,7 +328,7 @@ def _as_clock(hour: int) -> Moment:
 
 
 def _like(moment: Moment, other: Moment) -> Moment | None:
-    """A bare number as the same kind of thing as a span's other end."""
+    """Return a bare number as the same kind of thing as a span's other end."""
     if moment.part.portion and not moment.levels():
         return moment if other.date.month or other.distance.unit else None
     if moment.number is None or other.number is not None:

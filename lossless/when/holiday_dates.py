@@ -27,7 +27,7 @@ GOLDEN_WEEK = Fixed(4, 29, 7)
 
 
 def days_in(year: int, holiday: Holiday) -> tuple[date, int]:
-    """Its first day, and how many it has. Raises ValueError for a year that is not known."""
+    """Return its first day, and how many it has. Raises ValueError for a year that is not known."""
     if isinstance(holiday, Fixed):
         return date(year, holiday.month, holiday.first_day), holiday.days
     days = [day for day, name in _listed(holiday.country, year).items() if holiday.name in name]

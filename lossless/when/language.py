@@ -41,13 +41,13 @@ class Language(NamedTuple):
 
 
 def worth_trying(groups: Mapping[str, Sequence[Rule]], text: str) -> Iterator[Rule]:
-    for clues, rules in groups.items():
-        if any(map(text.__contains__, clues.split("|"))):
+    for keywords, rules in groups.items():
+        if any(map(text.__contains__, keywords.split("|"))):
             yield from rules
 
 
 def any_of(words: Iterable[str]) -> str:
-    """A pattern for any of these words, the longest first."""
+    """Return a pattern for any of these words, the longest first."""
     return "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
 
 

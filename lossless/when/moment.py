@@ -156,7 +156,10 @@ class Moment(NamedTuple):
         return self.time != TimeOfDay()
 
     def levels(self) -> Level:
-        """Which parts of a date it fixes. Two moments can join if they fix different ones."""
+        """Return which parts of a date it fixes.
+
+        Two moments can join if they fix different ones.
+        """
         if self.distance.rolling or any(self.anchor) or self.number is not None:
             return Level.ALL
         fixed = _FIXED_BY_UNIT.get(self.distance.unit, Level.ALL)

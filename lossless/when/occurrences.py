@@ -10,7 +10,7 @@ from lossless.when.tense import Tense
 
 
 def is_open(phrase: Phrase) -> bool:
-    """Whether it may lie behind or ahead."""
+    """Return whether it may lie behind or ahead."""
     moment, last = phrase.moment, phrase.until or phrase.moment
     if moment.distance.unit == "weekend":
         return not moment.distance.offset
@@ -20,7 +20,7 @@ def is_open(phrase: Phrase) -> bool:
 
 
 def occurrence(phrase: Phrase, calendar: Calendar, tense: Tense) -> Period:
-    """With no tense, a weekday is the one to come, and a date the nearest."""
+    """Return the time meant. With no tense, a weekday is the next, and a date the nearest."""
     if not is_open(phrase):
         return period_of(phrase, calendar)
     moment, now = phrase.moment, calendar.now

@@ -15,14 +15,14 @@ from lossless.when.moment import Clock, Moment, Phrase
 from lossless.when.periods import add_months, midnight
 
 _LONGEST_SPAN = 6
-_MOST_WORDS = 60
+_MAX_WORDS = 60
 # A Korean particle is written onto the word that it follows.
 _TOKEN = re.compile(r"[^\s\0,;?!¿¡()]+?(?=[에의는은]?(?:[\s\0,;?!¿¡()]|$))")
 
 
 @lru_cache(maxsize=16)
 def _vocabulary(language: str) -> tuple[frozenset[str], frozenset[str]]:
-    """Words that may stand in a date, and those of them that speak of time even alone."""
+    """Return words that may stand in a date, and those of them that speak of time even alone."""
     from dateparser.languages.loader import default_loader
 
     info = default_loader.get_locale(language).info
@@ -47,7 +47,7 @@ _NAMES = {
 
 
 def find_phrases(text: str, languages: list[str], calendar: Calendar) -> Iterator[Phrase]:
-    tokens = list(_TOKEN.finditer(text))[:_MOST_WORDS]
+    tokens = list(_TOKEN.finditer(text))[:_MAX_WORDS]
     for language in languages:
         known, telling = _vocabulary(language)
         fits = [set(re.findall(r"[^\W\d]+", token[0])) <= known for token in tokens]
@@ -111,7 +111,7 @@ def _parse(span: str, language: str, calendar: Calendar, *, named: bool) -> Mome
 
 
 def _says_ago(span: str, language: str) -> bool:
-    """dateparser takes a bare "3 days" for "3 days ago"."""
+    # dateparser takes a bare "3 days" for "3 days ago".
     from dateparser.conf import settings
     from dateparser.languages.loader import default_loader
 

@@ -36,7 +36,7 @@ def add_months(moment: datetime, months: int) -> datetime:
 
 
 def weekdays_before(day: datetime, count: int) -> datetime:
-    """Counts Monday to Friday only."""
+    """Count back so many days, Monday to Friday only."""
     while count > 0:
         day -= DAY
         if day.weekday() < SATURDAY:
@@ -49,7 +49,7 @@ def midnight(moment: datetime) -> datetime:
 
 
 def nth_of(period: Period, nth: Nth, weekday: int | None) -> Period:
-    """Raises ValueError if the period has no such part."""
+    """Return the nth part of a period. Raise ValueError if it has none."""
     start, end, _ = period
     if nth.unit == "weekend":
         first, last = (nth_of(period, Nth("week", n, n), SATURDAY) for n in nth[1:])
@@ -84,7 +84,7 @@ def weekday_in(start: datetime, weekday: int) -> Period:
 
 
 def today_in(period: Period, today: datetime, *, roughly: bool) -> Period:
-    """The day that has today's place in another week, month or year."""
+    """Return the day that has today's place in another week, month or year."""
     start, end, _ = period
     days = (end - start).days
     if days < 28:
@@ -96,7 +96,7 @@ def today_in(period: Period, today: datetime, *, roughly: bool) -> Period:
 
 
 def rest_of(period: Period, today: datetime) -> Period:
-    """All of it, unless it is going on."""
+    """Return what is left of a period that is going on, or else all of it."""
     return Period(today, period.end) if period.start < today < period.end else period
 
 

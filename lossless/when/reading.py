@@ -73,12 +73,12 @@ class Reading(NamedTuple):
 
     @property
     def is_tentative(self) -> bool:
-        """Such a reading counts only if the question asks nothing else."""
+        """Whether it counts only if the question asks nothing else."""
         return self.parsed.moment.trust < Trust.SURE
 
     @property
     def has_soft_edges(self) -> bool:
-        """Where a morning ends, or "around three", is our convention and not the person's word."""
+        """Whether its ends are our convention, as for a morning or "around three"."""
         moment = self.parsed.moment
         return bool(moment.time.daypart or moment.time.clock) and not (
             self.parsed.until or self.parsed.edge
@@ -107,7 +107,7 @@ def read_time(
     week_start: int = 0,
     day_first: bool = False,
 ) -> Reading | None:
-    """`now` is in the person's zone."""
+    """Return the time that a text speaks of, or None. `now` is in the person's zone."""
     if " in " in question:
         question = re.sub(_PLANS_AFTER_A_WHILE, r"\1 \2 from now", question)
     text = Text(question)
@@ -169,7 +169,7 @@ def read_time(
 
 
 def _until_a_deadline(reading: Reading, calendar: Calendar) -> Reading | None:
-    """Reads "what's due by Friday?" as from now until then. None if that has passed."""
+    """Read "what's due by Friday?" as from now until then. Return None if that has passed."""
     phrase = reading.parsed._replace(edge=None)
     deadline = occurrence(phrase, calendar, Tense.UNKNOWN)
     end = deadline.opening if reading.parsed.edge == "before" else deadline.closing
@@ -190,7 +190,7 @@ def _next_time(
 
 
 def of_a_session(question: str, number: int) -> Reading:
-    """For a question that means the first (1) or latest (-1) conversation without naming it."""
+    """Return the reading for the first (1) or the latest (-1) conversation."""
     return Reading(question.strip(" ?？"), "", Phrase(0, 0, sessions(number)))
 
 

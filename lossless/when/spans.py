@@ -17,7 +17,7 @@ _EDGE_AT_AN_END: dict[tuple[str | None, str | None], str] = {
     ("before", "late"): "until",
     ("after", "early"): "since",
 }
-_MOST_BETWEEN = timedelta(days=3)
+_MAX_BETWEEN = timedelta(days=3)
 
 
 def period_of(phrase: Phrase, calendar: Calendar) -> Period:
@@ -53,7 +53,7 @@ def with_edge(period: Period, edge: str | None, now: datetime) -> Period:
 
 
 def _is_dated(moment: Moment) -> bool:
-    """Whether it says where it lies, and needs no help from the span's other end."""
+    """Return whether it says where it lies, and needs no help from the span's other end."""
     return bool(moment.date.year or moment.distance.unit or moment.choice.pick)
 
 
@@ -105,7 +105,7 @@ def _either_half_of_day(moment: Moment) -> list[Moment]:
 
 
 def _share_half_of_day(first: Moment, last: Moment) -> tuple[Moment, Moment]:
-    """In "9 to 11am" the 9 is in the morning, and in "11 to 1pm" so is the 11."""
+    # In "9 to 11am" the 9 is in the morning, and in "11 to 1pm" so is the 11.
     one, other = first.time.clock, last.time.clock
     if not (one and other):
         return first, last
@@ -144,9 +144,9 @@ def _are_plain(left: Phrase, right: Phrase) -> bool:
 
 
 def _as_a_span(left: Phrase, right: Phrase, calendar: Calendar) -> Phrase | None:
-    """In whichever order makes it short. None if much lies between the two."""
+    """Return the shorter span between the two, or None if much lies between them."""
     lengths = _length(left, calendar), _length(right, calendar)
-    shortest, longest = max(lengths), sum(lengths, _MOST_BETWEEN)
+    shortest, longest = max(lengths), sum(lengths, _MAX_BETWEEN)
     trust = max(left.moment.trust, right.moment.trust)
     for first, last in ((left.moment, right.moment), (right.moment, left.until or left.moment)):
         span = Phrase(left.start, right.end, first.with_trust(trust), until=last)
@@ -163,5 +163,5 @@ def _length(phrase: Phrase, calendar: Calendar) -> timedelta:
 
 
 def _for_a_trial(calendar: Calendar) -> Calendar:
-    """With doubts of its own, which reach no note."""
+    """Return a calendar with doubts of its own, which reach no note."""
     return Calendar(calendar.now, calendar.week_start, calendar.day_first)

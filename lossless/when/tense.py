@@ -39,13 +39,13 @@ _OF_THE_PAST = (
 
 
 def asks_what_is_to_come(question: str) -> bool:
-    """Such as "am I free on Friday?", and not "what was due on Friday?"."""
+    """Return whether it is like "am I free on Friday?", and not "what was due on Friday?"."""
     lowered = question.lower().replace("’", "'")
     return bool(re.search(_OF_AN_AGENDA, lowered)) and not re.search(_OF_THE_PAST, lowered)
 
 
 def around(text: str, start: int, end: int) -> Tense:
-    """For the phrase that stands there. The cue that is nearest to it decides."""
+    """Return the tense around a phrase. The cue that is nearest to it decides."""
     before = re.split(_SENTENCE_ENDS, text[max(start - _REACH, 0) : start])[-1]
     after = re.split(_SENTENCE_ENDS, text[end : end + _REACH])[0]
     if not text[start:end].isascii():

@@ -42,7 +42,7 @@ def load(names: Iterable[str] = _FORMATS) -> Iterator[Format]:
 
 @cache
 def copying_history() -> frozenset[str]:
-    """The names of the formats whose forks copy history."""
+    """Return the names of the formats whose forks copy history."""
     return frozenset(known.name for known in load() if known.copies_history)
 
 
@@ -51,7 +51,7 @@ def layouts() -> list[Layout]:
 
 
 def for_notes() -> Format:
-    """Never detected: any text would pass for a note, so the person has to ask for it."""
+    """Return the format for notes. It is never detected, since any text would pass for one."""
     return next(load(["notes"]))
 
 
@@ -63,7 +63,7 @@ def detect(source: Source, among: Iterable[str] | None = None) -> Format | None:
 
 
 def _all() -> Iterator[Format]:
-    """The loosest comes last."""
+    # The loosest comes last.
     yield from load()
     yield from import_module(f"{__name__}.plugins").load()
     yield from load(["generic"])

@@ -15,7 +15,7 @@ from lossless.importers.protocol import Format, Layout, always
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
 from lossless.importers.timestamps import TimeReader
-from lossless.lll.events import Event
+from lossless.lll.events import MarkerEvent
 from lossless.lll.markers import Markers
 from lossless.record import exact_bytes
 
@@ -29,19 +29,19 @@ def _settings(folder: Path) -> dict[str, Any]:
     return {}
 
 
-def _holds_data(folder: Path) -> bool:
+def _contains_data(folder: Path) -> bool:
     return any(folder.glob("main/????-??-??.jsonl")) or (folder / "topics.jsonl").is_file()
 
 
 def _data_folder(folder: Path) -> Path:
-    if _holds_data(folder) or not (folder / "config.json").is_file():
+    if _contains_data(folder) or not (folder / "config.json").is_file():
         return folder
     return Path(_settings(folder).get("data_dir", folder))
 
 
 def _files(folder: Path) -> list[tuple[Path, Format]] | None:
     data = _data_folder(folder)
-    if not _holds_data(data):
+    if not _contains_data(data):
         return None
     known = Format("aru-labs", "aru-labs/lossless-memory", always, partial(_read, folder))
     patterns = ("main/[!._]*.jsonl", "corpus/[!._]*/[!._]*.jsonl", "topics.jsonl")
@@ -76,9 +76,9 @@ def _read_topics(source: Source, path: Path, zone: tzinfo, sink: Sink) -> None:
             entry = line.parse()
             ts, topic = times.read(entry["ts"]), entry["topic"].strip()
             marker = sha256(exact_bytes(f"{entry['ts']}{topic}")).hexdigest()[:16]
-            events.append(Event(ts, marker, "add", topic, "normal"))
+            events.append(MarkerEvent(ts, marker, "add", topic, "normal"))
             if done := next((d for d in finished if d.get("match") and d["match"] in topic), None):
-                events.append(Event(max(ts, times.read(done["ts"])), marker, "done"))
+                events.append(MarkerEvent(max(ts, times.read(done["ts"])), marker, "done"))
     sink.note(f"{Markers(sink.log.home).merge(events)} marker events added.")
 
 

@@ -143,13 +143,13 @@ class _Message(NamedTuple):
         self._add(Piece("assistant", "text", _report_in(metadata)), Earlier(part_of=tuple(stored)))
 
     def _as_a_result(self, metadata: dict[str, Any]) -> str | None:
-        """A tool's message answers its parent. Returns the label for its records."""
+        """Link a tool's message to its parent as a result, and return the label for its records."""
         status = str((metadata.get("aggregate_result") or {}).get("status", ""))
         failed = {"success": False}.get(status, True if status.startswith("failed") else None)
         return self.sink.tools.result(self.parent, "", failed=failed).label
 
     def _add(self, piece: Piece, earlier: Earlier | None = None) -> Record:
-        """Returns the record under its stated time, as format 1 stored it."""
+        """Add a record, and return it under its stated time, as format 1 stored it."""
         model = self.model if piece.role == "assistant" else None
         record = self.sink.record(
             self.stated_ts, *piece[:3], self.session, actor=piece.actor, model=model
@@ -178,7 +178,7 @@ class _Message(NamedTuple):
 
 
 def _report_in(metadata: dict[str, Any]) -> str:
-    """Deep research shows its report in a widget, whose state is JSON inside a string."""
+    # Deep research shows its report in a widget, whose state is JSON inside a string.
     with suppress(ValueError, LookupError, TypeError):
         state = metadata["chatgpt_sdk"]["widget_state"]
         report = (json.loads(state) if isinstance(state, str) else state)["report_message"]

@@ -18,12 +18,12 @@ _ROLES |= dict.fromkeys(("assistant", "model", "gemini", "ai", "bot", "claude"),
 
 
 def role_of(name: Any) -> str:
-    """Under any of the names that the tools give it."""
+    """Return the role that any of the tools' names for one stands for."""
     return _ROLES.get(normalize("NFKC", str(name)).strip(" .:").lower(), "system")
 
 
 def oversized_output(file: Path, sink: Sink) -> str:
-    """The text for a tool's output that lies in a file of its own."""
+    """Return the text for a tool's output that lies in a file of its own."""
     with file.open("rb") as stream:
         content = stream.read(limits.LINE_BYTES + 1)
     if len(content) > limits.LINE_BYTES:
@@ -38,7 +38,7 @@ def raw_json(value: Any) -> str:
 
 
 def blocks_of(content: Any) -> list[dict[str, Any]]:
-    """A message's content as a list of blocks, even if it is one block or a string."""
+    """Return a message's content as a list of blocks, even if it is one block or a string."""
     blocks = content if isinstance(content, list) else [] if content is None else [content]
     blocks = [{"text": each} if isinstance(each, str) else each for each in blocks]
     return [{"type": "text"} | each if "text" in each else each for each in blocks]
@@ -49,7 +49,7 @@ def text_blocks(content: Any) -> str:
 
 
 def anthropic_block(block: Any, sink: Sink) -> str:
-    """The text of a content block, or of a list of them, with binary parts moved to blobs."""
+    """Return the text of one content block or several, moving binary parts to blobs."""
     if isinstance(block, list):
         return "\n".join(anthropic_block(part, sink) for part in block)
     if not isinstance(block, dict):
@@ -91,7 +91,7 @@ def without_binary(value: Any, sink: Sink) -> Any:
 def kept_whole(value: Any, sink: Sink) -> Piece:
     """Return the piece for something of an unknown kind: its JSON, unless it holds pictures."""
     text = raw_json(value)
-    may_hold_binary = ";base64," in text or "mime" in text
-    if may_hold_binary and (lighter := without_binary(value, sink)) != value:
+    may_contain_binary = ";base64," in text or "mime" in text
+    if may_contain_binary and (lighter := without_binary(value, sink)) != value:
         return Piece("system", "meta", plain(lighter), former_text=text)
     return Piece("system", "meta", text)

@@ -52,7 +52,7 @@ Row = tuple[int, Callable[[], bytes], Callable[[], dict[str, Any]]]
 
 @lru_cache(maxsize=64)
 def _columns(keys: tuple[str, ...]) -> dict[str, str]:
-    """Which key holds each field."""
+    """Return which key holds each field."""
     named = {
         re.sub(r"[\W_]|\(.*\)", "", normalize("NFKC", key)).lower(): key for key in reversed(keys)
     }
@@ -70,7 +70,7 @@ def _is_turn(entry: dict[str, Any]) -> bool:
 
 
 def _csv_header(source: Source) -> tuple[int, str] | None:
-    """The header's line number and delimiter. A title may stand above it."""
+    """Return the header's line number and delimiter. A title may stand above it."""
     lines = enumerate(re.split(r"\r\n|\r|\n", source.head, maxsplit=200)[:200], 1)
     for number, line in islice(((number, line) for number, line in lines if line), 12):
         for delimiter in ",\t;|" if "{" not in line else "":
@@ -81,7 +81,7 @@ def _csv_header(source: Source) -> tuple[int, str] | None:
 
 
 def recognises(source: Source) -> bool:
-    if json_stream.holds_document(source):
+    if json_stream.is_document(source):
         return json_stream.starts_with(source, _is_turn)
     if source.first_objects:
         return any(map(_is_turn, source.first_objects))
@@ -89,7 +89,10 @@ def recognises(source: Source) -> bool:
 
 
 def is_complete(source: Source) -> bool:
-    """Whether an early row has all three fields. Folders hold other data with two of them."""
+    """Return whether an early row has all three fields.
+
+    Folders hold other data with two of them.
+    """
     for _, _, parse in islice(_rows(source), 40):
         with suppress(ValueError):
             return bool(_fields(parse()))
@@ -97,7 +100,7 @@ def is_complete(source: Source) -> bool:
 
 
 def _rows(source: Source) -> Iterator[Row]:
-    if json_stream.holds_document(source):
+    if json_stream.is_document(source):
         for element in json_stream.elements(source, _is_turn):
             yield element.line, partial(raw_bytes, element.text), element.parse
     elif not source.first_objects and (header := _csv_header(source)):
@@ -267,7 +270,7 @@ def add_turn(entry: dict[str, Any], sink: Sink, times: TimeReader) -> Record:
 def read(source: Source, sink: Sink) -> None:
     config = sink.config
     times = sink.times(cache(lambda: config.date_order or _date_order_shown(source)))
-    is_array = json_stream.holds_document(source)
+    is_array = json_stream.is_document(source)
     for number, raw, parse in _rows(source):
         if source.may_grow and not is_array and not raw().endswith((b"\n", b"\r", b"}")):
             sink.wait()  # a row that is cut short would read as a whole one

@@ -87,7 +87,7 @@ class _Reader:
             yield self._sink.tools.call(call.get("tool_call_id"), call["name"], arguments)
 
     def _turn_pieces(self, turn: Row) -> Iterator[Piece]:
-        """The answer, and the input since the answer before it. Messages are shared by threads."""
+        """Yield the answer, and the input since the one before. Messages are shared by threads."""
         parent, chain = turn["parent_message_hash"], {}
         at, is_input = turn["tip_message_hash"], False
         while at and at not in chain:

@@ -31,7 +31,7 @@ def read(source: Source, sink: Sink) -> None:
 
 
 def _written(source: Source, text: str, sink: Sink) -> str:
-    """The date in the front matter, else in the name, else when the file last changed."""
+    """Return the date in the front matter, else in the name, else when the file last changed."""
     front_matter = text[3:2000].partition("\n---")[0] if text.startswith("---") else ""
     stated = re.search(r"(?m)^(?:date|created): *[\"']?([^\"'\r\n]+)", front_matter)
     named = re.search(r"(\d{4}-\d\d-\d\d)", Path(source.name).name)

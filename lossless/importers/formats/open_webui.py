@@ -170,7 +170,7 @@ def _of_an_item(item: dict[str, Any], sink: Sink) -> Iterator[Piece]:
 
 
 def _count_tokens(message: dict[str, Any], ts: str, session: str, sink: Sink) -> None:
-    """The counts have the names that the model's own server gave them."""
+    # The counts have the names that the model's own server gave them.
     usage = message.get("usage") or message.get("info")
     if isinstance(usage, dict):
         read = (

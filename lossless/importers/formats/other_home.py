@@ -17,7 +17,7 @@ from lossless.lll.events import parse_event
 from lossless.lll.markers import Markers
 from lossless.log import blobs, companions, copies
 from lossless.log.admission import Candidate
-from lossless.log.companions import Place
+from lossless.log.companions import Position
 from lossless.log.days import Log
 from lossless.log.origins import Origins
 from lossless.log.rejected import CAUSES_FILE, INPUT_FILE
@@ -26,7 +26,7 @@ from lossless.record import SESSION_FACTS_ON_LINE, Record, is_default_session, m
 
 
 def _files(path: Path) -> list[tuple[Path, Format]] | None:
-    """The parts of a home, or those at or under a path inside one."""
+    """Return the parts of a home, or those at or under a path inside one."""
     for root in (path, *path.parents[:3]):
         if (root / FORMAT_FILE).is_file():
             parts = _OtherHome(Home(root)).parts()
@@ -73,7 +73,7 @@ class _OtherHome:
         """What is stated of each session, which may be on another day than its lines."""
         stated: dict[str, list[Record]] = {}
         for path in self._day_files:
-            for record in _records_holding(SESSION_FACTS_ON_LINE, path):
+            for record in _records_containing(SESSION_FACTS_ON_LINE, path):
                 if record.is_session_facts:
                     stated.setdefault(record.session, []).append(record)
         return {
@@ -82,10 +82,10 @@ class _OtherHome:
         }
 
     def _read_records(self, source: Source, sink: Sink) -> None:
-        """A companion names its line by a place, which is worked out anew for this home."""
+        # A companion names its line by a place, which is worked out anew for this home.
         assert source.path
-        stated = companions.stated_by(_records_holding(b"about_record", source.path))
-        labels: dict[Place, list[str]] = {}
+        stated = companions.stated_by(_records_containing(b"about_record", source.path))
+        labels: dict[Position, list[str]] = {}
         for number, (place, about) in enumerate(stated):
             label, results = f"about {number}", f"results {number}"
             labels.setdefault(place, []).append(label)
@@ -100,14 +100,14 @@ class _OtherHome:
             with sink.reading(line.number, partial(bytes, line.raw)):
                 record = Record.from_line(line.raw)
                 if not record.is_companion:
-                    place = Place(record.ts, record.session, ahead[record.ts, record.session])
+                    place = Position(record.ts, record.session, ahead[record.ts, record.session])
                     ahead[record.ts, record.session] += 1
                     self._offer(record, labels.pop(place, []), sink)
                 elif companions.read_tally(record.text):
                     sink.statements.about_session(record)
         # What is left are results that came after midnight.
         for place, its_labels in labels.items():
-            records = dict(self._log.records(place.ts[:10], holding=place.ts.encode()))
+            records = dict(self._log.records(place.ts[:10], containing=place.ts.encode()))
             if found := companions.ids_by_place(records).get(place):
                 self._offer(records[found], its_labels, sink)
 
@@ -137,22 +137,22 @@ class _OtherHome:
     def _merge_origins(self, source: Source, sink: Sink) -> None:
         theirs = Origins(self._home)
         for file, sessions in theirs.sessions_by_file.items():
-            held = [session for session in sessions if sink.history.has_text(session)]
+            existing = [session for session in sessions if sink.history.has_text(session)]
             with sink.log.lock():
-                sink.origins.note_sessions(file, held)
+                sink.origins.note_sessions(file, existing)
         with sink.log.lock():
             for zone in sorted(theirs.zones):
                 sink.origins.note_zone(zone)
 
     def _merge_rejected(self, source: Source, sink: Sink) -> None:
-        """Input and causes only make sense together, so any of their files brings in all."""
+        # Input and causes only make sense together, so any of their files brings in all.
         if not self._rejected_is_merged:
             with sink.log.lock():
                 sink.log.rejected.merge(self._rejected_files)
             self._rejected_is_merged = True
 
 
-def _records_holding(needle: bytes, path: Path) -> Iterator[Record]:
+def _records_containing(needle: bytes, path: Path) -> Iterator[Record]:
     with path.open("rb") as file:
         for line in file:
             if needle in line:
@@ -172,13 +172,13 @@ def _merge_markers(source: Source, sink: Sink) -> None:
 
 
 def _restore_blob(source: Source, sink: Sink) -> None:
-    """A copy of a blob is kept under its true name, if a record still refers to that."""
+    # A copy of a blob is kept under its true name, if a record still refers to that.
     assert source.path
     log, content = sink.log, source.path.read_bytes()
     digest = blobs.name_for(content, "").partition(".")[0]
     with log.lock():
         for day in log.days():
-            for _, record in log.records(day, holding=digest.encode()):
+            for _, record in log.records(day, containing=digest.encode()):
                 for name in blobs.named_by(record):
                     if name.startswith(digest):
                         blobs.store(log.home, name, content)

@@ -112,7 +112,7 @@ class Reader:
         )
 
     def finish(self, *, is_over: bool) -> None:
-        """Nothing is held back."""
+        """Do nothing, since no line is buffered."""
 
     def state(self) -> dict[str, Any]:
         return self._state

@@ -98,7 +98,7 @@ class Reader:
                 self._out.unknown({"type": subtype or entry["type"]} | (payload or entry))
 
     def finish(self, *, is_over: bool) -> None:
-        """Nothing is held back."""
+        """Do nothing, since no line is buffered."""
 
     def state(self) -> dict[str, Any]:
         return self._state

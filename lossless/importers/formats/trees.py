@@ -99,7 +99,7 @@ class Branches:
         self._is_reading_branches = False
 
     def defers(self, created: Any, first_ts: str, read: Callable[[], None]) -> bool:
-        """Whether the conversation is a branch, which `finish` will then `read`."""
+        """Return whether the conversation is a branch, which `finish` will then `read`."""
         if self._is_reading_branches or not created:
             return False
         is_a_branch = parse_ts(tool_ts(created)) - parse_ts(first_ts) > _COPIED_AGE
@@ -108,7 +108,7 @@ class Branches:
         return is_a_branch
 
     def is_copy(self, key: Any, time: Any, content: Any) -> bool:
-        """Whether an earlier conversation of the export had this message."""
+        """Return whether an earlier conversation of the export had this message."""
         said = f"{time} {content}"
         has_its_id, has_its_words = map(self._sink.is_repeat, (f"{key} {said}", said))
         return bool(time) and (has_its_id or (has_its_words and self._is_reading_branches))

@@ -19,28 +19,28 @@ _EDITOR_CONTEXT = r"(?s)\s*# .*?\n## My request(?: for [\w ]{1,30})?:[ \t]*\r?\n
 _OPENING = rf"\s*<({_PROGRAMS_TAGS})(?: [^<>]*)?>"
 
 
-class Part(NamedTuple):
+class Segment(NamedTuple):
     kind: str  # "text" is the person's, and any other type is a program's
     text: str
 
 
-def split(text: str) -> list[Part]:
+def split(text: str) -> list[Segment]:
     parts = []
     for part in _without_elements(text):
         # Codex's editor extension writes its context as Markdown.
         is_likely = part.kind == "text" and "\n## My request" in part.text
         context = re.match(_EDITOR_CONTEXT, part.text) if is_likely else None
         if context:
-            parts += [Part("meta", context[0]), Part("text", part.text[context.end() :])]
+            parts += [Segment("meta", context[0]), Segment("text", part.text[context.end() :])]
         else:
             parts.append(part)
     return parts
 
 
-def _without_elements(text: str) -> list[Part]:
-    """Only whole elements at the start, or on lines of their own at the end, are a program's."""
+def _without_elements(text: str) -> list[Segment]:
+    # Only whole elements at the start, or on lines of their own at the end, are a program's.
     if "</" not in text:
-        return [Part("text", text)]
+        return [Segment("text", text)]
     start = 0
     while True:
         opening = re.compile(_OPENING).match(text, start)
@@ -49,11 +49,15 @@ def _without_elements(text: str) -> list[Part]:
             break
         start = closing + len(f"</{opening[1]}>")
     if start and not text[start:].strip():
-        return [Part("meta", text)]
+        return [Segment("meta", text)]
     if start:
         start = len(text) - len(text[start:].lstrip("\r\n"))
     end = _before_closing_elements(text, start)
-    parts = Part("meta", text[:start]), Part("text", text[start:end]), Part("meta", text[end:])
+    parts = (
+        Segment("meta", text[:start]),
+        Segment("text", text[start:end]),
+        Segment("meta", text[end:]),
+    )
     return [part for part in parts if part.text]
 
 

@@ -5,10 +5,10 @@ from typing import Any, Protocol
 
 class Encoder(Protocol):
     device: str
-    most_tokens: int  # what follows them is silently dropped
+    max_tokens: int  # what follows them is silently dropped
 
     def encode(self, texts: list[str]) -> Any:
-        """A vector for each text, as rows of numbers."""
+        """Return a vector for each text, as rows of numbers."""
 
     def token_offsets(self, text: str) -> list[tuple[int, int]]:
-        """Where each token begins and ends."""
+        """Return where each token begins and ends."""

@@ -23,7 +23,7 @@ class OnnxEncoder:
     def __init__(self, folder: Path) -> None:
         from tokenizers import Tokenizer
 
-        self.most_tokens = int(json.loads((folder / FACTS).read_bytes())["most_tokens"])
+        self.max_tokens = int(json.loads((folder / FACTS).read_bytes())["most_tokens"])
         with ThreadPoolExecutor(1) as beside:
             session = beside.submit(_open_session, folder / GRAPH)
             self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
@@ -42,8 +42,8 @@ class OnnxEncoder:
 
     def _vector(self, text: str) -> Any:
         ids = self._tokenizer.encode(text.strip()).ids
-        if len(ids) > self.most_tokens:
-            ids = [*ids[: self.most_tokens - 1], ids[-1]]  # the last marks the end
+        if len(ids) > self.max_tokens:
+            ids = [*ids[: self.max_tokens - 1], ids[-1]]  # the last marks the end
         return self._session.run(None, {"ids": [ids]})[0][0]
 
 

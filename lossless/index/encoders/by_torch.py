@@ -30,7 +30,7 @@ def has_a_gpu() -> bool:
 
 
 def open_transformer(name: str, *, download: bool) -> Any:
-    """A model that is on disk is opened without the network."""
+    """Open a model. One that is on disk is opened without the network."""
     on_disk = is_downloaded(name)
     if not (on_disk or download):
         raise NoModel(f"The model {name} is not downloaded; `lossless embed` does that.")
@@ -58,8 +58,8 @@ def _open(name: str, *, local_files_only: bool) -> Any:
         ) from error
 
 
-def most_tokens(transformer: Any) -> int:
-    """For one window of a text. It is capped, since attention costs the square of its length."""
+def max_tokens(transformer: Any) -> int:
+    """Return the tokens in one window. It is capped, since attention costs their square."""
     return int(min(transformer.max_seq_length or 256, 512))
 
 
@@ -68,7 +68,7 @@ class TorchEncoder:
         self._transformer = open_transformer(name, download=download)
         self._in_use = threading.Lock()  # its tokenizer is not safe to share
         self.device = str(self._transformer.device)
-        self.most_tokens = most_tokens(self._transformer)
+        self.max_tokens = max_tokens(self._transformer)
 
     def encode(self, texts: list[str]) -> Any:
         with self._in_use:

@@ -19,7 +19,7 @@ from lossless.files import locked
 from lossless.index.encoders import by_onnx, by_torch
 
 _WILL_NOT_EXPORT = 3
-_LEAST_COSINE = 0.95
+_MIN_COSINE = 0.95
 # Of other lengths than the traced example, since a trace can take a length for a constant.
 _CHECKS = ["Yes", "The Kiln's budget is 4,700. " * 12, "明日は歯医者に行く。", "我的猫生病了。"]
 
@@ -36,7 +36,7 @@ def is_made(folder: Path) -> bool:
 
 
 def is_worth_trying(folder: Path) -> bool:
-    """A model that would not export is tried again when the libraries have changed."""
+    """Return whether to export the model. A failure is retried once the libraries change."""
     if is_made(folder) or not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
         return False
     with suppress(OSError, ValueError):
@@ -45,7 +45,7 @@ def is_worth_trying(folder: Path) -> bool:
 
 
 def make(name: str, folder: Path) -> None:
-    """If it fails, there is no copy, and torch goes on running the model."""
+    """Export the model. If that fails, torch goes on running it."""
     partial = folder.with_suffix(".partial")
     with suppress(OSError, Busy):
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -93,15 +93,15 @@ def _export(name: str, folder: Path) -> None:
     quantize_dynamic(traced, folder / by_onnx.GRAPH, **options)
     shutil.rmtree(traced.parent)
     transformer.tokenizer.backend_tokenizer.save(str(folder / by_onnx.TOKENIZER), pretty=False)
-    facts = {"model": name, "most_tokens": by_torch.most_tokens(transformer)}
+    facts = {"model": name, "most_tokens": by_torch.max_tokens(transformer)}
     (folder / by_onnx.FACTS).write_text(json.dumps(facts))
     for found, wanted in zip(by_onnx.OnnxEncoder(folder).encode(_CHECKS), expected, strict=True):
-        if not found @ wanted >= _LEAST_COSINE * (found @ found) ** 0.5:
+        if not found @ wanted >= _MIN_COSINE * (found @ found) ** 0.5:
             raise ValueError("The copy gives other vectors than the model.")
 
 
 def _trace(transformer: Any, path: Path) -> None:
-    """From one text's tokens to its vector, with whatever pooling the model has."""
+    """Export the path from one text's tokens to its vector, with the model's own pooling."""
     import torch
 
     class Whole(torch.nn.Module):  # type: ignore[misc]

@@ -16,7 +16,7 @@ _END = r"(?![a-z\d_/\\(]|\.[a-z])"
 
 
 def _until_if_in_a_span(match: re.Match[str]) -> str:
-    """Makes "between June 3 and now" an open end."""
+    """Make "between June 3 and now" an open end."""
     before = match.string[max(match.start() - 60, 0) : match.start()]
     return "until" if re.search(r"\bbetween (?!.* and )", before) else match[0]
 
@@ -32,9 +32,9 @@ LANGUAGE = Language(
     ),
     words=WORDS,
     rules={
-        clues: [(f"{_START}(?:{p}){_END}", build) for p, build in rules]
+        keywords: [(f"{_START}(?:{p}){_END}", build) for p, build in rules]
         for module in (distances, dates, holidays, clock, conversations)
-        for clues, rules in module.RULES.items()
+        for keywords, rules in module.RULES.items()
     },
     glue=r"(?:'s|\.)?,? (?:(?:on|at|in|of|around) )?(?:the )?|[,-]",
     cue=r"\b(?:(?:back )?in|on|during|throughout|around|from|as of|dated) ",

@@ -47,7 +47,7 @@ def _ordinal_part(match: re.Match[str]) -> Moment:
 
 
 def _counted_back(name: str, count: int) -> Moment:
-    """Such as "two Fridays ago" or "the summer before last"."""
+    """Read "two Fridays ago" or "the summer before last"."""
     moment = Moment(choice=Choice(pick="last", passed_over=max(count - 1, 0)))
     if name[:3] in WEEKDAYS:
         return moment.with_choice(weekday=WEEKDAYS[name[:3]])
@@ -55,7 +55,7 @@ def _counted_back(name: str, count: int) -> Moment:
 
 
 def _weeks_from_a_weekday(match: re.Match[str]) -> Moment:
-    """Such as "a week from Friday", "a week on Friday" or "two weeks last Friday"."""
+    """Read "a week from Friday", "a week on Friday" or "two weeks last Friday"."""
     count, unit, link, name = match.groups()
     weeks = int(count_in(count)[0]) * (2 if unit == "fortnight" else 1)
     return weeks_beyond(WEEKDAYS[name[:3]], weeks, pick="last" if link == "last" else "next")

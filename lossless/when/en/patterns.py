@@ -37,7 +37,7 @@ ENDS_CLAUSE = r"(?= ?(?:$|[?.,!;]))"
 
 
 def count_in(text: str) -> tuple[float, int]:
-    """The number that a match of COUNT stands for, and how far off it may be."""
+    """Return the number that a match of COUNT stands for, and how far off it may be."""
     if text[0].isdigit():
         return float(text), 0
     return (0.5, 0) if "half" in text else VAGUE[text.removesuffix(" of").split()[-1]]

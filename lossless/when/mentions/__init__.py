@@ -18,7 +18,7 @@ from lossless.when.reading import vocabularies
 from lossless.when.tense import Tense
 from lossless.when.text import Text
 
-MOST_IN_A_LINE = 16
+MAX_IN_A_LINE = 16
 
 
 class Mention(NamedTuple):
@@ -71,10 +71,10 @@ class Finder:
                 span = self._resolve(snippet.text, number, direction, self._seen_from(each, ts))
                 if span:
                     found.append(Mention(prose[start:end], *span))
-        return list(dict.fromkeys(found))[:MOST_IN_A_LINE] if found else []
+        return list(dict.fromkeys(found))[:MAX_IN_A_LINE] if found else []
 
     def _seen_from(self, found: _Found, ts: str) -> datetime:
-        """For most phrases only the day matters, which lets a day's lines share their results."""
+        # For most phrases only the day matters, which lets a day's lines share their results.
         now = datetime.fromisoformat(ts).astimezone(self._settings.zone)
         distance = found.phrase.moment.distance
         if distance.rolling or distance.unit in ("minute", "hour"):
@@ -116,7 +116,7 @@ class Finder:
 
 
 def _names_a_day(phrase: Phrase) -> bool:
-    """Not "recently", "at five", "in summer" or "last time", which leave their day unsaid."""
+    # Not "recently", "at five", "in summer" or "last time", which leave their day unsaid.
     moment = phrase.moment
     if any(moment.anchor) or moment.distance.or_earlier:
         return False
@@ -130,7 +130,7 @@ def _names_a_day(phrase: Phrase) -> bool:
 
 
 def _may_be_an_appointment(moment: Moment) -> bool:
-    """Doubtful words that count if the sentence has a tense: 23号, 周末, "the end of the month"."""
+    # Doubtful words that count if the sentence has a tense: 23号, 周末, "the end of the month".
     is_a_day_of_the_month = bool(moment.date.day) and not moment.date.month
     is_part_of_this = bool(moment.part.portion) and moment.distance.unit in ("week", "month")
     return (

@@ -33,7 +33,7 @@ _BEFORE_YESTERDAY = r"\b(?:like|as if)(?: it (?:was|were))?(?: just| only)? $"
 
 
 def is_one(prose: str, start: int, end: int, phrase: Phrase) -> bool:
-    """For the phrase that stands there."""
+    """Return whether the phrase at this place only looks like a time."""
     before, after = prose[max(start - _REACH, 0) : start], prose[end : end + _REACH]
     words = prose[start:end]
     if _is_technical(before, words, after) or _is_in_a_title(before, words):
@@ -53,7 +53,7 @@ def is_one(prose: str, start: int, end: int, phrase: Phrase) -> bool:
 
 
 def _is_a_number_or_a_thing(before: str, words: str, after: str, phrase: Phrase) -> bool:
-    """Such as "she came 3rd", 3日休んだ, 5号球员 or 中秋月饼."""
+    """Return whether it is like "she came 3rd", 3日休んだ, 5号球员 or 中秋月饼."""
     moment, date = phrase.moment, phrase.moment.date
     if words.isascii():
         is_a_bare_day = moment.with_trust(Trust.SURE) == dated(day=date.day)
@@ -65,7 +65,7 @@ def _is_a_number_or_a_thing(before: str, words: str, after: str, phrase: Phrase)
 
 
 def _is_technical(before: str, words: str, after: str) -> bool:
-    """Such as "today()", "version 2023-06-01" or "from 2000 to 2048 bytes"; or it is quoted."""
+    """Return whether it is quoted, or like "today()" or "from 2000 to 2048 bytes"."""
     if after.startswith("()") or (before.endswith(('"', "“")) and after.startswith(('"', "”"))):
         return True
     if not words[-1].isdigit():
@@ -94,7 +94,7 @@ def _is_figurative(before: str, words: str, after: str) -> bool:
 
 
 def _is_a_habit(before: str, words: str, after: str) -> bool:
-    """Such as "I usually swim on Monday", "every other Friday" or "a Sunday roast"."""
+    """Return whether it is like "I usually swim on Monday" or "a Sunday roast"."""
     if re.search(r"\b(?:an?|taco) $", before) or re.match(_AFTER_A_WEEKDAY, after):
         return words.endswith("day")
     clause = re.split(_CLAUSE_ENDS, before)[-1]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lossless.when.language import any_of
 
-_MOST_CHARS = 6000
+_MAX_CHARS = 6000
 _WEEKDAYS = """monday tuesday wednesday thursday friday saturday sunday
     mon tue tues wed thu thur thurs fri sat"""
 _MONTHS = """january february march april may june july august september october november december
@@ -74,14 +74,14 @@ class Snippet(NamedTuple):
 
 
 def words_to_look_for() -> list[str]:
-    """A line with none of these has no snippet, so the word index can pass over it."""
+    """Return words of which every snippet has one, so that the word index can skip other lines."""
     numbers = [*range(1, 32), *(f"0{n}" for n in range(1, 10)), *range(1900, 2100)]
     return [*_KEY_WORDS, *map(str, numbers), *_CJK_KEYS.split(), *_CJK_WORDS.split()]
 
 
 def prose_of(text: str) -> str:
-    """Without code and pasted logs."""
-    text = text[:_MOST_CHARS]
+    """Return the text without code and pasted logs."""
+    text = text[:_MAX_CHARS]
     if "`" in text:
         text = re.sub(r"(?s)```.*?(?:```|\Z)|`[^`\n]*`", "·", text)
     if "\n" in text or (":" in text and re.search(r"\d:\d\d:\d\d|[A-Z]{4}", text)):
@@ -133,7 +133,7 @@ def _belongs(word: str) -> bool:
 
 
 def _start_of(text: str, at: int, earliest: int) -> int:
-    """Back over the words that may belong to a phrase. Punctuation ends one."""
+    """Go back over the words that may belong to a phrase. Punctuation ends one."""
     start = max(text.rfind(" ", 0, at), text.rfind("\n", 0, at)) + 1
     while start - 1 > earliest and text[start - 1] == " ":
         before = text.rfind(" ", earliest, start - 1) + 1 or earliest
@@ -150,7 +150,7 @@ def _start_of(text: str, at: int, earliest: int) -> int:
 
 
 def _end_of(text: str, at: int) -> int:
-    """`at` itself if its word is part of something else, such as a path or a version."""
+    """Return `at` itself if its word is part of something else, such as a path or a version."""
     end, start = at, max(text.rfind(" ", 0, at), text.rfind("\n", 0, at)) + 1
     while True:
         after = text.find(" ", start)
@@ -165,7 +165,7 @@ def _end_of(text: str, at: int) -> int:
 
 
 def _goes_on(word: str, punctuation: str, following: str) -> bool:
-    """Punctuation ends a phrase, but not in "July 4, 2026", "Monday, July 6" or "Sept. 12"."""
+    # Punctuation ends a phrase, but not in "July 4, 2026", "Monday, July 6" or "Sept. 12".
     is_a_number = following[:1].isdigit()
     if punctuation == ",":
         is_a_month = following.partition(" ")[0].rstrip(".") in _MONTH_NAMES

@@ -77,7 +77,10 @@ class Queue:
         return Earlier(same_as, part_of=(self._as_unsent(prompt),))
 
     def answered(self) -> list[tuple[Prompt, Earlier]]:
-        """The model has spoken. Returns the prompts that reached it with no line of their own."""
+        """Note that the model spoke.
+
+        Return the prompts that reached it with no line of their own.
+        """
         self._take(_DELIVERED)
         for prompt in self._take(_DEQUEUED):
             self._keep(prompt, SENT_PREFIX)
@@ -87,7 +90,7 @@ class Queue:
         return [(prompt, Earlier(part_of=(self._as_unsent(prompt),))) for prompt in removed]
 
     def finish(self, *, is_over: bool) -> None:
-        """The prompts stay in the queue all the same, since the session may be resumed."""
+        # The prompts stay in the queue all the same, since the session may be resumed.
         for at, prompt in enumerate(self._prompts):
             prefix = SENT_PREFIX if prompt.status == _DEQUEUED else UNSENT_PREFIX
             if prompt.status == _DELIVERED or prompt.kept_as == prefix or not prompt.text:
@@ -99,7 +102,7 @@ class Queue:
                 self._sink.wait()
 
     def _let_go(self, text: str, status: str) -> None:
-        """Of the prompt with this text, or else of the oldest."""
+        """Take the prompt with this text out of the queue, or else the oldest."""
         for at, prompt in enumerate(self._prompts):
             if prompt.status in (_WAITING, _DELIVERED) and text in ("", prompt.text):
                 if prompt.status == _DELIVERED or not prompt.text:
@@ -119,7 +122,7 @@ class Queue:
             self._add(prompt, prefix, Earlier((self._as_speech(prompt),), part_of=unsent))
 
     def _correct(self, prompt: Prompt) -> None:
-        """If an earlier reading stored the prompt as unsent, say that it was sent after all."""
+        """State that a prompt was sent after all, if an earlier import stored it as unsent."""
         if prompt.kept_as != SENT_PREFIX:
             earlier = Earlier(part_of=(self._as_unsent(prompt),), is_correction=True)
             self._add(prompt, SENT_PREFIX, earlier)
@@ -133,7 +136,7 @@ class Queue:
         return self._sink.record(prompt.ts, "user", "meta", text, prompt.session)
 
     def _as_speech(self, prompt: Prompt) -> Record:
-        """As format 1 stored a removed prompt at the end of a file."""
+        """Return the record that format 1 stored for a removed prompt at the end of a file."""
         return self._sink.record(prompt.ts, "user", "text", prompt.text, prompt.session)
 
 
@@ -142,13 +145,13 @@ def _text_of(entry: dict[str, Any]) -> str:
 
 
 def _as_typed(message: str) -> str:
-    """A slash command is queued as it was typed, and delivered as markup."""
+    # A slash command is queued as it was typed, and delivered as markup.
     command = re.search(_COMMAND, message) if "<command-" in message else None
     return f"{command[1]} {command[2] or ''}" if command else message
 
 
 def _without(message: str, prompt: str) -> str | None:
-    """The rest of a message that holds the prompt on lines of its own, or between tags."""
+    """Return the rest of a message that holds the prompt on lines of its own, or between tags."""
     prompt = prompt.strip()
     start = message.find(prompt) if prompt else -1
     while start >= 0:

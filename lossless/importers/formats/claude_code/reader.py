@@ -92,7 +92,7 @@ def _message_ids_in(source: Source) -> set[bytes]:
 
 
 def _summaries_beside(path: Path, leaf: str) -> Leaf | None:
-    """In another transcript of the same folder."""
+    """Find a summary's leaf in another transcript of the same folder."""
     other = _files_by_id(path.parent, path.parent.stat().st_mtime_ns).get(leaf.encode())
     for line in _lines_of(other) if other else ():
         if leaf.encode() in line:
@@ -106,7 +106,7 @@ def _summaries_beside(path: Path, leaf: str) -> Leaf | None:
 
 @lru_cache(maxsize=1)
 def _files_by_id(folder: Path, changed: int) -> dict[bytes, Path]:
-    """`changed` only keeps the cache fresh."""
+    # `changed` only keeps the cache fresh.
     paths = sorted(folder.glob("*.jsonl"), reverse=True)
     return {found: p for p in paths for line in _lines_of(p) for found in _UUID.findall(line)}
 
@@ -289,7 +289,7 @@ class Reader:
             describe(title=title)
 
     def _title_of_another(self, title: str, leaf: str, as_a_title: Record) -> None:
-        """It is stored with its own session, if that can be found and may have it."""
+        """Store a title with the session that it belongs to, if that is found and not excluded."""
         sink = self._sink
         owner = _summaries_beside(self._source.path, leaf) if self._source.path else None
         # Where the owner is known, this only corrects a home that took the title for its own.
@@ -335,7 +335,7 @@ class Reader:
         self._sink.put_parts(whole, parts or [(whole.type, text)], self._earlier)
 
     def _for_a_subagent(self, text: str) -> None:
-        """Its task, or a copy of the person's prompt if it was given the conversation so far."""
+        """Store a subagent's task, or its copy of the person's prompt."""
         sink, pieces = self._sink, user_lines.split_user_text(text)
         parts = (part for kind, piece in pieces for part in user_lines.parts_of(kind, piece, {}))
         typed = [x.text for x in parts if x.kind == "text"]
@@ -433,7 +433,7 @@ class Reader:
 
 
 def _is_a_subagents(entry: dict[str, Any]) -> bool:
-    """A side question, asked with /btw, is filed like a subagent's work, but is the person's."""
+    # A side question, asked with /btw, is filed like a subagent's work, but is the person's.
     return bool(entry.get("isSidechain")) and "aside_question" not in str(entry.get("agentId"))
 
 
@@ -449,5 +449,5 @@ def _message_of(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def _own_fields(entry: dict[str, Any]) -> str:
-    """A system line without the envelope, which differs between a session and its fork."""
+    """Return a system line without the envelope, which differs between a session and its fork."""
     return plain({key: value for key, value in entry.items() if key not in _ENVELOPE})

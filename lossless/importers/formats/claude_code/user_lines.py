@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from lossless.importers.formats import typed_text
-from lossless.importers.formats.typed_text import Part
+from lossless.importers.formats.typed_text import Segment
 
 _COMMAND_TAGS = (
     "command-name|command-message|command-args|command-contents|local-command-stdout|"
@@ -41,15 +41,15 @@ def is_from_a_machine(origin: Any) -> bool:
     return isinstance(origin, dict) and origin.get("kind", "human") != "human"
 
 
-def parts_from_a_channel(text: str, origin: Any) -> list[Part]:
+def parts_from_a_channel(text: str, origin: Any) -> list[Segment]:
     """Return the wrapper and the person's words, or nothing for any other message."""
     is_possible = not is_from_a_machine(origin) or origin["kind"] == "channel"
     found = re.match(_CHANNEL, text) if is_possible else None
-    return [Part("meta", found[1]), Part("text", found[2])] if found else []
+    return [Segment("meta", found[1]), Segment("text", found[2])] if found else []
 
 
 def is_prompt(entry: dict[str, Any], blocks: list[dict[str, Any]]) -> bool:
-    """Whether a user line begins a turn of the person's."""
+    """Return whether a user line begins a turn of the person's."""
     if any(block.get("type") == "tool_result" for block in blocks):
         return False
     texts = [str(block.get("text")) for block in blocks if block.get("type") == "text"]
@@ -62,24 +62,24 @@ def is_prompt(entry: dict[str, Any], blocks: list[dict[str, Any]]) -> bool:
     )
 
 
-def parts_of(kind: str, text: str, entry: dict[str, Any]) -> list[Part]:
-    """A closer look at one of the pieces that `split_user_text` gives."""
+def parts_of(kind: str, text: str, entry: dict[str, Any]) -> list[Segment]:
+    """Split further one of the pieces that `split_user_text` gives."""
     if kind == "text":
         is_a_plan = entry.get("planContent") or "read the full transcript at: " in text
         if is_a_plan and text.startswith("Implement the following plan:"):
-            return [Part("action", text)]
-        return [Part("meta", text)] if re.match(_NOTICE, text) else typed_text.split(text)
+            return [Segment("action", text)]
+        return [Segment("meta", text)] if re.match(_NOTICE, text) else typed_text.split(text)
     typed = re.findall(r"(?s)<command-args>(.*)</command-args>", text)
     typed += re.findall(r"(?s)</(?:local-command|bash)-std(?:out|err)>\n+([^<\s].*)", text)
     is_a_command = kind == "action" and re.match(r"\s*<(?:command|local-command|bash)-", text)
-    words = [Part("text", each) for each in typed if is_a_command and each.strip()]
-    return [Part(kind, text), *words]
+    words = [Segment("text", each) for each in typed if is_a_command and each.strip()]
+    return [Segment(kind, text), *words]
 
 
 def words_in_result(
     text: str, tool: str, block: dict[str, Any], entry: dict[str, Any]
 ) -> list[str]:
-    """Answers to the assistant's questions, or the reason for a refusal."""
+    """Return the person's answers to the assistant's questions, or their reason for a refusal."""
     result = entry.get("toolUseResult")
     answers = result.get("answers") if isinstance(result, dict) else None
     if (
@@ -103,10 +103,11 @@ def words_in_result(
 
 
 def split_user_text(text: str) -> list[tuple[str, str]]:
-    """The type and text of each piece. These cuts must stay as they are: old homes hold them.
+    """Return the type and text of each piece.
 
-    Only whole elements at the start, or on lines of their own at the end, come from the tool.
-    A tag in the middle of a sentence is one that the person is talking about.
+    These cuts must stay as they are: old homes hold them. Only whole elements at the start, or on
+    lines of their own at the end, come from the tool. A tag in the middle of a sentence is one that
+    the person is talking about.
     """
     if text.startswith("[Request interrupted by user"):
         return [("meta", text)]

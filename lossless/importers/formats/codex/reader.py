@@ -16,7 +16,7 @@ from lossless.importers.formats.codex.replay import Replay, parent_in
 from lossless.importers.formats.codex.tools import Tools, content_as_text
 from lossless.importers.formats.content import kept_whole, raw_json, role_of
 from lossless.importers.formats.rewinds import Turns
-from lossless.importers.formats.typed_text import Part
+from lossless.importers.formats.typed_text import Segment
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source, SourceLine
 from lossless.importers.timestamps import tool_ts
@@ -56,7 +56,7 @@ class Rollbacks:
         self._prompted: list[int] = state.setdefault("prompted", [])
 
     def start_task(self, session: str) -> None:
-        """A task starts ahead of its prompt, and may have none."""
+        # A task starts ahead of its prompt, and may have none.
         self._state["unprompted"] = self._turns.begin(session)
 
     def prompt(self, session: str, offset: int) -> None:
@@ -83,7 +83,7 @@ def recognises(source: Source) -> bool:
     )
 
 
-class _Held(NamedTuple):
+class _Pending(NamedTuple):
     """A user item, or an assistant's event. A cursor keeps its place, and never its text."""
 
     role: str
@@ -113,10 +113,10 @@ class Reader:
         self._entry: dict[str, Any] = {}
         self._offset = 0
         self._has_guessed = False  # at the end, what a held line was. A later line may tell better.
-        self._held: _Held | None = None
+        self._pending: _Pending | None = None
         if state.get("held"):
             role, ts, offset = state["held"]
-            self._held = _Held(role, ts, offset, source.entry_at(offset))
+            self._pending = _Pending(role, ts, offset, source.entry_at(offset))
         sink.folder, sink.remote = state.get("folder"), state.get("remote")
         sink.require_allowed(self._project)
 
@@ -137,7 +137,7 @@ class Reader:
             "parts": self._parts,
             "replay": vars(self._replay),
             "unpaired": self._unpaired,
-            "held": self._held and self._held[:3],
+            "held": self._pending and self._pending[:3],
         }
 
     def take(self, entry: dict[str, Any], line: SourceLine) -> None:
@@ -173,9 +173,9 @@ class Reader:
                 self._add_pieces([kept_whole(entry, self._sink)])
 
     def finish(self, *, is_over: bool) -> None:
-        if self._held and (self._source.may_grow or not is_over):
+        if self._pending and (self._source.may_grow or not is_over):
             self._sink.wait()
-        elif self._held:
+        elif self._pending:
             self._release(at_end=True)
             self._has_guessed = True
         # Names lie in the folder above `sessions`, of which a rollout is four levels down.
@@ -265,8 +265,8 @@ class Reader:
     def _store(
         self,
         record: Record,
-        parts: list[Part] | None = None,
-        held: _Held | None = None,
+        parts: list[Segment] | None = None,
+        pending: _Pending | None = None,
         piece: Piece | None = None,
     ) -> None:
         if self._replay.repeats_what_is_known:
@@ -280,19 +280,19 @@ class Reader:
             return self._sink.put(record._replace(type="meta"), migrations.misread(record), piece)
         if record.type != "text" and parts is None:
             return self._sink.put(record, piece=piece)
-        lines = [(self._ts, self._entry), *([(held.ts, held.entry)] if held else [])]
+        lines = [(self._ts, self._entry), *([(pending.ts, pending.entry)] if pending else [])]
         earlier = migrations.codex_by_the_hook(self._sink, self._source.name, lines)
-        self._sink.put_parts(record, parts or [Part("text", record.text)], earlier, piece)
+        self._sink.put_parts(record, parts or [Segment("text", record.text)], earlier, piece)
 
-    def _say(self, role: str, text: str, ts: str = "", held: _Held | None = None) -> None:
+    def _say(self, role: str, text: str, ts: str = "", pending: _Pending | None = None) -> None:
         record = self._record(role, "text", text, ts=ts)
         parts = texts.parts_of_prompt(text) if role == "user" else texts.parts_of_answer(text)
         if role == "user" and any(part.kind != "meta" for part in parts):
-            self._rollbacks.prompt(record.session, held.offset if held else self._offset)
-        self._store(record, parts if record.type == "text" else None, held)
+            self._rollbacks.prompt(record.session, pending.offset if pending else self._offset)
+        self._store(record, parts if record.type == "text" else None, pending)
 
     def _is_first_copy(self, channel: str, role: str, text: str) -> bool:
-        """If it is, the other channel's copy will not be."""
+        # If it is, the other channel's copy will not be.
         digest = self._sink.digest(texts.gist(text) or text).hex()
         twin = ["item" if channel == "event" else "event", role, digest]
         if twin in self._unpaired:
@@ -303,7 +303,7 @@ class Reader:
         return True
 
     def _texts(self, blocks: Any, role: str) -> list[str]:
-        """The text blocks. Any other block becomes a record at once."""
+        """Return the text blocks. Any other block becomes a record at once."""
         for block in _blocks(blocks):
             if not isinstance(block.get("text"), str):
                 self._add(role, "action", content_as_text(block, self._sink))
@@ -319,7 +319,7 @@ class Reader:
         self._release()
         if kind == "message" and role_of(item.get("role")) == "user":
             self._texts(item.get("content"), "user")
-            self._held = _Held("user", self._ts, self._offset, self._entry)
+            self._pending = _Pending("user", self._ts, self._offset, self._entry)
         elif kind == "message":
             self._add("system", "meta", "\n".join(self._texts(item.get("content"), "system")))
         elif kind == "reasoning":
@@ -343,24 +343,31 @@ class Reader:
             texts.answers_in(item.get("output")) if "request_user_input" in record.actor else []
         )
         is_speech = answers and record.type == "action" and not self._is_subagent
-        parts = [Part(record.type, record.text), *(Part("text", answer) for answer in answers)]
+        parts = [
+            Segment(record.type, record.text),
+            *(Segment("text", answer) for answer in answers),
+        ]
         self._store(record, parts if is_speech else None, piece=piece)
         self._add_pieces(further)
 
     def _answer(self, text: str) -> None:
-        """An assistant's item. It may hold a plan that the event before it leaves out."""
-        held, ts = self._held, ""
-        shown = _answer_in(held.entry["payload"]) if held and held.role == "assistant" else None
-        if held and shown is not None and texts.gist(shown) == texts.gist(text):
-            self._held = None
+        """Store an assistant's item. It may contain a plan that the event before it leaves out."""
+        pending, ts = self._pending, ""
+        shown = (
+            _answer_in(pending.entry["payload"])
+            if pending and pending.role == "assistant"
+            else None
+        )
+        if pending and shown is not None and texts.gist(shown) == texts.gist(text):
+            self._pending = None
             self._sink.skip()
             if texts.parts_of_answer(text)[0].text.strip() == shown.strip():
                 citations = texts.parts_of_answer(text)[1:]
                 if citations:
                     self._store(self._record("assistant", "text", text), citations)
-                text, ts = shown, held.ts
+                text, ts = shown, pending.ts
             else:  # format 1 stored both
-                as_shown = self._record("assistant", "text", shown, ts=held.ts)
+                as_shown = self._record("assistant", "text", shown, ts=pending.ts)
                 self._sink.statements.retire(as_shown, any_session=False)
         else:
             self._release()
@@ -370,48 +377,48 @@ class Reader:
         if isinstance(metadata, dict) and metadata.get("compaction_output"):
             self._add("assistant", "meta", text, ts=ts)
         else:
-            self._say("assistant", text, ts, held)
+            self._say("assistant", text, ts, pending)
 
     def _release(self, *, at_end: bool = False, without: list[str] | None = None) -> None:
         """Store what was held back, now that no copy has claimed it. `without` is claimed."""
-        held, self._held = self._held, None
-        if held and held.role == "assistant":
-            text = _answer_in(held.entry["payload"]) or ""
+        pending, self._pending = self._pending, None
+        if pending and pending.role == "assistant":
+            text = _answer_in(pending.entry["payload"]) or ""
             if self._is_first_copy("event", "assistant", text):
-                self._say("assistant", text, held.ts, held)
-        elif held:
-            unclaimed = _prompt_in(held) if without is None else without
+                self._say("assistant", text, pending.ts, pending)
+        elif pending:
+            unclaimed = _prompt_in(pending) if without is None else without
             # At the end its event may yet come, and may join its blocks.
-            may_be_joined = at_end and "payload" in held.entry and len(unclaimed) > 1
+            may_be_joined = at_end and "payload" in pending.entry and len(unclaimed) > 1
             for text in unclaimed:
-                self._unclaimed(text, held, is_injected=self._has_user_events or may_be_joined)
+                self._unclaimed(text, pending, is_injected=self._has_user_events or may_be_joined)
 
-    def _unclaimed(self, text: str, held: _Held, *, is_injected: bool) -> None:
+    def _unclaimed(self, text: str, pending: _Pending, *, is_injected: bool) -> None:
         event = ["event", "user", self._sink.digest(texts.gist(text) or text).hex()]
         if event in self._unpaired or not (is_injected or texts.may_be_injected(text)):
             if self._is_first_copy("item", "user", text):
-                self._say("user", text, held.ts, held)
+                self._say("user", text, pending.ts, pending)
         elif texts.is_persons_markup(text) and not (is_injected or self._is_subagent):
             if self._is_first_copy("item", "user", text):
-                as_injected = self._record("system", "meta", text, ts=held.ts)
+                as_injected = self._record("system", "meta", text, ts=pending.ts)
                 is_copy = self._replay.is_replaying
-                self._store(as_injected, None if is_copy else [Part("text", text)], held)
+                self._store(as_injected, None if is_copy else [Segment("text", text)], pending)
         else:
-            self._add("system", "meta", text, ts=held.ts)
+            self._add("system", "meta", text, ts=pending.ts)
 
     def _user_event(self, typed: list[str]) -> None:
-        if self._held and self._held.role != "user":
+        if self._pending and self._pending.role != "user":
             self._release()
         self._has_user_events = True
-        held = self._held
-        blocks = _prompt_in(held) if held else []
+        pending = self._pending
+        blocks = _prompt_in(pending) if pending else []
         if len(blocks) > 1 and typed in (["".join(blocks)], ["\n".join(blocks)]):
             blocks = list(typed)
         self._unpaired = [item for item in self._unpaired[-2:] if item[:2] == ["item", "user"]]
         for text in typed:
-            if held and text in blocks:
+            if pending and text in blocks:
                 blocks.remove(text)
-                self._say("user", text, held.ts, held)
+                self._say("user", text, pending.ts, pending)
                 self._sink.skip()
             elif self._is_first_copy("event", "user", text):
                 self._say("user", text)
@@ -438,7 +445,7 @@ class Reader:
             return self._sink.skip()
         self._release()
         if _answer_in(event) is not None:
-            self._held = _Held("assistant", self._ts, self._offset, self._entry)
+            self._pending = _Pending("assistant", self._ts, self._offset, self._entry)
         elif kind in ("agent_reasoning", "agent_reasoning_raw_content"):
             if self._is_first_copy("event", "assistant", event["text"]):
                 self._add("assistant", "meta", event["text"])
@@ -451,7 +458,7 @@ class Reader:
             self._add_pieces([kept_whole(event, self._sink)])
 
     def _compacted(self, payload: dict[str, Any]) -> None:
-        """`replacement_history` repeats earlier lines, and ends with the summary."""
+        # `replacement_history` repeats earlier lines, and ends with the summary.
         self._release()
         self._sink.bookmark.compacted = self._ts
         last = (payload.get("replacement_history") or [{}])[-1]
@@ -471,8 +478,8 @@ def _text_blocks(content: Any) -> list[str]:
     return [block["text"] for block in _blocks(content) if isinstance(block.get("text"), str)]
 
 
-def _prompt_in(held: _Held) -> list[str]:
-    return _text_blocks(held.entry.get("payload", held.entry).get("content"))
+def _prompt_in(pending: _Pending) -> list[str]:
+    return _text_blocks(pending.entry.get("payload", pending.entry).get("content"))
 
 
 def _answer_in(event: dict[str, Any]) -> str | None:

@@ -82,7 +82,7 @@ def parent_in(header: dict[str, Any]) -> Any:
 
 
 def _time_inside(identifier: Any) -> str | None:
-    """When a version 7 UUID was made."""
+    """Return when a version 7 UUID was made."""
     if isinstance(identifier, str) and re.match(r"[0-9a-f]{8}-[0-9a-f]{4}-7", identifier):
         with suppress(ValueError):
             return tool_ts(int(identifier[:13].replace("-", ""), 16))

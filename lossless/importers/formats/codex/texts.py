@@ -6,7 +6,7 @@ from typing import Any
 
 from lossless.importers.formats import typed_text
 from lossless.importers.formats.content import unwrapped
-from lossless.importers.formats.typed_text import Part
+from lossless.importers.formats.typed_text import Segment
 from lossless.importers.source import SourceLine
 from lossless.record import PLAN_PREFIXES
 
@@ -21,34 +21,36 @@ _PLAN = re.compile(r"<proposed_plan>.*?</proposed_plan>", re.DOTALL)
 
 
 def may_be_injected(text: str) -> bool:
-    """For a user item that no event shows to have been typed."""
+    """Return whether Codex may have written a user item that no event shows as typed."""
     return bool(_WHOLE_ELEMENT.match(text) or _INSTRUCTIONS.match(text))
 
 
 def is_persons_markup(text: str) -> bool:
-    """Codex names its own elements with several words."""
+    # Codex names its own elements with several words.
     element = _WHOLE_ELEMENT.match(text)
     return bool(element and element[1].isalnum() and element[1] not in ("skill", "INSTRUCTIONS"))
 
 
-def parts_of_prompt(text: str) -> list[Part]:
-    return [Part("action", text)] if text.startswith(PLAN_PREFIXES[1:]) else typed_text.split(text)
+def parts_of_prompt(text: str) -> list[Segment]:
+    return (
+        [Segment("action", text)] if text.startswith(PLAN_PREFIXES[1:]) else typed_text.split(text)
+    )
 
 
-def parts_of_answer(text: str) -> list[Part]:
+def parts_of_answer(text: str) -> list[Segment]:
     if text.strip() == "<EXTERNAL SESSION IMPORTED>":
-        return [Part("meta", text)]
-    citations = [Part("meta", citation) for citation in _CITATION.findall(text)]
-    return [Part("text", _CITATION.sub("", text)), *citations]
+        return [Segment("meta", text)]
+    citations = [Segment("meta", citation) for citation in _CITATION.findall(text)]
+    return [Segment("text", _CITATION.sub("", text)), *citations]
 
 
 def gist(text: str) -> str:
-    """What the two copies of a message have in common."""
+    """Return what the two copies of a message have in common."""
     return " ".join(_PLAN.sub("", _CITATION.sub("", text)).split())
 
 
 def answers_in(output: Any) -> list[str]:
-    """The person's, in the output of `request_user_input`."""
+    """Return the person's answers in the output of `request_user_input`."""
     answers = unwrapped(output)
     answers = answers.get("answers") if isinstance(answers, dict) else None
     found: list[Any] = []

@@ -131,7 +131,7 @@ def content_as_text(value: Any, sink: Sink) -> str:
 
 
 def _exit_codes(value: Any) -> list[int]:
-    """Only where Codex itself states one: in a field, or in the header above the output."""
+    """Return the exit codes that Codex states, in a field or in the header above the output."""
     if isinstance(value, str):
         header, found, _ = value[:500].partition("Output:")
         return list(map(int, _EXIT_CODE.findall(header))) if found else []

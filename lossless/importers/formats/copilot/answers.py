@@ -178,7 +178,7 @@ def _outcome(part: Part) -> dict[str, Any]:
 
 
 def _texts_in(node: Any) -> Iterator[str]:
-    """A result is text, or a tree of prompt elements whose leaves are."""
+    # A result is text, or a tree of prompt elements whose leaves are.
     if isinstance(node, str):
         yield node
     elif isinstance(node, list):

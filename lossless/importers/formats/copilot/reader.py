@@ -58,14 +58,14 @@ def _take(chats: list[dict[str, Any]], entry: dict[str, Any]) -> None:
     if "requests" in entry or entry.get("kind") == _SNAPSHOT:
         return chats.append(entry.get("v", entry))
     *path, last = entry["k"]
-    holder: Any = chats[-1]
+    container: Any = chats[-1]
     for key in path:
-        holder = holder[key]
+        container = container[key]
     if entry["kind"] == _SET:
-        holder[last] = entry.get("v")
+        container[last] = entry.get("v")
     elif entry["kind"] == _APPEND:
-        held = holder[last] if isinstance(holder, list) else holder.get(last) or []
-        holder[last] = held[: entry.get("i")] + (entry.get("v") or [])
+        existing = container[last] if isinstance(container, list) else container.get(last) or []
+        container[last] = existing[: entry.get("i")] + (entry.get("v") or [])
 
 
 def _chat(chat: dict[str, Any], source: Source, sink: Sink) -> None:
@@ -109,7 +109,7 @@ def _request(request: dict[str, Any], ts: str, session: str, sink: Sink) -> None
 
 
 def _project_of(source: Source) -> str | None:
-    """The editor keeps chatSessions/ beside a workspace.json."""
+    # The editor keeps chatSessions/ beside a workspace.json.
     if source.path and source.path.parent.name == "chatSessions":
         with suppress(ValueError, LookupError, TypeError):
             folder = json.loads(read_bytes(source.path.parents[1] / "workspace.json"))["folder"]

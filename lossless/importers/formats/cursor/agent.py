@@ -86,7 +86,7 @@ class Reader:
             out.locate(_project_of(PurePath(self._source.name)))
 
     def finish(self, *, is_over: bool) -> None:
-        """Nothing is held back."""
+        """Do nothing, since no line is buffered."""
 
     def state(self) -> dict[str, Any]:
         return self._state

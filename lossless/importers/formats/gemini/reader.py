@@ -21,7 +21,7 @@ from lossless.importers.formats import typed_text
 from lossless.importers.formats.content import oversized_output, raw_json, role_of
 from lossless.importers.formats.gemini_parts import FILES_FOLLOW, OUTCOMES, parts_in, structured
 from lossless.importers.formats.rewinds import Turns
-from lossless.importers.formats.typed_text import Part
+from lossless.importers.formats.typed_text import Segment
 from lossless.importers.sink import Sink
 from lossless.importers.source import HEAD_BYTES, Source, SourceLine, json_bytes
 from lossless.importers.timestamps import tool_ts
@@ -119,7 +119,7 @@ class Reader:
             self._sink.add(self._ts, "system", "meta", raw_json(entry), self._session)
 
     def finish(self, *, is_over: bool) -> None:
-        """Nothing is held back."""
+        """Do nothing, since no line is buffered."""
 
     def _rewind(self, turn: int | None) -> None:
         if turn is not None:
@@ -183,7 +183,7 @@ class Reader:
             self._count(message["tokens"], ts, message)
 
     def _enter(self, owner: str, spoken: str, *, is_kept_turn: bool) -> None:
-        """A rewind to a turn that a compression kept goes back to where it was first said."""
+        # A rewind to a turn that a compression kept goes back to where it was first said.
         by_id, by_words = (self._sink.digest(each).hex() for each in (owner, f"said {spoken}"))
         if by_id not in self._turn_of:
             original = self._turn_of.get(by_words) if is_kept_turn else None
@@ -213,7 +213,7 @@ class Reader:
         record = self._sink.record(
             ts, piece.role, kind, piece.text, self._session, actor=actor, model=model
         )
-        parts = [Part(record.type, record.text)]
+        parts = [Segment(record.type, record.text)]
         if not self._is_subagent:
             parts = _parts_of(piece._replace(kind=record.type))
         self._sink.put_parts(record, parts, migrations.gemini_message(record, message), piece)
@@ -234,7 +234,7 @@ class Reader:
 
 
 def _folder_of(source: Source) -> Path | None:
-    """Sessions lie in tmp/<name>/chats/."""
+    # Sessions lie in tmp/<name>/chats/.
     parents = source.path.parents if source.path else ()
     return next((p.parent for p in parents if p.name == "chats" and len(p.parents) > 2), None)
 
@@ -254,7 +254,7 @@ def _role_in(message: dict[str, Any]) -> str:
 
 
 def _is_snapshot(message: dict[str, Any]) -> bool:
-    """The summary with which a compression begins."""
+    """Return whether it is the summary with which a compression begins."""
     texts = (str(part.get("text")).lstrip() for part in parts_in(message.get("content")))
     return _role_in(message) == "user" and any(t.startswith("<state_snapshot>") for t in texts)
 
@@ -294,15 +294,15 @@ def _message_pieces(message: dict[str, Any], sink: Sink) -> Iterator[tuple[Any, 
             yield None, Piece(role, "action" if is_expanded else "text", text)
 
 
-def _parts_of(piece: Piece) -> list[Part]:
-    """A piece may hold both a program's words and the person's."""
-    whole = Part(piece.kind, piece.text)
+def _parts_of(piece: Piece) -> list[Segment]:
+    # A piece may hold both a program's words and the person's.
+    whole = Segment(piece.kind, piece.text)
     if piece.role == "assistant":
-        return [Part("meta", piece.text) if _CANNED_THANKS.match(piece.text) else whole]
+        return [Segment("meta", piece.text) if _CANNED_THANKS.match(piece.text) else whole]
     if piece.actor in ("ask_user", "exit_plan_mode"):
-        return [whole, *(Part("text", words) for words in _persons_words(piece.text))]
+        return [whole, *(Segment("text", words) for words in _persons_words(piece.text))]
     if piece.kind == "text" and _PROGRAMS_WORDS.match(piece.text):
-        return [Part("meta", piece.text)]
+        return [Segment("meta", piece.text)]
     # Under `gemini -p`, a hook's context and the prompt are one text.
     follows_a_hook = piece.text.startswith("<hook_context>") and "</hook_context>" in piece.text
     if piece.kind == "text" or (follows_a_hook and not piece.actor):

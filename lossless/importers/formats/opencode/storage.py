@@ -12,7 +12,7 @@ from lossless.importers.source import Source
 
 
 def files(path: Path) -> list[tuple[Path, Format]] | None:
-    """The data folder also holds keys, logs and snapshots of the code, which are passed over."""
+    """Return the files with conversations, and not the keys, logs and snapshots beside them."""
     storage = path if path.name == "storage" else path / "storage"
     found = []
     if (storage / "message").is_dir():

@@ -13,7 +13,7 @@ FRIDAY_17 = "2026-07-17T11:00:00Z"
 INTERVIEW = "the interview is next Friday at ten"
 
 
-def days_spoken_of(memory):
+def days_mentioned(memory):
     memory.index()
     query = "select substr(start, 1, 10), substr(end, 1, 10) from mentions order by start"
     return rows(memory, query)
@@ -72,7 +72,7 @@ def days_spoken_of(memory):
 )
 def test_a_phrase_is_resolved_from_when_it_was_said(memory, text, start, end):
     memory.append(text, ts=FRIDAY_17)
-    assert days_spoken_of(memory) == [(start, end)]
+    assert days_mentioned(memory) == [(start, end)]
 
 
 def test_what_only_looks_like_a_time_is_no_mention(memory):
@@ -107,13 +107,13 @@ def test_what_only_looks_like_a_time_is_no_mention(memory):
     ]:
         memory.append(text, ts=FRIDAY_17)
     memory.append("deploy next Friday", type="action", ts=FRIDAY_17)
-    assert days_spoken_of(memory) == []
+    assert days_mentioned(memory) == []
 
 
 def test_a_change_of_zone_or_languages_resolves_them_again(memory, home):
     memory.append("see you tomorrow", ts="2026-07-17T20:00:00Z")
     memory.append("来週の火曜に歯医者", ts="2026-07-17T20:00:00Z")
-    assert days_spoken_of(memory) == [("2026-07-18", "2026-07-19"), ("2026-07-21", "2026-07-22")]
+    assert days_mentioned(memory) == [("2026-07-18", "2026-07-19"), ("2026-07-21", "2026-07-22")]
     configure(home, 'timezone = "Asia/Tokyo"\nlanguages = ["en"]')
     lossless.Memory(home).recall("tomorrow")
     assert rows(memory, "select start from mentions") == [("2026-07-18T15:00:00.000000Z",)]
@@ -123,11 +123,11 @@ def test_mentions_follow_the_log_as_it_grows_and_forgets(memory):
     secret = memory.append("the clinic is on August 3", ts=FRIDAY_17)
     memory.index()
     memory.append(INTERVIEW, ts=FRIDAY_17)
-    assert len(days_spoken_of(memory)) == 2
+    assert len(days_mentioned(memory)) == 2
     memory.forget([secret])
-    assert days_spoken_of(memory) == [("2026-07-24", "2026-07-25")]
+    assert days_mentioned(memory) == [("2026-07-24", "2026-07-25")]
     memory.index(rebuild=True)
-    assert days_spoken_of(memory) == [("2026-07-24", "2026-07-25")]
+    assert days_mentioned(memory) == [("2026-07-24", "2026-07-25")]
 
 
 @pytest.fixture
@@ -265,10 +265,10 @@ def test_the_pages_show_what_is_coming_up(page, sample):
     day = datetime.now(UTC) + timedelta(days=2)
     sample.append(f"the <b>glaze</b> fair is on {day:%Y-%m-%d}")
     page.goto("/")
-    coming = page.locator(".spoken-of", has_text="Coming up")
+    coming = page.locator(".mentions", has_text="Coming up")
     coming.locator("article", has_text="<b>glaze</b> fair").locator(".tag").click()
     expect(page).to_have_url(re.compile(f"/-/day/{day:%Y-%m-%d}"))
-    about = page.locator(".spoken-of", has_text="Said about this day")
+    about = page.locator(".mentions", has_text="Said about this day")
     about.locator("article", has_text="fair").get_by_role("link", name="said").click()
     expect(page).to_have_url(re.compile("/-/conversation"))
     expect(page.get_by_text("<b>glaze</b> fair").first).to_be_visible()
