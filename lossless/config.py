@@ -168,7 +168,7 @@ def _synonyms(key: str, value: Any) -> tuple[tuple[str, ...], ...]:
         # Or an `exclude` that was added at the end of the file would silently do nothing.
         if _setting_name(word) in Config._fields:
             raise BadInput(
-                f"{word} stands under [synonyms]. If it is a setting, move it above that line. "
+                f"{word} is under [synonyms]. If it is a setting, move it above that line. "
                 "If it is a synonym, put it on the right of the equals sign."
             )
         if isinstance(others, dict):

@@ -19,7 +19,7 @@ _CANNOT_MATCH = {
     r"~": "there is no such user. A path in your own home folder starts with ~/",
     r"!": "an entry cannot be negated. List what is to be kept out",
     r"\w\w+://|git@": "it is an address. Name the folder on this machine",
-    r".*[\x00-\x1f]": "it holds a control character. Put a Windows path in 'single quotes'",
+    r".*[\x00-\x1f]": "it contains a control character. Put a Windows path in 'single quotes'",
     r"""["'“‘].*["'”’]\Z""": "it has a second pair of quotes. Take them away",
     r".*[,;] *(?:~|/|[A-Za-z]:[/\\])": 'it is several paths. Write them as ["…", "…"]',
 }

@@ -63,7 +63,7 @@ def locked(path: Path, wait: float = 600) -> Iterator[None]:
             except (BlockingIOError, PermissionError):
                 if time.monotonic() >= deadline:
                     raise Busy(
-                        f"Another Lossless process holds {path}. Try again when it has finished."
+                        f"Another Lossless process has locked {path}. Try again when it has finished."
                     ) from None
                 time.sleep(0.01)
         yield
@@ -72,7 +72,7 @@ def locked(path: Path, wait: float = 600) -> Iterator[None]:
 def cannot_write(path: Path, error: OSError) -> LosslessError:
     return LosslessError(
         f"Cannot write {path}: {error.strerror}. Nothing stored was lost. "
-        "Free some space or mend the permissions, then run the command again."
+        "Free some space or fix the permissions, then run the command again."
     )
 
 

@@ -59,7 +59,7 @@ class Home:
             raise self._unusable(error) from error
         if not stated.isdecimal():
             raise LosslessError(
-                f"{path} must hold the format number alone. Restore it to {FORMAT_VERSION}."
+                f"{path} must contain the format number alone. Restore it to {FORMAT_VERSION}."
             )
         if int(stated) > FORMAT_VERSION:
             raise LosslessError(

@@ -78,6 +78,7 @@ class ModelView:
         offset: int = 0,
         **filters: Any,
     ) -> Result:
+        """Return what `Memory.recall` would, limited to what the model may see."""
         asked = query, moment_of_asking(now), Filters.of(filters), limit, offset, semantic
         question = Question(*asked, self._asker).checked()
         result = answer.recall(self._index, self._config, self._model, question)
@@ -93,6 +94,7 @@ class ModelView:
         now: datetime | None = None,
         **filters: Any,
     ) -> Sessions:
+        """Return what `Memory.sessions` would, limited to what the model may see."""
         asked = query, moment_of_asking(now), Filters.of(filters), limit, offset
         question = Question(*asked, asker=self._asker).checked()
         found = self._index.read(lambda db: finding.find(db, question, self._config))
@@ -100,17 +102,20 @@ class ModelView:
         return found
 
     def digest(self, when: str = "", *, now: datetime | None = None, **filters: Any) -> Digest:
+        """Return what `Memory.digest` would, limited to what the model may see."""
         asked = Question(when, moment_of_asking(now), Filters.of(filters), asker=self._asker)
         markers = Markers(self._index.home).all()
         found = self._index.read(lambda db: digest.make(db, asked.checked(), self._config, markers))
         return found._replace(notes=self._released_notes(found.notes))
 
     def sessions_of(self, lines: Iterable[Line | Hit]) -> dict[str, Session]:
+        """Return what `Memory.sessions_of` would, limited to what the model may see."""
         names = {line.session for line in lines}
         found = self._index.read(lambda db: describe(db, names, self._audience))
         return {name: found[well_formed(name)] for name in names if well_formed(name) in found}
 
     def show(self, id: int, around: int = 0, *, actions: bool = False) -> list[Line]:
+        """Return what `Memory.show` would, limited to what the model may see."""
         require_count("around", around)
         lines = self._index.read(
             lambda db: visible.released(

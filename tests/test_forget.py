@@ -106,7 +106,7 @@ def test_a_marker_that_shares_words_with_a_forgotten_line_is_named_and_left(memo
     ids = [memory.append(text) for text in ("quarterly review", "ship release-2026-07")]
     report = memory.forget(ids)
     assert marker_texts(memory) == ["plan the quarterly review of release-2026-07"]
-    assert "lll.jsonl hold the same text: 1" in report.notes[1]
+    assert "lll.jsonl contain the same text: 1" in report.notes[1]
 
 
 def test_the_list_of_failures_outlives_a_forget(memory):

@@ -78,6 +78,19 @@ def test_every_command_option_setting_and_method_is_documented():
     ] == []
 
 
+def test_each_public_method_describes_its_arguments(memory):
+    methods = [memory.__init__] + [
+        getattr(api, name)
+        for api in (memory, memory.lll)
+        for name, _ in inspect.getmembers(type(api), inspect.isfunction)
+        if name[0] != "_"
+    ]
+    assert len(methods) > 30
+    for method in methods:
+        described = re.findall(r":param (\w+):", method.__doc__)
+        assert described == list(inspect.signature(method).parameters), method.__name__
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):

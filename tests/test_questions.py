@@ -273,9 +273,9 @@ def test_words_that_no_line_holds_are_named_with_a_next_step(memory):
     say(memory, "a zeppelin", day="2026-07-01")
     result = ask(memory, "periscope yesterday")
     assert (result.matched, texts(result, "exact")) == (0, [])
-    assert 'No line holds "periscope". Try another word' in result.notes[0]
+    assert 'No line contains "periscope". Try another word' in result.notes[0]
     assert 'Did you mean "submarine"?' in ask(memory, "submraine").notes[0]
-    assert ask(memory, "zeppelin yesterday").notes[0] == 'No line in the range holds "zeppelin".'
+    assert ask(memory, "zeppelin yesterday").notes[0] == 'No line in the range contains "zeppelin".'
 
 
 def test_a_weak_match_in_the_range_hides_no_exact_one_outside(memory):

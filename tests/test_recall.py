@@ -187,7 +187,7 @@ def test_the_order_of_fallbacks(memory):
 
     assert ask("pytest yesterday") == ([("ran pytest", "exact", True)], "")
     hits, notes = ask("zebra yesterday")
-    assert (hits, "own lines" in notes) == (
+    assert (hits, "what was said then" in notes) == (
         [("lunch", "range", True), ("soup", "range", True)],
         True,
     )

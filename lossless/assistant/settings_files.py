@@ -48,7 +48,7 @@ def change(path: Path, edit: Edit) -> FileEdit:
     except (TypeError, AttributeError):
         cause = "it is not in the documented shape"
     raise LosslessError(
-        f"{path} cannot be read ({cause}), so it was left alone. Mend it and try again."
+        f"{path} cannot be read ({cause}), so it was left alone. Fix it and try again."
     )
 
 

@@ -20,7 +20,7 @@ _TERMINAL = "CONIN$" if sys.platform == "win32" else "/dev/tty"
 @click.argument("ids", nargs=-1, type=int)
 @click.option("--session", metavar="ID", help="Every record of the session with this whole id.")
 @click.option("--project", metavar="DIR", help="Every session that began in this very folder.")
-@click.option("--text", help="This string, wherever it stands. - reads it from standard input.")
+@click.option("--text", help="This string, wherever it occurs. - reads it from standard input.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 @json_option
 def forget(

@@ -78,7 +78,9 @@ def _watcher(facts: dict[str, Any] | None) -> str:
 
 
 @click.command()
-@click.option("--repair", is_flag=True, help="Mend the index and set torn bytes aside.")
+@click.option(
+    "--repair", is_flag=True, help="Rebuild the index, and move half-written lines to rejected/."
+)
 @json_option
 def verify(repair: bool, as_json: bool) -> None:
     """Check the log, blobs and index. Exits with 1 if they differ."""

@@ -124,7 +124,7 @@ def _checked_text(text: object) -> str:
             "taken out of unrelated lines. Add the words beside it, or forget the records by id."
         )
     if text in redaction.FORGOTTEN:
-        raise BadInput(f"{redaction.FORGOTTEN} is what stands in place of forgotten text.")
+        raise BadInput(f"{redaction.FORGOTTEN} is the placeholder for forgotten text.")
     return text
 
 

@@ -143,7 +143,7 @@ def _finish_index(index: "Index", reader_wait: float, traces: "Traces | None") -
 def _report(log: Log, erasure: Erasure, also_in: list[int]) -> ForgetReport:
     notes = [_SOURCES_NOTE, *erasure.order.notes]
     if also_in:
-        notes.append(f"Other records hold the same text, or a key from it: {some_of(also_in)}")
+        notes.append(f"Other records contain the same text, or a key from it: {some_of(also_in)}")
     if erasure.order.sessions:
         notes += [
             f'The conversation\'s first lines are shared with the session "{other}", as in a fork. '
@@ -152,14 +152,14 @@ def _report(log: Log, erasure: Erasure, also_in: list[int]) -> ForgetReport:
         ]
     if marker_ids := _leftover_markers(log, erasure):
         notes.append(
-            f"Markers in {log.home.markers} hold the same text: {some_of(marker_ids)}. "
+            f"Markers in {log.home.markers} contain the same text: {some_of(marker_ids)}. "
             "`lossless forget --text` takes it out of those."
         )
     left_in = _leftover_files(log, erasure)
-    notes += [f"{path} still holds the text. Delete or edit it." for path in left_in]
+    notes += [f"{path} still contains the text. Delete or edit it." for path in left_in]
     for history in (".git", ".stversions"):
         if (log.home.root / history).exists():
-            notes.append(f"{log.home.root / history} may hold earlier versions of the files.")
+            notes.append(f"{log.home.root / history} may contain earlier versions of the files.")
     return ForgetReport(len(erasure.changes), also_in, notes, tuple(left_in))
 
 

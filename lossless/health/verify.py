@@ -127,7 +127,7 @@ def _check(index: Index) -> VerifyReport:
 def _unread_files(home: Home) -> Iterator[str]:
     unread = "is not one of the home's own files, so it is not read."
     for path in copies.with_content(home):
-        yield f"{path} {unread} `lossless import` takes what it holds; then move it away."
+        yield f"{path} {unread} `lossless import` takes in its content; then move it away."
     for path in copies.of_settings(home):
         yield f"{path} {unread} Carry over what you need from it, then move it away."
 

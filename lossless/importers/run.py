@@ -67,7 +67,7 @@ class Importer:
         }.items():
             if ids:
                 listed = " ".join(map(str, sorted(ids)))
-                self._report.notes.insert(0, f"{what} there, but still held here: {listed}")
+                self._report.notes.insert(0, f"{what} there, but still stored here: {listed}")
         if self._unknown:
             names = some_of(self._unknown, most=5, separator=", ")
             self._report.notes.append(f"Not in a known format, and passed over: {names}")

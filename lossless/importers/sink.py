@@ -459,7 +459,7 @@ class Sink:
             self.reject(line, limits.TOO_DEEP, raw())
         except _WRONG_SHAPE as error:
             detail = f"{error} is missing" if isinstance(error, KeyError) else f"{error!s:.120}"
-            cause = f"It does not have this format's shape ({detail}). Mend it and import again."
+            cause = f"It does not have this format's shape ({detail}). Fix it and import again."
             self.reject(line, cause, raw())
 
     def take_line(self, line: SourceLine, take: Callable[[dict[str, Any]], None]) -> bool:

@@ -69,7 +69,7 @@ class SourceLine(NamedTuple):
 
 
 def not_json(error: json.JSONDecodeError) -> str:
-    return f"It is not valid JSON: {error.msg.removesuffix(' at')}. Mend it and import again."
+    return f"It is not valid JSON: {error.msg.removesuffix(' at')}. Fix it and import again."
 
 
 class Source:

@@ -108,7 +108,7 @@ class Storer:
 def _read(source: Source, known: Format, sink: Sink, is_over: bool, max_bytes: int | None) -> bool:
     """Read the source. Return False if reading stopped at the end of a slice."""
     if source.is_wrapped:
-        sink.note("Comment lines, and what stands outside a Markdown fence, were left out.")
+        sink.note("Comment lines, and text outside a Markdown fence, were left out.")
     if known.line_reader is None:
         assert known.read
         known.read(source, sink)

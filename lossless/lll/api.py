@@ -24,23 +24,50 @@ class LLL:
         self._markers = Markers(log.home, log.lock_wait)
 
     def add(self, text: str, priority: str = "normal", *, ts: datetime | None = None) -> Marker:
+        """Add a marker, and return it.
+
+        :param text: The topic.
+        :param priority: "critical", "high", "normal" or "parked".
+        :param ts: When it was set. Default: now.
+        """
         self._before_writing()
         return self._markers.add(text, priority, aware("ts", ts) if ts else None)
 
     def edit(self, id: int, text: str) -> Marker:
+        """Change a marker's text, and return the marker.
+
+        :param id: The marker's id, as `list` shows it.
+        :param text: Its new text.
+        """
         return self._change(id, "edit", text=text)
 
     def priority(self, id: int, priority: str) -> Marker:
+        """Change a marker's priority, and return the marker.
+
+        :param id: The marker's id, as `list` shows it.
+        :param priority: "critical", "high", "normal" or "parked".
+        """
         return self._change(id, "priority", priority=priority)
 
     def done(self, id: int) -> Marker:
+        """Mark a marker as done, and return it.
+
+        :param id: The marker's id, as `list` shows it.
+        """
         return self._change(id, "done")
 
     def reopen(self, id: int) -> Marker:
+        """Open a finished marker again, and return it.
+
+        :param id: The marker's id, as `list` shows it.
+        """
         return self._change(id, "reopen")
 
     def remove(self, id: int) -> Marker:
-        """Delete a marker permanently, and return it. The other markers keep their ids."""
+        """Delete a marker permanently, and return it. The other markers keep their ids.
+
+        :param id: The marker's id, as `list` shows it.
+        """
         return self._change(id, "remove")
 
     def current(self) -> Marker | None:
@@ -48,7 +75,10 @@ class LLL:
         return current_topic(self._markers.all())
 
     def list(self, *, all: bool = False) -> list[Marker]:
-        """Return the open markers, or with `all` the done ones too, in order of time."""
+        """Return the open markers, in order of time.
+
+        :param all: Return the finished ones too.
+        """
         return [marker for marker in self._markers.all() if all or not marker.done]
 
     def render(
@@ -60,8 +90,10 @@ class LLL:
     ) -> str:
         """Return the block that a model is shown. It needs neither the index nor the model.
 
-        `asked_in` is the model's project, a folder or a plain name. Without one, the trail has the
-        turns of the conversations that are in no project.
+        :param now: The time that the block states.
+        :param max_chars: Its greatest length.
+        :param asked_in: The model's project, as a folder or a name. Without one, the trail has the
+            turns of the conversations that are in no project.
         """
         if max_chars < block.FEWEST_CHARS:
             raise BadInput(f"The block needs at least {block.FEWEST_CHARS} characters.")

@@ -70,7 +70,7 @@ def _checked_text(text: str) -> str:
     if not isinstance(text, str) or not text.strip():
         raise BadInput('A marker needs some text, such as "kiln budget".')
     if len(text) > limits.MARKER_CHARS:
-        raise BadInput(f"A marker holds at most {limits.MARKER_CHARS} characters. Shorten it.")
+        raise BadInput(f"A marker can have at most {limits.MARKER_CHARS} characters. Shorten it.")
     return text.strip()
 
 

@@ -144,7 +144,7 @@ class Log:
         first = len(keys) + 1
         if len(keys) + len(entries) // ENTRY_BYTES > LAST_LINE:
             raise LosslessError(
-                f"{self.path(day)} would pass {LAST_LINE:,} lines, the most that a day holds. "
+                f"{self.path(day)} would pass {LAST_LINE:,} lines, the most that a day can have. "
                 "Check the times in the input."
             )
         with self._changing():

@@ -54,7 +54,7 @@ def mend(log: Log, day: str, cannot_repeat: Callable[[str], bool]) -> Repaired:
             causes[number] = f"It doubles line {twin}."
         else:
             whole = twin if merged != standing[twin] else number
-            causes[whole] = f"It holds what was forgotten in line {twin + number - whole}."
+            causes[whole] = f"It contains what was forgotten in line {twin + number - whole}."
         standing[twin] = merged
         dropped.add(number)
         del standing[number]

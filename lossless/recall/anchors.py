@@ -74,7 +74,7 @@ def _sessions(db: Connection, question: Question, past: Scope, first: int, last:
     low, high = sorted(n - 1 if n >= 0 else len(rows) + n for n in (first, last))
     chosen = rows[max(low, 0) : max(high + 1, 0)]
     if not chosen:
-        what_has = "the filters leave" if question.filters.are_set else "the memory holds"
+        what_has = "the filters leave" if question.filters.are_set else "the memory has"
         raise NoSuchAnchor(f"There is no such session; {what_has} {counted(len(rows), 'session')}.")
     notes = (f"Only {len(chosen)} of those sessions exist.",) if len(chosen) <= high - low else ()
     names, starts, ends = zip(*chosen, strict=True)

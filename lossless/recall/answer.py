@@ -149,10 +149,10 @@ class Answer:
         if outside:
             what = "matches well" if own else "matches"
             self.notes.append(
-                f"Nothing in the range {what}; the nearest matches outside it are given."
+                f"Nothing in the range {what}; showing the nearest matches outside it."
             )
         if place.is_lost:
-            self.notes.append("The other words were sought in all of history.")
+            self.notes.append("All of history was searched for the other words.")
 
         def page(offset: int, limit: int | None) -> list[Ranked]:
             lines = self.best
@@ -214,8 +214,8 @@ class Answer:
         if question.semantic == "always" or grade > _FAIR:
             self.notes.append("Words and meaning were searched together.")
         else:
-            outcome = counted(len(added), "line") if added else "nothing close"
-            self.notes.append(f"Words found too little, so meaning was searched: {outcome}.")
+            outcome = counted(len(added), "line") if added else "nothing"
+            self.notes.append(f"Few lines had those words. A search by meaning added {outcome}.")
         if meaning and (weak := list(filter(meaning.is_weak, added))):
             self.notes.append(
                 f"Matches by meaning at a similarity of {max(weak):.2f} or less are weak."
@@ -253,7 +253,7 @@ class Answer:
                 wider = wider.between(*listing.widened(self._db, scope, _NEAR_LINES))
             search = self._beside(wider, self._question.kinds, pivot=scope.end)
         except TooCostly:
-            self.notes.append("The question is too long to be sought outside its range.")
+            self.notes.append("The question is too long to search for outside its range.")
             return []
         where, values = scope.on_records()
         query = f"select id from records where id {IN_LIST} and {where}"
@@ -299,7 +299,7 @@ class Answer:
             own = Section.of([line._replace(match="range") for line in ranked], is_by_time=True)
         if total:
             how_many = "Few lines in the range match" if found else "No line in the range matches"
-            self.notes.append(f"{how_many}, so the range's own lines are given.")
+            self.notes.append(f"{how_many}, so this shows what was said then.")
         return [Section.of(mentioned[:_MAX_OUTSIDE]), own]
 
     # By time
@@ -350,7 +350,7 @@ class Answer:
         if place.is_lost:
             return []
         if not (place.range or self._question.filters.are_set or query.project):
-            self.notes.append("The query holds no time and no words to look for.")
+            self.notes.append("The question has no time and no words to look for.")
             return []
         mentioned = self._mentions_alone()
         scope = place.scope._replace(
@@ -381,7 +381,7 @@ class Answer:
             return []
         if not place.range or "plans" in self.query.cues:
             self.notes.append(
-                "No line speaks of that time." if place.range else "No line passes the filters."
+                "No line mentions that time." if place.range else "No line passes the filters."
             )
             return []
         self.notes.append("Nothing was said in that range.")
@@ -394,7 +394,7 @@ class Answer:
                 place.wider.between(format_ts(start), format_ts(end)), in_range=False
             )
             if nearby.total:
-                self.notes.append("The lines within an hour of it are given.")
+                self.notes.append("Showing the lines within an hour of it.")
                 return [nearby]
         earlier = (place.wider or place.scope._replace(start=FIRST_TS)).between(
             FIRST_TS, min(place.scope.start, format_ts(self._question.now))
@@ -450,7 +450,7 @@ class Answer:
         page = self.hits(question.offset, question.limit)
         hits = visible.released(self._db, question.asker.audience, page)
         if any(hit.id in self._about for hit in hits):
-            self.notes.append("Some lines were said at another time, and speak of this one.")
+            self.notes.append("Includes lines from other times that mention this one.")
         if len(page) < self.total:
             self.notes.append(notes.on_the_page(question, query, len(page), self.total))
         found = {line.id for line in self.best if line.match != "context"} or set(self._about)

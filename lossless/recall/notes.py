@@ -1,4 +1,4 @@
-"""Saying which words no line holds, what to try next, and which part of an answer a page is."""
+"""Saying which words no line contains, what to try next, and which part of an answer a page is."""
 
 from collections import Counter
 from string import ascii_lowercase
@@ -27,10 +27,10 @@ def on_missing_terms(
     passing = "that passes the filters " if is_filtered else ""
     found = []
     if at_other_times:
-        found.append(f"No line in the range {passing}holds {_listed(at_other_times)}.")
+        found.append(f"No line in the range {passing}contains {_listed(at_other_times)}.")
     if never:
         step = "Try it without them." if is_filtered else _next_step(never, wider) if advise else ""
-        found.append(f"No line {passing}holds {_listed(never)}. {step}".strip())
+        found.append(f"No line {passing}contains {_listed(never)}. {step}".strip())
     return found
 
 

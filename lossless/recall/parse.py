@@ -63,7 +63,7 @@ def parse(text: str, now: datetime, config: Config, names: Names, projects: Set[
             unquoted, now, config, names, projects, has_a_time=bool(query.time)
         )
         listed = "".join(f"「{each}」" for each in loose)
-        note = f"No line holds {listed} as it stands, so its words were searched."
+        note = f"No line contains exactly {listed}, so its words were searched."
         query = query._replace(fallback=loosely.noting(note) if loosely.has_words else None)
     return query
 

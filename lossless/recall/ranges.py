@@ -58,7 +58,7 @@ def locate(
         notes.append(f'Only the project "{query.project}" was searched.')
     if not query.has_words and query.names_speakers and filtered.actors is None:
         filtered = filtered._replace(actors=query.speakers)
-        notes.append(f"Only lines by {' and '.join(query.speakers)} are given.")
+        notes.append(f"Showing only lines by {' and '.join(query.speakers)}.")
     bounds = Range(NARROWED, filtered.start, filtered.end) if filtered.is_bounded else None
     try:
         time = _time_of(db, question, query, filtered, config)
@@ -86,7 +86,7 @@ def locate(
         scope = scope.among(time.sessions)
     found = Range(query.time.phrase, time.start, time.end)
     if bounds and (bounds.start >= found.end or bounds.end <= found.start):
-        note = f'The filters since and until leave out all of "{found.phrase}".'
+        note = f'The time "{found.phrase}" lies outside your since and until dates.'
         return SearchArea(scope, wider, found, (*notes, *time.notes, note), is_filtered_out=True)
     if bounds and (bounds.start > found.start or bounds.end < found.end):
         found = bounds._replace(start=scope.start, end=scope.end)
@@ -105,7 +105,7 @@ def _time_of(
             return time
         if listing.count(db, filtered.between(time.start, time.end), "text"):
             return time
-        note = "Nothing has been said since midnight, so the evening in progress is given."
+        note = "Nothing has been said since midnight, so this shows the evening before."
         return time._replace(start=format_ts(evening), notes=(note,))
     if query.time.needs_memory:
         return anchors.resolve(db, question, query.time, filtered, config.zone)

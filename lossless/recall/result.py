@@ -41,6 +41,8 @@ class Hit(NamedTuple):
 
 
 class Result:
+    """An answer: a page of `hits`, how the question was read, and the `total` of all pages."""
+
     def __init__(
         self,
         query: str,
@@ -89,7 +91,8 @@ class Result:
     def excerpt(self, hit: Hit | Line, width: int | None = None) -> list[tuple[str, bool]]:
         """Return a hit's text in pieces, each with whether it matched.
 
-        With `width`, it is cut around the best match, and its colour codes are left out.
+        :param hit: One of the hits, or any line.
+        :param width: Cut it to about this length around the best match, without colour codes.
         """
         text = hit.text if width is None else self._highlighter.excerpt(hit.text, width)
         return list(self._highlighter.parts(text))

@@ -117,7 +117,7 @@ class Search:
             self.listed[kind] = set(postings.quoting(self.query.quoted, most))
             if len(self.listed[kind]) == most:
                 self.notes.append(
-                    f"Only the newest {most:,} lines that hold the quotation were ranked. "
+                    f"Only the newest {most:,} lines that contain the quotation were ranked. "
                     "Add a time to reach older ones."
                 )
 
@@ -126,7 +126,7 @@ class Search:
         for passage in self.query.passages:
             if self.budget.share_spent > 1 / 3:
                 self.notes.append(
-                    "The pasted text is long, so only its most telling lines were sought."
+                    "The pasted text is long, so only its most distinctive lines were used."
                 )
                 break
             matches = {

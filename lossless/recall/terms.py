@@ -235,7 +235,7 @@ def with_synonyms(query: Query, text: str, groups: Iterable[tuple[str, ...]]) ->
             more = tuple(filter(None, map(phrase, others)))
             terms = (x._replace(forms=x.forms + more) if x in concerned else x for x in query.terms)
             listed = " and ".join(f'"{word}"' for word in others)
-            note = f'"{said[0]}" was also sought as {listed}, by [synonyms].'
+            note = f'"{said[0]}" was also searched as {listed}, by [synonyms].'
             query = query._replace(terms=tuple(terms)).noting(note)
     return query
 

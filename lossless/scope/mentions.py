@@ -1,4 +1,4 @@
-"""The second clock: lines by the time that they speak of."""
+"""Finding lines by the times that they mention."""
 
 from collections.abc import Iterable
 from datetime import timedelta

@@ -186,7 +186,7 @@ def _csv_fields(header: list[str], cells: list[str], text: str, fault: str) -> d
     if any(cells[len(header) :]):
         raise BadInput(
             f"It has {len(cells)} cells under {len(header)} headings. "
-            "Put quotes around text that holds the delimiter."
+            "Put quotes around text that contains the delimiter."
         )
     return {key: cell for key, cell in zip(header, cells, strict=False) if key.strip()}
 

@@ -166,7 +166,7 @@ def _merge_markers(source: Source, sink: Sink) -> None:
         with sink.reading(line.number, partial(bytes, line.raw)):
             event = parse_event(line.parse())
             if not event:
-                raise BadInput("It is not a marker event. Mend it and import again.")
+                raise BadInput("It is not a marker event. Fix it and import again.")
             events.append(event)
     sink.note(f"{Markers(sink.log.home).merge(events)} marker events added.")
 
