@@ -63,7 +63,7 @@ def locked(path: Path, wait: float = 600) -> Iterator[None]:
             except (BlockingIOError, PermissionError):
                 if time.monotonic() >= deadline:
                     raise Busy(
-                        f"Another Lossless process has locked {path}. Try again when it has finished."
+                        f"Another Lossless process has locked {path}. Try again when it is done."
                     ) from None
                 time.sleep(0.01)
         yield

@@ -329,3 +329,15 @@ def split_id(record_id: int) -> tuple[str, int]:
 
 def no_such_record(record_id: int) -> BadInput:
     return BadInput(f"No record has the id {record_id}. `lossless recall` prints each line's id.")
+
+
+@lru_cache(maxsize=8192)
+def is_day(name: str) -> bool:
+    """Return whether a day file may have this name, such as 2026-07-21."""
+    if not re.fullmatch(r"(?:19[7-9]|2\d\d)\d-\d\d-\d\d", name, re.ASCII):
+        return False
+    try:
+        date.fromisoformat(name)
+    except ValueError:
+        return False
+    return True

@@ -15,8 +15,8 @@ from lossless.config import Config
 from lossless.display import ago, inert, labels, local_time, one_line, project_name
 from lossless.home import Home
 from lossless.index import schema
+from lossless.index.loading import name_key
 from lossless.index.model import ModelSpec
-from lossless.index.rollups import name_key
 from lossless.index.store import Index
 from lossless.index.tokens import phrase
 from lossless.lll.markers import marker_in

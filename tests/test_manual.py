@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import click
+import grimp
 import nbclient
 import nbformat
 import pytest
@@ -154,3 +155,11 @@ def test_an_installed_wheel_serves_the_demo_and_copies_the_notebooks(tmp_path, s
     edited = write(f"mine/{NOTEBOOKS[0].name}", "edited")
     subprocess.run([*command, "lab", "mine", "--copy-only"], env=env, **quiet)
     assert (len(list(edited.parent.iterdir())), edited.read_text()) == (6, "edited")
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = grimp.build_graph("lossless", "datasette_plugins", cache_dir=None)
+    graph.remove_module("lossless")  # it only names the others, and loads them on demand
+    pairs = [(a, b) for a in graph.modules for b in graph.find_modules_directly_imported_by(a)]
+    assert len(pairs) > 500
+    assert [(a, b) for a, b in pairs if graph.chain_exists(b, a)] == []

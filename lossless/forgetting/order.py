@@ -10,7 +10,7 @@ from lossless.errors import BadInput, did_you_mean
 from lossless.files import from_checksummed, read_bytes, replace_file, sync_folder, with_checksum
 from lossless.home import Home, StrPath
 from lossless.importers import formats
-from lossless.log import migrations, redaction
+from lossless.log import redaction
 from lossless.log.days import Log
 from lossless.log.history import History
 from lossless.log.identity import UTTERANCE_BYTES, key_of
@@ -40,7 +40,7 @@ class Order(NamedTuple):
     step: str = FILES
 
     def save(self, log: Log) -> None:
-        migrations.before_writing(log)
+        log.before_writing()
         replace_file(log.home.unfinished_forget, with_checksum(self._asdict()))
 
     def with_copies(self, pieces: Mapping[int, tuple[Record, str]]) -> "Order":

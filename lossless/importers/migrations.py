@@ -17,12 +17,11 @@ from lossless.record import Record, default_session, session_facts
 
 if TYPE_CHECKING:
     from lossless.importers.calls import Piece
-    from lossless.importers.sink import Sink
 
 
-def unread(sink: "Sink") -> Earlier:
+def unread(latest: tuple[Record, ...]) -> Earlier:
     """Describe a line that formats 1 and 2 skipped. It stays out if its neighbour was forgotten."""
-    return Earlier(part_of=sink.latest)
+    return Earlier(part_of=latest)
 
 
 def misread(*records: Record) -> Earlier:
@@ -56,15 +55,17 @@ def default_sessions(record: Record, project: str) -> Earlier:
     return Earlier(same_as=tuple(record._replace(session=session) for session in sessions))
 
 
-def raw_lines(sink: "Sink", session: str, lines: Iterable[tuple[str, Any]]) -> Earlier:
+def raw_lines(session: str, lines: Iterable[tuple[str, Any]]) -> Earlier:
     """Format 1 kept lines whose role it did not know as JSON. Each is given with its time."""
     texts = ((ts, json.dumps(entry, ensure_ascii=False)) for ts, entry in lines)
-    return Earlier(part_of=tuple(sink.record(ts, "system", "meta", x, session) for ts, x in texts))
+    return Earlier(
+        part_of=tuple(Record(ts, "system", "system", "meta", x, None, session) for ts, x in texts)
+    )
 
 
-def codex_by_the_hook(sink: "Sink", file: str, lines: Iterable[tuple[str, Any]]) -> Earlier:
+def codex_by_the_hook(file: str, lines: Iterable[tuple[str, Any]]) -> Earlier:
     """Describe a rollout's line as the hook of format 1 kept it: whole, under the file's name."""
-    return raw_lines(sink, PureWindowsPath(file).name.partition(".")[0], lines)
+    return raw_lines(PureWindowsPath(file).name.partition(".")[0], lines)
 
 
 def gemini_message(record: Record, message: dict[str, Any]) -> Earlier:
@@ -89,13 +90,15 @@ def chatgpt_speech(record: Record, message: dict[str, Any]) -> Earlier:
     return Earlier(part_of=(record._replace(role=role, type="meta"),))
 
 
-def of_a_piece(sink: "Sink", piece: "Piece", record: Record, earlier: Earlier) -> Earlier:
+def of_a_piece(
+    latest: tuple[Record, ...], piece: "Piece", record: Record, earlier: Earlier
+) -> Earlier:
     """Add what the reader has noted on the piece that this record was made from."""
     if piece.former_text:
         earlier = earlier.with_more(same_as=[record._replace(text=piece.former_text)])
     if piece.misread_as and piece.misread_as != record.text:
         earlier = earlier.with_more(retires=[record._replace(text=piece.misread_as)])
-    return earlier.with_more(part_of=sink.latest) if piece.is_new else earlier
+    return earlier.with_more(part_of=latest) if piece.is_new else earlier
 
 
 def takeout_prompt(record: Record, title: str, *, is_answered: bool) -> Earlier:

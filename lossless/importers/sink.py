@@ -159,7 +159,7 @@ class Sink:
         self._texts_put += 1
         earlier = earlier or _NO_EARLIER
         if piece:
-            earlier = migrations.of_a_piece(self, piece, record, earlier)
+            earlier = migrations.of_a_piece(self.latest, piece, record, earlier)
         if record.role == "system" and (text := self._without_pictures(record.text)) != record.text:
             record, earlier = record._replace(text=text), earlier.with_more(same_as=[record])
         if record.type == "text" and isinstance(record.text, str) and record.text.isspace():
@@ -212,7 +212,7 @@ class Sink:
         """Store a message that could not be read as JSON, unless it is all bookkeeping."""
         if any(self._format.texts_in(message)):
             text = json.dumps(message, ensure_ascii=False)
-            self.add(ts, "system", "meta", text, session, earlier=migrations.unread(self))
+            self.add(ts, "system", "meta", text, session, earlier=migrations.unread(self.latest))
             self._report.kept_whole += 1
             self.note(
                 "Messages of an unknown shape were kept whole, as `meta`. Please report this."

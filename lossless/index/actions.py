@@ -5,8 +5,7 @@ from enum import IntEnum
 
 from lossless.calls import Call
 from lossless.display import project_name
-from lossless.index.loading import Row, insert_rows
-from lossless.index.rollups import name_key
+from lossless.index.loading import Row, insert_rows, name_key
 from lossless.index.tokens import fold
 from lossless.record import PLAN_PREFIXES, well_formed
 from lossless.sqlite import Connection

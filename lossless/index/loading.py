@@ -2,8 +2,9 @@
 
 import json
 import re
+import zlib
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
 
@@ -154,3 +155,9 @@ def remove(db: Connection, ids: list[int]) -> int:
     keys = [(record_id << PLACE_BITS, (record_id + 1) << PLACE_BITS) for record_id in ids]
     db.executemany("delete from mentions where key >= ? and key < ?", keys)
     return len(ids)
+
+
+@lru_cache(maxsize=1024)
+def name_key(name: str) -> int:
+    """Return the number that stands for a session or an actor in `turns`."""
+    return zlib.crc32(name.encode()) >> 1

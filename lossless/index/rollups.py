@@ -6,9 +6,7 @@ An exchange is a prompt, and all that its session says and does until the next. 
 day. Only a session that used tools on a day has exchanges; elsewhere a line's neighbours will do.
 """
 
-import zlib
 from collections.abc import Iterable
-from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -16,7 +14,7 @@ from xxhash import xxh3_64_intdigest
 
 from lossless.index import projects
 from lossless.index.actions import Kind
-from lossless.index.loading import COLUMNS, Row, insert_rows
+from lossless.index.loading import COLUMNS, Row, insert_rows, name_key
 from lossless.record import facts_in, id_bounds, merged_facts, well_formed
 from lossless.sqlite import Connection
 
@@ -54,12 +52,6 @@ class _Tally:
 
     def columns(self) -> tuple[str | int, ...]:
         return self.first_ts, self.last_ts, self.first_id, self.last_id, self.records, self.bytes
-
-
-@lru_cache(maxsize=1024)
-def name_key(name: str) -> int:
-    """Return the number that stands for a session or an actor in `turns`."""
-    return zlib.crc32(name.encode()) >> 1
 
 
 def remove_day(db: Connection, day: str) -> set[str]:

@@ -12,8 +12,7 @@ from lossless.errors import LosslessError
 from lossless.files import remove
 from lossless.index import schema, tokens, vectors
 from lossless.index.store import Index
-from lossless.log.days import is_day
-from lossless.record import well_formed
+from lossless.record import is_day, well_formed
 
 _OWN_FILE = re.compile(
     r"(memory|(vectors|aids)-[0-9a-f]+)\.db(-wal|-shm)?|(failures|passes)\.jsonl|swept|told"

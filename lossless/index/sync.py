@@ -15,11 +15,12 @@ from lossless.files import signature
 from lossless.index import actions, companions, loading, mentions, rollups
 from lossless.index.faults import Faults
 from lossless.lll.markers import Markers, stretches
-from lossless.log.days import Log, is_day
+from lossless.log.days import Log
 from lossless.record import (
     QUEUED_ON_LINE,
     SENT_PREFIX,
     id_bounds,
+    is_day,
     json_line,
     make_id,
     superseded,

@@ -13,7 +13,7 @@ from lossless.errors import BadInput, require_choice
 from lossless.files import append_lines, locked, read_bytes
 from lossless.home import Home
 from lossless.lll.events import PRIORITIES, MarkerEvent, event_on
-from lossless.log import migrations, redaction
+from lossless.log import redaction
 from lossless.log.days import Log
 from lossless.record import exact_bytes, format_ts, parse_ts, storable_ts
 
@@ -121,7 +121,7 @@ class Markers:
                 if (event.ts, event.marker, event.event) not in known
             ]
             if lines:
-                migrations.before_writing(Log(self._home))
+                Log(self._home).before_writing()
                 append_lines(self._home.markers, [b"".join(lines)])
         return len(lines)
 

@@ -18,7 +18,7 @@ from lossless.errors import BadInput
 from lossless.files import cannot_write
 from lossless.log import blobs, identity, redaction
 from lossless.log.claims import Claims, DayMark, DayMatcher
-from lossless.log.days import Log, is_day
+from lossless.log.days import Log
 from lossless.log.history import History
 from lossless.log.identity import KEY_BYTES, UTTERANCE_BYTES
 from lossless.log.keys import ENTRY_BYTES, State, entry_for, state_in
@@ -27,7 +27,15 @@ from lossless.log.quotations import without_quotations
 from lossless.log.restating import ForgottenFacts
 from lossless.log.statements import Statements
 from lossless.projects import Location, repository_of
-from lossless.record import Record, exact_bytes, json_line, make_id, merged_facts, session_facts
+from lossless.record import (
+    Record,
+    exact_bytes,
+    is_day,
+    json_line,
+    make_id,
+    merged_facts,
+    session_facts,
+)
 
 # The first byte of a candidate in the spool. Its entry, its line and its `Earlier` follow.
 _ANY_SESSION, _FROM_A_LOG, _HAS_EARLIER = 1, 2, 4

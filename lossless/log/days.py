@@ -2,24 +2,22 @@
 
 import json
 import os
-import re
 import threading
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from datetime import date
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 
 from lossless.errors import BadInput, LosslessError
 from lossless.files import append_lines, locked, private, read_cache, replace_file, signature_of
-from lossless.home import Home
-from lossless.log import migrations
+from lossless.home import FORMAT_VERSION, Home
 from lossless.log.keys import ENTRY_BYTES, DayKeys
 from lossless.log.rejected import Rejected
 from lossless.record import (
     LAST_LINE,
     SESSION_FACTS_ON_LINE,
     Record,
+    is_day,
     json_line,
     make_id,
     no_such_record,
@@ -31,18 +29,6 @@ _BLOCK_BYTES = 8 << 20
 # The keys of the days used last stay in memory, so that many small sources do not each read them.
 _KEPT_KEYS = 50_000
 _MIN_KEPT_DAYS = 3
-
-
-@lru_cache(maxsize=8192)
-def is_day(name: str) -> bool:
-    """Return whether a day file may have this name, such as 2026-07-21."""
-    if not re.fullmatch(r"(?:19[7-9]|2\d\d)\d-\d\d-\d\d", name, re.ASCII):
-        return False
-    try:
-        date.fromisoformat(name)
-    except ValueError:
-        return False
-    return True
 
 
 class Log:
@@ -176,9 +162,18 @@ class Log:
         while kept > _KEPT_KEYS and len(self._keys) > _MIN_KEPT_DAYS:
             kept -= len(self._keys.pop(next(iter(self._keys))))
 
+    def before_writing(self) -> None:
+        """Make the home private and current, so that a release that would misread it stays out."""
+        self.home.make_private()
+        if self.home.format_version() != FORMAT_VERSION:
+            from lossless.log import migrations
+
+            days = (day for day in self.days() if any(self.lines_containing(day, [b"[forgotten"])))
+            migrations.upgrade(self.home, ((x, (r for _, r in self.records(x))) for x in days))
+
     @contextmanager
     def _changing(self) -> Iterator[None]:
-        migrations.before_writing(self)
+        self.before_writing()
         # Before, in case the writer is killed; after, in case a reader looked in between.
         self._renew_stamp()
         yield

@@ -12,7 +12,7 @@ from operator import or_
 
 from lossless.display import without_colours
 from lossless.index.actions import Kind
-from lossless.index.rollups import name_key
+from lossless.index.loading import name_key
 from lossless.index.tokens import contains_literally, fold
 from lossless.recall.search import Exchange, Row, Search
 from lossless.record import LINE_BITS

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lossless.display import without_colours
 from lossless.index.actions import Kind
-from lossless.index.rollups import name_key
+from lossless.index.loading import name_key
 from lossless.index.tokens import any_of, phrase, words
 from lossless.recall import lexicon
 from lossless.recall.pasted import TROUBLE

@@ -9,8 +9,8 @@ from lossless.display import counted
 from lossless.errors import LosslessError
 from lossless.home import Home
 from lossless.index import embedding, model, vectors
+from lossless.index.loading import name_key
 from lossless.index.model import Model, ModelSpec
-from lossless.index.rollups import name_key
 from lossless.index.vectors import HAS_VECTOR
 from lossless.record import id_bounds, well_formed
 from lossless.scope import listing

@@ -223,7 +223,7 @@ class Reader:
         if "message" in entry and kind not in _CONVERSATION:
             role = role_of(kind or _message_of(entry).get("role"))
             if role != "system":
-                self._earlier = migrations.raw_lines(self._sink, self._session, [(self._ts, entry)])
+                self._earlier = migrations.raw_lines(self._session, [(self._ts, entry)])
                 kind = role
         try:
             self._read_as(kind, entry, line)

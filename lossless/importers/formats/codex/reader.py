@@ -281,7 +281,7 @@ class Reader:
         if record.type != "text" and parts is None:
             return self._sink.put(record, piece=piece)
         lines = [(self._ts, self._entry), *([(pending.ts, pending.entry)] if pending else [])]
-        earlier = migrations.codex_by_the_hook(self._sink, self._source.name, lines)
+        earlier = migrations.codex_by_the_hook(self._source.name, lines)
         self._sink.put_parts(record, parts or [Segment("text", record.text)], earlier, piece)
 
     def _say(self, role: str, text: str, ts: str = "", pending: _Pending | None = None) -> None:
