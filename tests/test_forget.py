@@ -205,7 +205,7 @@ def test_a_merged_fork_does_not_bring_a_forgotten_line_back(memory):
     memory.forget(ids_of(memory, SECRET))
     memory.import_paths(laptop.home)
     assert said(memory) == ["shared line"]
-    assert "Forgotten there, but still held here" in laptop.import_paths(memory.home).notes[0]
+    assert "Forgotten there, but still stored here" in laptop.import_paths(memory.home).notes[0]
 
 
 def test_a_prompt_goes_with_its_copies_from_the_queue(memory):

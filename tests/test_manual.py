@@ -159,7 +159,9 @@ def test_an_installed_wheel_serves_the_demo_and_copies_the_notebooks(tmp_path, s
 
 def test_no_modules_import_each_other_in_a_circle():
     graph = grimp.build_graph("lossless", "datasette_plugins", cache_dir=None)
-    graph.remove_module("lossless")  # it only names the others, and loads them on demand
+    # The package itself only names the others, and loads them on demand.
+    for name in graph.find_modules_directly_imported_by("lossless"):
+        graph.remove_import(importer="lossless", imported=name)
     pairs = [(a, b) for a in graph.modules for b in graph.find_modules_directly_imported_by(a)]
     assert len(pairs) > 500
     assert [(a, b) for a, b in pairs if graph.chain_exists(b, a)] == []

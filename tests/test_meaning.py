@@ -55,7 +55,7 @@ def test_a_paraphrase_finds_a_chinese_line(real_model, pets, monkeypatch, with_e
     result = pets.recall(PARAPHRASE)
     assert [(hit.text, hit.match) for hit in result] == [(CHINESE, "semantic")]
     assert result.to_dict()["hits"][0]["similarity"] > 0.6
-    assert "meaning was searched" in result.notes[0]
+    assert "A search by meaning added" in result.notes[0]
     assert pets.recall("quantum chromodynamics lecture").hits == []
     assert texts(pets.recall(f"{PARAPHRASE} on Tuesday", now=NOW), "semantic") == []
 
@@ -68,7 +68,9 @@ def test_the_same_through_sql_while_the_model_loads(real_model, pets, serve):
         " from json_each(recall(:q))"
     )
     assert server.sql(query, q=PARAPHRASE, _timelimit=1000) == [[CHINESE, 50000]]
-    assert "meaning was searched" in server.sql("select recall_explain(:q)", q=PARAPHRASE)[0][0]
+    assert (
+        "A search by meaning added" in server.sql("select recall_explain(:q)", q=PARAPHRASE)[0][0]
+    )
 
 
 def test_meaning_competes_with_stray_words_however_many(real_model, pets):

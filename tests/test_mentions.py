@@ -158,7 +158,7 @@ def test_a_question_about_plans_finds_the_line_that_speaks_of_the_day(diary, que
         "start": "2026-07-24T00:00:00.000000Z",
         "end": "2026-07-25T00:00:00.000000Z",
     }
-    assert "speak" in " ".join(result.notes)
+    assert "that mention this one" in " ".join(result.notes)
 
 
 def test_days_to_come_are_a_range_that_lies_ahead(diary):

@@ -54,7 +54,7 @@ def page(visit: Visit) -> Page:
         "bars": _bars(result, served.zone, link),
         "titles": {name: each.heading for name, each in memory.sessions_of(result).items()},
         "suggestions": _suggestions(result),
-        "is_filtered_out": any(note.startswith("The filters since") for note in result.notes),
+        "is_filtered_out": any(note.endswith("since and until dates.") for note in result.notes),
         "groups": _groups(result, served.zone),
         "local_range": result.range and local_range(result.range, served.zone),
         "phrase": result.range and result.range.phrase != NARROWED and result.range.phrase,

@@ -394,7 +394,7 @@ class Answer:
                 place.wider.between(format_ts(start), format_ts(end)), in_range=False
             )
             if nearby.total:
-                self.notes.append("Showing the lines within an hour of it.")
+                self.notes.append("These are the lines within an hour of it.")
                 return [nearby]
         earlier = (place.wider or place.scope._replace(start=FIRST_TS)).between(
             FIRST_TS, min(place.scope.start, format_ts(self._question.now))

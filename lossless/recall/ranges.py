@@ -58,7 +58,7 @@ def locate(
         notes.append(f'Only the project "{query.project}" was searched.')
     if not query.has_words and query.names_speakers and filtered.actors is None:
         filtered = filtered._replace(actors=query.speakers)
-        notes.append(f"Showing only lines by {' and '.join(query.speakers)}.")
+        notes.append(f"Only lines by {' and '.join(query.speakers)} are shown.")
     bounds = Range(NARROWED, filtered.start, filtered.end) if filtered.is_bounded else None
     try:
         time = _time_of(db, question, query, filtered, config)
@@ -105,7 +105,7 @@ def _time_of(
             return time
         if listing.count(db, filtered.between(time.start, time.end), "text"):
             return time
-        note = "Nothing has been said since midnight, so this shows the evening before."
+        note = "Nothing has been said since midnight, so this shows the evening in progress."
         return time._replace(start=format_ts(evening), notes=(note,))
     if query.time.needs_memory:
         return anchors.resolve(db, question, query.time, filtered, config.zone)
