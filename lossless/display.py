@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING, Any
 
+from lossless.errors import BadInput
 from lossless.record import FIRST_TS, LAST_TS, parse_ts
 from lossless.record import OWN_TAG as OWN_TAG
 from lossless.record import well_formed as well_formed
@@ -191,3 +192,12 @@ def by_priority(markers: "Iterable[Marker]") -> "list[Marker]":
     """Return the markers, the most urgent first and then the newest."""
     newest_first = sorted(markers, key=lambda marker: (marker.ts, marker.id), reverse=True)
     return sorted(newest_first, key=lambda marker: marker.urgency)
+
+
+def parse_moment(name: str, text: Any, zone: tzinfo) -> datetime:
+    """Parse the ISO time given for the option `name`. One with no offset is read in `zone`."""
+    try:
+        parsed = datetime.fromisoformat(text)
+    except (TypeError, ValueError):
+        raise BadInput(f"{name} must look like 2026-07-23T15:00, not {text!r:.80}.") from None
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)

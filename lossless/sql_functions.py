@@ -3,10 +3,11 @@
 import json
 import time
 from collections.abc import Callable
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from functools import wraps
 from typing import Any, NamedTuple
 
+from lossless.display import parse_moment
 from lossless.errors import BadInput, LosslessError
 from lossless.index import model
 from lossless.recall.result import Result
@@ -90,13 +91,7 @@ def _options(memory: Searchable, text: Any) -> dict[str, Any]:
     if "offset" in options:
         options["offset"] = _number(options["offset"])
     if "now" in options:
-        try:
-            now = datetime.fromisoformat(options["now"])
-        except (TypeError, ValueError):
-            raise BadInput(
-                f"now must look like 2026-07-23T15:00, not {options['now']!r:.80}."
-            ) from None
-        options["now"] = now if now.tzinfo else now.replace(tzinfo=memory.zone)
+        options["now"] = parse_moment("now", options["now"], memory.zone)
     return options
 
 

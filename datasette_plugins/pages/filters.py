@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from datasette_plugins.pages import rows
 from datasette_plugins.pages.page import Visit
-from lossless import FILTERS, ROLES, TYPES, BadInput
-from lossless.display import project_name
+from lossless import FILTERS, ROLES, TYPES
+from lossless.display import parse_moment, project_name
 
 _LABELS = {
     "since": "Since",
@@ -51,13 +51,7 @@ def given(visit: Visit) -> dict[str, str]:
 
 def moment(visit: Visit, name: str) -> datetime | None:
     text = visit.parameters.get(name)
-    if not text:
-        return None
-    try:
-        found = datetime.fromisoformat(text)
-    except ValueError:
-        raise BadInput(f"{name} must look like 2026-07-23T15:00, not {text!r:.40}.") from None
-    return found if found.tzinfo else found.replace(tzinfo=visit.served.zone)
+    return parse_moment(name, text, visit.served.zone) if text else None
 
 
 def of_range(start: datetime, end: datetime, zone: tzinfo) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from lossless import ROLES, TYPES, BadInput, LosslessError, Memory, display
+from lossless import ROLES, TYPES, LosslessError, Memory, display
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -51,13 +51,7 @@ def paging_options(command: Command) -> Command:
 
 def moment(text: str | None, zone: tzinfo) -> datetime | None:
     """Return the value of --now."""
-    if text is None:
-        return None
-    try:
-        parsed = datetime.fromisoformat(text)
-    except ValueError:
-        raise BadInput(f'--now must look like 2026-07-23T15:00, not "{text}".') from None
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)
+    return None if text is None else display.parse_moment("--now", text, zone)
 
 
 def open_memory() -> Memory:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from lossless.when.builders import at_clock, between, dated, during, holiday, nth, plus, relative
 from lossless.when.holiday_dates import Holiday
 from lossless.when.language import Rule, any_of
-from lossless.when.moment import Clock, Moment, Trust
+from lossless.when.moment import SEASONS, Clock, Moment, Trust
 
 SCRIPT = "[\u3040-\u30ff\u4e00-\u9fff]"
 _DIGITS = {char: n for n, char in enumerate("〇一二三四五六七八九")} | {"零": 0, "两": 2, "兩": 2}
@@ -53,6 +53,15 @@ def is_japanese(text: str) -> bool:
 
 def part_of_day(name: str) -> Moment:
     return during(name, trust=Trust.ALONE)
+
+
+def seasons(*endings: str) -> dict[str, Moment]:
+    """Return the names of the four seasons, with each of these endings."""
+    return {
+        word + ending: dated(month=first, months=3, trust=Trust.PART)
+        for word, first in zip("春夏秋冬", SEASONS.values(), strict=True)
+        for ending in endings
+    }
 
 
 def relative_rules(

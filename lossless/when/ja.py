@@ -22,7 +22,7 @@ from lossless.when.builders import (
 from lossless.when.cjk import part_of_day
 from lossless.when.holiday_dates import EASTER, GOLDEN_WEEK, Fixed, Holiday, Listed
 from lossless.when.language import Language, Rule, each
-from lossless.when.moment import SEASONS, Clock, Moment, Trust
+from lossless.when.moment import Clock, Moment, Trust
 
 # The year before each era's first.
 _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925}
@@ -134,10 +134,7 @@ _WORDS = each(
         "前々回|前前回|前々回の会話|前々回のセッション": sessions(-2),
         "最初の会話|最初のセッション|最初のチャット|初回の会話|初回のセッション": sessions(1),
     }
-) | {
-    word: dated(month=SEASONS[season], months=3, trust=Trust.PART)
-    for word, season in zip("春夏秋冬", SEASONS, strict=True)
-}
+) | cjk.seasons("")
 
 
 def _era_year(match: re.Match[str]) -> Moment:

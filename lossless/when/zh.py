@@ -20,7 +20,7 @@ from lossless.when.builders import (
 from lossless.when.cjk import part_of_day
 from lossless.when.holiday_dates import EASTER, MID_AUTUMN, SPRING_FESTIVAL, Fixed, Holiday, Listed
 from lossless.when.language import Language, Rule, each
-from lossless.when.moment import SEASONS, Moment, Trust
+from lossless.when.moment import Moment, Trust
 
 _WEEKDAYS = {char: n for n, char in enumerate("一二三四五六日")} | {"天": 6}
 _WEEKDAYS |= {str(n + 1): n for n in range(7)}
@@ -112,11 +112,7 @@ _WORDS = each(
         "晚上|夜里|夜裡|夜晚|晚间|晚間|晚": part_of_day("night"),
         "深夜|半夜|午夜": part_of_day("late night"),
     }
-) | {
-    f"{word}{ending}": dated(month=SEASONS[season], months=3, trust=Trust.PART)
-    for word, season in zip("春夏秋冬", SEASONS, strict=True)
-    for ending in "天季"
-}
+) | cjk.seasons("天", "季")
 
 _RULES: list[Rule] = [
     *cjk.RULES,
