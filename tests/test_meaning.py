@@ -247,3 +247,14 @@ def test_the_watcher_stops_cleanly_on_a_signal(memory):
     watcher.terminate()
     watcher.communicate(timeout=60)
     assert watcher.returncode == 0
+
+
+def test_running_the_model_starts_no_telemetry(real_model, memory, monkeypatch, tmp_path):
+    user = tmp_path / "someone"
+    user.mkdir()
+    monkeypatch.setenv("HOME", str(user))
+    for name in ("XDG_CACHE_HOME", "ORT_DISABLE_TELEMETRY"):
+        monkeypatch.delenv(name, raising=False)
+    memory.append("The kiln budget is 4,700.")
+    assert json.loads(process("embed", "--json").stdout)["embedded"] == 1
+    assert list(user.rglob(".onnxruntime")) == []

@@ -50,7 +50,7 @@ class OnnxEncoder:
 def _open_session(path: Path) -> Any:
     import onnxruntime
 
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # Windows has a second kind
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # errors are raised, and need no second copy on stderr
