@@ -276,7 +276,7 @@ _DETAILS = [
 ]
 
 
-def _as_markdown(digest: "Digest", max_chars: int, *, is_masked: bool) -> str:
+def _as_markdown(digest: Digest, max_chars: int, *, is_masked: bool) -> str:
     text = ""
     for detail in _DETAILS:
         hide = Masker().mask if is_masked else str
@@ -288,7 +288,7 @@ def _as_markdown(digest: "Digest", max_chars: int, *, is_masked: bool) -> str:
 
 
 class _Writer(NamedTuple):
-    digest: "Digest"
+    digest: Digest
     detail: _Detail
     hide: Callable[[str], str]
 
@@ -312,7 +312,7 @@ class _Writer(NamedTuple):
             time = local_time(marker.ts, zone, "%a %H:%M")
             yield f"- {time} {self._text(marker.text, 200)} ({state})"
 
-    def _work(self, work: "Work") -> Iterator[str]:
+    def _work(self, work: Work) -> Iterator[str]:
         session, zone, detail = work.session, self.digest.zone, self.detail
         start, end = (local_time(ts, zone, "%a %d %H:%M") for ts in (work.first_ts, work.last_ts))
         facts = [f"{start}–{end[-5:] if start[:6] == end[:6] else end}", session.branch]
@@ -333,7 +333,7 @@ class _Writer(NamedTuple):
         yield from self._list("plan", work.plans, detail.others, self._text)
 
     def _list(
-        self, noun: str, items: "list[Item]", most: int, show: Callable[[str, int], str]
+        self, noun: str, items: list[Item], most: int, show: Callable[[str, int], str]
     ) -> Iterator[str]:
         if items:
             yield f"- {counted(len(items), noun)}{':' * bool(most)}"
