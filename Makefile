@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
 
-.PHONY: setup demo test test-assistants lab
+.PHONY: setup demo lint quick test test-assistants lab
 
 setup: .venv/installed
 
@@ -14,14 +15,20 @@ setup: .venv/installed
 demo: setup
 	$(BIN)/lossless demo $(ARGS)
 
-test: setup
+lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy --platform linux
-	$(BIN)/mypy --platform darwin
-	$(BIN)/mypy --platform win32
-	$(BIN)/pytest $(ARGS)
+
+# For each small step: no browser, server, model, notebook or generated input.
+quick: lint
+	$(PYTEST) -m "not slow and not hypothesis" $(ARGS)
+
+test: lint
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
+	$(PYTEST) $(ARGS)
 
 # Installs the real assistants and chat apps, several GB, and runs them with no network.
 # It needs Node.js 22.

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 import lossless
 from lossless import demo
 from lossless.config import DEFAULT_MODEL
+from lossless.files import locked, remove
 from lossless.index import model
 
 settings.register_profile(
@@ -25,27 +26,49 @@ _FOLDERS = """HOME USERPROFILE APPDATA LOCALAPPDATA XDG_CONFIG_HOME XDG_DATA_HOM
     CODEX_HOME GEMINI_CLI_HOME LLM_USER_PATH LOSSLESS_HOME SENTENCE_TRANSFORMERS_HOME"""
 
 
+# `make quick` leaves out the tests that use one of these, and those that are marked `slow`.
+_SLOW_FIXTURES = {"browser", "proxy", "real_model", "serve", "server"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
+
+
+def isolate(patch, folder):
+    """Keep real settings, transcripts, a real `claude` and the model out of reach."""
+    for name in ("QWEN_HOME", "QWEN_RUNTIME_DIR", "PI_CODING_AGENT_DIR", "COPILOT_HOME"):
+        patch.delenv(name, raising=False)
+    for name in _FOLDERS.split():
+        patch.setenv(name, str(folder / name.lower()))
+    for name in ("home", "bin"):
+        (folder / name).mkdir()
+    patch.setenv("PATH", str(folder / "bin"))
+    patch.setenv("TZ", "UTC")
+    patch.setenv("LOSSLESS_BACKGROUND", "false")
+    for name in ("CLAUDE_PROJECT_DIR", "CLAUDE_CODE_SESSION_ID", "GEMINI_CLI"):
+        patch.delenv(name, raising=False)
+    patch.chdir(folder)
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """No test can reach real settings, transcripts, a real `claude`, or by chance the model."""
-    for name in ("QWEN_HOME", "QWEN_RUNTIME_DIR", "PI_CODING_AGENT_DIR", "COPILOT_HOME"):
-        monkeypatch.delenv(name, raising=False)
-    for name in _FOLDERS.split():
-        monkeypatch.setenv(name, str(tmp_path / name.lower()))
-    for name in ("home", "bin"):
-        (tmp_path / name).mkdir()
-    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
-    monkeypatch.setenv("TZ", "UTC")
-    monkeypatch.setenv("LOSSLESS_BACKGROUND", "false")
-    for name in ("CLAUDE_PROJECT_DIR", "CLAUDE_CODE_SESSION_ID", "GEMINI_CLI"):
-        monkeypatch.delenv(name, raising=False)
+    isolate(monkeypatch, tmp_path)
     monkeypatch.setattr(model, "_loaded", {})
     monkeypatch.setattr(model, "_prepared", set())
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture
-def home():
+def home(request, monkeypatch):
+    """The test's own home or, if it asks for `server`, the shared server's, emptied."""
+    if shares_a_server(request):
+        shared = request.getfixturevalue("shared_server").home
+        for path in shared.iterdir():
+            if path.name not in ("index", "locks"):
+                remove(path)
+        lossless.Memory(shared).index(rebuild=True)
+        monkeypatch.setenv("LOSSLESS_HOME", str(shared))
     return Path(os.environ["LOSSLESS_HOME"])
 
 
@@ -74,8 +97,31 @@ def serve():
 
 
 @pytest.fixture(scope="session")
-def loaded_model():
+def shared_server(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
+        isolate(patch, tmp_path_factory.mktemp("served"))
+        server = Server()
+        server.home = Path(os.environ["LOSSLESS_HOME"])
+    yield server
+    server.stop()
+
+
+def shares_a_server(request):
+    # The shared one cannot find the model, and vectors would outlive their test.
+    return "server" in request.fixturenames and "real_model" not in request.fixturenames
+
+
+@pytest.fixture
+def server(request, home, serve):
+    """A real Datasette on the test's home. Use `serve` for one with other settings or options."""
+    return request.getfixturevalue("shared_server") if shares_a_server(request) else serve()
+
+
+@pytest.fixture(scope="session")
+def loaded_model(tmp_path_factory):
+    # One worker downloads and converts the model, and the others wait for that.
+    turn = locked(tmp_path_factory.getbasetemp().parent / "model.lock", wait=3600)
+    with turn, pytest.MonkeyPatch.context() as patch:
         patch.setenv("SENTENCE_TRANSFORMERS_HOME", MODEL_CACHE)
         spec = model.ModelSpec(DEFAULT_MODEL, "", "")
         try:
@@ -103,9 +149,8 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, sample, serve):
+def page(browser, sample, server):
     """Signed in to the sample memory. A script error, an alert or an outside request fails it."""
-    server = serve()
     context = browser.new_context(base_url=server.url)
     context.grant_permissions(["clipboard-read", "clipboard-write"])
     page, faults = context.new_page(), []

@@ -15,7 +15,10 @@ from helpers import LOSSLESS, ROOT, Transcript, call_tools, configure, fire, run
 
 import lossless
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="They read /proc.")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="They read /proc."),
+]
 FACT = "The thermocouple reads forty degrees high."
 
 

@@ -13,7 +13,7 @@ from helpers import claude_line, configure, fire, jsonl, queue_line, run, said, 
 
 from lossless.files import locked
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="POSIX limits")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="POSIX limits")]
 
 
 @pytest.fixture

@@ -18,11 +18,6 @@ from helpers import ROOT, TRANSCRIPTS, configure, run, run_json, turns, write
 import lossless
 
 
-@pytest.fixture
-def server(sample, serve):
-    return serve()
-
-
 def test_the_sql_functions(server, sample):
     expected = sample.recall("budget last week").to_dict()
     (row,) = server.sql(
@@ -45,7 +40,7 @@ def test_the_sql_functions(server, sample):
     )
 
 
-def test_every_canned_query_answers(server):
+def test_every_canned_query_answers(server, sample):
     for name in yaml.safe_load((ROOT / "metadata.yml").read_text())["databases"]["memory"][
         "queries"
     ]:
@@ -100,7 +95,7 @@ def test_a_rebuild_and_new_lines_under_a_running_server(server, sample):
     assert server.sql("select count(*) from records") == [[before + 1]]
 
 
-def test_nothing_is_readable_without_the_token(server):
+def test_nothing_is_readable_without_the_token(server, sample):
     assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?token=[\w-]{40,}", server.launch_url)
     paths = [
         "/",
@@ -144,16 +139,15 @@ def test_writes_from_another_site_are_refused(server, sample):
     ("search", "count"),
     [("釉薬の予算", 1), ("青花料", 1), ("cracking bowl", 2), ("NOT NULL (", 2), ("=", 5)],
 )
-def test_the_search_box_uses_our_tokenizer(server, search, count):
+def test_the_search_box_uses_our_tokenizer(server, sample, search, count):
     found = server.get("/memory/records.json", _search=search, actor__not="lossless").json()
     assert len(found["rows"]) == count
 
 
-def test_no_cell_of_a_csv_export_is_a_formula(memory, serve):
+def test_no_cell_of_a_csv_export_is_a_formula(memory, server):
     hostile = ["=1+1", '+cmd|"x"', "@SUM(A1),\n=2", "-2+3", "\t=1", "safe,=1", "-5"]
     for text in hostile:
         memory.append(text)
-    server = serve()
     expected = [f"'{text}" for text in hostile[:5]] + hostile[5:]
     for path, options in [
         ("/memory.csv", {"sql": "select text from records"}),
@@ -163,10 +157,9 @@ def test_no_cell_of_a_csv_export_is_a_formula(memory, serve):
         assert [row["text"] for row in exported] == expected
 
 
-def test_long_sessions_are_paged_and_a_permalink_finds_its_page(memory, serve):
+def test_long_sessions_are_paged_and_a_permalink_finds_its_page(memory, server):
     memory.import_paths(write("in.jsonl", turns(20_000, session="long")))
     big = memory.append("x" * 5_000_000, session="long", type="action", ts="2026-07-20T04:00:00Z")
-    server = serve()
     page = server.get(f"/-/line/{big}")
     assert (f'id="L{big}"' in page.text, "Cut from 5,000,000" in page.text) == (True, True)
     assert len(page.text) < 200_000
@@ -175,8 +168,7 @@ def test_long_sessions_are_paged_and_a_permalink_finds_its_page(memory, serve):
     assert (twin["total"], twin["lines"][0]["text"]) == (20_001, "line 150")
 
 
-def test_awkward_content_and_addresses(memory, serve):
-    server = serve()
+def test_awkward_content_and_addresses(memory, server):
     assert "This memory is empty" in server.get("/").text
     memory.import_paths(TRANSCRIPTS / "claude-code.jsonl")
     page = server.get("/-/day/2026-08-03").text
@@ -191,11 +183,10 @@ def test_awkward_content_and_addresses(memory, serve):
         server.get(f"/-/recall?q=x&{query}", status=400)
 
 
-def test_canned_queries_do_not_mislead(memory, serve):
+def test_canned_queries_do_not_mislead(memory, server):
     memory.import_paths(write("in.jsonl", turns(1200, session="long")))
     memory.append("zinc", session="short", ts="2026-07-19T10:00Z")
     memory.append("what came next", session="short", ts="2026-07-19T10:01Z")
-    server = serve()
 
     def rows(name, **parameters):
         return server.get(f"/memory/{name}.json", _shape="array", **parameters).json()
@@ -233,14 +224,14 @@ def test_tables_open_in_order_link_to_their_lines_and_print_no_errors(home, serv
     assert server.process.stderr.read() == ""
 
 
-def test_a_querys_csv_is_whole(memory, serve):
+def test_a_querys_csv_is_whole(memory, server):
     memory.import_paths(write("in.jsonl", turns(1200)))
-    download = serve().get("/memory.csv", sql="select text from records order by id")
+    download = server.get("/memory.csv", sql="select text from records order by id")
     assert download.text.splitlines()[1:] == [f"line {n}" for n in range(1200)]
 
 
-def test_the_search_box_takes_a_quotation_literally(memory, serve):
+def test_the_search_box_takes_a_quotation_literally(memory, server):
     for text in ("plain C", "C++ again"):
         memory.append(text)
-    found = serve().get("/memory/records.json", _search='"C++"', _shape="array").json()
+    found = server.get("/memory/records.json", _search='"C++"', _shape="array").json()
     assert [row["text"] for row in found] == ["C++ again"]

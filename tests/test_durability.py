@@ -9,7 +9,10 @@ from collections import Counter
 import pytest
 from helpers import LOSSLESS, ROOT, logged, rows, run, run_json, said, texts, turns, write
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals and limits")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals and limits"),
+]
 
 # Dies without warning just before its Nth step that touches a file or a database.
 KILLED_AT_STEP = """

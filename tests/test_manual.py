@@ -43,8 +43,7 @@ def test_the_readmes_questions_answer_on_the_demo():
         assert "outside" not in output
 
 
-def test_the_sql_examples_answer_on_the_demo(sample, serve):
-    server = serve()
+def test_the_sql_examples_answer_on_the_demo(sample, server):
     assert [query for query in examples("sql") if not server.sql(query)] == []
 
 
@@ -102,6 +101,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own", [False, True], ids=["generated", "own"])
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_runs_clean_and_changes_no_record(

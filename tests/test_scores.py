@@ -24,6 +24,7 @@ def right_answers(folder, semantic):
     return right
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("semantic", "least"),
     [

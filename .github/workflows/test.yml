@@ -25,4 +25,4 @@ jobs:
       - run: ruff format --check .
       - run: lint-imports
       - run: mypy
-      - run: pytest
+      - run: pytest --numprocesses auto --dist worksteal
