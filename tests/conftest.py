@@ -60,6 +60,13 @@ def isolated(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def usual_places(monkeypatch):
+    """Let the assistants' folders lie under the temporary HOME."""
+    monkeypatch.delenv("XDG_CONFIG_HOME")
+    monkeypatch.delenv("XDG_DATA_HOME")
+
+
+@pytest.fixture
 def home(request, monkeypatch):
     """The test's own home or, if it asks for `server`, the shared server's, emptied."""
     if shares_a_server(request):

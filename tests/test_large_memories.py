@@ -1,5 +1,6 @@
 """The short cuts that a large memory takes give what the long way does."""
 
+import os
 import random
 import sys
 
@@ -7,6 +8,7 @@ import pytest
 from helpers import NOW, rows, texts, turns, write
 
 import lossless
+from lossless.when.mentions import Finder
 
 COMMON = ["glaze", "kiln", "clay", "wheel"]
 RARE = ["celadon", "tenmoku", "raku"]
@@ -82,7 +84,12 @@ def test_a_quotation_that_repeats_itself_is_found_whole(memory):
     assert texts(memory.recall(f'"{"ha " * 12}"')) == ["ha " * 12 + "!"]
 
 
+@pytest.mark.skipif(os.cpu_count() < 2, reason="One core gets no helper.")
 def test_a_large_rebuild_finds_the_same_mentions_with_or_without_its_helper(large, monkeypatch):
+    with monkeypatch.context() as patch:
+        # This process finds none, so any that are stored come from the helper.
+        patch.setattr(Finder, "mentions_in", lambda *_: [])
+        large.index(rebuild=True)
     with_helper = rows(large, "select * from mentions")
     assert len(with_helper) > 500
     for broken in ("/nowhere/python", "/bin/false"):
