@@ -26,7 +26,7 @@ import fault_injection as inject
 from fault_injection import Work
 
 from lossless import Memory
-from lossless.assistant import hook
+from lossless.live import hook
 
 _START = datetime(2026, 7, 1, 23, 30, tzinfo=UTC)
 _FAULTS_PER_HOME = 50

@@ -28,8 +28,8 @@ from measuring import row
 
 from lossless import Memory
 from lossless.recall import auto, semantic, weights
-from lossless.scope import visible
-from lossless.scope.sql import Scope, fetch
+from lossless.recall.scope import visible
+from lossless.recall.scope.sql import Scope, fetch
 
 _FALSE_ALARMS = 0.09
 _OF_A_VARIANT = 0.5

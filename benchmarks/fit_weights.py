@@ -22,7 +22,7 @@ from measuring import row
 from scipy import optimize, sparse
 
 from lossless.recall import rank, weights
-from lossless.scope.sql import fetch
+from lossless.recall.scope.sql import fetch
 
 # What each set counts for, however many questions it has.
 SHARES = {

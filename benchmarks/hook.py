@@ -24,11 +24,13 @@ from statistics import mean, median, quantiles
 import score_questions
 from measuring import row, seconds
 
-from lossless import Memory, reminders, sqlite
-from lossless.audience import Audience
-from lossless.home import Home
+from lossless import Memory
+from lossless.live import reminders
 from lossless.log.days import Log
-from lossless.record import Record
+from lossless.privacy.audience import Audience
+from lossless.store import sqlite
+from lossless.store.home import Home
+from lossless.store.record import Record
 
 _PYTHON = [sys.executable, "-P", "-m", "lossless", "--home"]
 

@@ -13,7 +13,7 @@ from measuring import LOSSLESS, process_ms, row, seconds, seconds_and_megabytes
 
 from lossless import Memory
 from lossless.following import connections
-from lossless.home import Home
+from lossless.store.home import Home
 from lossless.studies.generate import day_of_speech, sentence, write_day
 
 _IMPORT = """

@@ -20,8 +20,8 @@ from speed import LAST_DAY, PER_DAY, compare, day_of_lines, heading, natural_tex
 
 from lossless import Memory
 from lossless.config import DEFAULT_MODEL
-from lossless.home import Home
-from lossless.index import model, nearest, vectors
+from lossless.meaning import model, nearest, vectors
+from lossless.store.home import Home
 from lossless.studies import generate
 
 VECTORS = 124_174

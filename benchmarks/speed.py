@@ -34,7 +34,7 @@ from sqlite_utils import Database
 
 from lossless import Line, LosslessError, Memory
 from lossless.recall import lexicon
-from lossless.record import Record, format_ts, parse_ts
+from lossless.store.record import Record, format_ts, parse_ts
 from lossless.studies import generate
 
 Case = tuple[list[str], date]

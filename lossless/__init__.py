@@ -15,39 +15,39 @@ if TYPE_CHECKING:
     from lossless.browse.file_history import AmbiguousPath, Change
     from lossless.browse.reading import Lines
     from lossless.browse.sessions import Session, Sessions
-    from lossless.calls import Call
     from lossless.errors import BadInput, Busy, LosslessError, NoModel
-    from lossless.following.watch import WatchReport
     from lossless.forgetting.run import ForgetPlan, ForgetReport
     from lossless.health.secrets import Secret, Secrets
     from lossless.health.verify import VerifyReport
     from lossless.importers.report import ImportReport
-    from lossless.index.embedding import EmbedReport
-    from lossless.index.model import Embedder
     from lossless.index.store import IndexReport
+    from lossless.live.reminders import Context
     from lossless.lll.events import PRIORITIES
     from lossless.lll.markers import Marker
+    from lossless.meaning.embedding import EmbedReport
+    from lossless.meaning.model import Embedder
     from lossless.memory import Memory
     from lossless.model_view import ModelView
     from lossless.recall.result import Hit, Result
-    from lossless.record import ROLES, TYPES, Line
-    from lossless.reminders import Context
-    from lossless.scope.filters import FILTERS
-    from lossless.scope.sql import Range
+    from lossless.recall.scope.filters import FILTERS
+    from lossless.recall.scope.sql import Range
+    from lossless.store.record import ROLES, TYPES, Line
+    from lossless.toolcalls.calls import Call
+    from lossless.watcher.loop import WatchReport
 
 _MODULES = {
     "browse.digest": ("Digest",),
     "browse.file_history": ("AmbiguousPath", "Change"),
     "browse.reading": ("Lines",),
     "browse.sessions": ("Session", "Sessions"),
-    "calls": ("Call",),
+    "toolcalls.calls": ("Call",),
     "errors": ("BadInput", "Busy", "LosslessError", "NoModel"),
-    "following.watch": ("WatchReport",),
+    "watcher.loop": ("WatchReport",),
     "forgetting.run": ("ForgetPlan", "ForgetReport"),
     "health.verify": ("VerifyReport",),
     "importers.report": ("ImportReport",),
-    "index.embedding": ("EmbedReport",),
-    "index.model": ("Embedder",),
+    "meaning.embedding": ("EmbedReport",),
+    "meaning.model": ("Embedder",),
     "index.store": ("IndexReport",),
     "lll.events": ("PRIORITIES",),
     "lll.markers": ("Marker",),
@@ -55,10 +55,10 @@ _MODULES = {
     "model_view": ("ModelView",),
     "health.secrets": ("Secret", "Secrets"),
     "recall.result": ("Hit", "Result"),
-    "record": ("ROLES", "TYPES", "Line"),
-    "reminders": ("Context",),
-    "scope.filters": ("FILTERS",),
-    "scope.sql": ("Range",),
+    "store.record": ("ROLES", "TYPES", "Line"),
+    "live.reminders": ("Context",),
+    "recall.scope.filters": ("FILTERS",),
+    "recall.scope.sql": ("Range",),
 }
 
 __all__ = [

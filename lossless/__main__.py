@@ -24,7 +24,7 @@ def main() -> None:
     # The hook goes round Click, which is slow to import and exits with 2 on a usage error:
     # Claude Code would then reject the person's prompt.
     if _is_hook(sys.argv[1:]):
-        from lossless.assistant import hook
+        from lossless.live import hook
 
         sys.exit(hook.main(sys.argv[1:]))
     from lossless.cli import cli

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
 from lossless.errors import BadInput, did_you_mean, require_choice
-from lossless.files import read_bytes, replace_file
-from lossless.projects import Location
-from lossless.record import default_session
+from lossless.privacy.projects import Location
+from lossless.store.files import read_bytes, replace_file
+from lossless.store.record import default_session
 
 if TYPE_CHECKING:
-    from lossless.exclusion import Exclusion
+    from lossless.privacy.exclusion import Exclusion
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 BUILT_IN_LANGUAGES = ("en", "ja", "zh")
@@ -70,7 +70,7 @@ class Config(NamedTuple):
         return any(self.excludes_project(Location(path)) for path in paths)
 
     def exclusion(self) -> "Exclusion":
-        from lossless.exclusion import Exclusion
+        from lossless.privacy.exclusion import Exclusion
 
         return Exclusion(self.exclude)
 
@@ -143,7 +143,7 @@ def _one_of(*choices: str) -> Callable[[str, Any], str]:
 
 
 def _exclude(key: str, value: Any) -> tuple[str, ...]:
-    from lossless.exclusion import patterns_of
+    from lossless.privacy.exclusion import patterns_of
 
     entries = _texts(key, value)
     for entry in entries:

@@ -7,9 +7,9 @@ from datetime import date, datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING, Any
 
 from lossless.errors import BadInput
-from lossless.record import FIRST_TS, LAST_TS, parse_ts
-from lossless.record import OWN_TAG as OWN_TAG
-from lossless.record import well_formed as well_formed
+from lossless.store.record import FIRST_TS, LAST_TS, parse_ts
+from lossless.store.record import OWN_TAG as OWN_TAG
+from lossless.store.record import well_formed as well_formed
 
 if TYPE_CHECKING:
     from lossless import Hit, Line, Marker, Range, Result, Session, Sessions

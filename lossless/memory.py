@@ -9,11 +9,12 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from lossless import config, projects
+from lossless import config
 from lossless.errors import BadInput, LosslessError, require_choice
-from lossless.home import Home, StrPath, locate
 from lossless.log.days import Log
-from lossless.record import FIRST_TS, LAST_TS, Line, Record, well_formed
+from lossless.privacy import projects
+from lossless.store.home import Home, StrPath, locate
+from lossless.store.record import FIRST_TS, LAST_TS, Line, Record, well_formed
 
 if TYPE_CHECKING:
     from threading import Event
@@ -22,22 +23,22 @@ if TYPE_CHECKING:
     from lossless.browse.file_history import Change
     from lossless.browse.reading import Lines
     from lossless.browse.sessions import Session, Sessions
-    from lossless.calls import Call
-    from lossless.following.watch import WatchReport
     from lossless.forgetting.run import ForgetPlan, ForgetReport
     from lossless.health.secrets import Secrets
     from lossless.health.verify import VerifyReport
     from lossless.importers.report import ImportReport
-    from lossless.index.embedding import EmbedReport
-    from lossless.index.model import Embedder, ModelSpec
     from lossless.index.store import Index, IndexReport
+    from lossless.live.reminders import Context
     from lossless.lll.api import LLL
+    from lossless.meaning.embedding import EmbedReport
+    from lossless.meaning.model import Embedder, ModelSpec
     from lossless.model_view import ModelView
     from lossless.recall.question import Asker
     from lossless.recall.result import Hit, Result
-    from lossless.reminders import Context
-    from lossless.scope.sql import Scope
-    from lossless.sqlite import Connection
+    from lossless.recall.scope.sql import Scope
+    from lossless.store.sqlite import Connection
+    from lossless.toolcalls.calls import Call
+    from lossless.watcher.loop import WatchReport
 
 T = TypeVar("T")
 
@@ -138,7 +139,7 @@ class Memory:
         """
         from lossless.recall import answer
         from lossless.recall.question import Question, moment_of_asking
-        from lossless.scope.filters import Filters
+        from lossless.recall.scope.filters import Filters
 
         who = {"actor": actor, "role": role, "type": type}
         where = {"session": session, "project": project, "source": source}
@@ -169,7 +170,7 @@ class Memory:
         """
         from lossless.browse import finding
         from lossless.recall.question import Question, moment_of_asking
-        from lossless.scope.filters import Filters
+        from lossless.recall.scope.filters import Filters
 
         asked = Question(query, moment_of_asking(now), Filters.of(filters), limit, offset)
         question = asked._replace(asker=self._asker(asked_in)).checked()
@@ -194,8 +195,8 @@ class Memory:
         """
         from lossless.browse.reading import Lines
         from lossless.recall.question import moment_of_asking
-        from lossless.scope.filters import Filters, compile_filters
-        from lossless.scope.sql import Scope
+        from lossless.recall.scope.filters import Filters, compile_filters
+        from lossless.recall.scope.sql import Scope
 
         checked, now = Filters.of(filters), moment_of_asking(now)
         scope, notes = self._read(
@@ -214,7 +215,7 @@ class Memory:
         """
         from lossless.browse import mentions
         from lossless.recall.question import moment_of_asking
-        from lossless.scope.filters import end_of, start_of
+        from lossless.recall.scope.filters import end_of, start_of
 
         now = moment_of_asking(None)
         start, end = start_of(since, now, self._config), end_of(until, now, self._config)
@@ -254,9 +255,9 @@ class Memory:
         :param project: Its folder or name. Others stay out unless `recall_on_prompt` is "all".
         :param now: When the prompt is sent.
         """
-        from lossless.audience import Audience
+        from lossless.live.reminders import Conversation, Reminders
+        from lossless.privacy.audience import Audience
         from lossless.recall.question import moment_of_asking
-        from lossless.reminders import Conversation, Reminders
 
         if not isinstance(prompt, str):
             raise BadInput(f"The prompt must be text, not {prompt!r:.80}.")
@@ -302,7 +303,7 @@ class Memory:
         """
         from lossless.display import local_time
         from lossless.log.quotations import cited_in
-        from lossless.scope.sql import fetch
+        from lossless.recall.scope.sql import fetch
 
         cited = {line.id: cited_in(Record(*line[1:8])) for line in lines}
         found = self._read(lambda db: fetch(db, {i for ids in cited.values() for i in ids}))
@@ -360,7 +361,7 @@ class Memory:
         """
         from lossless.browse import digest
         from lossless.recall.question import Question, moment_of_asking
-        from lossless.scope.filters import Filters
+        from lossless.recall.scope.filters import Filters
 
         question = Question(when, moment_of_asking(now), Filters.of(filters)).checked()
         return self._read(
@@ -407,7 +408,7 @@ class Memory:
         """
         from lossless.browse import file_history
         from lossless.recall.question import moment_of_asking
-        from lossless.scope.filters import end_of
+        from lossless.recall.scope.filters import end_of
 
         def read(db: Connection) -> str:
             scope = self._scope(db, now, {"project": project})
@@ -449,7 +450,7 @@ class Memory:
         :param time_limit: The seconds that its statements may take. The limit starts again
             after a function has loaded the model or rebuilt the index.
         """
-        from lossless import sql_functions
+        from lossless.browse import sql_functions
 
         sql_functions.register(
             connection, sql_functions.Searchable(self.recall, self.zone), time_limit
@@ -586,20 +587,20 @@ class Memory:
 
         :param progress: Called with (lines done, total lines).
         """
-        from lossless.index.embedding import embed
+        from lossless.meaning.embedding import embed
 
         self._before_writing()
         return embed(self._index, self._model, progress)
 
     def has_model(self) -> bool:
         """Return whether the embedding model can be used with no download."""
-        from lossless.index import model
+        from lossless.meaning import model
 
         return model.is_on_disk(self._model)
 
     def fetch_model(self) -> None:
         """Download the embedding model, if need be. Raises NoModel if that fails."""
-        from lossless.index import model
+        from lossless.meaning import model
 
         model.prepare(self._model, download=True)
 
@@ -622,7 +623,7 @@ class Memory:
         """
         from threading import Event
 
-        from lossless.following.watch import Watcher
+        from lossless.watcher.loop import Watcher
 
         seconds = None if interval is None else config.checked_setting("interval", interval)
         self._home.create()
@@ -648,7 +649,7 @@ class Memory:
 
     @cached_property
     def _model(self) -> ModelSpec:
-        from lossless.index.model import ModelSpec
+        from lossless.meaning.model import ModelSpec
 
         return ModelSpec.of(self._config, self.home, self._embedder)
 
@@ -659,8 +660,8 @@ class Memory:
     def _scope(self, db: Connection, now: datetime | None, filters: dict[str, Any]) -> Scope:
         """Raises BadInput if a filter matches nothing."""
         from lossless.recall.question import moment_of_asking
-        from lossless.scope.filters import Filters, compile_filters
-        from lossless.scope.sql import Scope
+        from lossless.recall.scope.filters import Filters, compile_filters
+        from lossless.recall.scope.sql import Scope
 
         asked = Filters.of(filters), moment_of_asking(now)
         scope, notes = compile_filters(db, *asked, self._config, Scope())
@@ -669,10 +670,10 @@ class Memory:
         return scope
 
     def _asker(self, folder: StrPath | None) -> Asker:
-        from lossless.following import live
+        from lossless.live import in_progress
         from lossless.recall.question import Asker
 
-        state = {} if folder is None else live.in_progress(self._home, os.fspath(folder))
+        state = {} if folder is None else in_progress.in_progress(self._home, os.fspath(folder))
         return Asker(state.get("session"), state.get("prompt"))
 
     def _before_writing(self) -> None:

@@ -5,25 +5,25 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from lossless.audience import Audience
 from lossless.browse import digest, finding, reading
 from lossless.browse.digest import Digest
 from lossless.browse.sessions import Session, Sessions, describe
 from lossless.config import Config
 from lossless.errors import BadInput
-from lossless.following import live
-from lossless.index.model import ModelSpec
 from lossless.index.store import Index
+from lossless.live import in_progress
 from lossless.lll import block, trail
 from lossless.lll.markers import Markers
-from lossless.masking import mask
-from lossless.projects import Location, Project, is_home_folder, repository_of
+from lossless.meaning.model import ModelSpec
+from lossless.privacy.audience import Audience
+from lossless.privacy.masking import mask
+from lossless.privacy.projects import Location, Project, is_home_folder, repository_of
 from lossless.recall import answer
 from lossless.recall.question import Asker, Question, moment_of_asking, require_count
 from lossless.recall.result import Hit, Result
-from lossless.record import Line, well_formed
-from lossless.scope import visible
-from lossless.scope.filters import Filters
+from lossless.recall.scope import visible
+from lossless.recall.scope.filters import Filters
+from lossless.store.record import Line, well_formed
 
 _HOW_TO_WIDEN = 'The person can open them with recall_on_request = "all" in config.toml.'
 
@@ -46,7 +46,7 @@ class ModelView:
         self._index = index
         self._config = config
         self._model = model
-        state = live.in_progress(index.home, project or started_in, session)
+        state = in_progress.in_progress(index.home, project or started_in, session)
         if session and state.get("session") != session:
             state = {}
         # The hook is told the folder outright, while a server only inherits one.

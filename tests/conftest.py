@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, settings
 import lossless
 from lossless import demo
 from lossless.config import DEFAULT_MODEL
-from lossless.files import locked, remove
-from lossless.index import model
+from lossless.meaning import model
+from lossless.store.files import locked, remove
 
 settings.register_profile(
     "seeded",

@@ -16,8 +16,8 @@ from click.testing import CliRunner
 from mcp import Client, StdioServerParameters
 
 import lossless
-from lossless import sqlite
 from lossless.cli import cli
+from lossless.store import sqlite
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(__file__).parent / "data"

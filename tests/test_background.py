@@ -153,7 +153,7 @@ def test_it_ends_when_the_installation_changes(start, monkeypatch, tmp_path):
 
 
 def test_it_ends_after_a_quiet_time(memory):
-    script = "from lossless.assistant import background as b; b.QUIET_SECONDS = 1\n"
+    script = "from lossless.watcher import background as b; b.QUIET_SECONDS = 1\n"
     script += "from lossless.__main__ import main; main()"
     subprocess.run([sys.executable, "-c", script, "watch", "--background"], check=True, timeout=60)
     assert memory.status()["watcher"] is None

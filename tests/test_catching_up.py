@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from helpers import claude_line, configure, fire, jsonl, queue_line, run, said, write
 
-from lossless.files import locked
+from lossless.store.files import locked
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="POSIX limits")]
 

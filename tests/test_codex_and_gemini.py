@@ -129,7 +129,7 @@ def test_codex_is_asked_for_no_more_time_than_it_gives():
 
 
 def test_codexs_hook_line_for_windows_quotes_no_word_from_its_start(monkeypatch, tmp_path):
-    monkeypatch.setattr("lossless.assistant.adapters._IS_WINDOWS", True)
+    monkeypatch.setattr("lossless.assistants.adapters._IS_WINDOWS", True)
     home = tmp_path / "my memory (Zoë's)"
     run("--home", str(home), "setup", "codex", "--yes")
     settings, _ = files_of("codex")

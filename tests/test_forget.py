@@ -33,7 +33,7 @@ from hypothesis import strategies as st
 
 import lossless
 from lossless.log.identity import key_of
-from lossless.record import Record
+from lossless.store.record import Record
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals and limits")
 SECRET = "zq7x9secretkey42abc"

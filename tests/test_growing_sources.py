@@ -21,7 +21,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lossless
-from lossless.assistant import hook
+from lossless.live import hook
 
 TURNS = [
     {"ts": f"2026-07-01T10:00:0{n // 2}Z", "role": "user", "text": "はい ok"} for n in range(6)

@@ -20,7 +20,7 @@ from helpers import (
     write,
 )
 
-from lossless.files import locked
+from lossless.store.files import locked
 
 
 def hook(transcript, event, **fields):

@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lossless
-from lossless import sqlite
-from lossless.record import Record
+from lossless.store import sqlite
+from lossless.store.record import Record
 
 WORDS = ["kiln", "glaze", "予算", "café", "what?", "x\udc80y"]
 TABLES = ["records", "days", "sessions", "activity", "speakers", "turns", "exact_lines"]
@@ -147,7 +147,7 @@ def test_a_damaged_name_of_a_day_makes_the_index_rebuild(memory, name):
 
 
 def test_an_old_sqlite_is_refused_with_the_next_step(memory, monkeypatch):
-    monkeypatch.setattr("lossless.sqlite.VERSION", (3, 31, 1))
+    monkeypatch.setattr("lossless.store.sqlite.VERSION", (3, 31, 1))
     memory.append("the kiln is here")
     refusal = run("recall", "kiln", status=1).output
     assert "SQLite 3.31.1, and Lossless needs 3.38" in refusal

@@ -25,8 +25,8 @@ from helpers import (
 )
 
 import lossless
-from lossless import sqlite
-from lossless.index import model
+from lossless.meaning import model
+from lossless.store import sqlite
 
 CHINESE = "我的猫生病了，今天带它去看兽医。"
 PARAPHRASE = "took my sick kitten to the vet"
@@ -105,7 +105,7 @@ def test_a_question_imports_no_torch_and_the_model_stays_loaded(real_model, pets
     pets.embed()
     script = f"""
 import sys, lossless
-from lossless.index import model
+from lossless.meaning import model
 for _ in range(2):
     print(lossless.Memory().recall({PARAPHRASE!r}).hits[0].match, model.count_loaded())
 print(sorted({{"torch", "transformers", "sentence_transformers"}} & set(sys.modules)))

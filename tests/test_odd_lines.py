@@ -6,8 +6,8 @@ import sys
 import pytest
 from helpers import NOW, ROOT, run, texts
 
-from lossless import calls
 from lossless.index import japanese
+from lossless.toolcalls import calls
 from lossless.when.mentions import Finder
 
 

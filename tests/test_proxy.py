@@ -17,7 +17,7 @@ import pytest
 from chat_model import ChatModel, Proxy
 from helpers import configure, files_containing, ids_of, rows, run, said, standing, write
 
-from lossless.files import locked
+from lossless.store.files import locked
 
 SYSTEM = {"role": "system", "content": "You are Mira, a potter."}
 FACT = "My sister Ottoline keeps bees in Tasmania."

@@ -18,7 +18,7 @@ from helpers import (
     write,
 )
 
-from lossless.files import locked
+from lossless.store.files import locked
 
 PAST = {
     "/srv/shop": [

@@ -11,7 +11,7 @@ from datasette.utils.asgi import AsgiStream
 from datasette_plugins.pages import filters
 from datasette_plugins.pages.page import Page, Visit
 from lossless.display import last_day, local_time, one_line, project_name, well_formed
-from lossless.masking import mask
+from lossless.privacy.masking import mask
 
 _PAGE = 40
 _EXPORTS = {

@@ -7,7 +7,6 @@ from datetime import datetime, time, timedelta, tzinfo
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from lossless.audience import Audience
 from lossless.browse import file_history, finding, retries
 from lossless.browse.sessions import Session, describe
 from lossless.config import Config
@@ -27,14 +26,15 @@ from lossless.index.companions import tallies
 from lossless.index.schema import PLACE_BITS
 from lossless.lll.markers import Marker
 from lossless.log.companions import Tokens
-from lossless.masking import Masker, mask
+from lossless.privacy.audience import Audience
+from lossless.privacy.masking import Masker, mask
 from lossless.recall import ranges
 from lossless.recall.question import Question
-from lossless.record import FIRST_TS, LAST_TS, format_ts, id_bounds, just_after, parse_ts
+from lossless.recall.scope import visible
+from lossless.recall.scope.sql import IN_LIST, Range, Scope, fetch, id_list
 from lossless.rendering import plain_markdown as md
-from lossless.scope import visible
-from lossless.scope.sql import IN_LIST, Range, Scope, fetch, id_list
-from lossless.sqlite import Connection
+from lossless.store.record import FIRST_TS, LAST_TS, format_ts, id_bounds, just_after, parse_ts
+from lossless.store.sqlite import Connection
 
 _EXCERPT_CHARS = 2000
 _PULL_REQUEST = re.compile(r"https://[\w.-]+/[\w./-]+/(?:pull|merge_requests)/\d+")

@@ -11,9 +11,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from lossless import edits
 from lossless.browse.sessions import Session
-from lossless.calls import Call
 from lossless.display import (
     as_json,
     counted,
@@ -23,13 +21,15 @@ from lossless.display import (
     visible,
     without_colours,
 )
-from lossless.files import read_bytes
 from lossless.log.blobs import EXTENSIONS
-from lossless.masking import Masker
-from lossless.record import Line
+from lossless.privacy.masking import Masker
 from lossless.rendering import markdown, tools
 from lossless.rendering import plain_markdown as md
 from lossless.rendering.tools import Step
+from lossless.store.files import read_bytes
+from lossless.store.record import Line
+from lossless.toolcalls import edits
+from lossless.toolcalls.calls import Call
 
 _LINES_AT_A_TIME = 200
 _MEDIA_TYPES = {extension: kind for kind, extension in EXTENSIONS.items()}

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
-from lossless import edits
-from lossless.calls import Call
 from lossless.display import local_time, one_line, project_name, some_of
-from lossless.edits import DoesNotApply
 from lossless.errors import BadInput, LosslessError
 from lossless.index import calls
 from lossless.index.actions import file_key
 from lossless.log.redaction import FORGOTTEN
-from lossless.projects import is_path, tidy
-from lossless.record import Line, id_bounds, just_after, well_formed
-from lossless.scope.sql import Scope, fetch
-from lossless.sqlite import Connection
+from lossless.privacy.projects import is_path, tidy
+from lossless.recall.scope.sql import Scope, fetch
+from lossless.store.record import Line, id_bounds, just_after, well_formed
+from lossless.store.sqlite import Connection
+from lossless.toolcalls import edits
+from lossless.toolcalls.calls import Call
+from lossless.toolcalls.edits import DoesNotApply
 
 _NUMBERED = re.compile(r" *(\d+)(?:→|\t|$)(.*)")
 # Claude Code reads no more lines than this, nor longer ones.

@@ -13,11 +13,11 @@ from lossless.recall.postings import Budget
 from lossless.recall.query import Query
 from lossless.recall.question import Question
 from lossless.recall.rank import rank
+from lossless.recall.scope import visible
+from lossless.recall.scope.sql import IN_LIST, Scope, id_list, name_list
 from lossless.recall.search import Search
-from lossless.record import id_bounds, well_formed
-from lossless.scope import visible
-from lossless.scope.sql import IN_LIST, Scope, id_list, name_list
-from lossless.sqlite import Connection
+from lossless.store.record import id_bounds, well_formed
+from lossless.store.sqlite import Connection
 
 
 def find(db: Connection, question: Question, config: Config) -> Sessions:

@@ -1,10 +1,10 @@
 """What was said, at other times, about a stretch of time."""
 
 from lossless.recall.result import Hit
-from lossless.record import parse_ts
-from lossless.scope import mentions
-from lossless.scope.sql import Range, Scope, fetch
-from lossless.sqlite import Connection
+from lossless.recall.scope import mentions
+from lossless.recall.scope.sql import Range, Scope, fetch
+from lossless.store.record import parse_ts
+from lossless.store.sqlite import Connection
 
 # A weekend is about each of its days. A week is not.
 _CLOSE_FIT = 0.3

@@ -6,10 +6,10 @@ from functools import partial
 
 from lossless.index.store import Index
 from lossless.recall.question import require_count
-from lossless.record import FIRST_TS, LAST_TS, Line, id_bounds, just_after, split_id
-from lossless.scope import listing
-from lossless.scope.sql import Scope, fetch
-from lossless.sqlite import Connection
+from lossless.recall.scope import listing
+from lossless.recall.scope.sql import Scope, fetch
+from lossless.store.record import FIRST_TS, LAST_TS, Line, id_bounds, just_after, split_id
+from lossless.store.sqlite import Connection
 
 # A tool's result can be large, so few are held at a time.
 _LINES_PER_READ = 200

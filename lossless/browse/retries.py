@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lossless.record import id_bounds
-from lossless.scope.sql import IN_LIST, name_list
-from lossless.sqlite import Connection
+from lossless.recall.scope.sql import IN_LIST, name_list
+from lossless.store.record import id_bounds
+from lossless.store.sqlite import Connection
 
 # Parts of a command line that only prepare for it, or trim its output.
 _BESIDE_THE_POINT = re.compile(r"(?:cd|head|tail|grep|cat|echo|export|tee|sort|wc|true)\b")

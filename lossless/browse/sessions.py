@@ -7,14 +7,14 @@ from functools import cache
 from os.path import isabs
 from typing import Any, NamedTuple
 
-from lossless.audience import Audience
 from lossless.display import one_line, visible
 from lossless.index.rollups import opening_plan
-from lossless.masking import mask_all
-from lossless.record import Line, well_formed
-from lossless.scope.sql import IN_LIST, Range, fetch, name_list
-from lossless.scope.visible import released
-from lossless.sqlite import Connection
+from lossless.privacy.audience import Audience
+from lossless.privacy.masking import mask_all
+from lossless.recall.scope.sql import IN_LIST, Range, fetch, name_list
+from lossless.recall.scope.visible import released
+from lossless.store.record import Line, well_formed
+from lossless.store.sqlite import Connection
 
 _EXCERPT_CHARS = 200
 _HEADING_CHARS = 60

@@ -11,8 +11,8 @@ from pathlib import Path
 import click
 
 from lossless import LosslessError, Memory
-from lossless.assistant import connecting, discovery
-from lossless.assistant.adapters import ADAPTERS, Adapter, Plan, SetupOptions
+from lossless.assistants import connecting, discovery
+from lossless.assistants.adapters import ADAPTERS, Adapter, Plan, SetupOptions
 from lossless.cli.common import open_memory, peek_memory, read_memory, say
 from lossless.cli.writing import import_with_progress, print_report
 
@@ -185,7 +185,7 @@ def _offer_the_model(yes: bool) -> None:
 @click.pass_obj
 def hook(home: str | None, plugin: bool) -> None:
     """Handle an assistant's hook event from standard input."""
-    from lossless.assistant.hook import main
+    from lossless.live.hook import main
 
     sys.exit(main([f"--home={home or ''}", "hook", *(["--plugin"] if plugin else [])]))
 
@@ -193,6 +193,6 @@ def hook(home: str | None, plugin: bool) -> None:
 @click.command()
 def mcp() -> None:
     """Serve recall to an assistant over stdio, read-only."""
-    from lossless.assistant.server import build
+    from lossless.mcp.server import build
 
     build(read_memory().home).run()

@@ -28,8 +28,8 @@ def proxy(
     new_token: bool,
 ) -> None:
     """Give any chat app a memory, by standing between it and its model."""
-    from lossless.assistant.background import watching
     from lossless.proxy import server
+    from lossless.watcher.background import watching
 
     def on_ready(url: str) -> None:
         print(url, flush=True)

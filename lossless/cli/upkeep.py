@@ -51,7 +51,7 @@ def watch(
     once: bool, interval: str | None, no_embed: bool, background: bool, as_json: bool
 ) -> None:
     """Keep importing `sources`, indexing and embedding, and answer the hook."""
-    from lossless.assistant.background import answering_between, watch_for_hooks
+    from lossless.watcher.background import answering_between, watch_for_hooks
 
     memory, stop = upkeep_memory(), threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -26,7 +26,7 @@ _no_open = click.option("--no-open", is_flag=True, help="Do not open a browser."
 def serve(port: int | None, no_open: bool, no_watch: bool) -> None:
     """Browse the memory in Datasette, behind a launch token."""
     from datasette_plugins.launch import launch
-    from lossless.assistant.background import watching
+    from lossless.watcher.background import watching
 
     memory = upkeep_memory()
     beside = None if no_watch else watching(memory)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lossless.log.companions import About, Position, Tally, Tokens, about_record, about_usage
 from lossless.memory import Memory
-from lossless.record import Record, format_ts, session_facts
+from lossless.store.record import Record, format_ts, session_facts
 
 _SPEAKERS = {
     "you": ("user", "user", "text"),

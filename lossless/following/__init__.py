@@ -1,1 +1,1 @@
-"""Keeping up with conversations in progress: their transcripts, and what the hook knows of them."""
+"""Transcripts that still grow: where they lie, and saving what is new in them."""

@@ -14,7 +14,6 @@ from typing import Any
 
 from lossless.config import Config
 from lossless.errors import LosslessError
-from lossless.files import read_state, signature, write_state
 from lossless.following import connections
 from lossless.following.connections import Connection
 from lossless.importers import file_age, formats
@@ -23,6 +22,7 @@ from lossless.importers.source import Source
 from lossless.importers.storing import Storer
 from lossless.log.claims import DayMark
 from lossless.log.days import Log
+from lossless.store.files import read_state, signature, write_state
 
 # File times are coarser than the clock.
 _CLOCK_SLACK_SECONDS = 2

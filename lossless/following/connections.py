@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from lossless.files import append_lines, read_objects
-from lossless.home import Home
-from lossless.record import format_ts, is_real_timestamp, json_line, parse_ts
+from lossless.store.files import append_lines, read_objects
+from lossless.store.home import Home
+from lossless.store.record import format_ts, is_real_timestamp, json_line, parse_ts
 
 
 class _Layout(NamedTuple):

@@ -13,7 +13,7 @@ from datetime import timedelta
 from lossless.log import quotations
 from lossless.log.days import Log, parsed
 from lossless.log.redaction import SHORTEST_SECRET
-from lossless.record import (
+from lossless.store.record import (
     OWN_ACTOR,
     OWN_TAG,
     REPLAY_BURST,

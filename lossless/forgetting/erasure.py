@@ -11,7 +11,7 @@ from lossless.log.days import Log
 from lossless.log.identity import UTTERANCE_BYTES
 from lossless.log.redaction import SHORTEST_SECRET
 from lossless.log.rejected import MASK
-from lossless.record import (
+from lossless.store.record import (
     SENT_PREFIX,
     UNSENT_PREFIX,
     Record,

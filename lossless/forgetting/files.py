@@ -6,11 +6,8 @@ from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
-from lossless import failures
 from lossless.errors import BadInput, LosslessError
-from lossless.files import read_bytes, read_objects, read_state, remove, replace_file, write_state
 from lossless.forgetting.erasure import Erasure
-from lossless.home import Home
 from lossless.importers import cursors
 from lossless.index.quick_decode import common_fields
 from lossless.lll.events import MarkerEvent, event_on
@@ -21,7 +18,17 @@ from lossless.log.ledger import DayLedger
 from lossless.log.origins import Origins
 from lossless.log.redaction import FORGOTTEN
 from lossless.log.rejected import CAUSES_FILE, INPUT_FILE
-from lossless.record import Record, json_line, parse_ts, split_id
+from lossless.store import failures
+from lossless.store.files import (
+    read_bytes,
+    read_objects,
+    read_state,
+    remove,
+    replace_file,
+    write_state,
+)
+from lossless.store.home import Home
+from lossless.store.record import Record, json_line, parse_ts, split_id
 
 
 def erase(log: Log, erasure: Erasure) -> None:

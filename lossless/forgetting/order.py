@@ -5,17 +5,23 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from lossless import projects
 from lossless.errors import BadInput, did_you_mean
-from lossless.files import from_checksummed, read_bytes, replace_file, sync_folder, with_checksum
-from lossless.home import Home, StrPath
 from lossless.importers import formats
 from lossless.log import redaction
 from lossless.log.days import Log
 from lossless.log.history import History
 from lossless.log.identity import UTTERANCE_BYTES, key_of
-from lossless.projects import Location
-from lossless.record import (
+from lossless.privacy import projects
+from lossless.privacy.projects import Location
+from lossless.store.files import (
+    from_checksummed,
+    read_bytes,
+    replace_file,
+    sync_folder,
+    with_checksum,
+)
+from lossless.store.home import Home, StrPath
+from lossless.store.record import (
     QUEUED_ON_LINE,
     SENT_PREFIX,
     Record,

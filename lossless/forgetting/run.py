@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lossless.display import some_of
 from lossless.errors import Busy, LosslessError
-from lossless.files import locked
 from lossless.forgetting import copies, files, order
 from lossless.forgetting.erasure import Erasure
 from lossless.forgetting.order import FILES, INDEX, OLD_PAGES, Order, close
@@ -16,7 +15,8 @@ from lossless.lll.markers import Markers
 from lossless.log.copies import with_content
 from lossless.log.days import Log
 from lossless.log.redaction import SHORTEST_SECRET
-from lossless.record import Line, exact_bytes
+from lossless.store.files import locked
+from lossless.store.record import Line, exact_bytes
 
 if TYPE_CHECKING:
     from lossless.index.scrubbing import Traces

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from lossless import masking
 from lossless.lll.markers import Markers
 from lossless.log.days import Log
 from lossless.log.redaction import FORGOTTEN, SHORTEST_SECRET
+from lossless.privacy import masking
 
 _LONG_CHARS = 30
 

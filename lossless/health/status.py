@@ -4,18 +4,21 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from lossless import failures
-from lossless.audience import Audience
 from lossless.config import Config
-from lossless.files import folder_size
-from lossless.following import catch_up, client, connections, launching, outbox
-from lossless.home import FORMAT_VERSION, Home
-from lossless.index import passes, vectors
-from lossless.index.model import ModelSpec
+from lossless.following import catch_up, connections
+from lossless.index import passes
 from lossless.index.store import Index
-from lossless.projects import Location
-from lossless.record import TYPES
-from lossless.sqlite import Connection, DatabaseError
+from lossless.meaning import vectors
+from lossless.meaning.model import ModelSpec
+from lossless.pending import unsaved_turns
+from lossless.privacy.audience import Audience
+from lossless.privacy.projects import Location
+from lossless.store import failures
+from lossless.store.files import folder_size
+from lossless.store.home import FORMAT_VERSION, Home
+from lossless.store.record import TYPES
+from lossless.store.sqlite import Connection, DatabaseError
+from lossless.watcher import client, launching
 
 
 def _counts(db: Connection) -> dict[str, Any]:
@@ -97,7 +100,8 @@ def status(index: Index, config: Config, spec: ModelSpec) -> dict[str, Any]:
         "last_pass": next(reversed(passes.history(home)), None),
         "failures": failures.latest(home),
         "unsaved": [
-            str(path) for path in (*catch_up.unsaved(index.log, config), *outbox.waiting(home))
+            str(path)
+            for path in (*catch_up.unsaved(index.log, config), *unsaved_turns.waiting(home))
         ],
         "exclude": _exclusions(index, config),
         "forgetting": home.unfinished_forget.exists(),

@@ -4,13 +4,10 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from lossless import sqlite
-from lossless.files import read_bytes, remove, replace_file
 from lossless.forgetting.order import INDEX, Order
 from lossless.forgetting.run import finish
-from lossless.home import Home
 from lossless.importers import formats
-from lossless.index import checking, vectors
+from lossless.index import checking
 from lossless.index.store import Index
 from lossless.lll.events import event_on
 from lossless.lll.markers import Markers
@@ -20,6 +17,10 @@ from lossless.log.days import Log
 from lossless.log.history import History
 from lossless.log.ledger import DayLedger
 from lossless.log.rejected import Problem
+from lossless.meaning import vectors
+from lossless.store import sqlite
+from lossless.store.files import read_bytes, remove, replace_file
+from lossless.store.home import Home
 
 _REPAIR = "`lossless verify --repair` mends this."
 

@@ -14,9 +14,9 @@ from typing import IO, Any
 
 from lossless import limits
 from lossless.errors import BadInput, Busy
-from lossless.files import locked, remove
-from lossless.home import Home
 from lossless.importers.source import Source, names_starting
+from lossless.store.files import locked, remove
+from lossless.store.home import Home
 
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _ZIP = b"PK\x03\x04"

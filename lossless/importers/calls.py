@@ -3,11 +3,11 @@
 import re
 from typing import Any, NamedTuple
 
-from lossless.arguments import call_text, shape_of
-from lossless.calls import Call
 from lossless.log.companions import About, whole_number
 from lossless.log.quotations import before_a_reminder, references_to
 from lossless.log.statements import Statements
+from lossless.toolcalls.arguments import call_text, shape_of
+from lossless.toolcalls.calls import Call
 
 # By MCP, under a plugin's name too, or from a script that another tool runs.
 _OWN_TOOL = r"(?:mcp_+)?(?:plugin_lossless_)?lossless[_.-]|(?s:exec\n.*)\btools\.mcp_+\w*lossless_"

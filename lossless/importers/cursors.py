@@ -14,10 +14,10 @@ from typing import Any
 
 from lossless.config import Config
 from lossless.errors import LosslessError
-from lossless.files import from_checksummed, remove, replace_file, signature_of, with_checksum
 from lossless.importers.bookmark import Bookmark
 from lossless.log.claims import DayMark
 from lossless.log.days import Log
+from lossless.store.files import from_checksummed, remove, replace_file, signature_of, with_checksum
 
 # Raise this when a reader learns to find more, and every followed file is read again.
 _VERSION = 4

@@ -11,9 +11,9 @@ from datetime import date, timedelta
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
-from lossless.arguments import plain
 from lossless.log.admission import Earlier
-from lossless.record import Record, default_session, session_facts
+from lossless.store.record import Record, default_session, session_facts
+from lossless.toolcalls.arguments import plain
 
 if TYPE_CHECKING:
     from lossless.importers.calls import Piece

@@ -13,7 +13,6 @@ from typing import IO
 from lossless.config import Config
 from lossless.display import some_of
 from lossless.errors import BadInput
-from lossless.home import StrPath
 from lossless.importers import archives, finding, formats
 from lossless.importers.bookmark import Bookmark
 from lossless.importers.cursors import Cursor
@@ -23,6 +22,7 @@ from lossless.importers.report import ImportReport
 from lossless.importers.source import Source
 from lossless.importers.storing import Storer
 from lossless.log.days import Log
+from lossless.store.home import StrPath
 
 # Called with (bytes read, total bytes) as the import advances.
 Progress = Callable[[int, int], None]

@@ -31,8 +31,8 @@ from lossless.log.days import Log
 from lossless.log.history import History
 from lossless.log.origins import Origins
 from lossless.log.rejected import Problem
-from lossless.projects import Location, repository_of
-from lossless.record import (
+from lossless.privacy.projects import Location, repository_of
+from lossless.store.record import (
     OWN_TAG,
     Record,
     exact_bytes,

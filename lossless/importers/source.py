@@ -17,7 +17,7 @@ from typing import IO, Any, NamedTuple
 from lossless import limits
 from lossless.errors import BadInput
 from lossless.importers import unwrapping
-from lossless.record import exact_bytes
+from lossless.store.record import exact_bytes
 
 HEAD_BYTES = 1 << 16
 _SAMPLED_LINES = 40

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Any
 
 from lossless.errors import BadInput
-from lossless.record import storable_ts
+from lossless.store.record import storable_ts
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _AS_JAVASCRIPT_WRITES_IT = re.compile(r"2\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z").fullmatch

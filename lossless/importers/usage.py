@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lossless.log.companions import Tally, Tokens, about_usage, whole_number
-from lossless.record import Record
+from lossless.store.record import Record
 
 # A reply is reported again with each of its blocks, which follow soon.
 _REPLIES_KEPT = 50

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from enum import IntEnum
 
-from lossless.calls import Call
 from lossless.display import project_name
 from lossless.index.loading import Row, insert_rows, name_key
 from lossless.index.tokens import fold
-from lossless.record import PLAN_PREFIXES, well_formed
-from lossless.sqlite import Connection
+from lossless.store.record import PLAN_PREFIXES, well_formed
+from lossless.store.sqlite import Connection
+from lossless.toolcalls.calls import Call
 
 
 class Kind(IntEnum):

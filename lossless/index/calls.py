@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from lossless import calls
-from lossless.calls import Call
 from lossless.index import actions
 from lossless.index.faults import Faults
 from lossless.index.loading import insert_rows
 from lossless.log import companions
 from lossless.log.companions import About, Position
-from lossless.record import OWN_ACTOR, well_formed
-from lossless.sqlite import Connection
+from lossless.store.record import OWN_ACTOR, well_formed
+from lossless.store.sqlite import Connection
+from lossless.toolcalls import calls
+from lossless.toolcalls.calls import Call
 
 _IN_LIST = "in (select value from json_each(?))"
 _TABLES = ("calls", "call_files", "commits", "touched")

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import zip_longest
 
-from lossless import sqlite
-from lossless.index import faults, loading, schema, sync, vectors
+from lossless.index import faults, loading, schema, sync
 from lossless.index.schema import FTS_TABLES
 from lossless.index.tokens import words
 from lossless.log.days import Log
-from lossless.record import id_bounds, split_id, superseded
-from lossless.sqlite import Connection
+from lossless.meaning import vectors
+from lossless.store import sqlite
+from lossless.store.record import id_bounds, split_id, superseded
+from lossless.store.sqlite import Connection
 
 
 def problems(log: Log) -> list[str]:

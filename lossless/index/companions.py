@@ -9,8 +9,8 @@ from lossless.index.faults import Faults
 from lossless.index.loading import insert_rows
 from lossless.log import companions
 from lossless.log.companions import About, Position, Tokens
-from lossless.record import ABOUT_USAGE_PREFIX, id_bounds, well_formed
-from lossless.sqlite import Connection
+from lossless.store.record import ABOUT_USAGE_PREFIX, id_bounds, well_formed
+from lossless.store.sqlite import Connection
 
 
 def remove_day(db: Connection, day: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from lossless.sqlite import Connection
+from lossless.store.sqlite import Connection
 
 T = TypeVar("T")
 # These are not the line's fault, and would not recur when its words are removed again.

@@ -12,7 +12,7 @@ from lossless.errors import BadInput
 from lossless.index import tokens
 from lossless.index.faults import Faults
 from lossless.index.schema import FTS_TABLES, PLACE_BITS, TABLES_BY_ID
-from lossless.record import (
+from lossless.store.record import (
     COMPANION_PREFIXES,
     OWN_ACTOR,
     PLAN_PREFIXES,
@@ -20,7 +20,7 @@ from lossless.record import (
     Record,
     well_formed,
 )
-from lossless.sqlite import Connection
+from lossless.store.sqlite import Connection
 
 COLUMNS = "id, ts, actor, role, type, text, model, session"
 # An id, then a record's seven fields.

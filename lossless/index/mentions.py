@@ -8,7 +8,7 @@ from lossless.index.faults import Faults
 from lossless.index.loading import Row, insert_rows
 from lossless.index.schema import FTS_TABLES, PLACE_BITS
 from lossless.index.tokens import any_of, phrase
-from lossless.sqlite import Connection
+from lossless.store.sqlite import Connection
 
 if TYPE_CHECKING:
     from lossless.when.mentions import Finder

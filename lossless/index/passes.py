@@ -4,9 +4,9 @@ from contextlib import suppress
 from typing import Any
 
 from lossless.errors import LosslessError
-from lossless.files import objects_in, private, read_cache, replace_file
-from lossless.home import Home
-from lossless.record import is_real_timestamp, json_line, now_ts
+from lossless.store.files import objects_in, private, read_cache, replace_file
+from lossless.store.home import Home
+from lossless.store.record import is_real_timestamp, json_line, now_ts
 
 _MAX_BYTES = 300_000
 _LATEST = 500

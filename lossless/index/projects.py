@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lossless.display import project_name
 from lossless.index.tokens import fold
-from lossless.projects import (
+from lossless.privacy.projects import (
     codex_worktree_name,
     is_home_folder,
     may_be_one_project,
@@ -19,7 +19,7 @@ from lossless.projects import (
     repository_by_path,
     tidy,
 )
-from lossless.sqlite import Connection
+from lossless.store.sqlite import Connection
 
 
 class _Folder(NamedTuple):

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from lossless.record import is_timestamp
+from lossless.store.record import is_timestamp
 
 
 class _Line(msgspec.Struct, forbid_unknown_fields=True, gc=False):

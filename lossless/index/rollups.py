@@ -15,8 +15,8 @@ from xxhash import xxh3_64_intdigest
 from lossless.index import projects
 from lossless.index.actions import Kind
 from lossless.index.loading import COLUMNS, Row, insert_rows, name_key
-from lossless.record import facts_in, id_bounds, merged_facts, well_formed
-from lossless.sqlite import Connection
+from lossless.store.record import facts_in, id_bounds, merged_facts, well_formed
+from lossless.store.sqlite import Connection
 
 _QUESTION_CHARS = 200
 _STEPS = f"""

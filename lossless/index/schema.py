@@ -1,9 +1,9 @@
 """The tables of memory.db. Raise VERSION to rebuild, after a change to them, tokens or mentions."""
 
 from lossless.index import tokens
-from lossless.record import TYPES
-from lossless.sqlite import VERSION as SQLITE_VERSION
-from lossless.sqlite import Connection
+from lossless.store.record import TYPES
+from lossless.store.sqlite import VERSION as SQLITE_VERSION
+from lossless.store.sqlite import Connection
 
 VERSION = 5
 # One for each type, so that a search of speech never wades through tool output.

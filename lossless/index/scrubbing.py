@@ -7,12 +7,13 @@ from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import NamedTuple
 
-from lossless import sqlite
 from lossless.errors import LosslessError
-from lossless.files import remove
-from lossless.index import schema, tokens, vectors
+from lossless.index import schema, tokens
 from lossless.index.store import Index
-from lossless.record import is_day, well_formed
+from lossless.meaning import vectors
+from lossless.store import sqlite
+from lossless.store.files import remove
+from lossless.store.record import is_day, well_formed
 
 _OWN_FILE = re.compile(
     r"(memory|(vectors|aids)-[0-9a-f]+)\.db(-wal|-shm)?|(failures|passes)\.jsonl|swept|told"

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
-from lossless import failures, sqlite
 from lossless.config import Config
 from lossless.errors import LosslessError
-from lossless.files import locked
 from lossless.index import mentions, passes, schema, sync
 from lossless.log.days import Log
-from lossless.sqlite import Connection, DatabaseError
+from lossless.store import failures, sqlite
+from lossless.store.files import locked
+from lossless.store.sqlite import Connection, DatabaseError
 
 T = TypeVar("T")
 # How long a reader may miss a day file that was edited in place by another program.
@@ -141,7 +141,7 @@ class Index:
 
     def _drop_orphan_vectors(self, db: Connection) -> None:
         if any(self.home.index.glob("vectors-*.db")):
-            from lossless.index import vectors
+            from lossless.meaning import vectors
 
             vectors.drop_orphans(self.home, db)
 

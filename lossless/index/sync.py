@@ -11,12 +11,12 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 from xxhash import xxh3_64
 
 from lossless.config import Config
-from lossless.files import signature
 from lossless.index import actions, companions, loading, mentions, rollups
 from lossless.index.faults import Faults
 from lossless.lll.markers import Markers, stretches
 from lossless.log.days import Log
-from lossless.record import (
+from lossless.store.files import signature
+from lossless.store.record import (
     QUEUED_ON_LINE,
     SENT_PREFIX,
     id_bounds,
@@ -26,7 +26,7 @@ from lossless.record import (
     superseded,
     well_formed,
 )
-from lossless.sqlite import Connection, DatabaseError
+from lossless.store.sqlite import Connection, DatabaseError
 
 if TYPE_CHECKING:
     from lossless.index.mention_helper import Helper

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from lossless.audience import Audience
 from lossless.config import Config
 from lossless.errors import BadInput
-from lossless.home import StrPath
 from lossless.lll import block, trail
 from lossless.lll.markers import Marker, Markers, current_topic
 from lossless.log.days import Log
-from lossless.projects import named
-from lossless.record import aware
+from lossless.privacy.audience import Audience
+from lossless.privacy.projects import named
+from lossless.store.home import StrPath
+from lossless.store.record import aware
 
 
 class LLL:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from lossless.display import by_priority, counted, inert, one_line
 from lossless.lll.markers import Marker, current_topic
-from lossless.masking import mask
-from lossless.record import OWN_TAG, parse_ts
+from lossless.privacy.masking import mask
+from lossless.store.record import OWN_TAG, parse_ts
 
 if TYPE_CHECKING:
     from lossless.lll.trail import TrailEntry

@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from lossless.record import is_real_timestamp, json_line
+from lossless.store.record import is_real_timestamp, json_line
 
 # Most urgent first.
 PRIORITIES = ("critical", "high", "normal", "parked")

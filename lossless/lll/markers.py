@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from lossless import limits
 from lossless.errors import BadInput, require_choice
-from lossless.files import append_lines, locked, read_bytes
-from lossless.home import Home
 from lossless.lll.events import PRIORITIES, MarkerEvent, event_on
 from lossless.log import redaction
 from lossless.log.days import Log
-from lossless.record import exact_bytes, format_ts, parse_ts, storable_ts
+from lossless.store.files import append_lines, locked, read_bytes
+from lossless.store.home import Home
+from lossless.store.record import exact_bytes, format_ts, parse_ts, storable_ts
 
 # The most that lies between an `lll:` prompt and the marker that the hook sets for it.
 HOOK_DELAY = timedelta(minutes=10)

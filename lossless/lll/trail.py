@@ -7,15 +7,15 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import NamedTuple
 
-from lossless.audience import Audience
 from lossless.display import project_name
 from lossless.errors import BadInput
 from lossless.log import companions
 from lossless.log.days import Log, parsed
 from lossless.log.history import History
 from lossless.log.keys import State
-from lossless.projects import Location
-from lossless.record import Line, Record, format_ts, parse_ts
+from lossless.privacy.audience import Audience
+from lossless.privacy.projects import Location
+from lossless.store.record import Line, Record, format_ts, parse_ts
 
 _USER_SPEECH = b'"role": "user", "type": "text"'
 _TAIL_BYTES = 16 << 20

@@ -15,7 +15,6 @@ from typing import NamedTuple
 from lossless import limits
 from lossless.config import Config
 from lossless.errors import BadInput
-from lossless.files import cannot_write
 from lossless.log import blobs, identity, redaction
 from lossless.log.claims import Claims, DayMark, DayMatcher
 from lossless.log.days import Log
@@ -26,8 +25,9 @@ from lossless.log.ledger import DayLedger
 from lossless.log.quotations import without_quotations
 from lossless.log.restating import ForgottenFacts
 from lossless.log.statements import Statements
-from lossless.projects import Location, repository_of
-from lossless.record import (
+from lossless.privacy.projects import Location, repository_of
+from lossless.store.files import cannot_write
+from lossless.store.record import (
     Record,
     exact_bytes,
     is_day,

@@ -2,9 +2,9 @@
 
 from hashlib import sha256
 
-from lossless.files import replace_file
-from lossless.home import Home
-from lossless.record import Record, blobs_in
+from lossless.store.files import replace_file
+from lossless.store.home import Home
+from lossless.store.record import Record, blobs_in
 
 EXTENSIONS = {
     "image/png": "png",

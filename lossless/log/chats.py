@@ -10,7 +10,13 @@ from typing import NamedTuple
 from lossless.log import companions, identity
 from lossless.log.companions import Position
 from lossless.log.days import Log, parsed
-from lossless.record import SESSION_FACTS_ON_LINE, TOMBSTONE_PREFIX, Record, json_line, merged_facts
+from lossless.store.record import (
+    SESSION_FACTS_ON_LINE,
+    TOMBSTONE_PREFIX,
+    Record,
+    json_line,
+    merged_facts,
+)
 
 SOURCE = "proxy"
 _SOURCES = (SOURCE, "sillytavern", "open-webui")

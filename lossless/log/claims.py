@@ -13,7 +13,7 @@ from lossless.log import identity
 from lossless.log.days import Log
 from lossless.log.identity import UTTERANCE_BYTES
 from lossless.log.keys import State
-from lossless.record import Record
+from lossless.store.record import Record
 
 
 class DayMark(NamedTuple):

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from lossless.log.redaction import FORGOTTEN
-from lossless.record import (
+from lossless.store.record import (
     ABOUT_RECORD_PREFIX,
     ABOUT_USAGE_PREFIX,
     FORGOTTEN_COMPANION,

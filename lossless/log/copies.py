@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from lossless.home import FORMAT_FILE, Home
 from lossless.log.rejected import CAUSES_FILE, INPUT_FILE
-from lossless.record import BLOB_NAME, is_day
+from lossless.store.home import FORMAT_FILE, Home
+from lossless.store.record import BLOB_NAME, is_day
 
 
 def of_file(original: Path) -> list[Path]:

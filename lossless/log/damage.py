@@ -4,7 +4,7 @@ from lossless.errors import BadInput
 from lossless.log.days import Log
 from lossless.log.merging import is_marker
 from lossless.log.rejected import Problem
-from lossless.record import Record
+from lossless.store.record import Record
 
 
 def damaged_lines(

@@ -9,11 +9,18 @@ from functools import cached_property
 from pathlib import Path
 
 from lossless.errors import BadInput, LosslessError
-from lossless.files import append_lines, locked, private, read_cache, replace_file, signature_of
-from lossless.home import FORMAT_VERSION, Home
 from lossless.log.keys import ENTRY_BYTES, DayKeys
 from lossless.log.rejected import Rejected
-from lossless.record import (
+from lossless.store.files import (
+    append_lines,
+    locked,
+    private,
+    read_cache,
+    replace_file,
+    signature_of,
+)
+from lossless.store.home import FORMAT_VERSION, Home
+from lossless.store.record import (
     LAST_LINE,
     SESSION_FACTS_ON_LINE,
     Record,

@@ -9,7 +9,7 @@ from lossless.log.claims import Claims, DayMatcher
 from lossless.log.days import Log
 from lossless.log.identity import session_digest
 from lossless.log.keys import State
-from lossless.record import Record, format_ts, merged_facts, parse_ts
+from lossless.store.record import Record, format_ts, merged_facts, parse_ts
 
 _LONGEST_TURN = timedelta(hours=1)
 

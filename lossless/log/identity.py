@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from lossless.log import companions, redaction
 from lossless.log.redaction import FORGOTTEN
-from lossless.record import OWN_ACTOR, TOMBSTONE_PREFIX, Record
+from lossless.store.record import OWN_ACTOR, TOMBSTONE_PREFIX, Record
 
 UTTERANCE_BYTES = 12
 KEY_BYTES = 16

@@ -13,10 +13,10 @@ from pathlib import Path
 from struct import iter_unpack
 
 from lossless.errors import BadInput, LosslessError
-from lossless.files import private, read_cache, replace_file, signature_of
 from lossless.log.companions import MARK_PREFIX
 from lossless.log.identity import KEY_BYTES, UTTERANCE_BYTES, is_partial, key_of
-from lossless.record import Record
+from lossless.store.files import private, read_cache, replace_file, signature_of
+from lossless.store.record import Record
 
 _CLOCK_BYTES = 6
 _STATE_AT = KEY_BYTES + _CLOCK_BYTES

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lossless.files import append_lines, read_objects, remove, replace_file
-from lossless.home import Home
 from lossless.log import copies, identity, redaction
 from lossless.log.redaction import FORGOTTEN, SHORTEST_SECRET
-from lossless.record import OWN_ACTOR, Record, exact_bytes, json_line
+from lossless.store.files import append_lines, read_objects, remove, replace_file
+from lossless.store.home import Home
+from lossless.store.record import OWN_ACTOR, Record, exact_bytes, json_line
 
 
 class Note(NamedTuple):

@@ -9,7 +9,7 @@ from lossless.log import companions, identity, redaction
 from lossless.log.days import Log, parsed
 from lossless.log.ledger import DayLedger
 from lossless.log.rejected import Problem
-from lossless.record import Record, make_id, split_id
+from lossless.store.record import Record, make_id, split_id
 
 _MARKER = rb"(<{7}|\|{7}|={7}|>{7})(?: .*)?\r?\n?"
 _BLANK = b"\n"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from lossless.home import Home
 from lossless.log.ledger import DayLedger
-from lossless.record import Record
+from lossless.store.home import Home
+from lossless.store.record import Record
 
 
 def upgrade(home: Home, days_with_forgotten: Iterable[tuple[str, Iterable[Record]]]) -> None:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
-from lossless.files import append_lines, read_objects, replace_file
-from lossless.home import Home
-from lossless.record import json_line
+from lossless.store.files import append_lines, read_objects, replace_file
+from lossless.store.home import Home
+from lossless.store.record import json_line
 
 
 class Origins:

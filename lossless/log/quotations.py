@@ -2,7 +2,7 @@
 
 import re
 
-from lossless.record import OWN_TAG, Record
+from lossless.store.record import OWN_TAG, Record
 
 # Gemini escapes the brackets, and a hook's raw output is JSON. The end may have been cut off.
 _OPENING = rf"(?:<|&lt;){OWN_TAG}(?:>|&gt;)"

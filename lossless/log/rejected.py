@@ -6,8 +6,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lossless.files import append_lines, read_bytes, read_objects, replace_file, signature_of
-from lossless.record import json_line, now_ts
+from lossless.store.files import append_lines, read_bytes, read_objects, replace_file, signature_of
+from lossless.store.record import json_line, now_ts
 
 INPUT_FILE = "input.raw"
 CAUSES_FILE = "causes.jsonl"

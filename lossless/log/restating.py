@@ -5,7 +5,7 @@ and beyond the reach of `exclude` and of the next `forget --project`.
 """
 
 from lossless.log.identity import session_digest
-from lossless.record import Record, facts_in, session_facts
+from lossless.store.record import Record, facts_in, session_facts
 
 # Never the title, which tells what was said.
 _RESTATED = ("source", "project", "branch", "repository", "remote")

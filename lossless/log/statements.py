@@ -16,7 +16,7 @@ from lossless.log.days import Log
 from lossless.log.history import History
 from lossless.log.identity import KEY_BYTES, UTTERANCE_BYTES, session_digest
 from lossless.log.keys import State, entry_for
-from lossless.record import Record, make_id, split_id
+from lossless.store.record import Record, make_id, split_id
 
 _HELD = (State.WHOLE, State.PARTIAL)
 

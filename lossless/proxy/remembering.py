@@ -9,25 +9,26 @@ from pathlib import Path
 from typing import Any
 
 from lossless import config as settings
-from lossless import failures, reminders
-from lossless.audience import Audience
 from lossless.display import ago, counted
 from lossless.errors import LosslessError
-from lossless.files import private, read_objects, signature_of
-from lossless.following import outbox, waiting_markers
-from lossless.following.outbox import UnsavedRecords
-from lossless.home import Home
-from lossless.index import model
 from lossless.index.store import Index
+from lossless.live import reminders
 from lossless.lll import block
 from lossless.lll.markers import Markers, current_topic, marker_in
 from lossless.log import chats
 from lossless.log.chats import Chat
 from lossless.log.days import Log
-from lossless.projects import Location, tidy
+from lossless.meaning import model
+from lossless.pending import unsaved_turns, waiting_markers
+from lossless.pending.unsaved_turns import UnsavedRecords
+from lossless.privacy.audience import Audience
+from lossless.privacy.projects import Location, tidy
 from lossless.proxy import protocol
 from lossless.proxy.turns import ChatRequest
-from lossless.record import exact_bytes, json_line, now_ts, parse_ts
+from lossless.store import failures
+from lossless.store.files import private, read_objects, signature_of
+from lossless.store.home import Home
+from lossless.store.record import exact_bytes, json_line, now_ts, parse_ts
 
 _LOCK_SECONDS = 0.05
 _INDEX_BYTES = 400_000
@@ -113,9 +114,9 @@ class Recorder:
             ]
 
     def _save(self) -> None:
-        if self._unsaved or outbox.waiting(self._home):
+        if self._unsaved or unsaved_turns.waiting(self._home):
             config = settings.load(self._home.config)
-            outbox.save_all(self._log, config)
+            unsaved_turns.save_all(self._log, config)
             while self._unsaved:
                 self._unsaved[0].save(self._log, config)
                 del self._unsaved[0]
@@ -132,7 +133,10 @@ class Recorder:
 
     def _load(self) -> None:
         as_of = self._changes_by_others()
-        unsaved = [*filter(None, map(outbox.load, outbox.waiting(self._home))), *self._unsaved]
+        unsaved = [
+            *filter(None, map(unsaved_turns.load, unsaved_turns.waiting(self._home))),
+            *self._unsaved,
+        ]
         found = chats.load(
             self._log, waiting=[record for each in unsaved for record in each.records]
         )

@@ -21,11 +21,11 @@ from starlette.types import Message, Receive, Scope, Send
 
 from lossless import limits
 from lossless.errors import BadInput, LosslessError
-from lossless.files import read_bytes, replace_file
-from lossless.home import Home
-from lossless.projects import is_path, tidy
+from lossless.privacy.projects import is_path, tidy
 from lossless.proxy.protocol import Reply
 from lossless.proxy.remembering import Recorder
+from lossless.store.files import read_bytes, replace_file
+from lossless.store.home import Home
 
 _RETRY_SECONDS = 2
 _OF_ONE_HOP = {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"}

@@ -9,14 +9,14 @@ from datetime import timedelta
 from difflib import SequenceMatcher
 from typing import Any
 
-from lossless import arguments
 from lossless.config import Config
-from lossless.following.outbox import UnsavedRecords
 from lossless.log import blobs, chats, companions
 from lossless.log.chats import THINKING, Chat, Key, Turn
 from lossless.log.companions import About, Tally
+from lossless.pending.unsaved_turns import UnsavedRecords
 from lossless.proxy.protocol import Message, Reply
-from lossless.record import Record, format_ts, just_after, now_ts, parse_ts, session_facts
+from lossless.store.record import Record, format_ts, just_after, now_ts, parse_ts, session_facts
+from lossless.toolcalls import arguments
 
 # A first message that comes again so soon asks for another reply. Later, it opens a new chat.
 _REGENERATING = timedelta(minutes=10)

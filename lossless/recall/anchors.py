@@ -12,11 +12,11 @@ from lossless.recall import terms
 from lossless.recall.postings import Budget
 from lossless.recall.question import Question
 from lossless.recall.rank import rank
+from lossless.recall.scope import visible
+from lossless.recall.scope.sql import Scope, fetch
 from lossless.recall.search import Search
-from lossless.record import FIRST_TS, format_ts, id_bounds, just_after, parse_ts
-from lossless.scope import visible
-from lossless.scope.sql import Scope, fetch
-from lossless.sqlite import Connection
+from lossless.store.record import FIRST_TS, format_ts, id_bounds, just_after, parse_ts
+from lossless.store.sqlite import Connection
 from lossless.when.reading import Reading
 
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from lossless.config import Config
 from lossless.display import counted, local_time
 from lossless.errors import LosslessError
-from lossless.index.model import ModelSpec
 from lossless.index.store import Index
 from lossless.index.tokens import phrase
+from lossless.meaning.model import ModelSpec
 from lossless.recall import notes, parse, pasted, ranges
 from lossless.recall.highlight import Highlighter
 from lossless.recall.postings import Budget, Postings, TooCostly
@@ -21,12 +21,12 @@ from lossless.recall.query import Query, SortOrder
 from lossless.recall.question import Question
 from lossless.recall.rank import Ranked, rank
 from lossless.recall.result import Hit, Result
+from lossless.recall.scope import listing, mentions, visible
+from lossless.recall.scope.mentions import Mentioned
+from lossless.recall.scope.sql import IN_LIST, Scope, fetch, id_list, name_list
 from lossless.recall.search import Search
-from lossless.record import FIRST_TS, LINE_BITS, day_number, format_ts, parse_ts
-from lossless.scope import listing, mentions, visible
-from lossless.scope.mentions import Mentioned
-from lossless.scope.sql import IN_LIST, Scope, fetch, id_list, name_list
-from lossless.sqlite import Connection, DatabaseError
+from lossless.store.record import FIRST_TS, LINE_BITS, day_number, format_ts, parse_ts
+from lossless.store.sqlite import Connection, DatabaseError
 
 # By a search's grade: below the first, the range's own lines are added. Up to the second, lines are
 # sought outside the range, and by meaning even if they must be embedded first.

@@ -13,20 +13,20 @@ from typing import NamedTuple
 from lossless.config import Config
 from lossless.errors import LosslessError
 from lossless.index.actions import Kind
-from lossless.index.model import ModelSpec
 from lossless.index.store import Index
+from lossless.meaning.model import ModelSpec
 from lossless.recall import lexicon, ranges, rank, terms
 from lossless.recall.answer import Answer
 from lossless.recall.features import Features
 from lossless.recall.postings import Budget, idf
 from lossless.recall.query import Query, SortOrder
 from lossless.recall.question import Question
+from lossless.recall.scope import listing
+from lossless.recall.scope.sql import Scope, fetch
 from lossless.recall.search import Search
 from lossless.recall.weights import SPEAKS_UP
-from lossless.record import Line
-from lossless.scope import listing
-from lossless.scope.sql import Scope, fetch
-from lossless.sqlite import Connection, DatabaseError
+from lossless.store.record import Line
+from lossless.store.sqlite import Connection, DatabaseError
 
 _WEIGHED = 40
 _MAX_LINES = 5

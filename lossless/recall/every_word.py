@@ -10,9 +10,9 @@ from lossless.recall import terms
 from lossless.recall.postings import Budget, Postings
 from lossless.recall.query import Query, Term
 from lossless.recall.ranges import names_in
-from lossless.record import TYPES, well_formed
-from lossless.scope.sql import Scope
-from lossless.sqlite import Connection
+from lossless.recall.scope.sql import Scope
+from lossless.store.record import TYPES, well_formed
+from lossless.store.sqlite import Connection
 from lossless.when.text import QUOTED
 
 

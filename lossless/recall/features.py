@@ -14,10 +14,10 @@ from lossless.display import without_colours
 from lossless.index.actions import Kind
 from lossless.index.loading import name_key
 from lossless.index.tokens import contains_literally, fold
+from lossless.recall.scope import mentions
+from lossless.recall.scope.sql import IN_LIST, id_list
 from lossless.recall.search import Exchange, Row, Search
-from lossless.record import LINE_BITS
-from lossless.scope import mentions
-from lossless.scope.sql import IN_LIST, id_list
+from lossless.store.record import LINE_BITS
 
 Features = dict[str, float]
 

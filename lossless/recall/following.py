@@ -10,9 +10,9 @@ from lossless.index.actions import Kind
 from lossless.recall import terms
 from lossless.recall.postings import Postings
 from lossless.recall.query import Query, SortOrder
+from lossless.recall.scope.sql import fetch
 from lossless.recall.search import Search
-from lossless.record import LAST_TS, just_after
-from lossless.scope.sql import fetch
+from lossless.store.record import LAST_TS, just_after
 
 _ANCHORS = 2
 _NAMES_OF_A_LINE = 8

@@ -10,7 +10,7 @@ from lossless.display import cut, without_colours
 from lossless.index import chinese, japanese
 from lossless.index.tokens import fold, identifier_parts, literal_pattern, word_pattern
 from lossless.recall.query import Query, Term
-from lossless.sqlite import in_memory
+from lossless.store.sqlite import in_memory
 
 # A long text is searched in pieces, and only in the first few that may hold a match.
 _PIECE_CHARS = 30_000

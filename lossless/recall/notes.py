@@ -8,7 +8,7 @@ from lossless.recall import lexicon
 from lossless.recall.postings import Postings
 from lossless.recall.query import Query, SortOrder, Term
 from lossless.recall.question import Question
-from lossless.scope.sql import fetch
+from lossless.recall.scope.sql import fetch
 
 _MAX_NAMED = 6
 _MAX_RESPELLED = 2

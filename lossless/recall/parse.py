@@ -9,9 +9,9 @@ from lossless.display import without_colours
 from lossless.index.tokens import fold
 from lossless.recall import lexicon, order, pasted, terms
 from lossless.recall.query import Query, SortOrder, Span
+from lossless.recall.scope.filters import read_phrase
 from lossless.recall.terms import Names
-from lossless.record import format_ts, well_formed
-from lossless.scope.filters import read_phrase
+from lossless.store.record import format_ts, well_formed
 from lossless.when import tense
 from lossless.when.reading import Reading, of_a_session
 from lossless.when.tense import Tense

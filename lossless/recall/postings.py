@@ -18,9 +18,9 @@ from lossless.errors import BadInput
 from lossless.index import chinese, japanese
 from lossless.index.schema import FTS_TABLES
 from lossless.index.tokens import any_of, contains_literally, fold, in_either_script, phrase, words
-from lossless.record import LINE_BITS, split_id
-from lossless.scope.sql import IN_LIST, Scope, id_list
-from lossless.sqlite import Connection
+from lossless.recall.scope.sql import IN_LIST, Scope, id_list
+from lossless.store.record import LINE_BITS, split_id
+from lossless.store.sqlite import Connection
 
 Forms = tuple[str, ...]
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from lossless import limits
 from lossless.errors import BadInput, require_choice
-from lossless.record import aware
-from lossless.scope.filters import Filters
+from lossless.recall.scope.filters import Filters
+from lossless.store.record import aware
 
 if TYPE_CHECKING:
-    from lossless.audience import Audience
+    from lossless.privacy.audience import Audience
 
 _SEMANTIC_MODES = ("off", "auto", "always")
 _MAX_LINES = 1 << 62

@@ -11,12 +11,12 @@ from lossless.recall import anchors, parse
 from lossless.recall.anchors import Anchored, NoSuchAnchor
 from lossless.recall.query import Query
 from lossless.recall.question import Asker, Question
+from lossless.recall.scope import listing
+from lossless.recall.scope.filters import KnownNames, compile_filters, sessions_of_project
+from lossless.recall.scope.sql import Range, Scope
 from lossless.recall.terms import Names
-from lossless.record import FIRST_TS, format_ts, id_bounds, well_formed
-from lossless.scope import listing
-from lossless.scope.filters import KnownNames, compile_filters, sessions_of_project
-from lossless.scope.sql import Range, Scope
-from lossless.sqlite import Connection
+from lossless.store.record import FIRST_TS, format_ts, id_bounds, well_formed
+from lossless.store.sqlite import Connection
 from lossless.when.calendar import evening_in_progress
 from lossless.when.reading import VOCABULARIES
 

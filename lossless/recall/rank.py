@@ -7,9 +7,9 @@ from lossless.index.actions import Kind
 from lossless.recall import features, following
 from lossless.recall.features import Features
 from lossless.recall.query import SortOrder
+from lossless.recall.scope.sql import IN_LIST, id_list
 from lossless.recall.search import Search
 from lossless.recall.weights import FOLLOWS_UP, WEIGHTS
-from lossless.scope.sql import IN_LIST, id_list
 
 # For a first or last time, the lines count that hold this share of what the best one holds.
 _NEARLY_AS_GOOD = 0.7

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from lossless.display import how_it_was_read, labels, local_time
 from lossless.recall.highlight import Highlighter
 from lossless.recall.query import Query
-from lossless.record import Line, well_formed
-from lossless.scope.sql import Range
+from lossless.recall.scope.sql import Range
+from lossless.store.record import Line, well_formed
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -15,10 +15,10 @@ from lossless.index.tokens import fold
 from lossless.recall import lexicon
 from lossless.recall.postings import Budget, Postings, idf
 from lossless.recall.query import FINDING, Query, SortOrder, Term
+from lossless.recall.scope.sql import Scope, id_list
 from lossless.recall.weights import SHARES
-from lossless.record import FIRST_TS, LAST_TS, id_bounds
-from lossless.scope.sql import Scope, id_list
-from lossless.sqlite import Connection
+from lossless.store.record import FIRST_TS, LAST_TS, id_bounds
+from lossless.store.sqlite import Connection
 
 if TYPE_CHECKING:
     from lossless.recall.semantic import VectorSearch

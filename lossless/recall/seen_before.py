@@ -11,9 +11,9 @@ from lossless.index.tokens import any_of, phrase, words
 from lossless.recall import lexicon
 from lossless.recall.pasted import TROUBLE
 from lossless.recall.query import Query, Term
-from lossless.record import Line
-from lossless.scope.sql import Scope, fetch
-from lossless.sqlite import Connection
+from lossless.recall.scope.sql import Scope, fetch
+from lossless.store.record import Line
+from lossless.store.sqlite import Connection
 
 _END_CHARS = 20_000
 _MAX_COMPLAINTS = 8

@@ -7,15 +7,15 @@ from typing import Any
 
 from lossless.display import counted
 from lossless.errors import LosslessError
-from lossless.home import Home
-from lossless.index import embedding, model, vectors
 from lossless.index.loading import name_key
-from lossless.index.model import Model, ModelSpec
-from lossless.index.vectors import HAS_VECTOR
-from lossless.record import id_bounds, well_formed
-from lossless.scope import listing
-from lossless.scope.sql import IN_LIST, Condition, Scope, id_list
-from lossless.sqlite import Connection
+from lossless.meaning import embedding, model, vectors
+from lossless.meaning.model import Model, ModelSpec
+from lossless.meaning.vectors import HAS_VECTOR
+from lossless.recall.scope import listing
+from lossless.recall.scope.sql import IN_LIST, Condition, Scope, id_list
+from lossless.store.home import Home
+from lossless.store.record import id_bounds, well_formed
+from lossless.store.sqlite import Connection
 
 _ON_DEMAND_LINES = 300
 _NEAREST = 40
@@ -35,7 +35,7 @@ class VectorSearch:
 
     def nearest(self, scope: Scope, vector: bytes | None = None) -> dict[int, float]:
         """Return the lines that are close to the question, or to a vector, with their cosines."""
-        from lossless.index import nearest
+        from lossless.meaning import nearest
 
         where, values = _on_turns(scope)
         lines = listing.count(self._db, scope, "text")
@@ -67,14 +67,14 @@ class VectorSearch:
     def _centred(self, stored: list[bytes]) -> Any:
         import numpy as np
 
-        from lossless.index.nearest import unit_rows
+        from lossless.meaning.nearest import unit_rows
 
         rows = unit_rows(stored) - self._mean
         return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
 
     @cached_property
     def _mean(self) -> Any:
-        from lossless.index.nearest import unit_rows
+        from lossless.meaning.nearest import unit_rows
 
         newest = vectors.newest(self._db).id
         ids = id_list(range(newest, 0, -(newest // _SAMPLE + 1)))

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from lossless import display, edits
-from lossless.calls import Call
-from lossless.edits import CONTENTS, REPLACEMENTS
-from lossless.record import Line
+from lossless import display
 from lossless.rendering import code
+from lossless.store.record import Line
+from lossless.toolcalls import edits
+from lossless.toolcalls.calls import Call
+from lossless.toolcalls.edits import CONTENTS, REPLACEMENTS
 
 SHOWN_CHARS = 6000
 _LABEL_CHARS = 90

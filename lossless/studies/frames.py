@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from lossless import sqlite
-from lossless.home import Home
 from lossless.index import passes
 from lossless.memory import Memory
+from lossless.store import sqlite
+from lossless.store.home import Home
 
 
 def sql(memory: Memory, query: str, **parameters: Any) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import accumulate
 
 from lossless.memory import Memory
-from lossless.record import Record, format_ts, session_facts
+from lossless.store.record import Record, format_ts, session_facts
 from lossless.studies.files import log_of
 
 _COMMONEST = """the to and a of it is in you that for we this with on be can not have so if but as

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from lossless import sqlite
 from lossless.index import schema, tokens
 from lossless.memory import Memory
-from lossless.sqlite import Connection
+from lossless.store import sqlite
+from lossless.store.sqlite import Connection
 from lossless.studies import subject
 from lossless.studies.files import log_of
 

@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 
 from lossless import demo
 from lossless.display import counted
-from lossless.home import Home, locate
 from lossless.log.days import Log
 from lossless.memory import Memory
+from lossless.store.home import Home, locate
 from lossless.studies import generate
 from lossless.studies.files import log_of
 

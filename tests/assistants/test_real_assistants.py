@@ -11,7 +11,7 @@ from mock_model import COMMANDS
 from sandbox import Sandbox
 
 import lossless
-from lossless import sqlite
+from lossless.store import sqlite
 
 ROOT = Path(__file__).parents[2]
 FACT = "The thermocouple reads forty degrees high."

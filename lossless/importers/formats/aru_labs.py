@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from lossless.files import read_bytes, read_objects
 from lossless.importers.formats import generic
 from lossless.importers.protocol import Format, Layout, always
 from lossless.importers.sink import Sink
@@ -17,7 +16,8 @@ from lossless.importers.source import Source
 from lossless.importers.timestamps import TimeReader
 from lossless.lll.events import MarkerEvent
 from lossless.lll.markers import Markers
-from lossless.record import exact_bytes
+from lossless.store.files import read_bytes, read_objects
+from lossless.store.record import exact_bytes
 
 
 def _settings(folder: Path) -> dict[str, Any]:

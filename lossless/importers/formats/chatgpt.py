@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-from lossless.arguments import plain
 from lossless.errors import BadInput
 from lossless.importers import json_stream, migrations
 from lossless.importers.calls import Piece
@@ -18,7 +17,8 @@ from lossless.importers.source import Source, json_bytes, raw_bytes
 from lossless.importers.timestamps import tool_ts
 from lossless.log import blobs
 from lossless.log.admission import Earlier
-from lossless.record import Record
+from lossless.store.record import Record
+from lossless.toolcalls.arguments import plain
 
 _SPOKEN = ("text", "multimodal_text")
 _REASONING = ("thoughts", "reasoning_recap")

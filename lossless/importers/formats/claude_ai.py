@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from lossless.arguments import plain
 from lossless.importers import json_stream
 from lossless.importers.calls import Piece
 from lossless.importers.formats.content import anthropic_block, blocks_of, raw_json, role_of
@@ -13,6 +12,7 @@ from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source, json_bytes, raw_bytes
 from lossless.importers.timestamps import tool_ts
+from lossless.toolcalls.arguments import plain
 
 _ROOT_ID = "00000000-0000-4000-8000-000000000000"
 _BOOKKEEPING = frozenset(

@@ -8,10 +8,10 @@ from typing import Any
 from unicodedata import normalize
 
 from lossless import limits
-from lossless.arguments import plain
 from lossless.errors import BadInput
 from lossless.importers.calls import Piece
 from lossless.importers.sink import Sink
+from lossless.toolcalls.arguments import plain
 
 _ROLES = dict.fromkeys(("user", "human"), "user")
 _ROLES |= dict.fromkeys(("assistant", "model", "gemini", "ai", "bot", "claude"), "assistant")

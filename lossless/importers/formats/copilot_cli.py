@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from lossless.arguments import plain
 from lossless.importers import json_stream
 from lossless.importers.calls import Piece
 from lossless.importers.formats.content import without_binary
@@ -16,6 +15,7 @@ from lossless.importers.timestamps import tool_ts
 from lossless.importers.usage import without
 from lossless.log.companions import Tokens
 from lossless.log.quotations import before_a_reminder
+from lossless.toolcalls.arguments import plain
 
 NAME = "copilot-cli"
 _PASSED_OVER = frozenset(

@@ -6,7 +6,7 @@ from typing import Any
 
 from lossless.errors import BadInput
 from lossless.importers.source import Source
-from lossless.sqlite import Connection, DatabaseError, connect
+from lossless.store.sqlite import Connection, DatabaseError, connect
 
 Row = dict[str, Any]
 

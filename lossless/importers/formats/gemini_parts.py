@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-from lossless.arguments import plain
 from lossless.importers.calls import Piece
 from lossless.importers.formats.content import raw_json
 from lossless.importers.sink import Sink
 from lossless.log.quotations import before_a_reminder
+from lossless.toolcalls.arguments import plain
 
 FILES_FOLLOW = "--- Content from referenced files ---"
 OUTCOMES = {"success": False, "error": True, "cancelled": True}

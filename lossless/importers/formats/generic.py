@@ -24,7 +24,7 @@ from lossless.importers.source import (
 )
 from lossless.importers.timestamps import TimeReader, day_month_evidence
 from lossless.log.admission import Candidate, Earlier
-from lossless.record import TYPES, Record
+from lossless.store.record import TYPES, Record
 
 # In order of preference, for a row that has several.
 _ALIASES = {

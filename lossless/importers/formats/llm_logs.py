@@ -6,7 +6,6 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from lossless.arguments import plain
 from lossless.importers.calls import Piece
 from lossless.importers.formats import databases
 from lossless.importers.formats.databases import Database, Row
@@ -15,7 +14,8 @@ from lossless.importers.sink import Sink
 from lossless.importers.source import Source, json_bytes
 from lossless.importers.timestamps import tool_ts
 from lossless.log.companions import Tokens
-from lossless.record import parse_ts
+from lossless.store.record import parse_ts
+from lossless.toolcalls.arguments import plain
 
 
 def recognises(source: Source) -> bool:

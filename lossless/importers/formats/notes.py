@@ -13,7 +13,7 @@ from lossless.importers.protocol import Format, always
 from lossless.importers.sink import Sink
 from lossless.importers.source import TOO_LONG, Source, checked_text
 from lossless.importers.timestamps import tool_ts
-from lossless.record import NOTE_PREFIX
+from lossless.store.record import NOTE_PREFIX
 
 _CHUNK_CHARS = 1500
 

@@ -6,7 +6,6 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-from lossless.arguments import plain
 from lossless.errors import BadInput
 from lossless.importers import json_stream
 from lossless.importers.calls import Piece
@@ -27,6 +26,7 @@ from lossless.importers.timestamps import tool_ts
 from lossless.importers.usage import without
 from lossless.log.chats import Said
 from lossless.log.companions import Tokens
+from lossless.toolcalls.arguments import plain
 
 # Thinking and tool calls stand in the answer's own text.
 _NOT_SPEECH = re.compile(

@@ -7,8 +7,6 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from lossless.errors import BadInput
-from lossless.files import read_bytes
-from lossless.home import FORMAT_FILE, Home
 from lossless.importers import formats
 from lossless.importers.protocol import Format, Layout, Read, always
 from lossless.importers.sink import Sink
@@ -21,8 +19,10 @@ from lossless.log.companions import Position
 from lossless.log.days import Log
 from lossless.log.origins import Origins
 from lossless.log.rejected import CAUSES_FILE, INPUT_FILE
-from lossless.projects import Location
-from lossless.record import SESSION_FACTS_ON_LINE, Record, is_default_session, merged_facts
+from lossless.privacy.projects import Location
+from lossless.store.files import read_bytes
+from lossless.store.home import FORMAT_FILE, Home
+from lossless.store.record import SESSION_FACTS_ON_LINE, Record, is_default_session, merged_facts
 
 
 def _files(path: Path) -> list[tuple[Path, Format]] | None:

@@ -6,7 +6,6 @@ from contextlib import closing, suppress
 from pathlib import PureWindowsPath
 from typing import Any
 
-from lossless.arguments import plain
 from lossless.errors import BadInput
 from lossless.importers import json_stream, migrations
 from lossless.importers.formats.content import raw_json
@@ -14,7 +13,8 @@ from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
 from lossless.log.chats import Said
-from lossless.record import session_facts
+from lossless.store.record import session_facts
+from lossless.toolcalls.arguments import plain
 
 # Such as 2024-6-5 @14h 56m 50s 682ms
 _OWN_TIME = re.compile(r"(\d{4})-(\d+)-(\d+) ?@(\d+)h ?(\d+)m ?(\d+)s(?: ?(\d+)ms)?")

@@ -6,7 +6,6 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
-from lossless.arguments import plain
 from lossless.importers import json_stream, migrations
 from lossless.importers.formats.html_text import as_text
 from lossless.importers.protocol import Format
@@ -14,6 +13,7 @@ from lossless.importers.sink import Sink
 from lossless.importers.source import Source
 from lossless.importers.timestamps import tool_ts
 from lossless.log.blobs import media_type_of
+from lossless.toolcalls.arguments import plain
 
 # The label ahead of a prompt is in the account's language, and mostly ends with a colon.
 _KNOWN_LABEL = (

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from lossless.errors import BadInput
 from lossless.importers.sink import Sink
 from lossless.importers.timestamps import tool_ts
-from lossless.record import parse_ts
+from lossless.store.record import parse_ts
 
 ROOT = ""  # the parent of a first message, where the source says that it is one
 # A first message can be a little older than its conversation. A copied one is older by more.

@@ -11,7 +11,7 @@ from lossless.importers.formats.content import text_blocks
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
 from lossless.log.admission import Earlier
-from lossless.record import SENT_PREFIX, UNSENT_PREFIX, Record
+from lossless.store.record import SENT_PREFIX, UNSENT_PREFIX, Record
 
 # Where a prompt stands.
 _WAITING = "waiting"

@@ -10,7 +10,6 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
-from lossless.arguments import leaves, plain
 from lossless.errors import BadInput
 from lossless.importers import json_stream, migrations
 from lossless.importers.calls import Piece
@@ -30,8 +29,9 @@ from lossless.importers.source import Source, SourceLine
 from lossless.importers.timestamps import tool_ts
 from lossless.log.admission import Candidate, Earlier
 from lossless.log.companions import Tokens
-from lossless.projects import Location
-from lossless.record import Record, session_facts
+from lossless.privacy.projects import Location
+from lossless.store.record import Record, session_facts
+from lossless.toolcalls.arguments import leaves, plain
 
 NAME = "claude-code"
 _BOOKKEEPING = {

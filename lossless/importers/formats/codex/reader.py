@@ -7,8 +7,6 @@ the model saw. The first of the two is held back until the next line tells what 
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
-from lossless.arguments import plain
-from lossless.files import read_objects
 from lossless.importers import json_stream, migrations
 from lossless.importers.calls import Piece
 from lossless.importers.formats.codex import texts
@@ -23,8 +21,10 @@ from lossless.importers.timestamps import tool_ts
 from lossless.importers.usage import without
 from lossless.log.admission import Earlier
 from lossless.log.companions import Tokens
-from lossless.projects import remote_name
-from lossless.record import Record
+from lossless.privacy.projects import remote_name
+from lossless.store.files import read_objects
+from lossless.store.record import Record
+from lossless.toolcalls.arguments import plain
 
 NAME = "codex"
 _ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")

@@ -10,7 +10,7 @@ from typing import Any
 
 from lossless.importers.sink import Sink
 from lossless.importers.timestamps import tool_ts
-from lossless.record import REPLAY_BURST, parse_ts
+from lossless.store.record import REPLAY_BURST, parse_ts
 
 
 class Replay:

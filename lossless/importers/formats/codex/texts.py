@@ -8,7 +8,7 @@ from lossless.importers.formats import typed_text
 from lossless.importers.formats.content import unwrapped
 from lossless.importers.formats.typed_text import Segment
 from lossless.importers.source import SourceLine
-from lossless.record import PLAN_PREFIXES
+from lossless.store.record import PLAN_PREFIXES
 
 _WHOLE_ELEMENT = re.compile(r"\s*<([\w ]+)[^<>]*>.*</\1>\s*\Z", re.DOTALL)
 _INSTRUCTIONS = re.compile(

@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-from lossless.arguments import plain
-from lossless.calls import Call
 from lossless.importers.calls import Piece
 from lossless.importers.formats.content import data_url, unwrapped, without_binary
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
+from lossless.toolcalls.arguments import plain
+from lossless.toolcalls.calls import Call
 
 _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,10})$", re.MULTILINE)
 _OUTCOMES = {"completed": False, "failed": True, "declined": True}

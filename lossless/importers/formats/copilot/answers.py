@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from lossless.arguments import call_text, plain
 from lossless.display import project_name
 from lossless.importers.calls import Piece
 from lossless.importers.formats.content import raw_json, unwrapped
 from lossless.importers.sink import Sink
+from lossless.toolcalls.arguments import call_text, plain
 
 Part = dict[str, Any]
 

@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from lossless.errors import BadInput
-from lossless.files import read_bytes
 from lossless.importers import json_stream
 from lossless.importers.calls import Piece
 from lossless.importers.formats.copilot import answers
@@ -15,6 +14,7 @@ from lossless.importers.sink import Sink
 from lossless.importers.source import Source, json_bytes
 from lossless.importers.timestamps import tool_ts
 from lossless.log.companions import Tokens
+from lossless.store.files import read_bytes
 
 BOOKKEEPING = frozenset(
     {f"type={kind}" for kind in answers.BOOKKEEPING_KINDS}

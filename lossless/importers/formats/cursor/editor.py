@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from lossless.arguments import plain
 from lossless.importers.calls import Piece
 from lossless.importers.formats import databases
 from lossless.importers.formats.content import unwrapped
@@ -18,7 +17,8 @@ from lossless.importers.sink import Sink
 from lossless.importers.source import Source
 from lossless.importers.timestamps import tool_ts
 from lossless.log.companions import Tokens
-from lossless.record import exact_bytes
+from lossless.store.record import exact_bytes
+from lossless.toolcalls.arguments import plain
 
 _PERSON = 1
 _OUTCOMES = {"completed": False, "error": True, "cancelled": True}

@@ -13,8 +13,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lossless.arguments import plain
-from lossless.files import read_bytes
 from lossless.importers import json_stream, migrations
 from lossless.importers.calls import Piece
 from lossless.importers.formats import typed_text
@@ -28,7 +26,9 @@ from lossless.importers.timestamps import tool_ts
 from lossless.importers.usage import without
 from lossless.log.admission import Earlier
 from lossless.log.companions import Tokens
-from lossless.record import parse_ts
+from lossless.store.files import read_bytes
+from lossless.store.record import parse_ts
+from lossless.toolcalls.arguments import plain
 
 NAME = "gemini"
 _HEADER_CHARS = 2000

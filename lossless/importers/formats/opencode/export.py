@@ -7,7 +7,7 @@ from lossless.importers import json_stream
 from lossless.importers.formats.opencode import sessions
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
-from lossless.record import exact_bytes
+from lossless.store.record import exact_bytes
 
 
 def recognises(source: Source) -> bool:

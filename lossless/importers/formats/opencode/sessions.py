@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from lossless.arguments import plain
 from lossless.importers.calls import Piece
 from lossless.importers.formats.content import data_url
 from lossless.importers.formats.writer import Writer
@@ -14,6 +13,7 @@ from lossless.importers.sink import Sink
 from lossless.importers.source import Source, json_bytes
 from lossless.importers.timestamps import tool_ts
 from lossless.log.companions import Tokens
+from lossless.toolcalls.arguments import plain
 
 NAME = "opencode"
 _PASSED_OVER = ("step-start", "step-finish", "snapshot", "patch", "compaction")

@@ -1,1 +1,0 @@
-"""The assistant's ways in: the hook, the MCP server, and setting both up."""

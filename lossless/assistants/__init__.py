@@ -1,0 +1,1 @@
+"""The coding assistants that Lossless knows, and how each is connected."""

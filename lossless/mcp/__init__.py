@@ -1,0 +1,1 @@
+"""The MCP server, through which a model searches for itself."""

@@ -1,0 +1,1 @@
+"""Search by meaning: the embedding model, its vectors, and finding the nearest."""

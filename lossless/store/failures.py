@@ -1,0 +1,45 @@
+"""Failures of the hook and the watcher, which have nobody to tell at the time."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from lossless.errors import LosslessError
+from lossless.store.files import objects_in, private, read_cache, remove, replace_file
+from lossless.store.home import Home
+from lossless.store.record import is_real_timestamp, json_line, now_ts
+
+_FILE = "failures.jsonl"
+_MAX_BYTES = 100_000
+
+
+def record(home: Home, origin: str, message: str) -> None:
+    with suppress(OSError, LosslessError):
+        path = home.cache(_FILE)
+        is_full = path.exists() and path.stat().st_size > _MAX_BYTES
+        with open(path, "wb" if is_full else "ab", opener=private) as file:
+            # On a line of its own, even after a write that was cut short.
+            file.write(
+                b"\n" + json_line({"ts": now_ts(), "origin": origin, "message": message[:1000]})
+            )
+
+
+def latest(home: Home, count: int = 5) -> list[dict[str, str]]:
+    return _entries(home)[-count:]
+
+
+def rewrite(home: Home, change: Callable[[str], str]) -> None:
+    """Pass each message through `change`. Lines that cannot be read are dropped."""
+    entries = [entry | {"message": change(entry["message"])} for entry in _entries(home)]
+    if entries:
+        replace_file(home.index / _FILE, b"".join(map(json_line, entries)), durable=False)
+    else:
+        remove(home.index / _FILE)
+
+
+def _entries(home: Home) -> list[dict[str, str]]:
+    return [
+        entry
+        for entry in objects_in(read_cache(home.index / _FILE))
+        if is_real_timestamp(entry.get("ts"))
+        and all(isinstance(entry.get(key), str) for key in ("origin", "message"))
+    ]
