@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from lossless import display
     from lossless.browse.digest import Digest
     from lossless.browse.file_history import AmbiguousPath, Change
-    from lossless.browse.reading import Lines
+    from lossless.browse.in_order import Lines
     from lossless.browse.sessions import Session, Sessions
     from lossless.errors import BadInput, Busy, LosslessError, NoModel
-    from lossless.forgetting.run import ForgetPlan, ForgetReport
+    from lossless.forgetting.steps import ForgetPlan, ForgetReport
     from lossless.health.secrets import Secret, Secrets
     from lossless.health.verify import VerifyReport
     from lossless.importers.report import ImportReport
@@ -38,12 +38,12 @@ if TYPE_CHECKING:
 _MODULES = {
     "browse.digest": ("Digest",),
     "browse.file_history": ("AmbiguousPath", "Change"),
-    "browse.reading": ("Lines",),
+    "browse.in_order": ("Lines",),
     "browse.sessions": ("Session", "Sessions"),
     "toolcalls.calls": ("Call",),
     "errors": ("BadInput", "Busy", "LosslessError", "NoModel"),
     "watcher.loop": ("WatchReport",),
-    "forgetting.run": ("ForgetPlan", "ForgetReport"),
+    "forgetting.steps": ("ForgetPlan", "ForgetReport"),
     "health.verify": ("VerifyReport",),
     "importers.report": ("ImportReport",),
     "meaning.embedding": ("EmbedReport",),

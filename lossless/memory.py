@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
     from lossless.browse.digest import Digest
     from lossless.browse.file_history import Change
-    from lossless.browse.reading import Lines
+    from lossless.browse.in_order import Lines
     from lossless.browse.sessions import Session, Sessions
-    from lossless.forgetting.run import ForgetPlan, ForgetReport
+    from lossless.forgetting.steps import ForgetPlan, ForgetReport
     from lossless.health.secrets import Secrets
     from lossless.health.verify import VerifyReport
     from lossless.importers.report import ImportReport
@@ -168,13 +168,13 @@ class Memory:
         :param asked_in: The folder of a conversation in progress, whose lines are left out.
         :param filters: Any of the filters that `recall` takes, from `actor` to `until`.
         """
-        from lossless.browse import finding
+        from lossless.browse import session_search
         from lossless.recall.question import Question, moment_of_asking
         from lossless.recall.scope.filters import Filters
 
         asked = Question(query, moment_of_asking(now), Filters.of(filters), limit, offset)
         question = asked._replace(asker=self._asker(asked_in)).checked()
-        return self._read(lambda db: finding.find(db, question, self._config))
+        return self._read(lambda db: session_search.find(db, question, self._config))
 
     def sessions_of(self, lines: Iterable[Line | Hit]) -> dict[str, Session]:
         """Return the conversations of these lines, by their `session`.
@@ -193,7 +193,7 @@ class Memory:
         :param now: The moment from which times such as "yesterday" are counted.
         :param filters: Any of the filters that `recall` takes, from `actor` to `until`.
         """
-        from lossless.browse.reading import Lines
+        from lossless.browse.in_order import Lines
         from lossless.recall.question import moment_of_asking
         from lossless.recall.scope.filters import Filters, compile_filters
         from lossless.recall.scope.sql import Scope
@@ -213,13 +213,13 @@ class Memory:
         :param until: Its end.
         :param limit: The most lines to return.
         """
-        from lossless.browse import mentions
+        from lossless.browse import mentioned
         from lossless.recall.question import moment_of_asking
         from lossless.recall.scope.filters import end_of, start_of
 
         now = moment_of_asking(None)
         start, end = start_of(since, now, self._config), end_of(until, now, self._config)
-        return self._read(lambda db: mentions.hits(db, start, end, limit))
+        return self._read(lambda db: mentioned.hits(db, start, end, limit))
 
     def for_model(
         self,
@@ -278,11 +278,11 @@ class Memory:
         :param around: How many lines to add on each side.
         :param actions: Also return the tool calls and results between those lines.
         """
-        from lossless.browse import reading
+        from lossless.browse import in_order
 
         if not 0 <= around < 1 << 62:
             raise BadInput(f"around must be 0 or more, not {around}.")
-        lines = self._read(lambda db: reading.around(db, id, around, actions=actions))
+        lines = self._read(lambda db: in_order.around(db, id, around, actions=actions))
         # The index leaves out a record that a later one corrects, but its id holds.
         return lines or [Line(id, *self._log.by_id([id])[id])]
 
@@ -291,10 +291,10 @@ class Memory:
 
         :param lines: Lines or hits. Those that belong to no call are left out.
         """
-        from lossless.index import calls
+        from lossless.index import call_tables
 
         ids = [line.id for line in lines]
-        return self._read(lambda db: calls.load(db, ids))
+        return self._read(lambda db: call_tables.load(db, ids))
 
     def quoted_in(self, lines: Iterable[Line]) -> dict[int, list[Line]]:
         """Return, by each line's id, the earlier lines that it gave a model.
@@ -489,7 +489,7 @@ class Memory:
         :param encoding: That of files with no byte order mark, such as "cp932". Default: UTF-8.
         :param progress: Called with (bytes read, total bytes).
         """
-        from lossless.importers.run import Importer
+        from lossless.importers.importer import Importer
 
         self._before_writing()
         importer = Importer(self._log, self._config, with_notes=notes, encoding=encoding)
@@ -552,10 +552,10 @@ class Memory:
         :param text: One or more strings to take out of every record.
         :param confirm: Called with the plan. Nothing changes unless it returns true.
         """
-        from lossless.forgetting import order, run
+        from lossless.forgetting import order, steps
 
         composed = order.compose(self._log, ids, session, project, text)
-        return run.forget(self._index, composed, confirm)
+        return steps.forget(self._index, composed, confirm)
 
     def forget_likewise(
         self, report: ImportReport, *, confirm: Callable[[ForgetPlan], bool] | None = None
@@ -565,11 +565,11 @@ class Memory:
         :param report: What `import_paths` returned for that home.
         :param confirm: Called with the plan. Nothing changes unless it returns true.
         """
-        from lossless.forgetting import order, run
+        from lossless.forgetting import order, steps
 
         texts = report.strings_taken_out()
         composed = order.as_in_another_home(self._log, report.forgotten_there, texts)
-        return run.forget(self._index, composed, confirm)
+        return steps.forget(self._index, composed, confirm)
 
     # Upkeep
 
@@ -686,7 +686,7 @@ class Memory:
             return
         import logging
 
-        from lossless.forgetting.run import finish
+        from lossless.forgetting.steps import finish
 
         try:
             finish(self._log, self._index)

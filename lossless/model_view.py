@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from lossless.browse import digest, finding, reading
+from lossless.browse import digest, in_order, session_search
 from lossless.browse.digest import Digest
 from lossless.browse.sessions import Session, Sessions, describe
 from lossless.config import Config
@@ -97,7 +97,7 @@ class ModelView:
         """Return what `Memory.sessions` would, limited to what the model may see."""
         asked = query, moment_of_asking(now), Filters.of(filters), limit, offset
         question = Question(*asked, asker=self._asker).checked()
-        found = self._index.read(lambda db: finding.find(db, question, self._config))
+        found = self._index.read(lambda db: session_search.find(db, question, self._config))
         found.notes = self._released_notes(found.notes)
         return found
 
@@ -119,7 +119,7 @@ class ModelView:
         require_count("around", around)
         lines = self._index.read(
             lambda db: visible.released(
-                db, self._audience, reading.around(db, id, around, actions=actions)
+                db, self._audience, in_order.around(db, id, around, actions=actions)
             )
         )
         # The same words whether it is missing or withheld.

@@ -18,7 +18,7 @@ pytestmark = [
 KILLED_AT_STEP = """
 import io, os, signal, sys
 from lossless.cli import cli
-import lossless.cli.writing, lossless.importers.run, lossless.index.store
+import lossless.cli.writing, lossless.importers.importer, lossless.index.store
 left = int(sys.argv[1])
 def count(frame, event, function):
     global left

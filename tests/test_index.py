@@ -126,7 +126,7 @@ def test_a_journal_left_by_a_killed_writer_does_not_stop_a_reader(memory):
     killed = f"""
 import os
 from pathlib import Path
-from lossless import sqlite
+from lossless.store import sqlite
 db = sqlite.connect(Path({str(memory.database())!r}))
 for statement in ("pragma journal_mode = delete", "pragma cache_size = 1", "begin"):
     db.execute(statement)

@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -165,3 +166,10 @@ def test_no_modules_import_each_other_in_a_circle():
     pairs = [(a, b) for a in graph.modules for b in graph.find_modules_directly_imported_by(a)]
     assert len(pairs) > 500
     assert [(a, b) for a, b in pairs if graph.chain_exists(b, a)] == []
+
+
+def test_no_two_files_have_one_name_for_different_things():
+    paths = [*ROOT.glob("lossless/**/[!_]*.py"), *ROOT.glob("datasette_plugins/**/[!_]*.py")]
+    # A format's package has a `reader`, and an assistant's module is named as its format is.
+    names = Counter(x.stem for x in paths if x.stem != "reader" and x.parent.name != "assistants")
+    assert [name for name, count in names.items() if count > 1] == []

@@ -24,7 +24,7 @@ from helpers import (
 from mcp import Client
 
 import lossless
-from lossless.mcp.server import build
+from lossless.mcp.stdio_server import build
 
 KEY = "ghp_" + made_up(36)
 

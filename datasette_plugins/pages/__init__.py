@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from datasette_plugins.pages import conversation, conversations, home, markers, recall, work
+from datasette_plugins.pages import conversation, conversations, front, marker_list, recall, work
 from datasette_plugins.pages.page import as_view, nowhere
 
 _JSON = r"(?P<json>\.json)?$"
@@ -10,9 +10,9 @@ _JSON = r"(?P<json>\.json)?$"
 
 def routes(datasette: Any) -> list[tuple[str, Any]]:
     table = [
-        (rf"^/-/home{_JSON}", home.page),
+        (rf"^/-/home{_JSON}", front.page),
         (rf"^/-/recall{_JSON}", recall.page),
-        (rf"^/-/lll{_JSON}", markers.page),
+        (rf"^/-/lll{_JSON}", marker_list.page),
         (rf"^/-/day/(?P<day>\d{{4}}-\d\d-\d\d){_JSON}", conversation.day),
         (rf"^/-/conversation{_JSON}", conversation.session),
         (rf"^/-/conversations{_JSON}", conversations.page),
@@ -26,7 +26,7 @@ def routes(datasette: Any) -> list[tuple[str, Any]]:
     ]
     # Beside other databases, Datasette's own front page is the one that is needed.
     if sum(bool(database.path) for database in datasette.databases.values()) == 1:
-        table.append((r"^/$", home.page))
+        table.append((r"^/$", front.page))
     return [(pattern, as_view(page)) for pattern, page in table]
 
 

@@ -13,7 +13,7 @@ from datasette_plugins.pages.page import Missing, Page, Visit
 from datasette_plugins.pages.rows import neighbours
 from lossless import BadInput, Change, Line, Lines, Marker, Memory
 from lossless.display import local_time
-from lossless.rendering import markdown, tools
+from lossless.rendering import markdown, tool_calls
 
 PAGE_RECORDS = 150
 IMAGES = {"png": "image/png", "jpg": "image/jpeg", "gif": "image/gif", "webp": "image/webp"}
@@ -25,7 +25,7 @@ class Run(NamedTuple):
 
     markers: list[Marker]
     speech: list[Line]
-    steps: list[tools.Step]
+    steps: list[tool_calls.Step]
     reminders: dict[int, list[Line]]  # the earlier lines that a record gave the model
 
     @property
@@ -66,7 +66,7 @@ def _transcript_page(
         "next_url": offset + PAGE_RECORDS < total and page_url(offset + PAGE_RECORDS),
         "target": visit.number("line", 0),
         "speech_chars": _SPEECH_CHARS,
-        "folded_chars": tools.SHOWN_CHARS,
+        "folded_chars": tool_calls.SHOWN_CHARS,
         "markdown": markdown.render,
         "retries": {
             k: v for name in {x.session for x in lines} for k, v in memory.retries(name).items()
@@ -78,7 +78,7 @@ def _transcript_page(
 
 def _runs(memory: Memory, lines: list[Line], markers: list[Marker]) -> list[Run]:
     folded = [line for line in lines if not line.is_a_turn]
-    steps = tools.steps(folded, memory.calls_of(folded), lambda i: memory.show(i)[0])
+    steps = tool_calls.steps(folded, memory.calls_of(folded), lambda i: memory.show(i)[0])
     quoted = memory.quoted_in(lines)
     shown = [x for x in lines if x.is_a_turn or x.id in steps]
     items: list[Marker | Line] = sorted([*markers, *shown], key=lambda item: item.ts)

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from datasette.utils.asgi import AsgiStream
 
-from datasette_plugins.pages import filters
+from datasette_plugins.pages import filter_controls
 from datasette_plugins.pages.page import Page, Visit
 from lossless.display import last_day, local_time, one_line, project_name, well_formed
 from lossless.privacy.masking import mask
@@ -23,7 +23,7 @@ _EXPORTS = {
 
 def page(visit: Visit) -> Page:
     served, offset = visit.served, visit.number("offset", 0)
-    chosen: dict[str, Any] = filters.given(visit)
+    chosen: dict[str, Any] = filter_controls.given(visit)
     query = visit.parameters.get("q", "")
     found = served.memory.sessions(query, limit=_PAGE, offset=offset, **chosen)
     state = chosen | {"q": query}
@@ -37,7 +37,9 @@ def page(visit: Visit) -> Page:
     context = {
         "days": [(day, list(sessions)) for day, sessions in days],
         "notes": [note for note in found.notes if not note.startswith(("Showing ", "No conv"))],
-        "controls": filters.controls(visit, state, (*names, *sorted(chosen.keys() - set(names)))),
+        "controls": filter_controls.controls(
+            visit, state, (*names, *sorted(chosen.keys() - set(names)))
+        ),
         "chosen": chosen,
         "link": link,
         "position": f"{offset + 1:,} to {offset + len(found):,} of {found.total:,}",
@@ -50,7 +52,9 @@ def page(visit: Visit) -> Page:
 def export(visit: Visit) -> Any:
     form = visit.parameters.get("format") or "markdown"
     actions, exact = (bool(visit.parameters.get(name)) for name in ("actions", "exact"))
-    pieces = visit.served.memory.export(form, actions=actions, exact=exact, **filters.given(visit))
+    pieces = visit.served.memory.export(
+        form, actions=actions, exact=exact, **filter_controls.given(visit)
+    )
     suffix, media_type = _EXPORTS[form]
 
     def some_pieces() -> str:
@@ -68,7 +72,7 @@ def export(visit: Visit) -> Any:
 
 def _name_for(visit: Visit) -> str:
     """Return a download's name, from its conversation or else its project and range."""
-    chosen = filters.given(visit)
+    chosen = filter_controls.given(visit)
     parts = [project_name(chosen.get("project", "")), chosen.get("since"), chosen.get("until")]
     for session in (
         visit.served.memory.sessions(session=chosen["session"]) if "session" in chosen else ()

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from itertools import groupby
 from typing import Any
 
-from datasette_plugins.pages import charts, filters
+from datasette_plugins.pages import charts, filter_controls
 from datasette_plugins.pages.page import Page, Visit
 from lossless import BadInput, Hit, Result, rendering
 from lossless.display import NARROWED, counted, labels, local_range, local_time
@@ -25,10 +25,13 @@ from json_each(recall(:q, {}, :options))"""
 def page(visit: Visit) -> Page:
     served, memory = visit.served, visit.served.memory
     query, offset = visit.parameters.get("q", ""), visit.number("offset", 0)
-    chosen = filters.given(visit)
+    chosen = filter_controls.given(visit)
     if visit.parameters.get("semantic"):
         chosen["semantic"] = visit.parameters["semantic"]
-    options: dict[str, Any] = chosen | {"offset": offset, "now": filters.moment(visit, "now")}
+    options: dict[str, Any] = chosen | {
+        "offset": offset,
+        "now": filter_controls.moment(visit, "now"),
+    }
     options = {name: value for name, value in options.items() if value}
     limit = None if visit.parameters.get("limit") == "all" else visit.number("limit", 20)
     if visit.wants_json:
@@ -39,7 +42,11 @@ def page(visit: Visit) -> Page:
     def link(**changes: Any) -> str:
         return served.url("-/recall", **(state | changes))
 
-    form = {"controls": filters.controls(visit, state, _CONTROLS), "state": state, "link": link}
+    form = {
+        "controls": filter_controls.controls(visit, state, _CONTROLS),
+        "state": state,
+        "link": link,
+    }
     try:
         result = memory.recall(query, size, **options)
     except BadInput as error:
@@ -102,7 +109,7 @@ def _bars(result: Result, zone: tzinfo, link: Callable[..., str]) -> list[dict[s
                 words = _its_words(result) or words
             elif result.range.phrase == NARROWED:
                 start, end = max(start, first), min(end, last)
-        bar["url"] = link(q=words, **filters.of_range(start, end, zone))
+        bar["url"] = link(q=words, **filter_controls.of_range(start, end, zone))
     return bars
 
 

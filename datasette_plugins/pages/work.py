@@ -5,7 +5,7 @@ from typing import Any
 
 from datasette.utils.asgi import Response
 
-from datasette_plugins.pages import filters
+from datasette_plugins.pages import filter_controls
 from datasette_plugins.pages.page import Page, Visit
 from lossless import AmbiguousPath, BadInput, LosslessError
 
@@ -14,15 +14,17 @@ _CONTROLS = ("since", "until", "project", "source")
 
 def digest(visit: Visit) -> Any:
     served, when = visit.served, visit.parameters.get("q", "")
-    chosen: dict[str, Any] = filters.given(visit)
+    chosen: dict[str, Any] = filter_controls.given(visit)
     state = chosen | {"q": when}
     context: dict[str, Any] = {
         "query": when,
-        "controls": filters.controls(visit, state, (*_CONTROLS, *chosen.keys() - set(_CONTROLS))),
+        "controls": filter_controls.controls(
+            visit, state, (*_CONTROLS, *chosen.keys() - set(_CONTROLS))
+        ),
         "link": lambda **changes: served.url("-/digest", **(state | changes)),
     }
     try:
-        found = served.memory.digest(when, now=filters.moment(visit, "now"), **chosen)
+        found = served.memory.digest(when, now=filter_controls.moment(visit, "now"), **chosen)
     except BadInput as error:
         return Page("lossless_digest.html", {"error": str(error)}, context, 400)
     if visit.parameters.get("format") == "markdown":
@@ -34,7 +36,7 @@ def digest(visit: Visit) -> Any:
 
 def file(visit: Visit) -> Any:
     memory, path, at = visit.served.memory, *(visit.parameters.get(x, "") for x in ("path", "at"))
-    chosen: dict[str, Any] = filters.given(visit)
+    chosen: dict[str, Any] = filter_controls.given(visit)
     data: dict[str, Any] = {"path": path}
     context: dict[str, Any] = {"at": at}
     try:

@@ -7,7 +7,7 @@ from datetime import datetime, time, timedelta, tzinfo
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from lossless.browse import file_history, finding, retries
+from lossless.browse import file_history, retries, session_search
 from lossless.browse.sessions import Session, describe
 from lossless.config import Config
 from lossless.display import (
@@ -22,7 +22,7 @@ from lossless.display import (
     without_colours,
 )
 from lossless.errors import BadInput
-from lossless.index.companions import tallies
+from lossless.index.companion_tables import tallies
 from lossless.index.schema import PLACE_BITS
 from lossless.lll.markers import Marker
 from lossless.log.companions import Tokens
@@ -100,7 +100,7 @@ class Digest(NamedTuple):
 def make(db: Connection, question: Question, config: Config, markers: list[Marker]) -> Digest:
     audience = question.asker.audience
     scope, span, notes = _where(db, question, config)
-    names = finding.latest_first(db, scope, None, question)
+    names = session_search.latest_first(db, scope, None, question)
     scope = scope.among(names)
     gathering = _Gathering(db, scope, names, audience)
     works = [gathering.work(each) for each in describe(db, names, audience).values()]

@@ -23,9 +23,9 @@ from lossless.display import (
 )
 from lossless.log.blobs import EXTENSIONS
 from lossless.privacy.masking import Masker
-from lossless.rendering import markdown, tools
+from lossless.rendering import markdown, tool_calls
 from lossless.rendering import plain_markdown as md
-from lossless.rendering.tools import Step
+from lossless.rendering.tool_calls import Step
 from lossless.store.files import read_bytes
 from lossless.store.record import Line
 from lossless.toolcalls import edits
@@ -104,7 +104,7 @@ class _Reading:
         while chunk := list(islice(self._lines, _LINES_AT_A_TIME)):
             calls = self._setting.calls_of([line for line in chunk if line.type != "text"])
             others = [line for line in chunk if self._is_wanted(line) and not line.is_a_turn]
-            steps = tools.steps(others, calls, self._setting.line_of)
+            steps = tool_calls.steps(others, calls, self._setting.line_of)
             for line in chunk:
                 if line.is_a_turn and self._is_wanted(line):
                     self._speech += line.type == "text"
@@ -225,7 +225,7 @@ def _steps_as_html(steps: list[Step], setting: ExportContext) -> str:
             )
         )
         for line in step.lines:
-            body = step.body(line) if len(line.text) <= tools.SHOWN_CHARS else step.whole(line)
+            body = step.body(line) if len(line.text) <= tool_calls.SHOWN_CHARS else step.whole(line)
             parts.append(
                 Markup('<div><p class="byline">{}</p>{}{}</div>').format(
                     _stamp(line, setting), body, _attachments(line, setting)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from lossless.display import local_time, one_line, project_name, some_of
 from lossless.errors import BadInput, LosslessError
-from lossless.index import calls
+from lossless.index import call_tables
 from lossless.index.actions import file_key
 from lossless.log.redaction import FORGOTTEN
 from lossless.privacy.projects import is_path, tidy
@@ -151,7 +151,7 @@ def of_file(db: Connection, scope: Scope, given: str) -> tuple[list[Touch], str 
 
 
 def changes(db: Connection, found: list[Touch]) -> list[Change]:
-    known = calls.load(db, (each.id for each in found if each.action != "read"))
+    known = call_tables.load(db, (each.id for each in found if each.action != "read"))
     result, written = [], dict[str, str]()
     for each in (each for each in found if each.id in known and each.action != "read"):
         call, prompt = known[each.id], _prompt_before(db, each)
@@ -238,7 +238,7 @@ def text_at(db: Connection, found: list[Touch], copy: str | None, end: str, zone
     found = [each for each in found if each.path == copy]
     if not found:
         raise LosslessError("No call had read or written that file by then. Try a later time.")
-    known, state = calls.load(db, (each.id for each in found)), _Rebuilding()
+    known, state = call_tables.load(db, (each.id for each in found)), _Rebuilding()
     results = fetch(db, (i for call in known.values() for i in call.result_ids or ()))
     steps: list[Touch | Line] = [*found, *_commands_on(db, found[-1], found[0].ts, end)]
     for step in sorted(steps, key=lambda each: (each.ts, each.id)):

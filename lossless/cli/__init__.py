@@ -12,12 +12,12 @@ from lossless import LosslessError
 from lossless.display import visible
 
 _MODULES = {
-    "recall": "reading",
-    "show": "reading",
-    "sessions": "conversations",
-    "digest": "work",
-    "file": "work",
-    "export": "conversations",
+    "recall": "recall_and_show",
+    "show": "recall_and_show",
+    "sessions": "sessions_and_export",
+    "digest": "digest_and_file",
+    "file": "digest_and_file",
+    "export": "sessions_and_export",
     "import": "writing",
     "append": "writing",
     "index": "upkeep",
@@ -27,7 +27,7 @@ _MODULES = {
     "verify": "health",
     "forget": "forgetting",
     "secrets": "forgetting",
-    "lll": "markers",
+    "lll": "lll",
     "setup": "assistant",
     "hook": "assistant",
     "mcp": "assistant",

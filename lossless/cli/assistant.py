@@ -193,6 +193,6 @@ def hook(home: str | None, plugin: bool) -> None:
 @click.command()
 def mcp() -> None:
     """Serve recall to an assistant over stdio, read-only."""
-    from lossless.mcp.server import build
+    from lossless.mcp.stdio_server import build
 
     build(read_memory().home).run()

@@ -5,13 +5,13 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from lossless.forgetting.order import INDEX, Order
-from lossless.forgetting.run import finish
+from lossless.forgetting.steps import finish
 from lossless.importers import formats
 from lossless.index import checking
 from lossless.index.store import Index
 from lossless.lll.events import event_on
 from lossless.lll.markers import Markers
-from lossless.log import blobs, copies, merging
+from lossless.log import blobs, conflict_copies, merging
 from lossless.log.damage import damaged_lines, set_damage_aside
 from lossless.log.days import Log
 from lossless.log.history import History
@@ -127,9 +127,9 @@ def _check(index: Index) -> VerifyReport:
 
 def _unread_files(home: Home) -> Iterator[str]:
     unread = "is not one of the home's own files, so it is not read."
-    for path in copies.with_content(home):
+    for path in conflict_copies.with_content(home):
         yield f"{path} {unread} `lossless import` takes in its content; then move it away."
-    for path in copies.of_settings(home):
+    for path in conflict_copies.of_settings(home):
         yield f"{path} {unread} Carry over what you need from it, then move it away."
 
 

@@ -15,9 +15,9 @@ from lossless import limits
 from lossless.config import Config
 from lossless.display import counted
 from lossless.errors import BadInput
-from lossless.importers import migrations
+from lossless.importers import old_readings
 from lossless.importers.bookmark import DIGEST_BYTES, Bookmark
-from lossless.importers.calls import Piece, ToolCalls
+from lossless.importers.call_results import Piece, ToolCalls
 from lossless.importers.report import ImportReport
 from lossless.importers.source import Source, SourceLine
 from lossless.importers.timestamps import TimeReader, tool_ts
@@ -159,7 +159,7 @@ class Sink:
         self._texts_put += 1
         earlier = earlier or _NO_EARLIER
         if piece:
-            earlier = migrations.of_a_piece(self.latest, piece, record, earlier)
+            earlier = old_readings.of_a_piece(self.latest, piece, record, earlier)
         if record.role == "system" and (text := self._without_pictures(record.text)) != record.text:
             record, earlier = record._replace(text=text), earlier.with_more(same_as=[record])
         if record.type == "text" and isinstance(record.text, str) and record.text.isspace():
@@ -197,7 +197,7 @@ class Sink:
             else:
                 role = "user" if kind == "text" else "system"
                 part = self.record(whole.ts, role, kind, text, whole.session)
-            former = migrations.part_of_a_message(part, whole, earlier or Earlier())
+            former = old_readings.part_of_a_message(part, whole, earlier or Earlier())
             self.put(part, former, piece if is_whole else None)
 
     @contextmanager
@@ -212,7 +212,7 @@ class Sink:
         """Store a message that could not be read as JSON, unless it is all bookkeeping."""
         if any(self._format.texts_in(message)):
             text = json.dumps(message, ensure_ascii=False)
-            self.add(ts, "system", "meta", text, session, earlier=migrations.unread(self.latest))
+            self.add(ts, "system", "meta", text, session, earlier=old_readings.unread(self.latest))
             self._report.kept_whole += 1
             self.note(
                 "Messages of an unknown shape were kept whole, as `meta`. Please report this."
@@ -341,7 +341,7 @@ class Sink:
         record = session_facts(ts, session, stated)
         earlier = Earlier(part_of=(part_of,)) if part_of else None
         if "branch" in stated:
-            earlier = migrations.facts_without_a_branch(ts, session, stated)
+            earlier = old_readings.facts_without_a_branch(ts, session, stated)
         self.offer(Candidate(record, earlier=earlier))
         # Records of their own, which formats 1 and 2 lacked or had only on some machines.
         further = {"repository": project and repository_of(str(project)), "remote": self.remote}

@@ -71,12 +71,12 @@ def started(config: Config) -> Iterator[Helper | None]:
 
 
 def _main() -> None:
-    from lossless.index import mentions
+    from lossless.index import mention_table
 
     gc.set_threshold(50_000)
-    finder, rows, faults = mentions.finder_for(pickle.load(sys.stdin.buffer)), [], Faults()
+    finder, rows, faults = mention_table.finder_for(pickle.load(sys.stdin.buffer)), [], Faults()
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        rows += mentions.rows_of(finder, pickle.load(sys.stdin.buffer), faults)
+        rows += mention_table.rows_of(finder, pickle.load(sys.stdin.buffer), faults)
     sys.stdout.buffer.write(pickle.dumps((rows, faults.rows)))
 
 

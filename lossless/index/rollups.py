@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
-from lossless.index import projects
+from lossless.index import project_table
 from lossless.index.actions import Kind
 from lossless.index.loading import COLUMNS, Row, insert_rows, name_key
 from lossless.store.record import facts_in, id_bounds, merged_facts, well_formed
@@ -241,7 +241,7 @@ def update_sessions(db: Connection, sessions: Iterable[str]) -> None:
         has_folder = any(row and row[0] for row in (before, after))
         has_moved = has_moved or (has_folder and before != after)
     if has_moved:
-        projects.assign(db)
+        project_table.assign(db)
 
 
 def stated_facts(db: Connection, session: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from lossless.config import Config
 from lossless.errors import LosslessError
-from lossless.index import mentions, passes, schema, sync
+from lossless.index import mention_table, passes, schema, sync
 from lossless.log.days import Log
 from lossless.store import failures, sqlite
 from lossless.store.files import locked
@@ -185,7 +185,7 @@ class Index:
             return reader(db)
 
     def _has_its_mentions(self, db: Connection) -> bool:
-        return self._config is None or mentions.are_current(db, self._config)
+        return self._config is None or mention_table.are_current(db, self._config)
 
     def _log_state(self) -> object:
         # Costs the same however many days there are, which a look at each of them does not.

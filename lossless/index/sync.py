@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 from xxhash import xxh3_64
 
 from lossless.config import Config
-from lossless.index import actions, companions, loading, mentions, rollups
+from lossless.index import actions, companion_tables, loading, mention_table, rollups
 from lossless.index.faults import Faults
 from lossless.lll.markers import Markers, stretches
 from lossless.log.days import Log
@@ -120,14 +120,14 @@ def _apply(
     new_ids = [span for day in days.values() for span in day.new_ids]
     if new_ids:
         loading.add_words(db, new_ids)
-    companions.apply(db, {name: day.first_read for name, day in days.items()}, faults)
+    companion_tables.apply(db, {name: day.first_read for name, day in days.items()}, faults)
     for name, day in days.items():
         rollups.update_exchanges(db, name, day.first_read)
     touched = {session for day in days.values() for session in day.sessions}
     rollups.update_sessions(db, touched)
     for session in touched:
         rollups.link_days(db, session)
-    mentions.update(db, config, new_ids, faults, helper.rows(faults) if helper else None)
+    mention_table.update(db, config, new_ids, faults, helper.rows(faults) if helper else None)
     faults.save(db)
     removed = sum(day.removed for day in days.values())
     if removed:
@@ -175,7 +175,7 @@ def _load_day(db: Connection, log: Log, day: str, helper: "Helper | None") -> _D
         if not state.lines or corrects:
             state, checksum = FileState(), xxh3_64()
             touched = rollups.remove_day(db, day)
-            companions.remove_day(db, day)
+            companion_tables.remove_day(db, day)
         first_read = make_id(day, state.lines + 1)
         left_out = superseded(log.records(day, containing=QUEUED_ON_LINE)) if corrects else set()
         file.seek(state.bytes)

@@ -241,7 +241,7 @@ class _Hook:
     def _finish_forgetting(self, *, with_index: bool) -> None:
         if not self._home.unfinished_forget.exists():
             return
-        from lossless.forgetting.run import finish
+        from lossless.forgetting.steps import finish
         from lossless.index.store import Index
 
         finish(self._log, Index(self._log, None) if with_index else None)

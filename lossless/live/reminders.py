@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lossless import limits
-from lossless.browse import mentions
+from lossless.browse import mentioned
 from lossless.config import Config
 from lossless.display import ago, inert, labels, local_time, one_line, project_name
 from lossless.index import schema
@@ -132,7 +132,7 @@ class Reminders:
         )
         start, end = format_ts(self.now), format_ts(midnight + timedelta(days=2))
         said_before = self._others(self._visible).between(FIRST_TS, start)
-        plans = mentions.plans(self.db, said_before, format_ts(midnight), start, end)
+        plans = mentioned.plans(self.db, said_before, format_ts(midnight), start, end)
         plans = [plan for plan in plans if self._may_be_shown(plan)][:_MAX_PLANS]
         ending = list(filter(self._may_be_shown, self._ending())) if is_new else []
         parts = ["They show how the last conversation here ended."] * bool(ending)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lossless.log import copies, identity, redaction
+from lossless.log import conflict_copies, identity, redaction
 from lossless.log.redaction import FORGOTTEN, SHORTEST_SECRET
 from lossless.store.files import append_lines, read_objects, remove, replace_file
 from lossless.store.home import Home
@@ -85,7 +85,7 @@ class DayLedger:
         self._notes: dict[str, set[Note]] = {}
         self._spared: Counter[str] = Counter()
         # A conflict copy counts too, and git's markers are passed over like any torn line.
-        self._copies = copies.of_file(self._path)
+        self._copies = conflict_copies.of_file(self._path)
         for path in filter(Path.is_file, (self._path, *self._copies)):
             entries = read_objects(path)
             self._spared |= Counter(str(each["spared"]) for each in entries if "spared" in each)

@@ -94,20 +94,20 @@ _loading = threading.Lock()
 
 def load(spec: ModelSpec) -> "Model":
     """Return the process's one copy of the model: the int8 one, if `prepare` has made it."""
-    from lossless.meaning.encoders import by_onnx, export
+    from lossless.meaning.encoders import by_onnx, int8_copy
 
     require_installed(spec)
     if spec.embedder is not None:
         return Model(spec, spec.embedder)
-    folder = export.folder_for(spec.weights_key)
+    folder = int8_copy.folder_for(spec.weights_key)
     with _loading:
-        if (spec, "onnx") not in _loaded and export.is_made(folder):
+        if (spec, "onnx") not in _loaded and int8_copy.is_made(folder):
             try:
                 _loaded[spec, "onnx"] = Model(spec, by_onnx.OnnxEncoder(folder))
             except (ImportError, MemoryError):
                 pass
             except Exception:  # neither library has a narrower class for a damaged file
-                export.discard(folder)
+                int8_copy.discard(folder)
     return _loaded.get((spec, "onnx")) or _in_torch(spec, download=False)
 
 
@@ -117,11 +117,11 @@ def is_loaded(spec: ModelSpec) -> bool:
 
 def is_on_disk(spec: ModelSpec) -> bool:
     """Return whether the model can be used with no download."""
-    from lossless.meaning.encoders import by_torch, export
+    from lossless.meaning.encoders import by_torch, int8_copy
 
     if spec.embedder is not None:
         return True
-    is_copied = export.is_made(export.folder_for(spec.weights_key))
+    is_copied = int8_copy.is_made(int8_copy.folder_for(spec.weights_key))
     return is_installed(spec) and (is_copied or by_torch.is_downloaded(spec.name))
 
 
@@ -131,19 +131,19 @@ def count_loaded() -> int:
 
 def prepare(spec: ModelSpec, *, download: bool) -> None:
     """Download the model if need be, and make its int8 copy."""
-    from lossless.meaning.encoders import by_torch, export
+    from lossless.meaning.encoders import by_torch, int8_copy
 
-    folder = export.folder_for(spec.weights_key)
-    if spec.embedder is not None or spec in _prepared or export.is_made(folder):
+    folder = int8_copy.folder_for(spec.weights_key)
+    if spec.embedder is not None or spec in _prepared or int8_copy.is_made(folder):
         return
     if download:
         require_installed(spec)
         _in_torch(spec, download=True)
     elif not (is_installed(spec) and by_torch.is_downloaded(spec.name)):
         return
-    if export.is_worth_trying(folder):
-        export.make(spec.name, folder)
-    if export.is_made(folder):
+    if int8_copy.is_worth_trying(folder):
+        int8_copy.make(spec.name, folder)
+    if int8_copy.is_made(folder):
         _loaded.pop((spec, "torch"), None)
     _prepared.add(spec)
 

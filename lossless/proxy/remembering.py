@@ -23,7 +23,7 @@ from lossless.pending import unsaved_turns, waiting_markers
 from lossless.pending.unsaved_turns import UnsavedRecords
 from lossless.privacy.audience import Audience
 from lossless.privacy.projects import Location, tidy
-from lossless.proxy import protocol
+from lossless.proxy import chat_completions
 from lossless.proxy.turns import ChatRequest
 from lossless.store import failures
 from lossless.store.files import private, read_objects, signature_of
@@ -68,12 +68,12 @@ class Recorder:
     ) -> ChatRequest | None:
         """Note a request's new turns, and add to its messages. None means that it is untouched."""
         try:
-            messages = protocol.messages_in(request)
+            messages = chat_completions.messages_in(request)
         except (LookupError, TypeError, AttributeError):
             return None  # the model's server will say what is wrong with it
-        if protocol.is_a_task(request, messages, headers):
+        if chat_completions.is_a_task(request, messages, headers):
             return None
-        named = next(filter(None, map(headers.get, protocol.CHAT_HEADERS)), None)
+        named = next(filter(None, map(headers.get, chat_completions.CHAT_HEADERS)), None)
         exchange, has_settings = None, False
         with self._in_use:
             with self._trying():
@@ -98,7 +98,7 @@ class Recorder:
                 self._unsaved.append(exchange.unsaved())
         return exchange
 
-    def end(self, exchange: ChatRequest, reply: protocol.Reply, model_name: str) -> None:
+    def end(self, exchange: ChatRequest, reply: chat_completions.Reply, model_name: str) -> None:
         with self._in_use, self._trying():
             exchange.take_reply(reply, model_name)
             self._unsaved.append(exchange.unsaved())
@@ -175,14 +175,14 @@ class Recorder:
         if self._home.unfinished_forget.exists():
             added = {}
         for at, addition in added.items():
-            protocol.add_text(messages[at], addition["text"])
+            chat_completions.add_text(messages[at], addition["text"])
         prompt = exchange.prompt
         if not prompt or prompt.at in added or not exchange.asks:
             return
         shown = {line for addition in added.values() for line in addition["ids"]}
         addition = self._addition(exchange, prompt.said.text, project, last_talk, shown)
         addition |= {"ts": exchange.turns[prompt.at].record.ts, "reach": reach}
-        protocol.add_text(messages[prompt.at], addition["text"])
+        chat_completions.add_text(messages[prompt.at], addition["text"])
         self._additions[addition["ts"]] = addition
         if addition["ids"]:
             exchange.note_addition(addition["text"])

@@ -22,7 +22,7 @@ from starlette.types import Message, Receive, Scope, Send
 from lossless import limits
 from lossless.errors import BadInput, LosslessError
 from lossless.privacy.projects import is_path, tidy
-from lossless.proxy.protocol import Reply
+from lossless.proxy.chat_completions import Reply
 from lossless.proxy.remembering import Recorder
 from lossless.store.files import read_bytes, replace_file
 from lossless.store.home import Home

@@ -14,7 +14,7 @@ from lossless.log import blobs, chats, companions
 from lossless.log.chats import THINKING, Chat, Key, Turn
 from lossless.log.companions import About, Tally
 from lossless.pending.unsaved_turns import UnsavedRecords
-from lossless.proxy.protocol import Message, Reply
+from lossless.proxy.chat_completions import Message, Reply
 from lossless.store.record import Record, format_ts, just_after, now_ts, parse_ts, session_facts
 from lossless.toolcalls import arguments
 

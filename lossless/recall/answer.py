@@ -14,15 +14,15 @@ from lossless.errors import LosslessError
 from lossless.index.store import Index
 from lossless.index.tokens import phrase
 from lossless.meaning.model import ModelSpec
-from lossless.recall import notes, parse, pasted, ranges
+from lossless.recall import explaining, parse, pasted, ranges
 from lossless.recall.highlight import Highlighter
 from lossless.recall.postings import Budget, Postings, TooCostly
 from lossless.recall.query import Query, SortOrder
 from lossless.recall.question import Question
 from lossless.recall.rank import Ranked, rank
 from lossless.recall.result import Hit, Result
-from lossless.recall.scope import listing, mentions, visible
-from lossless.recall.scope.mentions import Mentioned
+from lossless.recall.scope import listing, mentioning, visible
+from lossless.recall.scope.mentioning import Mentioned
 from lossless.recall.scope.sql import IN_LIST, Scope, fetch, id_list, name_list
 from lossless.recall.search import Search
 from lossless.store.record import FIRST_TS, LINE_BITS, day_number, format_ts, parse_ts
@@ -143,7 +143,7 @@ class Answer:
                 for kind in question.kinds
             ]
             is_filtered = question.filters.are_set or bool(query.project)
-            self.notes += notes.on_missing_terms(
+            self.notes += explaining.on_missing_terms(
                 inside.missing_terms, wider, is_filtered=is_filtered, advise=grade <= _FAIR
             )
         if outside:
@@ -313,9 +313,9 @@ class Answer:
                 start = (
                     max(start, self.place.range.start) if end > self.place.range.start else start
                 )
-            seek = partial(mentions.speaking_of, self._db, wider, but_not, start, end)
+            seek = partial(mentioning.speaking_of, self._db, wider, but_not, start, end)
             ids = seek(_CLOSE_FIT) | (seek(0, _MAX_BROAD_MENTIONS) if broad_too else set())
-            for line, (about, fit) in mentions.best_fitting(self._db, ids, start, end).items():
+            for line, (about, fit) in mentioning.best_fitting(self._db, ids, start, end).items():
                 found[line] = Mentioned(about, fit * weight)
         return found
 
@@ -427,7 +427,7 @@ class Answer:
 
     def fetched(self, ranked: list[Ranked]) -> list[Hit]:
         lines = fetch(self._db, (each.id for each in ranked))
-        about = mentions.of_lines(self._db, lines) if "when" in self.query.cues else {}
+        about = mentioning.of_lines(self._db, lines) if "when" in self.query.cues else {}
         about |= {line: self._about[line].about for line in lines if line in self._about}
         query = f"select session, project from sessions where session {IN_LIST}"
         projects = dict(self._db.execute(query, (name_list({x.session for x in lines.values()}),)))
@@ -452,7 +452,7 @@ class Answer:
         if any(hit.id in self._about for hit in hits):
             self.notes.append("Includes lines from other times that mention this one.")
         if len(page) < self.total:
-            self.notes.append(notes.on_the_page(question, query, len(page), self.total))
+            self.notes.append(explaining.on_the_page(question, query, len(page), self.total))
         found = {line.id for line in self.best if line.match != "context"} or set(self._about)
         scope, listed, index = self.place.scope, self._listed, self._index
 

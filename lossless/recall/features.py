@@ -14,7 +14,7 @@ from lossless.display import without_colours
 from lossless.index.actions import Kind
 from lossless.index.loading import name_key
 from lossless.index.tokens import contains_literally, fold
-from lossless.recall.scope import mentions
+from lossless.recall.scope import mentioning
 from lossless.recall.scope.sql import IN_LIST, id_list
 from lossless.recall.search import Exchange, Row, Search
 from lossless.store.record import LINE_BITS
@@ -70,7 +70,7 @@ def describe(search: Search) -> dict[int, Features]:
     if search.meaning:
         _add_meaning(search, features)
     if "when" in search.query.cues:
-        for line in mentions.of_lines(search.db, features):
+        for line in mentioning.of_lines(search.db, features):
             features[line]["names a time, when asked"] = 1
     _add_recency(search, features)
     return features

@@ -7,7 +7,7 @@ from datetime import datetime
 from lossless.config import Config
 from lossless.display import without_colours
 from lossless.index.tokens import fold
-from lossless.recall import lexicon, order, pasted, terms
+from lossless.recall import first_and_last, lexicon, pasted, terms
 from lossless.recall.query import Query, SortOrder, Span
 from lossless.recall.scope.filters import read_phrase
 from lossless.recall.terms import Names
@@ -84,8 +84,8 @@ def _of_a_question(
     *,
     has_a_time: bool = True,
 ) -> Query:
-    rest, asks_for_the_end = order.take_the_end(text)
-    rest, wanted_order = order.take_order(rest)
+    rest, asks_for_the_end = first_and_last.take_the_end(text)
+    rest, wanted_order = first_and_last.take_order(rest)
     project, rest = _take_project(rest, projects)
     time = read_phrase(rest, now, config) if has_a_time else None
     is_framed = bool(project or asks_for_the_end or wanted_order is not SortOrder.BEST)

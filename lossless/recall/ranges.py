@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from lossless.config import Config
 from lossless.display import NARROWED
-from lossless.index import projects
+from lossless.index import project_table
 from lossless.index.japanese import FORM_MARK
 from lossless.index.schema import FTS_TABLES
 from lossless.recall import anchors, parse
@@ -43,7 +43,7 @@ def names_in(db: Connection, text: str, config: Config, within: Scope) -> Names:
 def understand(db: Connection, question: Question, config: Config, within: Scope) -> Query:
     """Parse a question with the names that the asker may know."""
     names = names_in(db, question.query, config, within)
-    known = projects.names(project for _, project in KnownNames(db, within).folders())
+    known = project_table.names(project for _, project in KnownNames(db, within).folders())
     return parse.parse(question.query, question.now, config, names, known)
 
 

@@ -147,13 +147,13 @@ def _words_in(text: str, names: Names) -> Iterator[_Word]:
     for chunk in text.split():
         parts = [chunk] if chunk.isascii() else re.split(f"([{UNSPACED}]+)", fold(chunk))
         for part in parts[1::2]:
-            from lossless.recall import cjk
+            from lossless.recall import cjk_terms
 
             may_be = names.has_japanese
             found = (
-                cjk.of_japanese(part)
+                cjk_terms.of_japanese(part)
                 if is_japanese
-                else cjk.of_chinese(part[:200], may_be_japanese=may_be)
+                else cjk_terms.of_chinese(part[:200], may_be_japanese=may_be)
             )
             yield from (_Word(*each) for each in found)
         for part in [chunk] if len(parts) == 1 else parts[::2]:

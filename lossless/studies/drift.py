@@ -7,7 +7,7 @@ import pandas as pd
 
 from lossless.memory import Memory
 from lossless.studies import frames, generate, subject
-from lossless.studies.files import log_of
+from lossless.studies.day_files import log_of
 
 
 class AppendOnlyIndexer:

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from lossless.memory import Memory
 from lossless.store.record import Record, format_ts, session_facts
-from lossless.studies.files import log_of
+from lossless.studies.day_files import log_of
 
 _COMMONEST = """the to and a of it is in you that for we this with on be can not have so if but as
     are will or at do what then from your when there one more use out which now up about just new

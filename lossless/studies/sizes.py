@@ -12,7 +12,7 @@ from lossless.memory import Memory
 from lossless.store import sqlite
 from lossless.store.sqlite import Connection
 from lossless.studies import subject
-from lossless.studies.files import log_of
+from lossless.studies.day_files import log_of
 
 
 def _used_bytes(db: Connection) -> int:

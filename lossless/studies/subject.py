@@ -11,7 +11,7 @@ from lossless.log.days import Log
 from lossless.memory import Memory
 from lossless.store.home import Home, locate
 from lossless.studies import generate
-from lossless.studies.files import log_of
+from lossless.studies.day_files import log_of
 
 _FEWEST_RECORDS = 200
 _MAX_COPIED_BYTES = 150_000_000

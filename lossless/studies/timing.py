@@ -8,7 +8,7 @@ import pandas as pd
 
 from lossless.memory import Memory
 from lossless.studies import subject
-from lossless.studies.files import log_of
+from lossless.studies.day_files import log_of
 
 _PROBES = 5  # lines that are added to time a pass, and are not the memory's
 

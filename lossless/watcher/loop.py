@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from lossless import config as settings
 from lossless.errors import Busy, LosslessError
 from lossless.following.catch_up import CatchUp
-from lossless.forgetting.run import finish
+from lossless.forgetting.steps import finish
 from lossless.importers import cursors
+from lossless.importers.importer import Importer
 from lossless.importers.report import ImportReport
-from lossless.importers.run import Importer
 from lossless.index.store import Index
 from lossless.lll.markers import Markers
 from lossless.meaning import model, vectors

@@ -14,7 +14,7 @@ from lossless.importers.source import Source
 
 _FORMATS = (
     *("llm_logs", "opencode.database", "cursor.editor", "chatgpt", "claude_ai", "qwen", "pi"),
-    *("claude_code", "codex", "copilot", "copilot_cli", "gemini", "opencode.export"),
+    *("claude_code", "codex", "copilot", "copilot_cli", "gemini", "opencode.exported_json"),
     *("cursor.agent", "open_webui", "takeout", "sillytavern"),
 )
 # What an assistant writes while the person talks to it, and so what a hook may be handed.
@@ -52,7 +52,7 @@ def layouts() -> list[Layout]:
 
 def for_notes() -> Format:
     """Return the format for notes. It is never detected, since any text would pass for one."""
-    return next(load(["notes"]))
+    return next(load(["documents"]))
 
 
 def detect(source: Source, among: Iterable[str] | None = None) -> Format | None:

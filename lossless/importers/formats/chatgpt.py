@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from lossless.errors import BadInput
-from lossless.importers import json_stream, migrations
-from lossless.importers.calls import Piece
+from lossless.importers import json_stream, old_readings
+from lossless.importers.call_results import Piece
 from lossless.importers.formats.content import role_of
 from lossless.importers.formats.trees import Branches, Node, parents_first, withdrawn_among
 from lossless.importers.json_stream import Element
@@ -154,7 +154,7 @@ class _Message(NamedTuple):
         record = self.sink.record(
             self.stated_ts, *piece[:3], self.session, actor=piece.actor, model=model
         )
-        earlier = earlier or migrations.chatgpt_speech(record, self.fields)
+        earlier = earlier or old_readings.chatgpt_speech(record, self.fields)
         if self.ts != self.stated_ts:
             earlier = earlier.with_more(same_as=[record])
         self.sink.put(record._replace(ts=self.ts), earlier, piece)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from lossless.importers import json_stream
-from lossless.importers.calls import Piece
+from lossless.importers.call_results import Piece
 from lossless.importers.formats.content import anthropic_block, blocks_of, raw_json, role_of
 from lossless.importers.formats.trees import ROOT, Node, parents_first, withdrawn_among
 from lossless.importers.protocol import Format

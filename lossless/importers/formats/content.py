@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from lossless import limits
 from lossless.errors import BadInput
-from lossless.importers.calls import Piece
+from lossless.importers.call_results import Piece
 from lossless.importers.sink import Sink
 from lossless.toolcalls.arguments import plain
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from lossless.importers import json_stream
-from lossless.importers.calls import Piece
+from lossless.importers.call_results import Piece
 from lossless.importers.formats.content import without_binary
 from lossless.importers.formats.writer import Writer
 from lossless.importers.protocol import Format

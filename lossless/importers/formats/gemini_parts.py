@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from lossless.importers.calls import Piece
+from lossless.importers.call_results import Piece
 from lossless.importers.formats.content import raw_json
 from lossless.importers.sink import Sink
 from lossless.log.quotations import before_a_reminder

@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 from lossless import limits
 from lossless.errors import BadInput
-from lossless.importers import json_stream, migrations, unwrapping
+from lossless.importers import json_stream, old_readings, unwrapping
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import (
@@ -253,7 +253,9 @@ def add_turn(entry: dict[str, Any], sink: Sink, times: TimeReader) -> Record:
     sink.folder = project or sink.project_of(record.session)
     if project:
         sink.put_in_project(record, project)
-    earlier = migrations.default_sessions(record, project) if project and not session else Earlier()
+    earlier = (
+        old_readings.default_sessions(record, project) if project and not session else Earlier()
+    )
     labels: tuple[str, ...] = ()
     if str(fields.get("withdrawn")).lower() in ("true", "1"):
         labels = (f"withdrawn {record.session}",)

@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from lossless.importers.calls import Piece
+from lossless.importers.call_results import Piece
 from lossless.importers.formats import databases
 from lossless.importers.formats.databases import Database, Row
 from lossless.importers.protocol import Format

@@ -8,7 +8,7 @@ from typing import Any
 
 from lossless.errors import BadInput
 from lossless.importers import json_stream
-from lossless.importers.calls import Piece
+from lossless.importers.call_results import Piece
 from lossless.importers.formats.content import (
     blocks_of,
     data_url,

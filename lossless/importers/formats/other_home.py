@@ -13,7 +13,7 @@ from lossless.importers.sink import Sink
 from lossless.importers.source import Source
 from lossless.lll.events import parse_event
 from lossless.lll.markers import Markers
-from lossless.log import blobs, companions, copies
+from lossless.log import blobs, companions, conflict_copies
 from lossless.log.admission import Candidate
 from lossless.log.companions import Position
 from lossless.log.days import Log
@@ -50,9 +50,9 @@ class _OtherHome:
         home = self._home
         for path in self._day_files:
             yield path, self._read_records
-        for path in filter(Path.is_file, (home.markers, *copies.of_file(home.markers))):
+        for path in filter(Path.is_file, (home.markers, *conflict_copies.of_file(home.markers))):
             yield path, _merge_markers
-        for path in copies.of_blobs(home):
+        for path in conflict_copies.of_blobs(home):
             yield path, _restore_blob
         for path in self._rejected_files:
             yield path, self._merge_rejected
@@ -61,12 +61,12 @@ class _OtherHome:
 
     @cached_property
     def _day_files(self) -> list[Path]:
-        return [*map(self._log.path, self._log.days()), *copies.of_days(self._home)]
+        return [*map(self._log.path, self._log.days()), *conflict_copies.of_days(self._home)]
 
     @cached_property
     def _rejected_files(self) -> list[Path]:
         own = (self._home.rejected / CAUSES_FILE, self._home.rejected / INPUT_FILE)
-        return [*filter(Path.is_file, own), *copies.of_rejected(self._home)]
+        return [*filter(Path.is_file, own), *conflict_copies.of_rejected(self._home)]
 
     @cached_property
     def _facts(self) -> dict[str, dict[str, str]]:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from lossless.importers import json_stream
-from lossless.importers.calls import Piece
+from lossless.importers.call_results import Piece
 from lossless.importers.formats.content import blocks_of
 from lossless.importers.formats.rewinds import Chain
 from lossless.importers.formats.writer import Writer

@@ -3,7 +3,7 @@
 from typing import Any
 
 from lossless.importers import json_stream
-from lossless.importers.calls import Piece
+from lossless.importers.call_results import Piece
 from lossless.importers.formats.gemini_parts import FILES_FOLLOW, parts_in, structured
 from lossless.importers.formats.rewinds import Chain
 from lossless.importers.formats.writer import Writer

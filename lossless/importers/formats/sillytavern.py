@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from lossless.errors import BadInput
-from lossless.importers import json_stream, migrations
+from lossless.importers import json_stream, old_readings
 from lossless.importers.formats.content import raw_json
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
@@ -146,7 +146,7 @@ class _Reader:
         record = sink.record(ts, role, kind, text, session, actor=name, model=model)
         if role != "user" and extra.get("type") in _TYPED_BY_COMMAND:
             typed = sink.record(ts, "user", "text", text, session)
-            return sink.put(typed, migrations.misread(record))
+            return sink.put(typed, old_readings.misread(record))
         if role == "system":
             return sink.put(record)
         sink.add(ts, role, "meta", plain(extra.get("reasoning")), session, actor=name, model=model)

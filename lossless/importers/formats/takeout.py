@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
-from lossless.importers import json_stream, migrations
+from lossless.importers import json_stream, old_readings
 from lossless.importers.formats.html_text import as_text
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
@@ -70,7 +70,7 @@ def _entry(
     label = re.match(labels, title)
     if label or answers:
         prompt = sink.record(ts, "user", "text", title[label.end() :] if label else title, session)
-        sink.put(prompt, migrations.takeout_prompt(prompt, title, is_answered=bool(answers)))
+        sink.put(prompt, old_readings.takeout_prompt(prompt, title, is_answered=bool(answers)))
     else:
         sink.add(ts, "system", "meta", title, session)
         sink.note("Entries with no prompt's label and no answer, such as feedback, are `meta`.")

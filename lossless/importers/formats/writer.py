@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lossless.importers.calls import Piece
+from lossless.importers.call_results import Piece
 from lossless.importers.formats import typed_text
 from lossless.importers.formats.content import kept_whole
 from lossless.importers.sink import Sink

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from lossless.config import Config
 from lossless.display import some_of
 from lossless.errors import BadInput, did_you_mean, nearest, require_choice
-from lossless.index import projects
+from lossless.index import project_table
 from lossless.index.tokens import fold
 from lossless.recall.scope.sql import IN_LIST, Scope, name_list
 from lossless.store.record import FIRST_TS, LAST_TS, ROLES, TYPES, aware, format_ts, well_formed
@@ -173,7 +173,7 @@ class KnownNames:
 
 def sessions_of_project(known: KnownNames, wanted: str) -> Resolved:
     rows = known.folders()
-    folders = projects.folders_called(rows, wanted)
+    folders = project_table.folders_called(rows, wanted)
     if not folders:
         return _unknown("project", wanted, (project for _, project in rows))
     return Resolved(

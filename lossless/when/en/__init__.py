@@ -3,7 +3,7 @@
 import re
 
 from lossless.when.builders import on_weekday, relative, stretch
-from lossless.when.en import clock, conversations, dates, distances, holidays
+from lossless.when.en import clock, conversation_phrases, dates, distances, holidays
 from lossless.when.en.distances import shift, stretch_from_a_day
 from lossless.when.en.numbers import NUMBERS
 from lossless.when.en.patterns import COUNT, DAY_NAME, MONTH, UNIT, WEEKDAY, WEEKDAYS
@@ -33,7 +33,7 @@ LANGUAGE = Language(
     words=WORDS,
     rules={
         keywords: [(f"{_START}(?:{p}){_END}", build) for p, build in rules]
-        for module in (distances, dates, holidays, clock, conversations)
+        for module in (distances, dates, holidays, clock, conversation_phrases)
         for keywords, rules in module.RULES.items()
     },
     glue=r"(?:'s|\.)?,? (?:(?:on|at|in|of|around) )?(?:the )?|[,-]",

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lossless.when import grammar, tense
 from lossless.when.calendar import Calendar, is_small_hours
-from lossless.when.mentions import look_alikes, spotting
+from lossless.when.mentions import not_times, spotting
 from lossless.when.moment import Level, Moment, Phrase, Trust
 from lossless.when.occurrences import is_open, occurrence
 from lossless.when.reading import vocabularies
@@ -56,7 +56,7 @@ class Finder:
                 if start >= end:
                     continue  # it lies in the words that follow, which are there only as context
                 is_doubtful = each.phrase.moment.trust < Trust.SURE
-                if look_alikes.is_one(prose, start, end, each.phrase):
+                if not_times.is_one(prose, start, end, each.phrase):
                     continue
                 direction = Tense.UNKNOWN
                 if each.is_open or is_doubtful or snippet.needs_the_future:

@@ -11,8 +11,8 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from lossless.errors import BadInput
-from lossless.importers import json_stream, migrations
-from lossless.importers.calls import Piece
+from lossless.importers import json_stream, old_readings
+from lossless.importers.call_results import Piece
 from lossless.importers.formats.claude_code import user_lines
 from lossless.importers.formats.claude_code.queue import Queue
 from lossless.importers.formats.content import (
@@ -223,7 +223,7 @@ class Reader:
         if "message" in entry and kind not in _CONVERSATION:
             role = role_of(kind or _message_of(entry).get("role"))
             if role != "system":
-                self._earlier = migrations.raw_lines(self._session, [(self._ts, entry)])
+                self._earlier = old_readings.raw_lines(self._session, [(self._ts, entry)])
                 kind = role
         try:
             self._read_as(kind, entry, line)

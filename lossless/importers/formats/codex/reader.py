@@ -7,11 +7,11 @@ the model saw. The first of the two is held back until the next line tells what 
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
-from lossless.importers import json_stream, migrations
-from lossless.importers.calls import Piece
+from lossless.importers import json_stream, old_readings
+from lossless.importers.call_results import Piece
 from lossless.importers.formats.codex import texts
 from lossless.importers.formats.codex.replay import Replay, parent_in
-from lossless.importers.formats.codex.tools import Tools, content_as_text
+from lossless.importers.formats.codex.tool_events import Tools, content_as_text
 from lossless.importers.formats.content import kept_whole, raw_json, role_of
 from lossless.importers.formats.rewinds import Turns
 from lossless.importers.formats.typed_text import Segment
@@ -277,11 +277,11 @@ class Reader:
                 return self._sink.skip()
             return self._sink.put(copy, Earlier(same_as=(record,)))
         if self._is_reviewer and record.type != "meta":
-            return self._sink.put(record._replace(type="meta"), migrations.misread(record), piece)
+            return self._sink.put(record._replace(type="meta"), old_readings.misread(record), piece)
         if record.type != "text" and parts is None:
             return self._sink.put(record, piece=piece)
         lines = [(self._ts, self._entry), *([(pending.ts, pending.entry)] if pending else [])]
-        earlier = migrations.codex_by_the_hook(self._source.name, lines)
+        earlier = old_readings.codex_by_the_hook(self._source.name, lines)
         self._sink.put_parts(record, parts or [Segment("text", record.text)], earlier, piece)
 
     def _say(self, role: str, text: str, ts: str = "", pending: _Pending | None = None) -> None:

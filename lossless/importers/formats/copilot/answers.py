@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from lossless.display import project_name
-from lossless.importers.calls import Piece
+from lossless.importers.call_results import Piece
 from lossless.importers.formats.content import raw_json, unwrapped
 from lossless.importers.sink import Sink
 from lossless.toolcalls.arguments import call_text, plain

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from lossless.errors import BadInput
 from lossless.importers import json_stream
-from lossless.importers.calls import Piece
+from lossless.importers.call_results import Piece
 from lossless.importers.formats.copilot import answers
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source, json_bytes

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from lossless.importers.calls import Piece
+from lossless.importers.call_results import Piece
 from lossless.importers.formats import databases
 from lossless.importers.formats.content import unwrapped
 from lossless.importers.formats.cursor import EDITOR

@@ -13,8 +13,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lossless.importers import json_stream, migrations
-from lossless.importers.calls import Piece
+from lossless.importers import json_stream, old_readings
+from lossless.importers.call_results import Piece
 from lossless.importers.formats import typed_text
 from lossless.importers.formats.content import oversized_output, raw_json, role_of
 from lossless.importers.formats.gemini_parts import FILES_FOLLOW, OUTCOMES, parts_in, structured
@@ -216,7 +216,7 @@ class Reader:
         parts = [Segment(record.type, record.text)]
         if not self._is_subagent:
             parts = _parts_of(piece._replace(kind=record.type))
-        self._sink.put_parts(record, parts, migrations.gemini_message(record, message), piece)
+        self._sink.put_parts(record, parts, old_readings.gemini_message(record, message), piece)
         whole = self._oversized_output(piece.text) if piece.role == "system" else None
         if whole:
             self._sink.put(record._replace(text=whole), Earlier(part_of=(record,)), piece)

@@ -8,7 +8,7 @@ from typing import Any
 
 from lossless.importers.formats import databases
 from lossless.importers.formats.databases import Database, Row
-from lossless.importers.formats.opencode import sessions
+from lossless.importers.formats.opencode import session_parts
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source, json_bytes
 
@@ -33,7 +33,9 @@ def read(source: Source, sink: Sink) -> None:
             version = sink.digest(repr(row)).hex()
             if sink.has_changed(row["id"], row["updated"] / 1000, version):
                 with sink.reading(None, partial(json_bytes, row)):
-                    sessions.read_session(sink, _info(row, parents), _messages(db, sink, row["id"]))
+                    session_parts.read_session(
+                        sink, _info(row, parents), _messages(db, sink, row["id"])
+                    )
 
 
 def _info(row: Row, parents: dict[str, str | None]) -> dict[str, Any]:
@@ -57,4 +59,4 @@ def _messages(db: Database, sink: Sink, session: str) -> Iterator[dict[str, Any]
             yield {"info": json.loads(row["data"]) | {"id": row["id"]}, "parts": parts[row["id"]]}
 
 
-FORMAT = sessions.format_of(recognises, read)
+FORMAT = session_parts.format_of(recognises, read)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from lossless.importers.formats.opencode import database, sessions
+from lossless.importers.formats.opencode import database, session_parts
 from lossless.importers.protocol import Format, Layout, always
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
@@ -37,8 +37,8 @@ def read(source: Source, sink: Sink) -> None:
             {"info": about, "parts": list(values_in("part", about["id"]))}
             for about in values_in("message", info["id"])
         ]
-        sessions.read_session(sink, info, messages)
+        session_parts.read_session(sink, info, messages)
 
 
-_FORMAT = sessions.format_of(always, read)
+_FORMAT = session_parts.format_of(always, read)
 LAYOUT = Layout(files)

@@ -1,7 +1,7 @@
 """What was said, at other times, about a stretch of time."""
 
 from lossless.recall.result import Hit
-from lossless.recall.scope import mentions
+from lossless.recall.scope import mentioning
 from lossless.recall.scope.sql import Range, Scope, fetch
 from lossless.store.record import parse_ts
 from lossless.store.sqlite import Connection
@@ -13,8 +13,8 @@ _MAX_PLANS = 200
 
 def hits(db: Connection, start: str, end: str, limit: int, scope: Scope | None = None) -> list[Hit]:
     """Return the lines from other times that mention this range, the soonest first."""
-    ids = mentions.speaking_of(db, scope or Scope(), None, start, end, _CLOSE_FIT)
-    found = mentions.best_fitting(db, ids, start, end)
+    ids = mentioning.speaking_of(db, scope or Scope(), None, start, end, _CLOSE_FIT)
+    found = mentioning.best_fitting(db, ids, start, end)
     close = sorted(found, key=lambda i: (found[i].about.start, i))
     chosen: list[Hit] = []
     for at in range(0, len(close), 200):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from lossless.importers.calls import Piece
+from lossless.importers.call_results import Piece
 from lossless.importers.formats.content import data_url
 from lossless.importers.formats.writer import Writer
 from lossless.importers.protocol import Format, Read

@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from lossless.importers import json_stream
-from lossless.importers.formats.opencode import sessions
+from lossless.importers.formats.opencode import session_parts
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
 from lossless.store.record import exact_bytes
@@ -19,7 +19,7 @@ def read(source: Source, sink: Sink) -> None:
     for element in json_stream.elements(source, lambda x: "messages" in x, unwrap=False):
         with sink.reading(element.line, partial(exact_bytes, element.text)):
             session = element.parse()
-            sessions.read_session(sink, session["info"], session["messages"])
+            session_parts.read_session(sink, session["info"], session["messages"])
 
 
-FORMAT = sessions.format_of(recognises, read)
+FORMAT = session_parts.format_of(recognises, read)

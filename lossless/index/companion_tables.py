@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from lossless.index import calls
+from lossless.index import call_tables
 from lossless.index.faults import Faults
 from lossless.index.loading import insert_rows
 from lossless.log import companions
@@ -26,11 +26,11 @@ def apply(db: Connection, first_ids: dict[str, int], faults: Faults) -> None:
     for day, first_id in first_ids.items():
         span = first_id, id_bounds(day)[1]
         targets = _link(db, span, day)
-        stated = calls.stated_about(db, targets)
+        stated = call_tables.stated_about(db, targets)
         marks = [(about.change % 2, i) for i, about in stated.items() if about.change]
         db.executemany("update records set withdrawn = ? where id = ?", marks)
         results = _ids_of(db, (p for about in stated.values() for p in about.results or ()))
-        calls.update(db, span, stated, results, faults)
+        call_tables.update(db, span, stated, results, faults)
         _count_usage(db, day)
 
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lossless.display import some_of
 from lossless.errors import Busy, LosslessError
-from lossless.forgetting import copies, files, order
+from lossless.forgetting import copies, erasers, order
 from lossless.forgetting.erasure import Erasure
 from lossless.forgetting.order import FILES, INDEX, OLD_PAGES, Order, close
 from lossless.lll.markers import Markers
-from lossless.log.copies import with_content
+from lossless.log.conflict_copies import with_content
 from lossless.log.days import Log
 from lossless.log.redaction import SHORTEST_SECRET
 from lossless.store.files import locked
@@ -103,7 +103,7 @@ def _plan(log: Log, order: Order) -> ForgetPlan:
         # A copy of a line with a secret is not shown, since it may hold a part of that.
         is_shown_whole = after.is_tombstone and (order.records or order.sessions)
         lines.append(Line(record_id, *(before if is_shown_whole else after)))
-    return ForgetPlan(lines, files.count_changed_markers(log.home, erasure), order.notes)
+    return ForgetPlan(lines, erasers.count_changed_markers(log.home, erasure), order.notes)
 
 
 def _traces(erasure: Erasure, *, is_elsewhere: bool) -> "Traces":
@@ -120,7 +120,7 @@ def _finish_files(log: Log) -> Erasure | None:
         return None
     with log.lock(), Markers(log.home, log.lock_wait).lock():
         erasure = Erasure(log, order)
-        files.erase(log, erasure)
+        erasers.erase(log, erasure)
         Order(step=INDEX).save(log)
     return erasure
 

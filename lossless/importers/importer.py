@@ -13,14 +13,14 @@ from typing import IO
 from lossless.config import Config
 from lossless.display import some_of
 from lossless.errors import BadInput
-from lossless.importers import archives, finding, formats
+from lossless.importers import archives, formats, walking
 from lossless.importers.bookmark import Bookmark
 from lossless.importers.cursors import Cursor
-from lossless.importers.finding import FoundFile
 from lossless.importers.protocol import Format
 from lossless.importers.report import ImportReport
 from lossless.importers.source import Source
 from lossless.importers.storing import Storer
+from lossless.importers.walking import FoundFile
 from lossless.log.days import Log
 from lossless.store.home import StrPath
 
@@ -74,11 +74,11 @@ class Importer:
         return self._report
 
     def _find(self, path: Path) -> Iterable[FoundFile]:
-        return finding.find(path, lambda error: self._storer.add_problem(error.filename, error))
+        return walking.find(path, lambda error: self._storer.add_problem(error.filename, error))
 
     def _import_file(self, file: FoundFile, on_position: Callable[[int], None] | None) -> None:
         with self._storer.reporting(str(file.path)):
-            if file.path == finding.STANDARD_INPUT:
+            if file.path == walking.STANDARD_INPUT:
                 self._import_stream("standard input", sys.stdin.buffer)
             elif not file.path.is_file():
                 with file.path.open("rb") as pipe:
@@ -133,7 +133,7 @@ class Importer:
             return None
         name = source.name.lower()
         # A table in Markdown would pass for CSV.
-        is_a_note = name.endswith(finding.MARKDOWN_SUFFIXES) and not (named and source.is_wrapped)
+        is_a_note = name.endswith(walking.MARKDOWN_SUFFIXES) and not (named and source.is_wrapped)
         is_a_note = is_a_note or (source.is_wrapped and self._takes_as_a_note(name))
         known = None if is_a_note else formats.detect(source)
         if known and (named or not known.is_certain or known.is_certain(source)):
@@ -141,7 +141,7 @@ class Importer:
         return formats.for_notes() if self._takes_as_a_note(name) else None
 
     def _takes_as_a_note(self, name: str) -> bool:
-        return self._with_notes and name.endswith(finding.NOTE_SUFFIXES)
+        return self._with_notes and name.endswith(walking.NOTE_SUFFIXES)
 
     def _import_packed(self, source: Source, whole: Bookmark, *, named: bool, depth: int) -> None:
         """Open a source in no known format if it is an archive, or else report it."""
@@ -155,7 +155,7 @@ class Importer:
                 self._report.notes.append(f"{source.name}: It is empty.")
         elif named or formats.is_takeout_page(source):
             self._storer.add_problem(source.name, formats.why_unknown(source))
-        elif source.name.lower().endswith(finding.TRANSCRIPT_SUFFIXES):
+        elif source.name.lower().endswith(walking.TRANSCRIPT_SUFFIXES):
             self._unknown.append(source.name)
 
     def _import_zip(self, source: Source, whole: Bookmark, *, named: bool, depth: int) -> None:
@@ -169,7 +169,7 @@ class Importer:
                         self._import_file(file, None)
                 return
             for member in archive.members(self._encoding):
-                if finding.may_contain_records(member.name):
+                if walking.may_contain_records(member.name):
                     with self._storer.reporting(member.name):
                         self._import_source(member, whole, named=False, depth=depth + 1)
         if named and before == (self._report.files, self._report.rejected):

@@ -16,7 +16,7 @@ from lossless.store.record import Record, default_session, session_facts
 from lossless.toolcalls.arguments import plain
 
 if TYPE_CHECKING:
-    from lossless.importers.calls import Piece
+    from lossless.importers.call_results import Piece
 
 
 def unread(latest: tuple[Record, ...]) -> Earlier:

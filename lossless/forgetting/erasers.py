@@ -12,7 +12,7 @@ from lossless.importers import cursors
 from lossless.index.quick_decode import common_fields
 from lossless.lll.events import MarkerEvent, event_on
 from lossless.lll.markers import HOOK_DELAY, Markers, marker_in
-from lossless.log import blobs, copies
+from lossless.log import blobs, conflict_copies
 from lossless.log.days import Log, parsed
 from lossless.log.ledger import DayLedger
 from lossless.log.origins import Origins
@@ -47,11 +47,15 @@ def erase(log: Log, erasure: Erasure) -> None:
     ):
         for draft in folder.glob(".*.draft"):
             draft.unlink(missing_ok=True)
-    for copy in copies.of_file(home.unfinished_forget):
+    for copy in conflict_copies.of_file(home.unfinished_forget):
         remove(copy)
     _erase_for_the_proxy(log, erasure)
     _erase_markers(home, erasure)
-    rejected = [home.rejected / INPUT_FILE, home.rejected / CAUSES_FILE, *copies.of_rejected(home)]
+    rejected = [
+        home.rejected / INPUT_FILE,
+        home.rejected / CAUSES_FILE,
+        *conflict_copies.of_rejected(home),
+    ]
     log.rejected.mask(rejected, erasure.masked, erasure.of_message)
     _erase_notes_to_self(log, erasure)
     Origins(home).keep_only(
@@ -61,7 +65,7 @@ def erase(log: Log, erasure: Erasure) -> None:
         )
     )
     _erase_blobs(log, erasure)
-    for copy in copies.of_days(home):
+    for copy in conflict_copies.of_days(home):
         # One that cannot be changed is named afterwards, and must not stop the rest.
         with suppress(LosslessError, OSError):
             _rewrite(copy, lambda line: _of_copied_line(line, erasure))
@@ -114,7 +118,7 @@ def _erase_blobs(log: Log, erasure: Erasure) -> None:
         if record_id not in erasure.changes:
             names.difference_update(blobs.named_by(record))
     digests = tuple(name.partition(".")[0] for name in names)
-    for path in (*(log.home.blobs / name for name in names), *copies.of_blobs(log.home)):
+    for path in (*(log.home.blobs / name for name in names), *conflict_copies.of_blobs(log.home)):
         if path.name.startswith(digests):
             path.unlink(missing_ok=True)
 
@@ -157,7 +161,7 @@ def _erase_markers(home: Home, erasure: Erasure) -> None:
     """Rewrite the marker events that the order changes. The caller holds the markers' lock."""
     set_by_prompts = _set_by_forgotten_prompts(Markers(home).events(), erasure)
     # The copies go first, since it is the home's own file that tells which markers those are.
-    for path in (*copies.of_file(home.markers), home.markers):
+    for path in (*conflict_copies.of_file(home.markers), home.markers):
         before = read_bytes(path) if path.is_file() else b""
         lines = before.split(b"\n")
         events = list(map(event_on, lines))

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from lossless.importers.calls import Piece
+from lossless.importers.call_results import Piece
 from lossless.importers.formats.content import data_url, unwrapped, without_binary
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
