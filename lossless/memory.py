@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, tzinfo
 from functools import cached_property, partial
 from pathlib import Path
@@ -554,6 +555,7 @@ class Memory:
         """
         from lossless.forgetting import order, steps
 
+        self._save_pending()
         composed = order.compose(self._log, ids, session, project, text)
         return steps.forget(self._index, composed, confirm)
 
@@ -676,13 +678,20 @@ class Memory:
         state = {} if folder is None else in_progress.in_progress(self._home, os.fspath(folder))
         return Asker(state.get("session"), state.get("prompt"))
 
+    def _save_pending(self) -> None:
+        """Save the turns that wait, so that a `forget` can find and show them like any other."""
+        from lossless.pending import unsaved_turns
+
+        with suppress(LosslessError, OSError):  # they are then erased where they lie
+            unsaved_turns.save_all(self._log, self._config)
+
     def _before_writing(self) -> None:
         self._home.create()
         self._finish_forgetting()
 
     def _finish_forgetting(self, *, must: bool = False) -> None:
         """Unless it `must` succeed, a failure is a warning: it is no reason to lose new lines."""
-        if not self._home.unfinished_forget.exists():
+        if not self._home.is_forgetting:
             return
         import logging
 

@@ -1,4 +1,4 @@
-"""A Chat Completions server on loopback, and a real `lossless proxy` in front of it."""
+"""A Chat Completions server on loopback, a real `lossless proxy` before it, and a chat app."""
 
 import json
 import subprocess
@@ -6,7 +6,10 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import openai
 from helpers import LOSSLESS
+
+SYSTEM = {"role": "system", "content": "You are Mira, a potter."}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -97,3 +100,46 @@ class Proxy:
     def restart(self, *options):
         self.stop()
         self.start(*options)
+
+
+class App:
+    """Resends its history, as chat apps do."""
+
+    def __init__(self, proxy, name=None, history=(SYSTEM,), stream=True, **headers):
+        self.proxy, self.name, self.history = proxy, name, list(history)
+        self.stream, self.headers = stream, headers
+
+    def ask(self, messages, **options):
+        client = openai.OpenAI(
+            base_url=self.proxy.url_of(self.name), api_key="sk-made-up", max_retries=0
+        )
+        options = {"model": "mock", "stream": self.stream, "extra_headers": self.headers} | options
+        with client:
+            answer = client.chat.completions.create(messages=messages, **options)
+            if not options["stream"]:
+                return answer.choices[0].message.content
+            return "".join(x.choices[0].delta.content or "" for x in answer if x.choices)
+
+    def say(self, text, after=()):
+        self.history.append(user(text))
+        self.history.append(assistant(self.ask([*self.history, *after])))
+        return self.history[-1]["content"]
+
+    def swipe(self):
+        self.history[-1] = assistant(self.ask(self.history[:-1]))
+
+    @property
+    def texts(self):
+        return [each["content"] for each in self.history if each["role"] != "system"]
+
+
+def user(text):
+    return {"role": "user", "content": text}
+
+
+def assistant(text):
+    return {"role": "assistant", "content": text}
+
+
+def reply(number):
+    return f"This is reply number {number}."

@@ -3,14 +3,17 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import MODEL_CACHE, Server, unavailable
+from chat_model import ChatModel, Proxy
+from helpers import MODEL_CACHE, WRITTEN_BY_TESTS, Server, unavailable
 from hypothesis import HealthCheck, settings
 
 import lossless
 from lossless import demo
 from lossless.config import DEFAULT_MODEL
-from lossless.meaning import model
+from lossless.meaning import model as embedding_model
+from lossless.store import state
 from lossless.store.files import locked, remove
+from lossless.store.home import Home
 
 settings.register_profile(
     "seeded",
@@ -55,8 +58,21 @@ def isolate(patch, folder):
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     isolate(monkeypatch, tmp_path)
-    monkeypatch.setattr(model, "_loaded", {})
-    monkeypatch.setattr(model, "_prepared", set())
+    monkeypatch.setattr(embedding_model, "_loaded", {})
+    monkeypatch.setattr(embedding_model, "_prepared", set())
+    yield
+    assert strangers_in(tmp_path / "lossless_home") == [], (
+        "The table of state lacks a kind of file."
+    )
+
+
+def strangers_in(folder):
+    """The files in a home that are not in the table of state, and that no test put there."""
+    home = Home(folder)
+    if not home.path(state.FORMAT).is_file():
+        return []
+    paths = {x for x in folder.rglob("[!.]*") if x.is_file() and ".git" not in x.parts}
+    return sorted(path for path in paths - WRITTEN_BY_TESTS if not home.kind_of(path))
 
 
 @pytest.fixture
@@ -130,10 +146,10 @@ def loaded_model(tmp_path_factory):
     turn = locked(tmp_path_factory.getbasetemp().parent / "model.lock", wait=3600)
     with turn, pytest.MonkeyPatch.context() as patch:
         patch.setenv("SENTENCE_TRANSFORMERS_HOME", MODEL_CACHE)
-        spec = model.ModelSpec(DEFAULT_MODEL, "", "")
+        spec = embedding_model.ModelSpec(DEFAULT_MODEL, "", "")
         try:
-            model.prepare(spec, download=True)
-            return {(spec, "onnx"): model.load(spec)}
+            embedding_model.prepare(spec, download=True)
+            return {(spec, "onnx"): embedding_model.load(spec)}
         except lossless.LosslessError as error:
             unavailable(str(error))
 
@@ -141,7 +157,7 @@ def loaded_model(tmp_path_factory):
 @pytest.fixture
 def real_model(loaded_model, monkeypatch):
     monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", MODEL_CACHE)
-    monkeypatch.setattr(model, "_loaded", dict(loaded_model))
+    monkeypatch.setattr(embedding_model, "_loaded", dict(loaded_model))
 
 
 @pytest.fixture(scope="module")
@@ -186,3 +202,17 @@ def page(browser, sample, server):
 @pytest.fixture(params=[1280, 390])
 def either_width(request, page):
     page.set_viewport_size({"width": request.param, "height": 844})
+
+
+@pytest.fixture
+def model():
+    with ChatModel() as model:
+        yield model
+        model.shutdown()
+
+
+@pytest.fixture
+def proxy(model, memory):
+    proxy = Proxy(model.url)
+    yield proxy
+    proxy.stop()

@@ -25,6 +25,7 @@ TRANSCRIPTS = DATA / "transcripts"
 LOSSLESS = [sys.executable, "-m", "lossless"]
 GIT = shutil.which("git")
 NOW = datetime(2026, 7, 23, 15, tzinfo=UTC)  # a Thursday
+WRITTEN_BY_TESTS = set()
 # Read before any test redirects HOME, so that the model is downloaded once.
 MODEL_CACHE = os.path.join(os.environ.get("HF_HOME") or Path.home() / ".cache/huggingface", "hub")
 
@@ -69,6 +70,7 @@ def jsonl(entries):
 
 def write(path, content):
     path = Path(path).absolute()
+    WRITTEN_BY_TESTS.add(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     content = content if isinstance(content, str | bytes) else jsonl(content)
     path.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -242,4 +242,4 @@ def test_format_1_stays_as_it_is_until_something_is_stored(home):
     stored = {path: path.read_bytes() for path in (DATA / "home-v1").rglob("*") if path.is_file()}
     assert {p: (home / p.relative_to(DATA / "home-v1")).read_bytes() for p in stored} == stored
     run("append", "new")
-    assert (home / "lossless-format").read_text() == "3\n"
+    assert (home / "lossless-format").read_text() == "4\n"

@@ -79,8 +79,8 @@ def test_only_the_owner_can_read_the_home(sample):
 
 
 def test_a_newer_format_is_refused(memory):
-    write(memory.home / "lossless-format", "4\n")
-    assert "format version 4" in run("status", status=1).output
+    write(memory.home / "lossless-format", "5\n")
+    assert "format version 5" in run("status", status=1).output
 
 
 def test_a_home_of_format_1_opens_whole(home):

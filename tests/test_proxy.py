@@ -14,71 +14,13 @@ from datetime import UTC, datetime, timedelta
 import httpx
 import openai
 import pytest
-from chat_model import ChatModel, Proxy
+from chat_model import SYSTEM, App, assistant, reply, user
 from helpers import configure, files_containing, ids_of, rows, run, said, standing, write
 
 from lossless.store.files import locked
 
-SYSTEM = {"role": "system", "content": "You are Mira, a potter."}
 FACT = "My sister Ottoline keeps bees in Tasmania."
 REMARK = "Off to see Ottoline and her bees again."
-
-
-@pytest.fixture
-def model():
-    with ChatModel() as model:
-        yield model
-        model.shutdown()
-
-
-@pytest.fixture
-def proxy(model, memory):
-    proxy = Proxy(model.url)
-    yield proxy
-    proxy.stop()
-
-
-class App:
-    """Resends its history, as chat apps do."""
-
-    def __init__(self, proxy, name=None, history=(SYSTEM,), stream=True, **headers):
-        self.proxy, self.name, self.history = proxy, name, list(history)
-        self.stream, self.headers = stream, headers
-
-    def ask(self, messages, **options):
-        client = openai.OpenAI(
-            base_url=self.proxy.url_of(self.name), api_key="sk-made-up", max_retries=0
-        )
-        options = {"model": "mock", "stream": self.stream, "extra_headers": self.headers} | options
-        with client:
-            answer = client.chat.completions.create(messages=messages, **options)
-            if not options["stream"]:
-                return answer.choices[0].message.content
-            return "".join(x.choices[0].delta.content or "" for x in answer if x.choices)
-
-    def say(self, text, after=()):
-        self.history.append(user(text))
-        self.history.append(assistant(self.ask([*self.history, *after])))
-        return self.history[-1]["content"]
-
-    def swipe(self):
-        self.history[-1] = assistant(self.ask(self.history[:-1]))
-
-    @property
-    def texts(self):
-        return [each["content"] for each in self.history if each["role"] != "system"]
-
-
-def user(text):
-    return {"role": "user", "content": text}
-
-
-def assistant(text):
-    return {"role": "assistant", "content": text}
-
-
-def reply(number):
-    return f"This is reply number {number}."
 
 
 def until(condition):
@@ -209,10 +151,13 @@ def test_a_character_is_reminded_of_its_own_past_and_caches_hold(proxy, model, m
     app.say("Ottoline's bees, yes.")
     assert (model.sent()[:2], FACT in model.sent()[-1]) == (first, False)
     assert not any("lossless-memory" in text for text in said(memory))
+    later = model.sent()[3]
     memory.forget(ids_of(memory, FACT))
     assert files_containing(memory.home, "Tasmania") == []
+    proxy.restart()
     app.say("Anyway.")
-    assert model.sent()[1] == REMARK
+    # Only the addition that quoted the line is gone.
+    assert (model.sent()[1], model.sent()[3], "Now:" in later) == (REMARK, later, True)
 
 
 def test_what_the_app_has_trimmed_can_be_recalled(proxy, model):

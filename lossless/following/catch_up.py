@@ -1,7 +1,7 @@
 """Saving transcripts: the hook's own, and any other that an earlier hook could not save.
 
-No reminder is relied on, since a full disk cannot keep one. The transcripts are compared with
-their cursors instead.
+Nothing notes that a transcript is unsaved, since a full disk could not keep that either. The
+transcripts are compared with their cursors instead.
 """
 
 import os
@@ -22,6 +22,7 @@ from lossless.importers.source import Source
 from lossless.importers.storing import Storer
 from lossless.log.claims import DayMark
 from lossless.log.days import Log
+from lossless.store import state
 from lossless.store.files import read_state, signature, write_state
 
 # File times are coarser than the clock.
@@ -62,7 +63,7 @@ class CatchUp:
         """
         home, started = self._log.home, time.time()
         known = [*connections.load(home).values(), *filter(None, [unsaved])]
-        last_look = {} if thorough else read_state(home.index / "swept")
+        last_look = {} if thorough else read_state(home.path(state.LAST_SWEEP))
         if trusts_cursors:
             last_look["cursors"] = self._cursors_at_first
         if not self._is_still_valid(last_look, known):
@@ -81,7 +82,7 @@ class CatchUp:
         look = {"at": started, "connections": repr(known), "incomplete": incomplete, "days": marks}
         look["cursors"] = _state_of_cursors(self._log)
         with suppress(LosslessError):
-            write_state(home.cache("swept"), look)
+            write_state(home.path_to_write(state.LAST_SWEEP), look)
 
     def _is_still_valid(self, look: dict[str, Any], known: list[Connection]) -> bool:
         """Return whether what was saved at the time of this look is saved still."""
@@ -161,8 +162,8 @@ def _has_nothing_new(cursor: Cursor) -> bool:
 
 def _state_of_cursors(log: Log) -> int:
     """Return a number that changes when any cursor is written, damaged or removed."""
-    state = 0
-    with suppress(OSError), os.scandir(log.home.index / "cursors") as files:
+    checksum = 0
+    with suppress(OSError), os.scandir(log.home.path(state.CURSORS)) as files:
         for file in files:
-            state ^= zlib.crc32(f"{file.name} {signature(file.stat())}".encode())
-    return state
+            checksum ^= zlib.crc32(f"{file.name} {signature(file.stat())}".encode())
+    return checksum

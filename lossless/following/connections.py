@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from lossless.store import state
 from lossless.store.files import append_lines, read_objects
 from lossless.store.home import Home
 from lossless.store.record import format_ts, is_real_timestamp, json_line, parse_ts
@@ -96,7 +97,7 @@ def subagent_transcripts(transcript: str, changed_after: float = 0) -> list[Path
 def load(home: Home) -> dict[Path, Connection]:
     """Return the latest entry for each folder."""
     connections = {}
-    for entry in read_objects(home.connections):
+    for entry in read_objects(home.path(state.CONNECTIONS)):
         if isinstance(entry.get("folder"), str):
             is_connected = is_real_timestamp(entry.get("since"))
             since = parse_ts(entry["since"]).timestamp() if is_connected else None
@@ -110,7 +111,7 @@ def load(home: Home) -> dict[Path, Connection]:
 def save(home: Home, connection: Connection) -> None:
     since = connection.since and format_ts(datetime.fromtimestamp(connection.since, UTC))
     entry = connection._asdict() | {"folder": str(connection.folder), "since": since}
-    append_lines(home.connections, [json_line(entry)])
+    append_lines(home.path(state.CONNECTIONS), [json_line(entry)])
 
 
 def shown_by(home: Home, transcript: Path) -> Connection | None:
@@ -125,7 +126,7 @@ def shown_by(home: Home, transcript: Path) -> Connection | None:
         since = max(os.path.getmtime(transcript) - 0.001, since - _FIRST_HOOK_SECONDS)
     with suppress(OSError):
         if not known:  # a full disk still lets an empty file be made
-            since = min(since, os.path.getmtime(home.connections) - _FIRST_HOOK_SECONDS)
+            since = min(since, os.path.getmtime(home.path(state.CONNECTIONS)) - _FIRST_HOOK_SECONDS)
     return Connection(folder, since, assistant)
 
 

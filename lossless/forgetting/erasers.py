@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lossless.errors import BadInput, LosslessError
 from lossless.forgetting.erasure import Erasure
-from lossless.importers import cursors
+from lossless.importers import archives, cursors
 from lossless.index.quick_decode import common_fields
 from lossless.lll.events import MarkerEvent, event_on
 from lossless.lll.markers import HOOK_DELAY, Markers, marker_in
@@ -17,8 +17,10 @@ from lossless.log.days import Log, parsed
 from lossless.log.ledger import DayLedger
 from lossless.log.origins import Origins
 from lossless.log.redaction import FORGOTTEN
-from lossless.log.rejected import CAUSES_FILE, INPUT_FILE
-from lossless.store import failures
+from lossless.pending import entries
+from lossless.pending.entries import Entry
+from lossless.pending.unsaved_turns import UnsavedRecords
+from lossless.store import failures, state
 from lossless.store.files import (
     read_bytes,
     read_objects,
@@ -32,53 +34,65 @@ from lossless.store.record import Record, json_line, parse_ts, split_id
 
 
 def erase(log: Log, erasure: Erasure) -> None:
-    """Carry out the order in every file but the index's databases.
+    """Carry out the order in each kind of file, in the order of the table of state.
 
-    The caller holds the log's lock and that of the markers.
+    The caller holds the locks of pending/, the log and the markers.
     """
-    home = log.home
-    for folder in (
-        home.root,
-        home.log,
-        home.blobs,
-        home.rejected,
-        home.ledger,
-        *home.index.glob("*/"),
-    ):
+    _remove_drafts(log.home, erasure)
+    for kind in state.TABLE:
+        if kind.erasing not in ("nothing", "scrub"):
+            _ERASERS[kind.erasing](log, erasure)
+
+
+def _remove_drafts(home: Home, erasure: Erasure) -> None:
+    for kind in state.TABLE:
+        folder = home.path(kind) if kind.names else home.path(kind).parent
         for draft in folder.glob(".*.draft"):
-            draft.unlink(missing_ok=True)
-    for copy in conflict_copies.of_file(home.unfinished_forget):
-        remove(copy)
-    _erase_for_the_proxy(log, erasure)
-    _erase_markers(home, erasure)
-    rejected = [
-        home.rejected / INPUT_FILE,
-        home.rejected / CAUSES_FILE,
-        *conflict_copies.of_rejected(home),
-    ]
-    log.rejected.mask(rejected, erasure.masked, erasure.of_message)
-    _erase_notes_to_self(log, erasure)
-    Origins(home).keep_only(
-        lambda file, session: (
-            session not in erasure.order.sessions
-            and not any(text in file or text in session for text in erasure.order.texts)
-        )
-    )
-    _erase_blobs(log, erasure)
-    for copy in conflict_copies.of_days(home):
+            # Writers to pending/ take no lock, and one may be at work on its only copy.
+            if not kind.is_pending or erasure.masked(read_bytes(draft)) != read_bytes(draft):
+                draft.unlink(missing_ok=True)
+
+
+def remove_strays(home: Home) -> None:
+    """Delete what a sync tool left under index/. It is as disposable as its original."""
+    for path in home.index.rglob("*"):
+        if path.is_file() and not home.kind_of(path):
+            remove(path)
+
+
+def _erase_records(log: Log, erasure: Erasure) -> None:
+    for copy in conflict_copies.of_kind(log.home, state.DAYS):
         # One that cannot be changed is named afterwards, and must not stop the rest.
         with suppress(LosslessError, OSError):
             _rewrite(copy, lambda line: _of_copied_line(line, erasure))
     _mask_damaged_lines(log, erasure)
-    # The records come last: until then, a second run still knows what to look for.
     for day, ids in groupby(erasure.all_changes, lambda record_id: split_id(record_id)[0]):
         changes = {record_id: erasure.all_changes[record_id] for record_id in ids}
         after = (changes[i].after if i in changes else record for i, record in log.records(day))
-        DayLedger(home, day).rewrite(after, outdated=[each.before for each in changes.values()])
-        log.replace_lines(
-            day, {split_id(i)[1]: each.after.to_line() for i, each in changes.items()}
-        )
-    cursors.drop_useless(log, check_log=True)
+        outdated = [each.before for each in changes.values()]
+        DayLedger(log.home, day).rewrite(after, outdated=outdated)
+        lines = {split_id(i)[1]: each.after.to_line() for i, each in changes.items()}
+        log.replace_lines(day, lines)
+
+
+def _erase_rejected(log: Log, erasure: Erasure) -> None:
+    home = log.home
+    files = [*home.files(state.REJECTED), *conflict_copies.of_kind(home, state.REJECTED)]
+    log.rejected.mask(files, erasure.masked, erasure.of_message)
+
+
+def _erase_origins(log: Log, erasure: Erasure) -> None:
+    def is_kept(file: str, session: str) -> bool:
+        holds_a_text = any(text in file or text in session for text in erasure.order.texts)
+        return session not in erasure.order.sessions and not holds_a_text
+
+    for path in (*log.home.files(state.ORIGINS), *conflict_copies.of_kind(log.home, state.ORIGINS)):
+        Origins(path).keep_only(is_kept)
+
+
+def _remove_copies_of_the_order(log: Log, erasure: Erasure) -> None:
+    for copy in conflict_copies.of_kind(log.home, state.FORGET_ORDER):
+        remove(copy)
 
 
 def _rewrite(path: Path, change: Callable[[bytes], bytes]) -> None:
@@ -118,47 +132,94 @@ def _erase_blobs(log: Log, erasure: Erasure) -> None:
         if record_id not in erasure.changes:
             names.difference_update(blobs.named_by(record))
     digests = tuple(name.partition(".")[0] for name in names)
-    for path in (*(log.home.blobs / name for name in names), *conflict_copies.of_blobs(log.home)):
+    for path in (
+        *(log.home.blobs / name for name in names),
+        *conflict_copies.of_kind(log.home, state.BLOBS),
+    ):
         if path.name.startswith(digests):
             path.unlink(missing_ok=True)
 
 
-def _erase_for_the_proxy(log: Log, erasure: Erasure) -> None:
-    """Erase from the proxy's additions to earlier messages, and from its unsaved turns."""
-    has_markers = count_changed_markers(log.home, erasure)
-    for path in log.home.index.glob("additions/*"):
-        kept = [
-            json_line(each)
-            for each in read_objects(path)
-            if not any(line in erasure.changes for line in each.get("ids", ()))
-            and each.get("session") not in erasure.order.sessions
-            and erasure.of_message(each.get("text", "")) == each.get("text")
-            and not (has_markers and each.get("has_topic"))
-        ]
-        replace_file(path, b"".join(kept)) if kept else remove(path)
-    for path in log.home.index.glob("outbox/*"):
-        if state := read_state(path):
-            records = map(Record._make, state["records"])
-            left = (each for each in records if each.session not in erasure.order.sessions)
-            write_state(path, state | {"records": list(map(erasure.of_copy, left))})
-
-
-def _erase_notes_to_self(log: Log, erasure: Erasure) -> None:
-    # The hook notes the prompt in progress, markers that have to wait, and failures.
-    failures.rewrite(log.home, erasure.of_message)
-    texts = {record.text.strip() for record in erasure.forgotten}
-    for path in (*log.home.index.glob("live/*"), *log.home.index.glob("waiting/*")):
-        state = read_state(path)
-        prompt = state.get("prompt") or ""
-        is_forgotten = prompt.strip() in texts or state.get("session") in erasure.order.sessions
-        if not state:
+def _revise_pending(
+    log: Log, kind: state.Kind, erasure: Erasure, revise: Callable[[Entry], Entry | None]
+) -> None:
+    """Pass each waiting entry of a kind through `revise`. None removes it."""
+    for path in log.home.files(kind):
+        entry = entries.read(path)
+        if not entry:
+            _rewrite(path, erasure.masked)
+        elif (revised := revise(entry)) is None:
             remove(path)
-        elif is_forgotten or erasure.of_message(prompt) != prompt:
-            write_state(path, state | {"prompt": None})
+        elif revised != entry:
+            entries.write(path, revised)
 
 
-def _erase_markers(home: Home, erasure: Erasure) -> None:
+def _erase_unsaved_turns(log: Log, erasure: Erasure) -> None:
+    def revise(entry: Entry) -> Entry | None:
+        batch = UnsavedRecords.of(entry)
+        left = (each for each in batch.records if each.session not in erasure.order.sessions)
+        records = list(map(erasure.of_copy, left))
+        if not records:
+            return None
+        named = {name for record in records for name in blobs.named_by(record)}
+        return {
+            "project": batch.project and erasure.of_marker(batch.project),
+            "records": list(map(list, records)),
+            "blobs": {name: content for name, content in batch.blobs.items() if name in named},
+        }
+
+    _revise_pending(log, state.UNSAVED_TURNS, erasure, revise)
+
+
+def _erase_waiting_markers(log: Log, erasure: Erasure) -> None:
+    def revise(entry: Entry) -> Entry | None:
+        # Without its whole place, it could no longer be checked against `exclude`.
+        places = [entry["session"], *entry["folders"]]
+        if _is_of_a_forgotten_prompt(entry, erasure) or any(map(erasure.is_in, places)):
+            return None
+        return entry | {"prompt": erasure.of_message(entry["prompt"] or "")}
+
+    _revise_pending(log, state.WAITING_MARKERS, erasure, revise)
+
+
+def _erase_live_sessions(log: Log, erasure: Erasure) -> None:
+    """Take out the prompts in progress that the hook has noted."""
+    for path in log.home.files(state.LIVE_SESSIONS):
+        noted = read_state(path)
+        if not noted or erasure.is_in(f"{noted.get('session')} {noted.get('cwd')}"):
+            remove(path)
+        elif _is_of_a_forgotten_prompt(noted, erasure) or erasure.is_in(noted.get("prompt") or ""):
+            write_state(path, noted | {"prompt": None})
+
+
+def _is_of_a_forgotten_prompt(noted: Entry, erasure: Erasure) -> bool:
+    prompt = (noted.get("prompt") or "").strip()
+    is_forgotten = any(record.text.strip() == prompt for record in erasure.forgotten)
+    return is_forgotten or noted.get("session") in erasure.order.sessions
+
+
+def _erase_additions(log: Log, erasure: Erasure) -> None:
+    """Drop what the proxy added to earlier messages, where it holds something forgotten."""
+    # Any of them may name a topic, and may have cut it short.
+    changes_markers = count_changed_markers(log.home, erasure)
+
+    def is_kept(addition: Entry) -> bool:
+        if changes_markers or addition.get("session") in erasure.order.sessions:
+            return False
+        quotes_a_line = any(line in erasure.changes for line in addition.get("ids", ()))
+        return not (quotes_a_line or erasure.is_in(addition.get("text", "")))
+
+    for path in log.home.files(state.ADDITIONS):
+        content = b"".join(b"\n" + json_line(x) for x in read_objects(path) if is_kept(x))
+        if not content:
+            remove(path)
+        elif content != read_bytes(path):
+            replace_file(path, content, durable=False)
+
+
+def _erase_markers(log: Log, erasure: Erasure) -> None:
     """Rewrite the marker events that the order changes. The caller holds the markers' lock."""
+    home = log.home
     set_by_prompts = _set_by_forgotten_prompts(Markers(home).events(), erasure)
     # The copies go first, since it is the home's own file that tells which markers those are.
     for path in (*conflict_copies.of_file(home.markers), home.markers):
@@ -224,3 +285,20 @@ def _revised(
         if after != event:
             revised[event] = after
     return revised
+
+
+_ERASERS: dict[state.Erasing, Callable[[Log, Erasure], None]] = {
+    "unsaved turns": _erase_unsaved_turns,
+    "waiting markers": _erase_waiting_markers,
+    "additions": _erase_additions,
+    "live sessions": _erase_live_sessions,
+    "failures": lambda log, erasure: failures.rewrite(log.home, erasure.of_message),
+    "unpacked": lambda log, _: archives.clear_unpacked(log.home),
+    "copies of the order": _remove_copies_of_the_order,
+    "markers": _erase_markers,
+    "rejected": _erase_rejected,
+    "origins": _erase_origins,
+    "blobs": _erase_blobs,
+    "records": _erase_records,
+    "cursors": lambda log, _: cursors.drop_useless(log, check_log=True),
+}

@@ -109,6 +109,10 @@ class Erasure:
             text = _without_cut_quotation(text, secret)
         return text
 
+    def is_in(self, text: str) -> bool:
+        """Return whether a text that Lossless wrote holds something that is forgotten."""
+        return self.of_message(text) != text
+
     def masked(self, content: bytes) -> bytes:
         """Return unreadable input with each forgotten part overwritten.
 

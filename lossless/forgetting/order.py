@@ -13,6 +13,7 @@ from lossless.log.history import History
 from lossless.log.identity import UTTERANCE_BYTES, key_of
 from lossless.privacy import projects
 from lossless.privacy.projects import Location
+from lossless.store import state
 from lossless.store.files import (
     from_checksummed,
     read_bytes,
@@ -47,7 +48,7 @@ class Order(NamedTuple):
 
     def save(self, log: Log) -> None:
         log.before_writing()
-        replace_file(log.home.unfinished_forget, with_checksum(self._asdict()))
+        replace_file(log.home.path(state.FORGET_ORDER), with_checksum(self._asdict()))
 
     def with_copies(self, pieces: Mapping[int, tuple[Record, str]]) -> "Order":
         copies = ((i, key_of(record).hex(), piece) for i, (record, piece) in pieces.items())
@@ -55,17 +56,17 @@ class Order(NamedTuple):
 
     @classmethod
     def unfinished(cls, home: Home) -> "Order | None":
-        if not home.unfinished_forget.exists():
+        if not home.is_forgetting:
             return None
         # Of a damaged order, the part that needs no details can still be done.
-        fields = from_checksummed(read_bytes(home.unfinished_forget)) or {"step": INDEX}
+        fields = from_checksummed(read_bytes(home.path(state.FORGET_ORDER))) or {"step": INDEX}
         if text := fields.pop("text", None):  # as format 2 wrote it
             fields["texts"] = [text]
         return cls(**fields)
 
 
 def close(home: Home) -> None:
-    home.unfinished_forget.unlink(missing_ok=True)
+    home.path(state.FORGET_ORDER).unlink(missing_ok=True)
     sync_folder(home.root)
 
 

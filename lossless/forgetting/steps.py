@@ -12,10 +12,13 @@ from lossless.forgetting import copies, erasers, order
 from lossless.forgetting.erasure import Erasure
 from lossless.forgetting.order import FILES, INDEX, OLD_PAGES, Order, close
 from lossless.lll.markers import Markers
-from lossless.log.conflict_copies import with_content
+from lossless.log import conflict_copies
 from lossless.log.days import Log
 from lossless.log.redaction import SHORTEST_SECRET
+from lossless.pending import entries
+from lossless.store import state
 from lossless.store.files import locked
+from lossless.store.home import Home
 from lossless.store.record import Line, exact_bytes
 
 if TYPE_CHECKING:
@@ -57,7 +60,7 @@ def forget(
     if not home.exists():
         return ForgetReport(0, [], [])
     with locked(home.lock_file("forget"), wait=3600):
-        follows_another = home.unfinished_forget.exists()
+        follows_another = home.is_forgetting
         _finish_files(log)  # of an earlier one, whose other steps are also this one's
         try:
             order.save(log)
@@ -118,7 +121,7 @@ def _finish_files(log: Log) -> Erasure | None:
     order = Order.unfinished(log.home)
     if not order or order.step != FILES:
         return None
-    with log.lock(), Markers(log.home, log.lock_wait).lock():
+    with entries.lock(log), log.lock(), Markers(log.home, log.lock_wait).lock():
         erasure = Erasure(log, order)
         erasers.erase(log, erasure)
         Order(step=INDEX).save(log)
@@ -133,6 +136,7 @@ def _finish_index(index: "Index", reader_wait: float, traces: "Traces | None") -
     if not order:
         return
     if order.step == INDEX:
+        erasers.remove_strays(index.home)
         if not (traces and scrubbing.remove_in_place(index, traces)):
             scrubbing.rebuild_afresh(index)
         Order(step=OLD_PAGES).save(index.log)
@@ -184,13 +188,7 @@ def _leftover_files(log: Log, erasure: Erasure) -> list[str]:
     if order.sessions:
         long_texts = (r.text for r in erasure.forgotten if len(r.text) >= 4 * SHORTEST_SECRET)
         wanted += [text.partition("\n")[0][:200] for text in long_texts if "\n" not in text[:32]]
-    accounted = set()
-    if order.records or order.sessions:
-        accounted = {home.markers, *map(log.path, log.days()), *home.index.glob("*")}
-    if order.sessions:
-        # These were searched by session, and other conversations may share its words.
-        accounted |= {*with_content(home), *home.rejected.glob("*"), *home.blobs.glob("*")}
-        accounted |= {home.config, home.connections, home.origins, *home.index.glob("*/*")}
+    accounted = _accounted_for(home, order)
     needles = set(map(exact_bytes, wanted))
     needles |= {text.encode("utf-16-le", "surrogatepass") for text in erasure.secrets}
     return [
@@ -198,6 +196,20 @@ def _leftover_files(log: Log, erasure: Erasure) -> list[str]:
         for path in _every_file(home.root)
         if path not in accounted and needles and _contains_any(path, needles)
     ]
+
+
+def _accounted_for(home: Home, order: Order) -> set[Path]:
+    """Return the files that may rightly hold the words of what is forgotten."""
+    kinds: list[state.Kind] = []
+    if order.sessions:  # they were searched by session, and other conversations may share its words
+        kinds = list(state.TABLE)
+    elif order.records:  # other records and markers with the same text are left, and named
+        kinds = [state.DAYS, state.MARKERS, *(x for x in state.TABLE if x.erasing == "scrub")]
+    accounted = {path for path in _every_file(home.root) if home.kind_of(path) in kinds}
+    for kind in state.TABLE if order.sessions else ():
+        if kind.merging not in ("nothing", "by hand"):
+            accounted.update(conflict_copies.of_kind(home, kind))
+    return accounted
 
 
 def _every_file(folder: Path) -> Iterator[Path]:

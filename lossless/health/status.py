@@ -10,11 +10,10 @@ from lossless.index import passes
 from lossless.index.store import Index
 from lossless.meaning import vectors
 from lossless.meaning.model import ModelSpec
-from lossless.pending import unsaved_turns
+from lossless.pending import entries
 from lossless.privacy.audience import Audience
 from lossless.privacy.projects import Location
-from lossless.store import failures
-from lossless.store.files import folder_size
+from lossless.store import failures, state
 from lossless.store.home import FORMAT_VERSION, Home
 from lossless.store.record import TYPES
 from lossless.store.sqlite import Connection, DatabaseError
@@ -65,6 +64,12 @@ def _exclusions(index: Index, config: Config) -> list[dict[str, Any]]:
     return found
 
 
+def _sizes(home: Home) -> dict[str, int]:
+    """Return the bytes under each heading, what is not disposable first."""
+    kinds = sorted(state.TABLE, key=lambda kind: (kind.is_disposable, kind is not state.DAYS))
+    return {kind.counts_as: home.size_of(kind) for kind in kinds if kind.counts_as}
+
+
 def _watcher(home: Home) -> dict[str, Any] | None:
     """Describe the running watcher, or return None."""
     if not (home.exists() and launching.is_watched(home)):
@@ -88,21 +93,15 @@ def status(index: Index, config: Config, spec: ModelSpec) -> dict[str, Any]:
         "timezone": str(config.zone),
         **counts,
         "rejected": len(index.log.rejected.entries()),
-        "bytes": {
-            "log": sum(index.log.path(day).stat().st_size for day in index.log.days()),
-            "blobs": folder_size(home.blobs),
-            "index": passes.database_bytes(home, "memory.db"),
-            "vectors": passes.database_bytes(home, "vectors-*.db"),
-        },
+        "bytes": _sizes(home),
         "vectors": {"model": spec.name, "covered": covered, "speech": counts["by_type"]["text"]},
         "watcher": _watcher(home),
         "assistants": _assistants(index),
         "last_pass": next(reversed(passes.history(home)), None),
         "failures": failures.latest(home),
         "unsaved": [
-            str(path)
-            for path in (*catch_up.unsaved(index.log, config), *unsaved_turns.waiting(home))
+            str(path) for path in (*catch_up.unsaved(index.log, config), *entries.files(home))
         ],
         "exclude": _exclusions(index, config),
-        "forgetting": home.unfinished_forget.exists(),
+        "forgetting": home.is_forgetting,
     }

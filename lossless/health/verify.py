@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from lossless.forgetting.order import INDEX, Order
@@ -18,7 +19,8 @@ from lossless.log.history import History
 from lossless.log.ledger import DayLedger
 from lossless.log.rejected import Problem
 from lossless.meaning import vectors
-from lossless.store import sqlite
+from lossless.pending import entries
+from lossless.store import sqlite, state
 from lossless.store.files import read_bytes, remove, replace_file
 from lossless.store.home import Home
 
@@ -54,12 +56,14 @@ def verify(index: Index, *, repair: bool) -> VerifyReport:
 
 
 def _repair_log(log: Log) -> None:
+    for path in _damaged_pending(log.home):
+        entries.set_aside(log, path)
     with log.lock(), Markers(log.home).lock():
         cannot_repeat = _from_transcripts(log)
         for day in log.days():
             mended = merging.mend(log, day, cannot_repeat)
             if mended.lines:
-                if not log.home.unfinished_forget.exists():
+                if not log.home.is_forgetting:
                     Order(step=INDEX).save(log)  # the index may hold what was forgotten, too
                 log.replace_lines(day, mended.lines)
                 DayLedger(log.home, day).rewrite(record for _, record in log.records(day))
@@ -81,8 +85,8 @@ def _from_transcripts(log: Log) -> Callable[[str], bool]:
 def _repair_index(index: Index) -> None:
     home = index.home
     with index.log.lock():
-        remove(home.cache("keys"))
-        remove(home.cache("swept"))
+        remove(home.path(state.KEYS))
+        remove(home.path(state.LAST_SWEEP))
     vectors.drop_unsound(home)
     index.update(rebuild=True)
     with index.lock():
@@ -109,7 +113,8 @@ def _check(index: Index) -> VerifyReport:
             records += not record.is_companion
             named |= dict.fromkeys(blobs.named_by(record), record_id)
     mendable += (problem for problem, _ in _damaged_marker_lines(home))
-    if home.unfinished_forget.exists():
+    mendable += (Problem(str(path), None, entries.DAMAGED) for path in _damaged_pending(home))
+    if home.is_forgetting:
         mendable.append("A `forget` was cut short.")
     with index.lock():
         of_the_index = checking.problems(log)
@@ -127,10 +132,18 @@ def _check(index: Index) -> VerifyReport:
 
 def _unread_files(home: Home) -> Iterator[str]:
     unread = "is not one of the home's own files, so it is not read."
-    for path in conflict_copies.with_content(home):
-        yield f"{path} {unread} `lossless import` takes in its content; then move it away."
-    for path in conflict_copies.of_settings(home):
-        yield f"{path} {unread} Carry over what you need from it, then move it away."
+    for kind in state.TABLE:
+        if kind.merging == "nothing":
+            continue
+        step = "`lossless import` takes in its content; then move it away."
+        if kind.merging == "by hand":
+            step = "Carry over what you need from it, then move it away."
+        for path in conflict_copies.of_kind(home, kind):
+            yield f"{path} {unread} {step}"
+
+
+def _damaged_pending(home: Home) -> list[Path]:
+    return list(filter(entries.is_damaged, entries.files(home)))
 
 
 def _damaged_marker_lines(home: Home) -> list[tuple[Problem, bytes]]:

@@ -15,6 +15,7 @@ from typing import IO, Any
 from lossless import limits
 from lossless.errors import BadInput, Busy
 from lossless.importers.source import Source, names_starting
+from lossless.store import state
 from lossless.store.files import locked, remove
 from lossless.store.home import Home
 
@@ -86,7 +87,7 @@ def opened(source: Source, depth: int) -> Iterator["Zip"]:
 @contextmanager
 def room_to_unpack(home: Home) -> Iterator[Path]:
     """Yield a folder inside the home, where nobody else can read it and `forget` reaches it."""
-    lock = home.cache("unpacked", f"{os.urandom(8).hex()}.lock")
+    lock = home.path_to_write(state.UNPACKED, f"{os.urandom(8).hex()}.lock")
     try:
         with locked(lock):
             yield lock.with_suffix("")
@@ -96,7 +97,7 @@ def room_to_unpack(home: Home) -> Iterator[Path]:
 
 def clear_unpacked(home: Home) -> None:
     """Delete what no import is reading any more, also after one was killed."""
-    for lock in home.index.glob("unpacked/*.lock"):
+    for lock in home.path(state.UNPACKED).glob("*.lock"):
         with suppress(Busy):
             with locked(lock, wait=0):
                 remove(lock.with_suffix(""))

@@ -17,6 +17,7 @@ from lossless.errors import LosslessError
 from lossless.importers.bookmark import Bookmark
 from lossless.log.claims import DayMark
 from lossless.log.days import Log
+from lossless.store import state
 from lossless.store.files import from_checksummed, remove, replace_file, signature_of, with_checksum
 
 # Raise this when a reader learns to find more, and every followed file is read again.
@@ -31,7 +32,9 @@ class Cursor:
         self.path = path
         self._log = log
         self._config = config
-        self._file = log.home.cache("cursors", sha256(os.fsencode(path)).hexdigest()[:32])
+        self._file = log.home.path_to_write(
+            state.CURSORS, sha256(os.fsencode(path)).hexdigest()[:32]
+        )
         self._summary = _read_line(self._file, 0)
         # Taken before reading, so that lines written meanwhile count as a change.
         self._signature = signature_of(path) + signature_of(f"{path}-wal")
@@ -146,7 +149,7 @@ def drop_useless(log: Log, *, check_log: bool) -> None:
 
 
 def _summaries(log: Log) -> Iterator[tuple[Path, dict[str, Any]]]:
-    for file in log.home.index.glob("cursors/[!.]*"):
+    for file in log.home.files(state.CURSORS):
         yield file, _read_line(file, 0)
 
 

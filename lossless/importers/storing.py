@@ -19,6 +19,7 @@ from lossless.log.days import Log
 from lossless.log.history import History
 from lossless.log.origins import Origins
 from lossless.log.rejected import Problem
+from lossless.store import state
 
 # With a deadline, a source is stored in slices of this size, so that each makes progress.
 _SLICE_BYTES = 4 << 20
@@ -32,7 +33,7 @@ class Storer:
         self._log = log
         self._config = config
         self._history = History(log)
-        self._origins = Origins(log.home)
+        self._origins = Origins(log.home.path(state.ORIGINS))
 
     def store(
         self,

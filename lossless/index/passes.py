@@ -4,20 +4,13 @@ from contextlib import suppress
 from typing import Any
 
 from lossless.errors import LosslessError
+from lossless.store import state
 from lossless.store.files import objects_in, private, read_cache, replace_file
 from lossless.store.home import Home
 from lossless.store.record import is_real_timestamp, json_line, now_ts
 
 _MAX_BYTES = 300_000
 _LATEST = 500
-
-
-def database_bytes(home: Home, pattern: str) -> int:
-    size = 0
-    for path in home.index.glob(pattern):
-        with suppress(FileNotFoundError):
-            size += path.stat().st_size
-    return size
 
 
 def record(home: Home, kind: str, seconds: float, rows: int, records: int) -> None:
@@ -27,12 +20,12 @@ def record(home: Home, kind: str, seconds: float, rows: int, records: int) -> No
         "seconds": round(seconds, 6),
         "rows": rows,
         "records": records,
-        "index_bytes": database_bytes(home, "memory.db"),
-        "vector_bytes": database_bytes(home, "vectors-*.db"),
+        "index_bytes": home.size_of(state.DATABASE),
+        "vector_bytes": home.size_of(state.VECTORS),
     }
     # A pass does not fail for want of room to note it.
     with suppress(OSError, LosslessError):
-        with open(home.cache("passes.jsonl"), "ab", opener=private) as file:
+        with open(home.path_to_write(state.PASSES), "ab", opener=private) as file:
             file.write(json_line(entry))
             size = file.tell()
         if size > _MAX_BYTES:
@@ -46,11 +39,11 @@ def _thin_out(home: Home) -> None:
     first_of_each_day = list({each["ts"][:10]: each for each in reversed(older)}.values())[::-1]
     sample = first_of_each_day[:: len(first_of_each_day) // _LATEST + 1]
     content = b"".join(map(json_line, [*sample, *latest]))
-    replace_file(home.cache("passes.jsonl"), content, durable=False)
+    replace_file(home.path_to_write(state.PASSES), content, durable=False)
 
 
 def history(home: Home) -> list[dict[str, Any]]:
-    return list(filter(_is_whole, objects_in(read_cache(home.index / "passes.jsonl"))))
+    return list(filter(_is_whole, objects_in(read_cache(home.path(state.PASSES)))))
 
 
 def _is_whole(entry: dict[str, Any]) -> bool:

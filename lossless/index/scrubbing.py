@@ -1,6 +1,5 @@
 """Ridding the index's files of text that has left the log. SQLite only marks it as deleted."""
 
-import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from mmap import ACCESS_READ, mmap
@@ -11,14 +10,9 @@ from lossless.errors import LosslessError
 from lossless.index import schema, tokens
 from lossless.index.store import Index
 from lossless.meaning import vectors
-from lossless.store import sqlite
-from lossless.store.files import remove
-from lossless.store.record import is_day, well_formed
+from lossless.store import sqlite, state
+from lossless.store.record import well_formed
 
-_OWN_FILE = re.compile(
-    r"(memory|(vectors|aids)-[0-9a-f]+)\.db(-wal|-shm)?|(failures|passes)\.jsonl|swept|told"
-    r"|keys|cursors|live|waiting"
-)
 # Removing a word in place costs far more than adding it, so past this share a rebuild is quicker.
 _MAX_SHARE_IN_PLACE = 0.01
 _ALWAYS_IN_PLACE_CHARS = 20_000
@@ -42,7 +36,6 @@ def remove_in_place(index: Index, traces: Traces) -> bool:
         return False
     if size > max(_ALWAYS_IN_PLACE_CHARS, _MAX_SHARE_IN_PLACE * path.stat().st_size):
         return False
-    _remove_strays(index)
     if index.update().rebuilt:
         return False
     with suppress(LosslessError, sqlite.DatabaseError, ValueError):
@@ -99,7 +92,6 @@ def _unused_bytes(content: mmap) -> Iterator[bytes]:
 
 
 def rebuild_afresh(index: Index) -> None:
-    _remove_strays(index)
     vectors.drop_unsound(index.home)
     index.update(rebuild=True)
     with index.lock(), index.explaining():
@@ -110,16 +102,6 @@ def rebuild_afresh(index: Index) -> None:
 def _vacuum(path: Path) -> None:
     with closing(sqlite.connect(path)) as db:
         db.execute("vacuum")
-
-
-def _remove_strays(index: Index) -> None:
-    # All else here is a copy that a sync tool left, and as disposable as its original.
-    for path in index.home.index.glob("*"):
-        if not _OWN_FILE.fullmatch(path.name):
-            remove(path)
-    for path in index.home.index.glob("keys/*"):
-        if not is_day(path.name):
-            remove(path)
 
 
 def drop_old_pages(index: Index, reader_wait: float) -> None:
@@ -139,4 +121,5 @@ def drop_old_pages(index: Index, reader_wait: float) -> None:
 
 
 def _databases(index: Index) -> list[Path]:
-    return [path for path in index.home.index.glob("*.db") if path.is_file()]
+    kinds = (kind for kind in state.TABLE if kind.erasing == "scrub")
+    return [path for kind in kinds for path in index.home.files(kind) if path.is_file()]

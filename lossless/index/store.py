@@ -10,7 +10,7 @@ from lossless.config import Config
 from lossless.errors import LosslessError
 from lossless.index import mention_table, passes, schema, sync
 from lossless.log.days import Log
-from lossless.store import failures, sqlite
+from lossless.store import failures, sqlite, state
 from lossless.store.files import locked
 from lossless.store.sqlite import Connection, DatabaseError
 
@@ -76,7 +76,7 @@ class Index:
             if schema.can_be_written(db) and self._has_its_mentions(db):
                 stale = sync.stale_files(db, self.log)
                 read = dict(db.execute("select name, bytes from files"))
-        if stale == [] or self.home.unfinished_forget.exists():
+        if stale == [] or self.home.is_forgetting:
             return
         days = set(self.log.days())
         sizes = {day: self.log.path(day).stat().st_size for day in days.intersection(stale or days)}
@@ -97,8 +97,10 @@ class Index:
     def _update(self, rebuild: bool, fault: str, *, is_first: bool = False) -> IndexReport:
         existed = self.home.database.is_file()
         if not existed:
-            sqlite.delete_database(self.home.cache("memory.db"))  # its write-ahead log may be left
-        with closing(sqlite.connect(self.home.cache("memory.db"))) as db:
+            sqlite.delete_database(
+                self.home.path_to_write(state.DATABASE)
+            )  # its write-ahead log may be left
+        with closing(sqlite.connect(self.home.path_to_write(state.DATABASE))) as db:
             if not (fault or schema.can_be_written(db)):
                 fault = "outdated" if existed else "missing"
             if rebuild := rebuild or bool(fault):
@@ -140,7 +142,7 @@ class Index:
         )
 
     def _drop_orphan_vectors(self, db: Connection) -> None:
-        if any(self.home.index.glob("vectors-*.db")):
+        if self.home.files(state.VECTORS):
             from lossless.meaning import vectors
 
             vectors.drop_orphans(self.home, db)

@@ -22,7 +22,7 @@ from lossless.live.in_progress import LiveSession
 from lossless.lll.markers import Markers, marker_in, prompt_digest
 from lossless.log.days import Log
 from lossless.pending import waiting_markers
-from lossless.store import failures
+from lossless.store import failures, state
 from lossless.store.files import remove
 from lossless.store.home import Home, locate
 from lossless.watcher import client
@@ -78,7 +78,7 @@ def handle_for_a_hook(home: Home, content: bytes, deadline: float) -> bytes | No
     # A marker must be set once, and a hook that gave up waiting would set it again.
     if marker_in(event.prompt) or not all(map(os.path.isabs, filter(None, paths))):
         return None
-    if not home.exists() or home.unfinished_forget.exists() or (home.index / "told").exists():
+    if not home.exists() or home.is_forgetting or home.path(state.TOLD_OF_UNSAVED).exists():
         return None
     return _encoded(_WatchersHook(home, event, deadline).run())
 
@@ -239,7 +239,7 @@ class _Hook:
             cursors.drop_useless(self._log, check_log=False)
 
     def _finish_forgetting(self, *, with_index: bool) -> None:
-        if not self._home.unfinished_forget.exists():
+        if not self._home.is_forgetting:
             return
         from lossless.forgetting.steps import finish
         from lossless.index.store import Index
@@ -250,7 +250,7 @@ class _Hook:
         event, live = self._event, LiveSession(self._home, self._event.session)
         self._model_prompts.update(live.state.get("scheduled", ()))
         with self._step():
-            waiting_markers.set_all(self._home, config, self._markers, self._model_prompts)
+            waiting_markers.set_all(self._log, config, self._model_prompts)
         with self._step():
             self._set_marker()
         context.note_compaction(event, live, self._compacted)
@@ -297,23 +297,23 @@ class _Hook:
         )
         prompt = self._marker_prompt()
         if prompt:
-            waiting_markers.add(self._home, prompt, event.session, event.places)
+            waiting_markers.add(self._log, prompt, event.session, event.places)
 
     def _note_session(self, live: LiveSession) -> None:
-        event, state = self._event, live.state
+        event, known = self._event, live.state
         if event.name == "SessionEnd":
             return live.end()
         if event.is_hurried:
-            state |= {"at": time.time(), "cwd": event.cwd}
+            known |= {"at": time.time(), "cwd": event.cwd}
         if event.name in ("UserPromptSubmit", "Stop"):
-            state["prompt"] = event.prompt if event.is_a_prompt else None
+            known["prompt"] = event.prompt if event.is_a_prompt else None
         scheduled = set(map(prompt_digest, event.scheduled))
-        state["scheduled"] = sorted(scheduled.union(state.get("scheduled", ())))
+        known["scheduled"] = sorted(scheduled.union(known.get("scheduled", ())))
         live.save()
 
     def _message_for_the_person(self) -> str | None:
         # Once for each stretch in which something is unsaved.
-        told = self._home.index / "told"
+        told = self._home.path(state.TOLD_OF_UNSAVED)
         if self._why_unsaved is None:
             with suppress(OSError):
                 remove(told)
@@ -322,7 +322,9 @@ class _Hook:
         if told.exists() or self._event.name == "SessionEnd" or self._event.is_a_subagents:
             return None
         with suppress(OSError):
-            self._home.cache("told").touch(0o600)  # empty, so a full disk allows it
+            self._home.path_to_write(state.TOLD_OF_UNSAVED).touch(
+                0o600
+            )  # empty, so a full disk allows it
         return visible(
             f"Lossless has not saved everything yet. {self._why_unsaved} "
             "It tries again at each turn, and `lossless status` shows what is waiting."

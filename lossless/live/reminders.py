@@ -79,7 +79,7 @@ def as_it_stands(home: Home) -> Iterator[Connection | None]:
 
     Reading that takes too long is cut short, and the memory stays silent.
     """
-    if not home.database.is_file() or home.unfinished_forget.exists():
+    if not home.database.is_file() or home.is_forgetting:
         yield None
         return
     deadline = time.monotonic() + _MAX_SECONDS

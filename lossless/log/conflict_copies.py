@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from lossless.log.rejected import CAUSES_FILE, INPUT_FILE
-from lossless.store.home import FORMAT_FILE, Home
-from lossless.store.record import BLOB_NAME, is_day
+from lossless.store.home import Home
+from lossless.store.record import is_day
+from lossless.store.state import DAYS, Kind
 
 
 def of_file(original: Path) -> list[Path]:
@@ -20,46 +20,13 @@ def of_file(original: Path) -> list[Path]:
     ]
 
 
-def of_days(home: Home) -> list[Path]:
-    """Return every file under log/, or under a copy of that folder, that is not a day file."""
-    return [path for path in _files_under(home.log) if not _is_day_file(home, path)]
-
-
-def of_blobs(home: Home) -> list[Path]:
-    return [
-        path
-        for path in _files_under(home.blobs)
-        if path.parent != home.blobs or not re.fullmatch(BLOB_NAME, path.name)
-    ]
-
-
-def of_rejected(home: Home) -> list[Path]:
-    own = (home.rejected / INPUT_FILE, home.rejected / CAUSES_FILE)
-    return [path for path in _files_under(home.rejected) if path not in own]
-
-
-def with_content(home: Home) -> list[Path]:
-    """Return the copies that may hold something which the home lacks, and which an import takes."""
-    return [*of_days(home), *of_file(home.markers), *of_blobs(home), *of_rejected(home)]
-
-
-def of_settings(home: Home) -> list[Path]:
-    """Return the copies that only the person can judge."""
-    originals = (
-        home.config,
-        home.connections,
-        home.origins,
-        home.unfinished_forget,
-        home.root / FORMAT_FILE,
-    )
-    return [copy for original in originals for copy in of_file(original)]
-
-
-def _is_day_file(home: Home, path: Path) -> bool:
-    return path.parent == home.log and path.suffix == ".jsonl" and is_day(path.stem)
-
-
-def _files_under(folder: Path) -> list[Path]:
+def of_kind(home: Home, kind: Kind) -> list[Path]:
+    """Return the copies of a file, or all else that lies in a folder or in a copy of it."""
+    place = home.path(kind)
+    if not kind.names:
+        return of_file(place)
+    own = {path for path in home.files(kind) if kind is not DAYS or is_day(path.stem)}
+    folders = [each for each in (place, *of_file(place)) if each.is_dir()]
     # Hidden files, such as .DS_Store and our own drafts, are not copies.
-    folders = [each for each in (folder, *of_file(folder)) if each.is_dir()]
-    return [path for each in folders for path in sorted(each.rglob("[!.]*")) if path.is_file()]
+    paths = (path for folder in folders for path in sorted(folder.rglob("[!.]*")))
+    return [path for path in paths if path not in own and path.is_file()]

@@ -11,6 +11,7 @@ from pathlib import Path
 from lossless.errors import BadInput, LosslessError
 from lossless.log.keys import ENTRY_BYTES, DayKeys
 from lossless.log.rejected import Rejected
+from lossless.store import state
 from lossless.store.files import (
     append_lines,
     locked,
@@ -126,7 +127,7 @@ class Log:
         with self._keys_in_use:
             keys = self._keys.pop(day, None)
             if keys is None or not keys.is_current():
-                keys = DayKeys(self.path(day), self.home.cache("keys", day))
+                keys = DayKeys(self.path(day), self.home.path_to_write(state.KEYS, day))
                 self._drop_oldest_keys()
             self._keys[day] = keys
             return keys
@@ -151,7 +152,7 @@ class Log:
         lines = dict(self.lines(day)) | replacements
         with self._changing():
             # First, because the cache has a digest of each line that is going.
-            self.home.cache("keys", day).unlink(missing_ok=True)
+            self.home.path_to_write(state.KEYS, day).unlink(missing_ok=True)
             replace_file(self.path(day).resolve(), b"".join(lines.values()))
         with self._keys_in_use:
             self._keys.pop(day, None)
@@ -162,7 +163,7 @@ class Log:
 
     @cached_property
     def _stamp(self) -> Path:
-        return self.home.lock_file("stamp")
+        return self.home.path_to_write(state.CHANGE_STAMP)
 
     def _drop_oldest_keys(self) -> None:
         kept = sum(map(len, self._keys.values()))

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from lossless.log import conflict_copies, identity, redaction
 from lossless.log.redaction import FORGOTTEN, SHORTEST_SECRET
+from lossless.store import state
 from lossless.store.files import append_lines, read_objects, remove, replace_file
 from lossless.store.home import Home
 from lossless.store.record import OWN_ACTOR, Record, exact_bytes, json_line
@@ -81,7 +82,7 @@ class DayLedger:
     """
 
     def __init__(self, home: Home, day: str) -> None:
-        self._path = home.ledger / f"{day}.jsonl"
+        self._path = home.path(state.LEDGER, f"{day}.jsonl")
         self._notes: dict[str, set[Note]] = {}
         self._spared: Counter[str] = Counter()
         # A conflict copy counts too, and git's markers are passed over like any torn line.

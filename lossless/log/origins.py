@@ -6,18 +6,18 @@ time without a zone again, after `timezone` has changed.
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from lossless.store.files import append_lines, read_objects, replace_file
-from lossless.store.home import Home
 from lossless.store.record import json_line
 
 
 class Origins:
     """Every method that writes expects the log's lock to be held."""
 
-    def __init__(self, home: Home) -> None:
-        self._path = home.origins
+    def __init__(self, path: Path) -> None:
+        self._path = path
 
     @property
     def sessions_by_file(self) -> dict[str, set[str]]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lossless.errors import LosslessError
 from lossless.meaning.model import ModelSpec
-from lossless.store import sqlite
+from lossless.store import sqlite, state
 from lossless.store.files import locked
 from lossless.store.home import Home
 from lossless.store.record import id_bounds
@@ -43,7 +43,7 @@ class Newest(NamedTuple):
 
 
 def path_for(home: Home, spec: ModelSpec) -> Path:
-    return home.index / f"vectors-{spec.fingerprint}.db"
+    return home.path(state.VECTORS, f"vectors-{spec.fingerprint}.db")
 
 
 def _aids_of(path: Path) -> Path:
@@ -131,7 +131,7 @@ def _is_ready(path: Path) -> bool:
 
 
 def files(home: Home) -> list[Path]:
-    return sorted(home.index.glob("vectors-*.db"))
+    return home.files(state.VECTORS)
 
 
 def is_sound(path: Path) -> bool:
@@ -149,7 +149,7 @@ def is_sound(path: Path) -> bool:
 
 
 def drop_unsound(home: Home) -> None:
-    for path in home.index.glob("aids-*.db"):
+    for path in home.files(state.VECTOR_AIDS):
         sqlite.delete_database(path)
     for path in files(home):
         if not (is_sound(path) and _is_ready(path)):

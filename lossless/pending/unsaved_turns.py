@@ -1,8 +1,8 @@
 """The proxy's turns that could not be saved at once. No transcript holds them meanwhile."""
 
 import binascii
+from collections.abc import Iterator
 from contextlib import closing, suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from lossless.config import Config
@@ -12,52 +12,60 @@ from lossless.log.claims import Claims
 from lossless.log.days import Log
 from lossless.log.history import History
 from lossless.log.restating import ForgottenFacts
+from lossless.pending import entries
 from lossless.privacy.projects import Location
-from lossless.store.files import read_state, remove, write_state
 from lossless.store.home import Home
 from lossless.store.record import Record
+from lossless.store.state import UNSAVED_TURNS
 
 
 class UnsavedRecords(NamedTuple):
+    """The records of one request or one reply."""
+
     project: str | None
     records: list[Record]
     blobs: dict[str, str]  # in base64, by their names
 
+    @classmethod
+    def of(cls, entry: entries.Entry) -> "UnsavedRecords":
+        return cls(entry["project"], list(map(Record._make, entry["records"])), entry["blobs"])
+
+    def decoded_blobs(self) -> Iterator[tuple[str, bytes]]:
+        return ((name, binascii.a2b_base64(content)) for name, content in self.blobs.items())
+
+    def candidates(self) -> Iterator[Candidate]:
+        return (Candidate(record, Location(self.project)) for record in self.records)
+
     def save(self, log: Log, config: Config) -> None:
         """Write the records to the log. Doing so twice adds nothing."""
         with closing(Admission(log, config, Claims(), ForgottenFacts(), History(log))) as admission:
-            for name, content in self.blobs.items():
-                admission.offer_blob(name, binascii.a2b_base64(content))
-            for record in self.records:
-                admission.offer(Candidate(record, Location(self.project)))
+            for name, content in self.decoded_blobs():
+                admission.offer_blob(name, content)
+            for candidate in self.candidates():
+                admission.offer(candidate)
             admission.commit()
 
-    def keep(self, home: Home) -> bool:
-        """Write it to the outbox, and return whether that could be done."""
-        with suppress(LosslessError, OSError):
-            path = home.cache(
-                "outbox",
-                max(record.ts for record in self.records).replace(":", "")
-                + f"-{len(self.records)}",
-            )
-            path.touch(0o600)  # which a full disk allows, so that `status` can tell
-            write_state(path, self._asdict())
-            return True
-        return False
+    def keep(self, log: Log) -> bool:
+        """Put the records in pending/, and return whether that could be done."""
+        latest = max(record.ts for record in self.records)
+        name = f"{latest.replace(':', '')}-{len(self.records)}"
+        try:
+            entries.add(log, UNSAVED_TURNS, name, self._asdict())
+        except (LosslessError, OSError):
+            # A full disk allows an empty file, by which `status` can tell that something waits.
+            with suppress(LosslessError, OSError):
+                log.home.path_to_write(UNSAVED_TURNS, f"{name}-in-memory").touch(0o600)
+            return False
+        return True
 
 
-def waiting(home: Home) -> list[Path]:
-    return sorted(home.index.glob("outbox/[!.]*"))
-
-
-def load(path: Path) -> UnsavedRecords | None:
-    state = read_state(path)
-    records = list(map(Record._make, state.get("records", ())))
-    return UnsavedRecords(state["project"], records, state["blobs"]) if records else None
+def waiting(home: Home) -> list[UnsavedRecords]:
+    """Return what waits in pending/, the oldest first."""
+    found = map(entries.read, home.files(UNSAVED_TURNS))
+    return [UnsavedRecords.of(entry) for entry in found if entry]
 
 
 def save_all(log: Log, config: Config) -> None:
-    for path in waiting(log.home):
-        if batch := load(path):
-            batch.save(log, config)
-        remove(path)
+    entries.save_all(
+        log, UNSAVED_TURNS, lambda _, entry: UnsavedRecords.of(entry).save(log, config)
+    )

@@ -1,34 +1,44 @@
-"""`lll:` prompts whose marker the hook could not set at the time. No import would set it later."""
+"""`lll:` prompts whose marker could not be set at the time. No import would set it later."""
 
 import os
+from collections.abc import Container
 from datetime import UTC, datetime
 from hashlib import sha256
+from pathlib import Path
 
 from lossless.config import Config
 from lossless.lll.events import MarkerEvent
 from lossless.lll.markers import Markers, marker_in, prompt_digest
-from lossless.store.files import read_state, remove, write_state
-from lossless.store.home import Home
+from lossless.log.days import Log
+from lossless.pending import entries
 from lossless.store.record import now_ts
+from lossless.store.state import WAITING_MARKERS
 
 
-def add(home: Home, prompt: str, session: str, folders: list[str]) -> None:
+def add(log: Log, prompt: str, session: str, folders: list[str]) -> None:
     """Keep a marker to set later.
 
     `folders` are to be checked against `exclude`, which may be unreadable just now.
     """
-    state = {"prompt": prompt, "session": session, "folders": folders, "ts": now_ts()}
+    entry = {"prompt": prompt, "session": session, "folders": folders, "ts": now_ts()}
     name = f"{datetime.now(UTC):%Y%m%d%H%M%S%f}-{os.getpid()}"
-    write_state(home.cache("waiting", name), state)
+    entries.add(log, WAITING_MARKERS, name, entry)
 
 
-def set_all(home: Home, config: Config, markers: Markers, model_prompts: set[str]) -> None:
-    for path in sorted(home.index.glob("waiting/[!.]*")):
-        state = read_state(path)
-        marker = marker_in(state.get("prompt") or "")
-        is_the_persons = marker and prompt_digest(state["prompt"]) not in model_prompts
-        if marker and is_the_persons and not config.excludes_any(state["folders"]):
-            # Other hooks may be setting it too. With the same key, it is added only once.
-            key = sha256(path.name.encode()).hexdigest()[:16]
-            markers.merge([MarkerEvent(state["ts"], key, "add", *marker)])
-        remove(path)
+def set_one(log: Log, config: Config, path: Path, entry: entries.Entry) -> None:
+    """Set an entry's marker, unless `exclude` covers the place where it was typed."""
+    marker = marker_in(entry["prompt"] or "")
+    if marker and not config.excludes_any(entry["folders"]):
+        # A merge, or a run that was killed, may have set it. With the same key, it is added once.
+        key = sha256(path.name.encode()).hexdigest()[:16]
+        Markers(log.home, log.lock_wait).merge([MarkerEvent(entry["ts"], key, "add", *marker)])
+
+
+def set_all(log: Log, config: Config, model_prompts: Container[str] = ()) -> None:
+    """Set the waiting markers, except those of prompts that a model proves to have scheduled."""
+
+    def set_if_typed(path: Path, entry: entries.Entry) -> None:
+        if prompt_digest(entry["prompt"] or "") not in model_prompts:
+            set_one(log, config, path, entry)
+
+    entries.save_all(log, WAITING_MARKERS, set_if_typed)

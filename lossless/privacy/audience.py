@@ -10,6 +10,7 @@ from lossless.log.origins import Origins
 from lossless.log.quotations import without_quotations
 from lossless.privacy import masking
 from lossless.privacy.projects import Location, Project
+from lossless.store import state
 from lossless.store.home import Home
 from lossless.store.record import NOTE_PREFIX, Line, Record, folder_at, is_replay
 
@@ -79,7 +80,7 @@ class Audience:
 
     @cached_property
     def _from_excluded_files(self) -> set[str]:
-        files = Origins(self._home).sessions_by_file
+        files = Origins(self._home.path(state.ORIGINS)).sessions_by_file
         return {
             session for file in filter(self._exclusion.covers, files) for session in files[file]
         }

@@ -25,7 +25,7 @@ from lossless.privacy.audience import Audience
 from lossless.privacy.projects import Location, tidy
 from lossless.proxy import chat_completions
 from lossless.proxy.turns import ChatRequest
-from lossless.store import failures
+from lossless.store import failures, state
 from lossless.store.files import private, read_objects, signature_of
 from lossless.store.home import Home
 from lossless.store.record import exact_bytes, json_line, now_ts, parse_ts
@@ -110,17 +110,17 @@ class Recorder:
             with self._trying():
                 self._save()
             self._unsaved = [
-                each for each in self._unsaved if each.records and not each.keep(self._home)
+                each for each in self._unsaved if each.records and not each.keep(self._log)
             ]
 
     def _save(self) -> None:
-        if self._unsaved or unsaved_turns.waiting(self._home):
+        if self._unsaved or self._home.files(state.UNSAVED_TURNS):
             config = settings.load(self._home.config)
             unsaved_turns.save_all(self._log, config)
             while self._unsaved:
                 self._unsaved[0].save(self._log, config)
                 del self._unsaved[0]
-            waiting_markers.set_all(self._home, config, Markers(self._home, _LOCK_SECONDS), set())
+            waiting_markers.set_all(self._log, config)
             self._last_failure = ""
 
     def index(self, wait: float = _LOCK_SECONDS) -> None:
@@ -129,14 +129,13 @@ class Recorder:
 
     def _changes_by_others(self) -> str:
         """Return a value that differs after a `forget`, or an import of a new conversation."""
-        return signature_of(self._home.ledger) + signature_of(self._home.origins)
+        return signature_of(self._home.path(state.LEDGER)) + signature_of(
+            self._home.path(state.ORIGINS)
+        )
 
     def _load(self) -> None:
         as_of = self._changes_by_others()
-        unsaved = [
-            *filter(None, map(unsaved_turns.load, unsaved_turns.waiting(self._home))),
-            *self._unsaved,
-        ]
+        unsaved = [*unsaved_turns.waiting(self._home), *self._unsaved]
         found = chats.load(
             self._log, waiting=[record for each in unsaved for record in each.records]
         )
@@ -145,10 +144,10 @@ class Recorder:
             if chat.facts:
                 project = chat.facts.get("project")
                 self._chats.setdefault(project and tidy(project), []).append(chat)
-        files = self._home.index.glob("additions/[!.]*")
+        files = self._home.files(state.ADDITIONS)
         self._additions = {each["ts"]: each for file in files for each in read_objects(file)}
         # What a `forget` is still erasing must be read again.
-        self._loaded_as_of = None if self._home.unfinished_forget.exists() else as_of
+        self._loaded_as_of = None if self._home.is_forgetting else as_of
 
     def _set_marker(self, exchange: ChatRequest, project: str | None) -> None:
         prompt = exchange.prompt.said.text if exchange.prompt and exchange.is_new else ""
@@ -157,7 +156,7 @@ class Recorder:
                 Markers(self._home, _LOCK_SECONDS).add(*marker)
             except LosslessError:
                 waiting_markers.add(
-                    self._home, prompt, exchange.chat.session, [project] if project else []
+                    self._log, prompt, exchange.chat.session, [project] if project else []
                 )
                 raise
 
@@ -172,7 +171,7 @@ class Recorder:
             and addition["session"] == exchange.chat.session
             and (addition["reach"] == reach or not addition["ids"])
         }
-        if self._home.unfinished_forget.exists():
+        if self._home.is_forgetting:
             added = {}
         for at, addition in added.items():
             chat_completions.add_text(messages[at], addition["text"])
@@ -187,7 +186,7 @@ class Recorder:
         if addition["ids"]:
             exchange.note_addition(addition["text"])
         name = sha256(exact_bytes(exchange.chat.session)).hexdigest()[:32]
-        with open(self._home.cache("additions", name), "ab", opener=private) as file:
+        with open(self._home.path_to_write(state.ADDITIONS, name), "ab", opener=private) as file:
             file.write(b"\n" + json_line(addition))
 
     def _addition(

@@ -24,6 +24,7 @@ from lossless.errors import BadInput, LosslessError
 from lossless.privacy.projects import is_path, tidy
 from lossless.proxy.chat_completions import Reply
 from lossless.proxy.remembering import Recorder
+from lossless.store import state
 from lossless.store.files import read_bytes, replace_file
 from lossless.store.home import Home
 
@@ -54,8 +55,7 @@ class Refusal(Exception):
 
 
 def _token_file(home: Path) -> Path:
-    # Beside the locks, which are neither synced nor deleted with the index.
-    return Home(home).lock_file("proxy-token")
+    return Home(home).path_to_write(state.PROXY_TOKEN)
 
 
 def token(home: Path, *, renew: bool = False) -> str:

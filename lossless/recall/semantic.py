@@ -13,6 +13,7 @@ from lossless.meaning.model import Model, ModelSpec
 from lossless.meaning.vectors import HAS_VECTOR
 from lossless.recall.scope import listing
 from lossless.recall.scope.sql import IN_LIST, Condition, Scope, id_list
+from lossless.store import state
 from lossless.store.home import Home
 from lossless.store.record import id_bounds, well_formed
 from lossless.store.sqlite import Connection
@@ -96,7 +97,7 @@ def _on_turns(scope: Scope) -> Condition:
 
 
 def has_vectors(home: Home, spec: ModelSpec) -> bool:
-    return any(home.index.glob("vectors-*.db")) and vectors.path_for(home, spec).is_file()
+    return bool(home.files(state.VECTORS)) and vectors.path_for(home, spec).is_file()
 
 
 @contextmanager

@@ -4,17 +4,17 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from lossless.errors import LosslessError
+from lossless.store import state
 from lossless.store.files import objects_in, private, read_cache, remove, replace_file
 from lossless.store.home import Home
 from lossless.store.record import is_real_timestamp, json_line, now_ts
 
-_FILE = "failures.jsonl"
 _MAX_BYTES = 100_000
 
 
 def record(home: Home, origin: str, message: str) -> None:
     with suppress(OSError, LosslessError):
-        path = home.cache(_FILE)
+        path = home.path_to_write(state.FAILURES)
         is_full = path.exists() and path.stat().st_size > _MAX_BYTES
         with open(path, "wb" if is_full else "ab", opener=private) as file:
             # On a line of its own, even after a write that was cut short.
@@ -31,15 +31,15 @@ def rewrite(home: Home, change: Callable[[str], str]) -> None:
     """Pass each message through `change`. Lines that cannot be read are dropped."""
     entries = [entry | {"message": change(entry["message"])} for entry in _entries(home)]
     if entries:
-        replace_file(home.index / _FILE, b"".join(map(json_line, entries)), durable=False)
+        replace_file(home.path(state.FAILURES), b"".join(map(json_line, entries)), durable=False)
     else:
-        remove(home.index / _FILE)
+        remove(home.path(state.FAILURES))
 
 
 def _entries(home: Home) -> list[dict[str, str]]:
     return [
         entry
-        for entry in objects_in(read_cache(home.index / _FILE))
+        for entry in objects_in(read_cache(home.path(state.FAILURES)))
         if is_real_timestamp(entry.get("ts"))
         and all(isinstance(entry.get(key), str) for key in ("origin", "message"))
     ]

@@ -160,7 +160,7 @@ def objects_in(content: bytes) -> list[dict[str, Any]]:
 
 
 def with_checksum(state: dict[str, Any]) -> bytes:
-    """Return a line of JSON behind its checksum, for a disposable file."""
+    """Return a line of JSON behind its checksum, by which damage shows."""
     content = json.dumps(state).encode()
     return b"%08x %s\n" % (zlib.crc32(content), content)
 
@@ -204,12 +204,3 @@ def signature_of(path: str | Path) -> str:
 def signature(stat: os.stat_result) -> str:
     """Return a text that changes with the file's content, even if its mtime is restored."""
     return f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}:{stat.st_ino}"
-
-
-def folder_size(folder: Path) -> int:
-    size = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(FileNotFoundError):
-                size += os.stat(os.path.join(parent, name)).st_size
-    return size

@@ -1,15 +1,17 @@
 """The folder that holds one memory: its layout and its format version."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
 from lossless.errors import BadInput, LosslessError
+from lossless.store import state
 from lossless.store.files import replace_file
 from lossless.store.record import Record
+from lossless.store.state import Kind
 
-FORMAT_VERSION = 3
-FORMAT_FILE = "lossless-format"
+FORMAT_VERSION = 4
 
 StrPath = str | os.PathLike[str]
 
@@ -29,17 +31,13 @@ class Home:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.log = root / "log"
-        self.blobs = root / "blobs"
-        self.rejected = root / "rejected"
-        self.markers = root / "lll.jsonl"
-        self.config = root / "config.toml"
-        self.connections = root / "connected.jsonl"
-        self.origins = root / "origins.jsonl"
-        self.ledger = root / "forgotten"
-        self.unfinished_forget = root / "forgetting.json"
-        self.index = root / "index"
-        self.database = self.index / "memory.db"
+        self.log = self.path(state.DAYS)
+        self.blobs = self.path(state.BLOBS)
+        self.rejected = self.path(state.REJECTED)
+        self.markers = self.path(state.MARKERS)
+        self.config = self.path(state.SETTINGS)
+        self.database = self.path(state.DATABASE)
+        self.index = self.database.parent
         self._exists = False
 
     def exists(self) -> bool:
@@ -50,7 +48,7 @@ class Home:
 
     def format_version(self) -> int | None:
         """Return the version that the home states, or None if it has no format file."""
-        path = self.root / FORMAT_FILE
+        path = self.path(state.FORMAT)
         try:
             stated = path.read_text("utf-8-sig", "replace").strip()
         except (FileNotFoundError, NotADirectoryError):
@@ -99,29 +97,66 @@ class Home:
             return False
         return any(name != self.config.name and name[0] != "." for name in os.listdir(self.root))
 
-    def cache(self, *parts: str) -> Path:
-        """Return a path under index/, and create its folder if need be."""
-        path = self.index.joinpath(*parts)
-        self._make_folder(self.index)
-        self._make_folder(path.parent)
+    @property
+    def is_forgetting(self) -> bool:
+        """Whether a `forget` is under way, or was cut short."""
+        return self.path(state.FORGET_ORDER).exists()
+
+    def path(self, kind: Kind, name: str = "") -> Path:
+        """Return the place of a kind, or of the file with this name in its folder."""
+        return self.root.joinpath(kind.place, name)
+
+    def path_to_write(self, kind: Kind, name: str = "") -> Path:
+        """Return the place of a file, after making its folder if need be."""
+        if not self.exists():
+            raise LosslessError(f"There is no memory in {self.root}. Check --home.")
+        path = self.path(kind, name)
+        self._make_folder(path.parent, replaces_a_file=kind.is_disposable)
         return path
 
     def lock_file(self, name: str) -> Path:
-        # Not under index/, which may be deleted while a lock is held.
-        folder = self.root / "locks"
-        self._make_folder(folder)
-        return folder / name
+        return self.path_to_write(state.LOCKS, name)
 
-    def _make_folder(self, folder: Path) -> None:
-        if not self.exists():
-            raise LosslessError(f"There is no memory in {self.root}. Check --home.")
-        if not folder.is_dir():
-            if folder.is_file():
-                folder.unlink()  # these folders are disposable, and so is what took their place
-            folder.mkdir(mode=0o700, exist_ok=True)
+    def files(self, kind: Kind) -> list[Path]:
+        """Return the files of a kind that are here, in order of their names."""
+        if not kind.names:
+            return [self.path(kind)] if self.path(kind).is_file() else []
+        found: list[Path] = []
+        for place in filter(None, (kind.former_place, kind.place)):
+            folder = self.root / place
+            with suppress(FileNotFoundError, NotADirectoryError):
+                found += (folder / x for x in os.listdir(folder) if re.fullmatch(kind.names, x))
+        return sorted(found, key=lambda path: path.name)
+
+    def size_of(self, kind: Kind) -> int:
+        """Return the bytes in the files of a kind."""
+        size = 0
+        for path in self.files(kind):
+            with suppress(FileNotFoundError):
+                size += path.stat().st_size
+        return size
+
+    def kind_of(self, path: Path) -> Kind | None:
+        """Return the kind of a path in the home, or None if it is not one of the home's own."""
+        place = path.relative_to(self.root).as_posix()
+        place = re.sub(r"(?<=\.db)-(?:wal|shm|journal)\Z", "", place)  # SQLite's side files
+        for kind in state.TABLE:
+            for folder in filter(None, (kind.place, kind.former_place)):
+                pattern = f"{re.escape(folder)}/(?:{kind.names})" if kind.names else None
+                if re.fullmatch(pattern or re.escape(folder), place):
+                    return kind
+        return None
+
+    def _make_folder(self, folder: Path, *, replaces_a_file: bool) -> None:
+        if folder == self.root or folder.is_dir():
+            return
+        self._make_folder(folder.parent, replaces_a_file=replaces_a_file)
+        if replaces_a_file and folder.is_file():
+            folder.unlink()
+        folder.mkdir(mode=0o700, exist_ok=True)
 
     def state_format(self) -> None:
-        replace_file(self.root / FORMAT_FILE, b"%d\n" % FORMAT_VERSION)
+        replace_file(self.path(state.FORMAT), b"%d\n" % FORMAT_VERSION)
 
     def _contains_day_files(self) -> bool:
         # True for a copy of a home that came without its format file.

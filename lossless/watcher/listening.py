@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from lossless.store import failures
+from lossless.store import failures, state
 from lossless.store.files import replace_file
 from lossless.store.home import Home
 from lossless.watcher import client
@@ -28,7 +28,7 @@ def is_the_latest(home: Home) -> bool:
 @contextmanager
 def listening(home: Home, answer: Answerer) -> Iterator[None]:
     """Answer requests in threads, and take over from any earlier watcher."""
-    address_file = home.lock_file(Path(client.ADDRESS_FILE).name)
+    address_file = home.path_to_write(state.WATCHER_ADDRESS)
     _remove_if_dead(client.address(str(home.root))[1])
     with ExitStack() as stack:
         path = ""

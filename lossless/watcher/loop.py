@@ -16,7 +16,6 @@ from lossless.importers import cursors
 from lossless.importers.importer import Importer
 from lossless.importers.report import ImportReport
 from lossless.index.store import Index
-from lossless.lll.markers import Markers
 from lossless.meaning import model, vectors
 from lossless.meaning.embedding import embed
 from lossless.meaning.model import Embedder, ModelSpec
@@ -89,7 +88,7 @@ class Watcher:
         home, problems, embedded = self._index.home, list[str](), 0
         reports: list[ImportReport] = []
         with _noting(problems):
-            if home.unfinished_forget.exists():
+            if home.is_forgetting:
                 finish(self._index.log, self._index)
         # Nothing is read under broken settings: they may bar more than the last good ones did.
         with _noting(problems):
@@ -147,7 +146,7 @@ class Watcher:
         catch_up = CatchUp(log, self._config)
         catch_up.save_the_rest(thorough=thorough, trusts_cursors=not thorough)
         unsaved_turns.save_all(log, self._config)
-        waiting_markers.set_all(log.home, self._config, Markers(log.home), catch_up.model_prompts)
+        waiting_markers.set_all(log, self._config, catch_up.model_prompts)
         if thorough:
             cursors.drop_useless(log, check_log=False)
         return catch_up.report

@@ -18,17 +18,19 @@ from lossless.log.admission import Candidate
 from lossless.log.companions import Position
 from lossless.log.days import Log
 from lossless.log.origins import Origins
-from lossless.log.rejected import CAUSES_FILE, INPUT_FILE
+from lossless.pending import entries, waiting_markers
+from lossless.pending.unsaved_turns import UnsavedRecords
 from lossless.privacy.projects import Location
+from lossless.store import state
 from lossless.store.files import read_bytes
-from lossless.store.home import FORMAT_FILE, Home
+from lossless.store.home import Home
 from lossless.store.record import SESSION_FACTS_ON_LINE, Record, is_default_session, merged_facts
 
 
 def _files(path: Path) -> list[tuple[Path, Format]] | None:
     """Return the parts of a home, or those at or under a path inside one."""
     for root in (path, *path.parents[:3]):
-        if (root / FORMAT_FILE).is_file():
+        if (root / state.FORMAT.place).is_file():
             parts = _OtherHome(Home(root)).parts()
             found = [(file, _as_format(read)) for file, read in parts if file.is_relative_to(path)]
             return found if found or root == path else None
@@ -47,32 +49,33 @@ class _OtherHome:
         self._rejected_is_merged = False
 
     def parts(self) -> Iterator[tuple[Path, Read]]:
-        home = self._home
-        for path in self._day_files:
-            yield path, self._read_records
-        for path in filter(Path.is_file, (home.markers, *conflict_copies.of_file(home.markers))):
-            yield path, _merge_markers
-        for path in conflict_copies.of_blobs(home):
-            yield path, _restore_blob
-        for path in self._rejected_files:
-            yield path, self._merge_rejected
-        if home.origins.is_file():
-            yield home.origins, self._merge_origins
+        """Yield each file that a merge takes in, with its reader."""
+        readers: dict[state.Merging, Read] = {
+            "records": self._read_records,
+            "unsaved turns": _merge_unsaved_turns,
+            "markers": _merge_markers,
+            "waiting markers": _merge_waiting_marker,
+            "blobs": _restore_blob,
+            "rejected": self._merge_rejected,
+            "origins": _merge_origins,
+        }
+        kinds = [kind for kind in state.TABLE if kind.merging not in ("nothing", "by hand")]
+        # The records go first, since the rest refers to them.
+        for kind in sorted(kinds, key=lambda kind: list(readers).index(kind.merging)):
+            for path in self._files_of(kind):
+                yield path, readers[kind.merging]
 
-    @cached_property
-    def _day_files(self) -> list[Path]:
-        return [*map(self._log.path, self._log.days()), *conflict_copies.of_days(self._home)]
-
-    @cached_property
-    def _rejected_files(self) -> list[Path]:
-        own = (self._home.rejected / CAUSES_FILE, self._home.rejected / INPUT_FILE)
-        return [*filter(Path.is_file, own), *conflict_copies.of_rejected(self._home)]
+    def _files_of(self, kind: state.Kind) -> list[Path]:
+        # A home's own blobs come with the records that name them.
+        own = [] if kind is state.BLOBS else self._home.files(kind)
+        copies = conflict_copies.of_kind(self._home, kind)
+        return [path for path in dict.fromkeys((*own, *copies)) if path.is_file()]
 
     @cached_property
     def _facts(self) -> dict[str, dict[str, str]]:
         """What is stated of each session, which may be on another day than its lines."""
         stated: dict[str, list[Record]] = {}
-        for path in self._day_files:
+        for path in self._files_of(state.DAYS):
             for record in _records_containing(SESSION_FACTS_ON_LINE, path):
                 if record.is_session_facts:
                     stated.setdefault(record.session, []).append(record)
@@ -134,21 +137,11 @@ class _OtherHome:
             else:
                 sink.note(f"blobs/{name} is missing or damaged there.")
 
-    def _merge_origins(self, source: Source, sink: Sink) -> None:
-        theirs = Origins(self._home)
-        for file, sessions in theirs.sessions_by_file.items():
-            existing = [session for session in sessions if sink.history.has_text(session)]
-            with sink.log.lock():
-                sink.origins.note_sessions(file, existing)
-        with sink.log.lock():
-            for zone in sorted(theirs.zones):
-                sink.origins.note_zone(zone)
-
     def _merge_rejected(self, source: Source, sink: Sink) -> None:
         # Input and causes only make sense together, so any of their files brings in all.
         if not self._rejected_is_merged:
             with sink.log.lock():
-                sink.log.rejected.merge(self._rejected_files)
+                sink.log.rejected.merge(self._files_of(state.REJECTED))
             self._rejected_is_merged = True
 
 
@@ -171,6 +164,42 @@ def _merge_markers(source: Source, sink: Sink) -> None:
     sink.note(f"{Markers(sink.log.home).merge(events)} marker events added.")
 
 
+def _merge_origins(source: Source, sink: Sink) -> None:
+    assert source.path
+    theirs = Origins(source.path)
+    for file, sessions in theirs.sessions_by_file.items():
+        existing = [session for session in sessions if sink.history.has_text(session)]
+        with sink.log.lock():
+            sink.origins.note_sessions(file, existing)
+    with sink.log.lock():
+        for zone in sorted(theirs.zones):
+            sink.origins.note_zone(zone)
+
+
+def _pending_entry(source: Source, sink: Sink) -> entries.Entry:
+    """Return what waited there to be saved. A damaged entry is kept as rejected input."""
+    assert source.path
+    with sink.reading(None, source.path.read_bytes):
+        if entries.is_damaged(source.path):
+            raise BadInput(entries.DAMAGED)
+    return entries.read(source.path)
+
+
+def _merge_unsaved_turns(source: Source, sink: Sink) -> None:
+    if entry := _pending_entry(source, sink):
+        batch = UnsavedRecords.of(entry)
+        for name, content in batch.decoded_blobs():
+            sink.named_blob(name, content)
+        for candidate in batch.candidates():
+            sink.offer(candidate)
+
+
+def _merge_waiting_marker(source: Source, sink: Sink) -> None:
+    assert source.path
+    if entry := _pending_entry(source, sink):
+        waiting_markers.set_one(sink.log, sink.config, source.path, entry)
+
+
 def _restore_blob(source: Source, sink: Sink) -> None:
     # A copy of a blob is kept under its true name, if a record still refers to that.
     assert source.path
@@ -184,4 +213,4 @@ def _restore_blob(source: Source, sink: Sink) -> None:
                         blobs.store(log.home, name, content)
 
 
-LAYOUT = Layout(_files, sign=FORMAT_FILE)
+LAYOUT = Layout(_files, sign=state.FORMAT.place)
