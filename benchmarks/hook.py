@@ -16,7 +16,7 @@ import tempfile
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import mean, median, quantiles
@@ -25,10 +25,9 @@ import score_questions
 from measuring import row, seconds
 
 from lossless import Memory
-from lossless.live import reminders
+from lossless.live.conversation import LiveConversation
+from lossless.live.sight import Sight
 from lossless.log.days import Log
-from lossless.privacy.audience import Audience
-from lossless.store import sqlite
 from lossless.store.home import Home
 from lossless.store.record import Record
 
@@ -125,22 +124,24 @@ def replay(source: Memory, folder: Path, kept: Path | None) -> None:
     memory.index()
     for path in source.home.glob("index/vectors-*"):
         shutil.copy(path, home.index)
-    calls, shown, told = source.calls_of(lines), defaultdict(set), defaultdict(list)
+    calls, sights, told = source.calls_of(lines), defaultdict(Sight), defaultdict(list)
     for each in lines:
         call, now = calls.get(each.id), datetime.fromisoformat(each.ts)
         has_failed = call and call.failed and call.command and call.id != each.id
         if has_failed or (each.role, each.type) == ("user", "text"):
             memory.index()
-            audience = Audience(home, memory.settings, None, sees_all=True)
-            conversation = reminders.Conversation(each.session, audience, shown=shown[each.session])
-            with closing(sqlite.connect(home.database)) as db:
-                of = reminders.Reminders(db, memory.settings, conversation, now)
-                found = (
-                    of.a_failure(each.text)
-                    if has_failed
-                    else of.a_message(each.text, Log(home), memory._model)
-                )
-            shown[each.session].update(hit.id for hit in found.hits)
+            conversation = LiveConversation(
+                Log(home),
+                memory.settings,
+                kind="program",
+                session=each.session,
+                project=None,
+                sight=sights[each.session],
+                now=now,
+                model=memory._model,
+                read=memory._read,
+            )
+            found = (conversation.on_failure if has_failed else conversation.on_prompt)(each.text)
             told["Failed commands" if has_failed else "Prompts"].append((each.text, found.text))
         with (home.log / f"{each.ts[:10]}.jsonl").open("ab") as file:
             file.write(Record(*each[1:8]).to_line())

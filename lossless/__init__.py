@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from lossless.health.verify import VerifyReport
     from lossless.importers.report import ImportReport
     from lossless.index.store import IndexReport
-    from lossless.live.reminders import Context
+    from lossless.live.sight import Context
     from lossless.lll.events import PRIORITIES
     from lossless.lll.markers import Marker
     from lossless.meaning.embedding import EmbedReport
@@ -56,7 +56,7 @@ _MODULES = {
     "health.secrets": ("Secret", "Secrets"),
     "recall.result": ("Hit", "Result"),
     "store.record": ("ROLES", "TYPES", "Line"),
-    "live.reminders": ("Context",),
+    "live.sight": ("Context",),
     "recall.scope.filters": ("FILTERS",),
     "recall.scope.sql": ("Range",),
 }

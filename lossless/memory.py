@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from lossless.health.verify import VerifyReport
     from lossless.importers.report import ImportReport
     from lossless.index.store import Index, IndexReport
-    from lossless.live.reminders import Context
+    from lossless.live.sight import Context
     from lossless.lll.api import LLL
     from lossless.meaning.embedding import EmbedReport
     from lossless.meaning.model import Embedder, ModelSpec
@@ -256,21 +256,24 @@ class Memory:
         :param project: Its folder or name. Others stay out unless `recall_on_prompt` is "all".
         :param now: When the prompt is sent.
         """
-        from lossless.live.reminders import Conversation, Reminders
-        from lossless.privacy.audience import Audience
+        from lossless.live.conversation import LiveConversation
+        from lossless.live.sight import Sight
         from lossless.recall.question import moment_of_asking
 
         if not isinstance(prompt, str):
             raise BadInput(f"The prompt must be text, not {prompt!r:.80}.")
-        settings, name = self._config, projects.named(project) if project else None
-        audience = Audience(self._home, settings, name, sees_all=settings.recall_on_prompt == "all")
-        conversation, moment = Conversation(session, audience), moment_of_asking(now)
-
-        def remind(db: Connection) -> Context:
-            reminders = Reminders(db, settings, conversation, moment)
-            return reminders.a_message(prompt, self._log, self._model)
-
-        return self._read(remind)
+        conversation = LiveConversation(
+            self._log,
+            self._config,
+            kind="program",
+            session=session,
+            project=projects.named(project) if project else None,
+            sight=Sight(),
+            now=moment_of_asking(now),
+            model=self._model,
+            read=self._read,
+        )
+        return conversation.on_prompt(prompt)
 
     def show(self, id: int, around: int = 0, *, actions: bool = False) -> list[Line]:
         """Return a record, with its neighbours in its conversation.

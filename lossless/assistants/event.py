@@ -62,6 +62,11 @@ class HookEvent(NamedTuple):
         """Whether Codex will kill this hook after three seconds."""
         return self.name == "SessionEnd" and self.is_codexs
 
+    def reply(self, text: str) -> dict[str, Any]:
+        """Return the hook's output that adds this text to the model's context."""
+        added = {"hookEventName": self.own_name, "additionalContext": text}
+        return added if self.is_copilots else {"hookSpecificOutput": added}
+
     @property
     def places(self) -> list[str]:
         """Return what `exclude` may cover: the folder and the transcript."""

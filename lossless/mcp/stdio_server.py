@@ -14,8 +14,8 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from lossless import FILTERS, LosslessError, ModelView
-from lossless.live.quoting import BUDGET_CHARS, MAX_LINES, MAX_SESSIONS, Quoter, digest_answer
 from lossless.mcp import tools
+from lossless.mcp.formatting import BUDGET_CHARS, MAX_LINES, MAX_SESSIONS, Formatter, digest_answer
 
 _INSTRUCTIONS = (
     "Lossless holds this person's past conversations with assistants, word for word. Use recall "
@@ -125,7 +125,7 @@ def build(home: Path) -> MCPServer:
 
         def write(view: ModelView, zone: tzinfo) -> str:
             found = view.sessions(query, limit=min(limit, MAX_SESSIONS), offset=offset, **filters)
-            return Quoter(zone, {}).sessions_answer(found, offset)
+            return Formatter(zone, {}).sessions_answer(found, offset)
 
         return answer(context, write)
 
@@ -151,7 +151,7 @@ def build(home: Path) -> MCPServer:
     ) -> str:
         def write(view: ModelView, zone: tzinfo) -> str:
             lines = view.show(id, 0 if start else min(around, 10), actions=True)
-            return Quoter(zone, view.sessions_of(lines)).show_answer(lines, id, start)
+            return Formatter(zone, view.sessions_of(lines)).show_answer(lines, id, start)
 
         return answer(context, write)
 

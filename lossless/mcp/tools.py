@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lossless import Memory, ModelView
-from lossless.live.quoting import Quoter
+from lossless.mcp.formatting import Formatter
 from lossless.watcher import client
 
 _WAIT_SECONDS = 5
@@ -45,6 +45,6 @@ def recall_for_a_server(home: Path, request: bytes) -> bytes:
 def _recall(home: Path, caller: Caller, query: str, limit: int, offset: int, **filters: Any) -> str:
     def write(view: ModelView, zone: tzinfo) -> str:
         result = view.recall(query, limit, offset=offset, **filters)
-        return Quoter(zone, view.sessions_of(result)).recall_answer(result, limit, offset)
+        return Formatter(zone, view.sessions_of(result)).recall_answer(result, limit, offset)
 
     return answer(home, caller, write)

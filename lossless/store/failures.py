@@ -12,6 +12,11 @@ from lossless.store.record import is_real_timestamp, json_line, now_ts
 _MAX_BYTES = 100_000
 
 
+def describe(error: Exception) -> str:
+    """Return an error's message, with its class if it is not one of ours."""
+    return str(error) if isinstance(error, LosslessError) else f"{type(error).__name__}: {error}"
+
+
 def record(home: Home, origin: str, message: str) -> None:
     with suppress(OSError, LosslessError):
         path = home.path_to_write(state.FAILURES)

@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from lossless import config as settings
-from lossless.errors import Busy, LosslessError
+from lossless.errors import Busy
 from lossless.following.catch_up import CatchUp
 from lossless.forgetting.steps import finish
 from lossless.importers import cursors
@@ -160,4 +160,4 @@ def _noting(problems: list[str]) -> Iterator[None]:
     except (_Stopped, Busy):
         pass
     except Exception as error:
-        problems.append(str(error) if isinstance(error, LosslessError) else repr(error))
+        problems.append(failures.describe(error))

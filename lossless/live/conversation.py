@@ -1,0 +1,190 @@
+"""A conversation in progress: what its model is told at a start, a prompt and a failure.
+
+The hook, the proxy and `Memory.context` are its adapters. It only ever adds to what the model has
+seen, and rewrites nothing.
+"""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from hashlib import sha256
+from typing import TYPE_CHECKING, Literal
+
+from lossless.config import Config
+from lossless.display import ago, counted
+from lossless.errors import LosslessError
+from lossless.live.sight import Context, Sight
+from lossless.lll import block
+from lossless.lll.markers import Markers, marker_in
+from lossless.log.days import Log
+from lossless.pending import waiting_markers
+from lossless.store.files import read_bytes
+from lossless.store.record import parse_ts
+
+if TYPE_CHECKING:
+    from lossless.live.reminders import Reminders
+    from lossless.meaning.model import ModelSpec
+    from lossless.privacy.audience import Audience
+    from lossless.store.sqlite import Connection
+
+# A coding assistant tells of its start and its failures. A chat app only sends messages, so each
+# must bring what a start would. A program has its own prompt, and wants only the earlier lines.
+Kind = Literal["coding", "chat", "program"]
+# Runs a function on the index, if that can be read.
+IndexReader = Callable[[Callable[["Connection"], None]], None]
+# Wraps each step. One that swallows errors keeps a failed search from costing the model its topic.
+Guard = Callable[[], AbstractContextManager[None]]
+
+_PAUSE = timedelta(minutes=30)
+
+
+class LiveConversation:
+    """Make one for each event. Whatever it tells is noted in `sight`, for the adapter to keep."""
+
+    def __init__(
+        self,
+        log: Log,
+        config: Config,
+        *,
+        kind: Kind,
+        session: str | None,
+        project: str | None,
+        sight: Sight,
+        now: datetime | None = None,
+        model: "ModelSpec | None" = None,
+        read: IndexReader | None = None,
+        guard: Guard = nullcontext,
+    ) -> None:
+        """Without a `model` it goes by words alone, and without `read` it waits for no index."""
+        self.sight = sight
+        self._log = log
+        self._config = config
+        self._kind = kind
+        self._session = session
+        self._project = project
+        self._now = (now or datetime.now(UTC)).astimezone(config.zone)
+        self._model = model
+        self._read = read
+        self._guard = guard
+        self._recalls = config.recall_on_prompt != "off"
+
+    def set_marker(self, prompt: str, places: list[str]) -> None:
+        """Set the marker that a typed prompt asks for, if any. If that fails, it waits.
+
+        `places` are what `exclude` may come to cover meanwhile.
+        """
+        marker = marker_in(prompt)
+        if not marker:
+            return
+        with self._guard():
+            try:
+                Markers(self._log.home, self._log.lock_wait).add(*marker)
+            except LosslessError:
+                waiting_markers.add(self._log, prompt, self._session or "", places)
+                raise
+
+    def on_start(self, *, is_new: bool) -> Context:
+        """Return the block, the plans at hand and, for a new session, how the last one ended."""
+        standing = self._where_things_stand(in_full=True)
+        return _joined([standing, self._recall(lambda past: past.for_start(is_new=is_new))])
+
+    def on_prompt(
+        self, prompt: str, *, is_typed: bool = True, last_talk: str = "", opens: bool = False
+    ) -> Context:
+        """Return where things stand, and the earlier lines that the prompt calls for.
+
+        A prompt that a model scheduled is not `is_typed`, and recalls nothing. For a chat,
+        `last_talk` is the latest speech that the index may lack, and `opens` says that it is new.
+        """
+        parts = []
+        if self._kind == "coding":
+            parts.append(self._where_things_stand(in_full=False))
+        recalled = Context()
+        if is_typed:
+            recalled = self._recall(lambda past: past.for_prompt(prompt, self._log, self._model))
+        if self._kind == "chat":
+            parts.append(self._time_and_topic(last_talk, opens=opens))
+            parts.append(self._recall(lambda past: past.for_start(is_new=False)))
+        return _joined([*parts, recalled])
+
+    def on_failure(self, output: str) -> Context:
+        """Return what followed when a command last failed with this output."""
+        return self._recall(lambda past: past.for_failure(output))
+
+    @cached_property
+    def _audience(self) -> "Audience":
+        from lossless.privacy.audience import Audience
+
+        sees_all = self._config.recall_on_prompt == "all"
+        return Audience(self._log.home, self._config, self._project, sees_all=sees_all)
+
+    def _where_things_stand(self, *, in_full: bool) -> Context:
+        """Return the whole block, or one line if the model has seen the markers as they are."""
+        with self._guard():
+            home, seen = self._log.home, self.sight.markers
+            self.sight.markers = sha256(read_bytes(home.markers)).hexdigest()[:16]
+            markers = Markers(home).all()
+            is_unchanged = seen == self.sight.markers if seen else not markers
+            if is_unchanged and not in_full:
+                return Context(block.render_line(markers, self._now))
+            from lossless.lll import trail
+
+            turns = trail.recent_turns(self._log, self._audience, self._now)
+            return Context(block.render_block(markers, turns, self._now, block.DEFAULT_CHARS))
+        return Context()
+
+    def _time_and_topic(self, last_talk: str, *, opens: bool) -> Context:
+        """Return a chat's one line. After a pause, it says how long that was."""
+        talks = [last_talk]
+        self._consult(lambda past: talks.append(past.last_talk() or ""))
+        pause = ""
+        if max(talks):
+            then = parse_ts(max(talks)).astimezone(self._config.zone)
+            if opens or self._now - then > _PAUSE:
+                pause = f"The last talk was {_since(then, self._now)}."
+        return Context(block.render_line(Markers(self._log.home).all(), self._now, pause))
+
+    def _recall(self, choose: "Callable[[Reminders], Context]") -> Context:
+        """Return the lines that `choose` picks, and note them as shown."""
+        found: list[Context] = []
+        if self._recalls:
+            self._consult(lambda past: found.append(choose(past)))
+        context = _joined(found)
+        self.sight.shown.update(hit.id for hit in context.hits)
+        return context
+
+    def _consult(self, use: "Callable[[Reminders], None]") -> None:
+        """Run `use` on the past. That is left undone if the index cannot be read in time."""
+        from lossless.live import reminders
+
+        def on_the_index(db: "Connection") -> None:
+            past = reminders.Reminders(
+                db, self._config, self._audience, self._session, self.sight, self._now
+            )
+            # A chat's model has no tools, and an addition that the app has dropped is gone.
+            if self._kind != "chat":
+                past.note_quotations_in_the_log()
+            use(past)
+
+        with self._guard():
+            if self._read:
+                self._read(on_the_index)
+            else:
+                reminders.read_as_it_stands(self._log.home, on_the_index)
+
+
+def _joined(parts: Iterable[Context]) -> Context:
+    told = [part for part in parts if part.text]
+    hits = tuple(hit for part in told for hit in part.hits)
+    return Context("\n".join(part.text for part in told), hits)
+
+
+def _since(then: datetime, now: datetime) -> str:
+    """Return such as "40 minutes ago", "5 hours ago" or "3 days ago"."""
+    minutes = int(now.timestamp() - then.timestamp()) // 60
+    if minutes < 120:
+        return f"{counted(minutes, 'minute')} ago"
+    if minutes < 48 * 60:
+        return f"{counted(minutes // 60, 'hour')} ago"
+    return ago(then, now)
