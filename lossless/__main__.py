@@ -10,7 +10,7 @@ def _is_hook(arguments: list[str]) -> bool:
     words = iter(arguments)
     for word in words:
         if word == "--home":
-            if next(words, None) == "hook" and len(arguments) == 2:
+            if next(words, None) == "hook" and arguments[2:3] in ([], ["--assistant"]):
                 return True  # an unset variable swallowed the folder
         elif not word.startswith("-"):
             return word == "hook" and "--help" not in arguments

@@ -71,7 +71,10 @@ def told(session, prompt):
     return output["hookSpecificOutput"]["additionalContext"]
 
 
-def test_it_answers_on_a_private_socket_and_the_hook_imports_nothing(memory, session, start):
+@pytest.mark.parametrize("options", [[], ["--assistant", "claude-code"]])
+def test_it_answers_on_a_private_socket_and_the_hook_imports_nothing(
+    memory, session, start, options
+):
     say(memory, "/p", FACT)
     pid = start()
     assert f"running as process {pid}" in run("status").output
@@ -79,7 +82,15 @@ def test_it_answers_on_a_private_socket_and_the_hook_imports_nothing(memory, ses
     assert [stat.S_IMODE(x.stat().st_mode) for x in (path, path.parent)] == [0o600, 0o700]
     session.user("Hello.")
     payload = f'{{"hook_event_name": "Stop", "transcript_path": "{session.path}"}}'
-    command = [sys.executable, "-Ximporttime", *LOSSLESS[1:], "--home", memory.home, "hook"]
+    command = [
+        sys.executable,
+        "-Ximporttime",
+        *LOSSLESS[1:],
+        "--home",
+        memory.home,
+        "hook",
+        *options,
+    ]
 
     def imports():
         return subprocess.run(command, input=payload, capture_output=True, text=True).stderr

@@ -99,7 +99,9 @@ def test_a_hook_for_a_shell_is_upgraded_and_the_plugin_then_stays_silent(memory)
     write(hooks, json.dumps({"hooks": {"Stop": [{"hooks": [old]}]}}))
     run("setup", "claude-code", "--yes", "--no-allow")
     settings = json.loads(hooks.read_text())
-    assert [group["hooks"][0]["args"][-1] for group in settings["hooks"]["Stop"]] == ["hook"]
+    assert [group["hooks"][0]["args"][-3:] for group in settings["hooks"]["Stop"]] == [
+        ["hook", "--assistant", "claude-code"]
+    ]
     assert "permissions" not in settings
     assert process(*arguments, input=payload).stdout == ""
 
@@ -129,12 +131,12 @@ def test_codex_is_asked_for_no_more_time_than_it_gives():
 
 
 def test_codexs_hook_line_for_windows_quotes_no_word_from_its_start(monkeypatch, tmp_path):
-    monkeypatch.setattr("lossless.assistants.adapters._IS_WINDOWS", True)
+    monkeypatch.setattr("lossless.assistants.installing._IS_WINDOWS", True)
     home = tmp_path / "my memory (Zoë's)"
     run("--home", str(home), "setup", "codex", "--yes")
     settings, _ = files_of("codex")
     line = json.loads(settings.read_text())["hooks"]["Stop"][0]["hooks"][0]["command"]
-    assert line.endswith(f"""--home {tmp_path}/"my memory (Zoë's)" hook""")
+    assert line.endswith(f"""--home {tmp_path}/"my memory (Zoë's)" hook --assistant codex""")
     prompt = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "lll: kiln"}
     subprocess.run(line, shell=True, input=json.dumps(prompt), text=True, check=True)
     assert lossless.Memory(home).lll.current().text == "kiln"

@@ -15,6 +15,7 @@ from helpers import (
     call_tools,
     configure,
     logged,
+    process,
     run,
     said,
     write,
@@ -125,7 +126,16 @@ def test_the_hook_reads_only_what_is_new_and_notices_a_replaced_file(memory):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["hook"], ["hook", "--nonsense", "x"], ["--bad", "hook"], ["--home", "hook"]]
+    "arguments",
+    [
+        ["hook"],
+        ["hook", "--nonsense", "x"],
+        ["--bad", "hook"],
+        ["--home", "hook"],
+        ["--home", "hook", "--assistant", "pi"],
+        ["hook", "--assistant", "nobody"],
+        ["hook", "--assistant"],
+    ],
 )
 @pytest.mark.parametrize(
     "given", [b"", b"\xff[", b"[]", b'{"hook_event_name": "Stop", "transcript_path": 3}']
@@ -260,3 +270,24 @@ def test_setup_adds_the_histories_that_are_accepted(memory):
     assert "already a source" in run("setup", "--dry-run").output
     run("watch", "--once", "--no-embed")
     assert len(said(memory)) == 6
+
+
+@pytest.mark.parametrize(
+    ("options", "fields", "shape"),
+    [
+        (["--assistant", "copilot-cli"], {}, "additionalContext"),
+        (["--assistant", "qwen"], {"timestamp": 1}, "hookSpecificOutput"),
+        (["--assistant", "qwen"], {"prompt": "", "prompt_id": "1"}, None),
+        # As an earlier release installed it.
+        ([], {"timestamp": 1}, "additionalContext"),
+        ([], {"timestamp": 1, "prompt": "", "prompt_id": "1"}, None),
+        # Other assistants run or copy Claude Code's hooks.
+        (["--assistant", "claude-code"], {"cursor_version": "2.4"}, None),
+        (["--assistant", "claude-code"], {"hook_event_name": "BeforeAgent"}, "hookSpecificOutput"),
+    ],
+)
+def test_the_hook_speaks_as_its_assistant_expects(memory, options, fields, shape):
+    payload = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": "Hello."} | fields)
+    output = process("--home", memory.home, "hook", *options, input=payload).stdout
+    assert shape in json.loads(output) if shape else output == ""
+    assert memory.status()["failures"] == []

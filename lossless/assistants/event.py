@@ -1,15 +1,16 @@
 """A hook's input from any of the assistants, in Claude Code's terms."""
 
-import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from lossless import assistants
+from lossless.assistants.base import HookedAssistant, Payload
+from lossless.errors import require_choice
 from lossless.importers.formats import typed_text
-
-_IN_GEMINI = {"BeforeAgent": "UserPromptSubmit", "AfterAgent": "Stop"}
 
 
 class HookEvent(NamedTuple):
+    assistant: HookedAssistant
     name: str
     own_name: str  # as the assistant calls it
     session: str
@@ -20,28 +21,33 @@ class HookEvent(NamedTuple):
     follows_a_compaction: bool
     continues: bool  # a session that starts with its own history
     scheduled: list[str]  # prompts that the model has arranged to be sent
-    output: (
-        str | None
-    )  # after a shell command: what it printed, or "" if it is known to have worked
-    is_copilots: bool
+    # After a shell command: what it printed, or "" if it is known to have worked.
+    output: str | None
 
     @classmethod
-    def of(cls, payload: dict[str, Any]) -> "HookEvent":
-        name, named = str(payload.get("hook_event_name")), payload.get("transcript_path")
+    def of(cls, payload: Payload, installed_for: str) -> "HookEvent | None":
+        """Return the event, or None if it is to be ignored.
+
+        `installed_for` is the assistant that the hook's command line names, if it names one.
+        """
+        assistant = assistants.named(_sender(payload, installed_for))
+        if not isinstance(assistant, HookedAssistant) or assistant.ignores(payload):
+            return None
+        name = str(payload.get("hook_event_name"))
         crons = payload.get("session_crons") or payload.get("crons") or ()
         return cls(
-            name=_IN_GEMINI.get(name, name),
+            assistant=assistant,
+            name=assistant.event_name(name),
             own_name=name,
             session=str(payload.get("session_id")),
-            transcript=Path(named).expanduser().absolute() if named else None,
+            transcript=_transcript(payload),
             cwd=str(payload["cwd"]) if payload.get("cwd") else None,
             prompt=typed_text.typed_in(str(payload.get("prompt") or "")),
             is_a_subagents=bool(payload.get("agent_id")),
             follows_a_compaction=name == "SessionStart" and payload.get("source") == "compact",
             continues=payload.get("source") in ("compact", "resume", "fork"),
             scheduled=[str(cron.get("prompt")) for cron in crons if isinstance(cron, dict)],
-            output=_output(name, payload),
-            is_copilots="timestamp" in payload and "transcript_path" not in payload,
+            output=assistant.command_output(name, payload),
         )
 
     @property
@@ -54,41 +60,55 @@ class HookEvent(NamedTuple):
         return self.name in ("SessionStart", "UserPromptSubmit")
 
     @property
-    def is_codexs(self) -> bool:
-        return bool(self.transcript and self.transcript.name.startswith("rollout-"))
-
-    @property
     def is_cut_short(self) -> bool:
-        """Whether Codex will kill this hook after three seconds."""
-        return self.name == "SessionEnd" and self.is_codexs
-
-    def reply(self, text: str) -> dict[str, Any]:
-        """Return the hook's output that adds this text to the model's context."""
-        added = {"hookEventName": self.own_name, "additionalContext": text}
-        return added if self.is_copilots else {"hookSpecificOutput": added}
+        """Whether the assistant will kill this hook within seconds."""
+        return self.name in self.assistant.hurried_events
 
     @property
     def places(self) -> list[str]:
-        """Return what `exclude` may cover: the folder and the transcript."""
+        """What `exclude` may cover: the folder and the transcript."""
         return [str(place) for place in (self.cwd, self.transcript) if place]
 
-
-def is_to_be_ignored(payload: dict[str, Any]) -> bool:
-    # Cursor runs Claude Code's hooks on other fields, and Qwen takes results for a prompt.
-    follows_results = payload.get("prompt") == "" and "prompt_id" in payload
-    return "cursor_version" in payload or (follows_results and "timestamp" in payload)
+    def reply(self, text: str) -> Payload:
+        """Return the hook's output that adds this text to the model's context."""
+        return self.assistant.reply(self.own_name, text)
 
 
-def _output(name: str, payload: dict[str, Any]) -> str | None:
-    response = payload.get("tool_response")
-    if name == "PostToolUseFailure":
-        return "" if payload.get("is_interrupt") else str(payload.get("error") or "")
-    if name == "AfterTool":  # Gemini states an exit code only if it is not 0
-        text = str(response.get("llmContent")) if isinstance(response, dict) else ""
-        return text if "\nExit Code: " in text else ""
-    if name == "PostToolUse" and isinstance(payload.get("tool_result"), dict):  # Copilot CLI
-        text = str(payload["tool_result"].get("text_result_for_llm"))
-        return text if re.search(r"with exit code (?!0)-?\d+>\s*\Z", text) else ""
-    if name == "PostToolUse":  # Codex states none
-        return response if isinstance(response, str) else ""
-    return None
+def _transcript(payload: Payload) -> Path | None:
+    named = payload.get("transcript_path")
+    return Path(named).expanduser().absolute() if named else None
+
+
+def _sender(payload: Payload, installed_for: str) -> str:
+    """Return the name of the assistant that sent an event."""
+    if not installed_for:
+        return guess_sender(payload)
+    require_choice("--assistant", installed_for, assistants.HOOKED)
+    borrowers = assistants.hooked(installed_for).borrowed_by
+    if borrowers and (guessed := guess_sender(payload)) in borrowers:
+        return guessed
+    return installed_for
+
+
+def guess_sender(payload: Payload) -> str:
+    """Tell the assistant from its event, for a hook whose command line may not say.
+
+    That is the plugin's, one that an earlier release installed, or one that another assistant has
+    copied. A new assistant needs nothing here.
+    """
+    name, transcript = payload.get("hook_event_name"), _transcript(payload)
+    if "cursor_version" in payload:
+        return "cursor"
+    if name in ("BeforeAgent", "AfterAgent", "AfterTool"):
+        return "gemini"
+    if "timestamp" in payload and "prompt_id" in payload:
+        return "qwen"
+    if "tool_result" in payload or ("timestamp" in payload and "transcript_path" not in payload):
+        return "copilot-cli"
+    if name == "PostToolUse" or (transcript and transcript.name.startswith("rollout-")):
+        return "codex"
+    if transcript:
+        for each in assistants.HOOKED:
+            if assistants.hooked(each).layout.folder_of(transcript):
+                return each
+    return "claude-code"

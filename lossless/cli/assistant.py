@@ -10,11 +10,12 @@ from pathlib import Path
 
 import click
 
-from lossless import LosslessError, Memory
-from lossless.assistants import connecting, discovery
-from lossless.assistants.adapters import ADAPTERS, Adapter, Plan, SetupOptions
+from lossless import LosslessError, Memory, assistants
+from lossless.assistants.base import HookedAssistant
+from lossless.assistants.installing import Installer, Plan
 from lossless.cli.common import open_memory, peek_memory, read_memory, say
 from lossless.cli.writing import import_with_progress, print_report
+from lossless.live import connecting
 
 _yes = click.option("--yes", "-y", is_flag=True, help="Accept everything without asking.")
 _dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and stop.")
@@ -43,7 +44,7 @@ def setup(ctx: click.Context, yes: bool, dry_run: bool) -> None:
         return
     before = peek_memory().settings.sources
     sources, known = list(before), {Path(source).expanduser() for source in before}
-    histories = discovery.histories()
+    histories = _histories()
     if not histories:
         say("No assistant's history was found. `lossless import PATH` takes one from anywhere.")
     for name, path in histories:
@@ -53,13 +54,28 @@ def setup(ctx: click.Context, yes: bool, dry_run: bool) -> None:
     if sources != list(before):
         settings_file = connecting.save_setting(open_memory().home, "sources", sources)
         say(f"Saved in {settings_file}. `lossless watch --once` imports them now.")
-    for name, adapter in ADAPTERS.items():
-        if adapter.hooks_file().parent.exists() or adapter.history()[0].exists():
-            say(f"`lossless setup {name}` also saves each turn of {adapter.title} as it happens.")
+    for each in map(assistants.hooked, sorted(assistants.HOOKED)):
+        if each.hooks_file().parent.exists() or _history_of(each).exists():
+            say(f"`lossless setup {each.name}` also saves each turn of {each.title} as it happens.")
 
 
-def _add_command(name: str, adapter: Adapter) -> None:
-    @setup.command(name, help=f"Connect {adapter.title}: hooks, the MCP server, and its history.")
+def _histories() -> list[tuple[str, Path]]:
+    """Return the title and the place of each history that is on this machine."""
+    places = (
+        each for name in assistants.NAMES for each in assistants.named(name).histories().items()
+    )
+    return [(title, path.absolute()) for title, path in places if path.exists()]
+
+
+def _history_of(assistant: HookedAssistant) -> Path:
+    """Return the folder to which its new transcripts go."""
+    return next(iter(assistant.histories().values())).absolute()
+
+
+def _add_command(assistant: HookedAssistant) -> None:
+    summary = f"Connect {assistant.title}: hooks, the MCP server, and its history."
+
+    @setup.command(assistant.name, help=summary)
     @_yes
     @_dry_run
     @click.option("--remove", is_flag=True, help="Take the hooks and the MCP server out again.")
@@ -86,54 +102,56 @@ def _add_command(name: str, adapter: Adapter) -> None:
     ) -> None:
         outer = ctx.parent.params if ctx.parent else {}
         yes, dry_run = yes or outer["yes"], dry_run or outer["dry_run"]
-        options = SetupOptions(
-            connecting.home_folder(ctx.obj), connected=not remove, allows_tools=not no_allow
-        )
-        plan = adapter.plan(adapter.hooks_file(), options)
-        _show(plan, options, name)
+        home = connecting.home_folder(ctx.obj)
+        installer = Installer(assistant, home, connects=not remove, allows_tools=not no_allow)
+        plan = assistant.plan(installer)
+        _show(plan, installer, assistant)
         if dry_run:
             return say("This was a dry run; nothing was changed.")
         if not yes:
             click.confirm("Go ahead?", default=True, abort=True)
         _carry_out(plan)
-        transcripts = adapter.history()[0].absolute()
-        connecting.note(options.home, name, transcripts, is_connected=options.connected)
-        if options.connected:
+        connecting.note(
+            home, assistant.name, _history_of(assistant), is_connected=installer.connects
+        )
+        if installer.connects:
             if not (yes or reach["recall_on_request"]) and sys.stdin.isatty():
-                reach["recall_on_request"] = _ask_for_reach(adapter, options.home)
+                reach["recall_on_request"] = _ask_for_reach(assistant, home)
             for setting, value in reach.items():
                 if value:
-                    connecting.save_setting(options.home, setting, value)
-            if adapter.advice:
-                say(adapter.advice)
-            _offer_to_import([path for path in adapter.history() if path.is_dir()], yes)
+                    connecting.save_setting(home, setting, value)
+            if assistant.advice:
+                say(assistant.advice)
+            _offer_to_import(
+                [path for path in assistant.histories().values() if path.is_dir()], yes
+            )
             _offer_the_model(yes)
 
 
-for _name, _adapter in ADAPTERS.items():
-    _add_command(_name, _adapter)
+for _name in assistants.HOOKED:
+    _add_command(assistants.hooked(_name))
 
 
-def _ask_for_reach(adapter: Adapter, home: Path) -> str | None:
+def _ask_for_reach(assistant: HookedAssistant, home: Path) -> str | None:
     """Return the new value of `recall_on_request`, or None if it stays."""
     was_all = False
     with suppress(LosslessError):
         was_all = Memory(home).settings.recall_on_request == "all"
-    question = f"May {adapter.title}, and any other assistant, search your other projects too?"
+    question = f"May {assistant.title}, and any other assistant, search your other projects too?"
     is_all = click.confirm(question, default=was_all)
     return None if is_all == was_all else "all" if is_all else "project"
 
 
-def _show(plan: Plan, options: SetupOptions, name: str) -> None:
+def _show(plan: Plan, installer: Installer, assistant: HookedAssistant) -> None:
     for path, before, after in plan.changes:
         say(f"{path}: {'no change is needed.' if before == after else 'will change.'}")
         for line in list(unified_diff(before.splitlines(), after.splitlines(), lineterm=""))[2:]:
             say(line, fg={"+": "green", "-": "red"}.get(line[:1]))
     if plan.commands:
         say(f"For the MCP server: {shlex.join(plan.commands[-1])}")
-    if options.connected and options.allows_tools and name in ("claude-code", "gemini", "qwen"):
+    if installer.connects and installer.allows_tools and assistant.can_allow_tools:
         say("The read-only tools will run without asking. --no-allow leaves that rule out.")
-    if options.connected:
+    if installer.connects:
         say(_ON_RECALL)
 
 
@@ -182,12 +200,14 @@ def _offer_the_model(yes: bool) -> None:
 
 @click.command()
 @click.option("--plugin", is_flag=True, help="Do nothing if `setup` has installed the hook too.")
+@click.option("--assistant", metavar="NAME", default="", help="Whose hook it is. Default: a guess.")
 @click.pass_obj
-def hook(home: str | None, plugin: bool) -> None:
+def hook(home: str | None, plugin: bool, assistant: str) -> None:
     """Handle an assistant's hook event from standard input."""
     from lossless.live.hook import main
 
-    sys.exit(main([f"--home={home or ''}", "hook", *(["--plugin"] if plugin else [])]))
+    arguments = [f"--home={home or ''}", "hook", f"--assistant={assistant}"]
+    sys.exit(main([*arguments, "--plugin"] if plugin else arguments))
 
 
 @click.command()

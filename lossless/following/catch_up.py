@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from lossless import assistants
 from lossless.config import Config
 from lossless.errors import LosslessError
 from lossless.following import connections
@@ -109,7 +110,7 @@ class CatchUp:
             self.has_backlog = True
             return
         source = Source.of_file(path, followed=True)
-        known = formats.detect(source, formats.TRANSCRIPTS)
+        known = formats.detect(source, assistants.transcript_formats())
         if known is None:
             if is_named and "\n" in source.head.lstrip():
                 self._storer.add_problem(source.name, "It is not a transcript in a known format.")

@@ -9,32 +9,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from lossless import assistants
+from lossless.assistants.base import HookedAssistant, TranscriptLayout
 from lossless.store import state
 from lossless.store.files import append_lines, read_objects
 from lossless.store.home import Home
 from lossless.store.record import format_ts, is_real_timestamp, json_line, parse_ts
 
-
-class _Layout(NamedTuple):
-    folder: str  # its name
-    levels: tuple[str, ...]  # patterns for the folders under it, any of which may hold transcripts
-    files: str = r".*\.jsonl"
-
-
-# Where two folders have one name, a transcript's path is tried against them in this order.
-_LAYOUTS = {
-    "claude-code": _Layout("projects", (".*",)),
-    "qwen": _Layout("projects", (".*", "chats|subagents", ".*")),
-    "pi": _Layout("sessions", ("--.*--",)),
-    "codex": _Layout("sessions", (".*", ".*", ".*")),
-    "gemini": _Layout("tmp", (".*", "chats", ".*")),
-    "copilot-cli": _Layout("session-state", (".*",), r"events\.jsonl"),
-    "opencode": _Layout("opencode", (), r"opencode.*\.db"),
-}
-_FLAT = _Layout("", ())
+_FLAT = TranscriptLayout("")
 # Formats 1 and 2 did not name a connection's assistant, and knew only these.
 _BY_FOLDER = {"projects": "claude-code", "sessions": "codex", "tmp": "gemini"}
-ASSISTANTS = sorted(_LAYOUTS)
 # How far back a hook that finds no connection takes it to reach: as far as its own transcript
 # needs, or as far as an earlier hook that could not write it down.
 _FIRST_HOOK_SECONDS = 3600
@@ -55,7 +39,9 @@ class Connection(NamedTuple):
         """Yield those that were written to while the assistant was connected."""
         if self.since is None:
             return
-        layout = _LAYOUTS.get(self.assistant or "", _FLAT)
+        layout = _FLAT
+        if self.assistant and self.assistant in assistants.HOOKED:
+            layout = assistants.hooked(self.assistant).layout
         folders = level = [str(self.folder)]
         for pattern in layout.levels:
             entries = (entry for folder in level for entry in _entries(folder))
@@ -70,18 +56,6 @@ class Connection(NamedTuple):
                 stat = os.stat(f"{entry.path}-wal") if has_a_log else entry.stat()
                 if stat.st_mtime >= self.since and stat.st_ctime >= changed_after:
                     yield Transcript(stat.st_mtime, stat.st_ctime, entry.path)
-
-
-def place_of(transcript: Path) -> tuple[Path, str | None]:
-    """Return the folder of all such transcripts, and their assistant if the path tells it."""
-    for assistant, (name, levels, _) in _LAYOUTS.items():
-        for depth, folder in enumerate(transcript.parents[: len(levels) + 1]):
-            between = transcript.parts[-1 - depth : -1]
-            fits = bool(between) == bool(levels) and all(map(re.fullmatch, levels, between))
-            is_any_tmp = name == "tmp" and folder.parent.name != ".gemini"
-            if fits and folder.name == name and not is_any_tmp:
-                return folder, assistant
-    return transcript.parent, None
 
 
 def subagent_transcripts(transcript: str, changed_after: float = 0) -> list[Path]:
@@ -114,9 +88,10 @@ def save(home: Home, connection: Connection) -> None:
     append_lines(home.path(state.CONNECTIONS), [json_line(entry)])
 
 
-def shown_by(home: Home, transcript: Path) -> Connection | None:
+def shown_by(home: Home, assistant: HookedAssistant, transcript: Path) -> Connection | None:
     """Return the connection that a hook for this transcript proves, unless the home knows it."""
-    folder, assistant = place_of(transcript)
+    history = assistant.layout.folder_of(transcript)
+    folder = history or transcript.parent
     known = load(home)
     if folder in known:
         # A session that was open when the person disconnected still runs its hooks.
@@ -127,7 +102,7 @@ def shown_by(home: Home, transcript: Path) -> Connection | None:
     with suppress(OSError):
         if not known:  # a full disk still lets an empty file be made
             since = min(since, os.path.getmtime(home.path(state.CONNECTIONS)) - _FIRST_HOOK_SECONDS)
-    return Connection(folder, since, assistant)
+    return Connection(folder, since, assistant.name if history else None)
 
 
 def _entries(folder: str | Path) -> list[os.DirEntry[str]]:

@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
+from lossless import assistants
 from lossless.config import Config
 from lossless.following import catch_up, connections
 from lossless.index import passes
@@ -40,7 +41,7 @@ def _assistants(index: Index) -> list[dict[str, Any]]:
     connected = {each.assistant for each in connections.load(index.home).values() if each.since}
     return [
         {"name": name, "connected": name in connected, "last_saved": latest.get(name)}
-        for name in connections.ASSISTANTS
+        for name in sorted(assistants.HOOKED)
     ]
 
 

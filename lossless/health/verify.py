@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lossless import assistants
 from lossless.forgetting.order import INDEX, Order
 from lossless.forgetting.steps import finish
 from lossless.importers import formats
@@ -77,7 +78,7 @@ def _repair_log(log: Log) -> None:
 
 def _from_transcripts(log: Log) -> Callable[[str], bool]:
     """Return a test for the sessions of live assistants, whose every line has a time of its own."""
-    sources = {known.name for known in formats.load(formats.TRANSCRIPTS)}
+    sources = {known.name for known in formats.load(assistants.transcript_formats())}
     history = History(log)
     return cache(lambda session: history.facts_of(session).get("source") in sources)
 

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from lossless.assistants.event import HookEvent, is_to_be_ignored
+from lossless.assistants.event import HookEvent
 from lossless.display import visible
 from lossless.errors import BadInput, LosslessError
 from lossless.live.hook_steps import Hook
@@ -20,39 +20,44 @@ def handle_here(arguments: list[str], content: bytes, *, has_asked: bool) -> byt
     """Return the hook's output, from the hook's own process. Nothing is raised."""
     home, payload = None, {}
     try:
-        home = Home(locate(_home_argument(arguments)))
+        home = Home(locate(_option("--home", arguments)))
         try:
-            payload = _parsed(content)
-            if is_to_be_ignored(payload) or ("--plugin" in arguments and _is_set_up_too(payload)):
+            payload, installed_for = _parsed(content), _option("--assistant", arguments) or ""
+            event = HookEvent.of(payload, installed_for)
+            if not event or ("--plugin" in arguments and _is_set_up_too(event)):
                 return b""
         except Exception:
             home.create()  # in which to record a failure
             raise
-        answer = None if has_asked else client.ask(str(home.root), "hook", content)
+        answer = (
+            None if has_asked else client.ask_for_a_hook(str(home.root), installed_for, content)
+        )
         if answer is not None:
             return answer
         home.create()
-        output = Hook(home, HookEvent.of(payload)).run()
+        output = Hook(home, event).run()
     except Exception as error:
-        output = {}
+        output, cause = {}, failures.describe(error)
         if payload.get("hook_event_name") == "SessionStart":
             # There may be no home in which to note that this was said.
-            output["systemMessage"] = visible(f"Lossless cannot save. {failures.describe(error)}")
+            output["systemMessage"] = visible(f"Lossless cannot save. {cause}")
         with suppress(Exception):
-            print(f"lossless hook: {failures.describe(error)}", file=sys.stderr)
+            print(f"lossless hook: {cause}", file=sys.stderr)
         if home:
-            failures.record(home, "hook", failures.describe(error))
+            failures.record(home, "hook", cause)
     return _encoded(output)
 
 
-def handle_for_a_hook(home: Home, content: bytes, deadline: float) -> bytes | None:
+def handle_for_a_hook(home: Home, request: bytes, deadline: float) -> bytes | None:
     """Return the hook's output, from the watcher. None or an error leaves it to the hook."""
+    installed_for, _, content = request.partition(b"\n")
     payload = _parsed(content)
-    if is_to_be_ignored(payload):
+    event = HookEvent.of(payload, installed_for.decode())
+    if not event:
         return b""
-    event, paths = HookEvent.of(payload), (payload.get("transcript_path"), payload.get("cwd"))
+    paths = filter(None, (payload.get("transcript_path"), payload.get("cwd")))
     # A marker must be set once, and a hook that gave up waiting would set it again.
-    if marker_in(event.prompt) or not all(map(os.path.isabs, filter(None, paths))):
+    if marker_in(event.prompt) or not all(map(os.path.isabs, paths)):
         return None
     if not home.exists() or home.is_forgetting or home.path(state.TOLD_OF_UNSAVED).exists():
         return None
@@ -73,26 +78,27 @@ def _parsed(content: bytes) -> dict[str, Any]:
     return payload
 
 
-def _is_set_up_too(payload: dict[str, Any]) -> bool:
+def _is_set_up_too(event: HookEvent) -> bool:
     # If the assistant's own settings run the hook, the plugin's copy would say it all again.
-    from lossless.assistants.adapters import ADAPTERS, has_our_hook
+    from lossless.assistants.installing import has_our_hook
 
     try:
-        return has_our_hook(ADAPTERS["codex" if HookEvent.of(payload).is_codexs else "claude-code"])
+        return has_our_hook(event.assistant)
     except LosslessError:
         return False
 
 
-def _home_argument(arguments: list[str]) -> str | None:
+def _option(name: str, arguments: list[str]) -> str | None:
+    """Return the value of an option, if it is given."""
     for at, word in enumerate(arguments):
-        if word.startswith("--home="):
-            return word.removeprefix("--home=")
-        if word == "--home":
+        if word.startswith(f"{name}="):
+            return word.removeprefix(f"{name}=")
+        if word == name:
             # An unset variable leaves `--home hook`, where "hook" is the command.
             others = arguments[:at] + arguments[at + 2 :]
             if at + 1 == len(arguments) or "hook" not in others:
                 raise BadInput(
-                    "--home needs a folder. Run `lossless setup` for this assistant again."
+                    f"{name} needs a value. Run `lossless setup` for this assistant again."
                 )
             return arguments[at + 1]
     return None

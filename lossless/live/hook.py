@@ -12,9 +12,12 @@ def main(arguments: list[str]) -> int:
         payload = sys.stdin.buffer.read()
     except (AttributeError, OSError):
         payload = b""
-    # As `setup` writes it. Any other form takes more imports to read.
-    is_plain = len(arguments) == 3 and arguments[0] == "--home"
-    output = client.ask(arguments[1], "hook", payload) if is_plain else None
+    # As `setup` writes it, now or in earlier releases. Any other form takes more imports to read.
+    names = arguments[:1] + arguments[2:4]
+    is_plain = len(arguments) in (3, 5) and names == ["--home", "hook", "--assistant"][: len(names)]
+    output = None
+    if is_plain:
+        output = client.ask_for_a_hook(arguments[1], "".join(arguments[4:]), payload)
     if output is None:
         from lossless.live import handling
 

@@ -118,7 +118,9 @@ class Hook:
         connection = None
         with self._step():
             if self._event.transcript:
-                connection = connections.shown_by(self._home, self._event.transcript)
+                connection = connections.shown_by(
+                    self._home, self._event.assistant, self._event.transcript
+                )
             if connection:
                 connections.save(self._home, connection)
             return None

@@ -13,7 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from lossless import FILTERS, LosslessError, ModelView
+from lossless import FILTERS, LosslessError, ModelView, assistants
 from lossless.mcp import tools
 from lossless.mcp.formatting import BUDGET_CHARS, MAX_LINES, MAX_SESSIONS, Formatter, digest_answer
 
@@ -72,7 +72,7 @@ Time = Annotated[
 def build(home: Path) -> MCPServer:
     server = MCPServer("lossless", instructions=_INSTRUCTIONS, log_level="WARNING")
     read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    is_for_code = any(name in os.environ for name in ("CLAUDE_CODE_SESSION_ID", "GEMINI_CLI"))
+    is_for_code = any(assistants.hooked(x).server_variable in os.environ for x in assistants.HOOKED)
     project = os.environ.get("CLAUDE_PROJECT_DIR") or (os.getcwd() if is_for_code else None)
 
     def caller(context: Context) -> tools.Caller:

@@ -53,6 +53,11 @@ def ask(home: str, kind: str, request: bytes, wait: float = _WAIT_SECONDS) -> by
     return answer[:-1] if answer.endswith(b"\0") else None
 
 
+def ask_for_a_hook(home: str, assistant: str, payload: bytes) -> bytes | None:
+    """Return the hook's output for an event. `assistant` is "" if the hook was not told it."""
+    return ask(home, "hook", os.fsencode(assistant) + b"\n" + payload)
+
+
 def _read(path: str) -> str:
     try:
         with open(path, "rb") as file:

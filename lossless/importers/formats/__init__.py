@@ -17,8 +17,6 @@ _FORMATS = (
     *("claude_code", "codex", "copilot", "copilot_cli", "gemini", "opencode.exported_json"),
     *("cursor.agent", "open_webui", "takeout", "sillytavern"),
 )
-# What an assistant writes while the person talks to it, and so what a hook may be handed.
-TRANSCRIPTS = ("qwen", "claude_code", "codex", "gemini", "pi", "copilot_cli", "opencode.database")
 _LAYOUTS = ("other_home", "aru_labs", "opencode.storage")
 # Files and folders beside conversations that hold none.
 PASSED_OVER = (
