@@ -41,7 +41,8 @@ Case = tuple[list[str], date]
 PER_DAY = 1000
 LAST_DAY = date(2025, 12, 31)
 _WITHOUT_MENTIONS = (
-    "import sys; from lossless.index import mentions, sync; mentions._add = lambda *_: None;"
+    "import sys; from lossless.index import mention_table, sync;"
+    " mention_table._add = lambda *_: None;"
     " sync._WORTH_A_HELPER_BYTES = 1 << 60;"
     " from lossless.__main__ import main; sys.exit(main())"
 )

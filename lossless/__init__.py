@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from lossless.meaning.model import Embedder
     from lossless.memory import Memory
     from lossless.model_view import ModelView
+    from lossless.notes import Note
     from lossless.recall.result import Hit, Result
     from lossless.recall.scope.filters import FILTERS
     from lossless.recall.scope.sql import Range
@@ -52,6 +53,7 @@ _MODULES = {
     "lll.events": ("PRIORITIES",),
     "lll.markers": ("Marker",),
     "memory": ("Memory",),
+    "notes": ("Note",),
     "model_view": ("ModelView",),
     "health.secrets": ("Secret", "Secrets"),
     "recall.result": ("Hit", "Result"),
@@ -87,6 +89,7 @@ __all__ = [
     "Memory",
     "ModelView",
     "NoModel",
+    "Note",
     "Range",
     "Result",
     "Secret",

@@ -15,6 +15,7 @@ from lossless.live import in_progress
 from lossless.lll import block, trail
 from lossless.lll.markers import Markers
 from lossless.meaning.model import ModelSpec
+from lossless.notes import Note
 from lossless.privacy.audience import Audience
 from lossless.privacy.masking import mask
 from lossless.privacy.projects import Location, Project, is_home_folder, repository_of
@@ -136,10 +137,10 @@ class ModelView:
         turns = trail.recent_turns(self._index.log, self._audience_for(sees_all=sees_all), now)
         return block.render_block(Markers(self._index.home).all(), turns, now, block.DEFAULT_CHARS)
 
-    def _released_notes(self, notes: list[str]) -> list[str]:
+    def _released_notes(self, notes: list[Note]) -> list[Note]:
         # A note may quote a marker.
-        notes = list(map(mask, notes))
+        notes = [Note(note.kind, mask(note), note.spellings) for note in notes]
         if self._config.recall_on_request == "all":
             return notes
         others = "Other projects" if self._has_a_project else "Conversations in projects"
-        return [*notes, f"{others} were not searched. {_HOW_TO_WIDEN}"]
+        return [*notes, Note("filters", f"{others} were not searched. {_HOW_TO_WIDEN}")]

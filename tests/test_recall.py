@@ -1,5 +1,8 @@
 """Words, ranking, fallbacks and paging."""
 
+import copy
+import json
+
 import pytest
 from helpers import NOW, run, run_json, texts, turns, write
 from hypothesis import given, settings
@@ -259,3 +262,20 @@ def test_a_result_in_a_notebook(memory):
     assert "&lt;b&gt;kiln" in result._repr_html_()
     assert result.to_dataframe()["text"].tolist() == ["<b>kiln</b>"]
     assert memory.recall("zebra").to_dataframe().empty
+
+
+@pytest.mark.parametrize(
+    ("query", "options", "kind"),
+    [
+        ("kiln", {"limit": 1}, "page"),
+        ("kiln yesterday", {"until": "2020-01-01"}, "conflict"),
+        ("kiln", {"project": "nowhere"}, "filters"),
+        ("kiln on 3/4", {}, "time"),
+        ("thermocuople", {}, "words"),
+        ("xylophone", {}, "nothing"),
+    ],
+)
+def test_a_note_is_text_with_a_kind(sample, query, options, kind):
+    result = sample.recall(query, semantic="off", **options)
+    assert kind in [note.kind for note in copy.deepcopy(result.notes)]
+    assert json.loads(json.dumps(result.to_dict()))["notes"] == result.notes

@@ -36,7 +36,7 @@ def page(visit: Visit) -> Page:
     last_offset = max(found.total - 1, 0) // _PAGE * _PAGE
     context = {
         "days": [(day, list(sessions)) for day, sessions in days],
-        "notes": [note for note in found.notes if not note.startswith(("Showing ", "No conv"))],
+        "notes": [note for note in found.notes if note.kind not in ("page", "nothing")],
         "controls": filter_controls.controls(
             visit, state, (*names, *sorted(chosen.keys() - set(names)))
         ),

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable
 from datetime import datetime, tzinfo
-from difflib import get_close_matches
 from itertools import groupby
 from typing import Any
 
@@ -56,12 +55,12 @@ def page(visit: Visit) -> Page:
     context = {
         "is_asked": bool(query.strip() or chosen),
         # The pager does what that note asks for.
-        "notes": [note for note in result.notes if not note.startswith("Showing ")],
+        "notes": [note for note in result.notes if note.kind != "page"],
         "found": _found(result),
         "bars": _bars(result, served.zone, link),
         "titles": {name: each.heading for name, each in memory.sessions_of(result).items()},
         "suggestions": _suggestions(result),
-        "is_filtered_out": any(note.endswith("since and until dates.") for note in result.notes),
+        "is_filtered_out": any(note.kind == "conflict" for note in result.notes),
         "groups": _groups(result, served.zone),
         "local_range": result.range and local_range(result.range, served.zone),
         "phrase": result.range and result.range.phrase != NARROWED and result.range.phrase,
@@ -93,8 +92,7 @@ def _suggestions(result: Result) -> dict[str, str]:
     """Return each spelling that a note offers, with the question that has it."""
     found = {}
     for note in result.notes:
-        for word in re.findall('"([a-z]+)"', note.partition("Did you mean ")[2]):
-            typed = get_close_matches(word, result.terms, 1, 0)[0]
+        for typed, word in note.spellings.items():
             found[word] = re.sub(rf"(?i)\b{re.escape(typed)}\b", word, result.query)
     return found
 

@@ -26,6 +26,7 @@ from lossless.index.companion_tables import tallies
 from lossless.index.schema import PLACE_BITS
 from lossless.lll.markers import Marker
 from lossless.log.companions import Tokens
+from lossless.notes import Note
 from lossless.privacy.audience import Audience
 from lossless.privacy.masking import Masker, mask
 from lossless.recall import ranges
@@ -79,7 +80,7 @@ class Work(NamedTuple):
 
 class Digest(NamedTuple):
     range: Range | None  # None if it is all of what the filters pass
-    notes: list[str]
+    notes: list[Note]
     sessions: list[Work]  # by project, and then by time
     markers: list[Marker]  # that were set in the range
     zone: tzinfo
@@ -106,7 +107,7 @@ def make(db: Connection, question: Question, config: Config, markers: list[Marke
     works = [gathering.work(each) for each in describe(db, names, audience).values()]
     works.sort(key=lambda work: (work.session.project is None, work.session.project, work.first_ts))
     if not works:
-        notes.append("No conversation lies in that time.")
+        notes.append(Note("nothing", "No conversation lies in that time."))
     during = span or gathering.scope
     set_then = [x for x in markers if works and during.start <= x.ts < during.end]
     set_then = [x._replace(text=mask(x.text)) if audience else x for x in set_then]
@@ -115,7 +116,7 @@ def make(db: Connection, question: Question, config: Config, markers: list[Marke
 
 def _where(
     db: Connection, question: Question, config: Config
-) -> tuple[Scope, Range | None, list[str]]:
+) -> tuple[Scope, Range | None, list[Note]]:
     within = visible.scope_for(db, question.asker.audience)
     query = ranges.understand(db, question, config, within)
     if question.query.strip() and not (query.time or query.project):

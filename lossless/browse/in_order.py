@@ -5,6 +5,7 @@ from datetime import datetime, tzinfo
 from functools import partial
 
 from lossless.index.store import Index
+from lossless.notes import Note
 from lossless.recall.question import require_count
 from lossless.recall.scope import listing
 from lossless.recall.scope.sql import Scope, fetch
@@ -19,7 +20,7 @@ class Lines(Iterator[Line]):
     """Iterating streams them all. The methods read a part, or count, without moving on."""
 
     def __init__(
-        self, index: Index, scope: Scope, kind: str | None, zone: tzinfo, notes: list[str]
+        self, index: Index, scope: Scope, kind: str | None, zone: tzinfo, notes: list[Note]
     ) -> None:
         self.notes = notes
         self._index = index

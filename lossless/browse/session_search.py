@@ -7,6 +7,7 @@ from lossless.browse.sessions import Sessions, describe
 from lossless.config import Config
 from lossless.index.schema import FTS_TABLES
 from lossless.index.tokens import any_of, contains_literally, fold
+from lossless.notes import Note
 from lossless.recall import ranges
 from lossless.recall.highlight import Highlighter
 from lossless.recall.postings import Budget
@@ -32,14 +33,19 @@ def find(db: Connection, question: Question, config: Config) -> Sessions:
         search = Search(db, query, place.scope, question.kinds, Budget(db, is_limited=False))
         names = _best_first(search, names, with_titles=not kind)
     made = _commits(db, question.query, place.wider or place.scope)
-    notes += (f"Commit {digest} was made by #{line}." for line, _, digest in made[:5])
+    notes += (
+        Note("words", f"Commit {digest} was made by #{line}.") for line, _, digest in made[:5]
+    )
     names = list(dict.fromkeys([*(session for _, session, _ in made), *names]))
     page = names[question.offset : question.lines_needed]
     if not names:
-        notes.append("No conversation matches.")
+        notes.append(Note("nothing", "No conversation matches."))
     elif len(page) < len(names):
         notes.append(
-            f"Showing {len(page):,} of {len(names):,}; a higher limit or an offset gives more."
+            Note(
+                "page",
+                f"Showing {len(page):,} of {len(names):,}; a higher limit or an offset gives more.",
+            )
         )
     described = describe(db, page, question.asker.audience)
     sessions = [described[name] for name in page]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from lossless.display import one_line, visible
 from lossless.index.rollups import opening_plan
+from lossless.notes import Note
 from lossless.privacy.audience import Audience
 from lossless.privacy.masking import mask_all
 from lossless.recall.scope.sql import IN_LIST, Range, fetch, name_list
@@ -54,7 +55,7 @@ class Sessions:
         query: str,
         range: Range | None,
         terms: list[str],
-        notes: list[str],
+        notes: list[Note],
         total: int,
         sessions: list[Session],
     ) -> None:

@@ -8,6 +8,7 @@ from lossless.display import counted, local_time, one_line
 from lossless.errors import BadInput, did_you_mean
 from lossless.index.tokens import fold
 from lossless.lll.markers import HOOK_DELAY, marker_in
+from lossless.notes import Note
 from lossless.recall import terms
 from lossless.recall.postings import Budget
 from lossless.recall.question import Question
@@ -28,7 +29,7 @@ class Anchored(NamedTuple):
     start: str
     end: str
     sessions: tuple[str, ...] | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     gaps: tuple[tuple[str, str], ...] = ()
 
 
@@ -76,7 +77,11 @@ def _sessions(db: Connection, question: Question, past: Scope, first: int, last:
     if not chosen:
         what_has = "the filters leave" if question.filters.are_set else "the memory has"
         raise NoSuchAnchor(f"There is no such session; {what_has} {counted(len(rows), 'session')}.")
-    notes = (f"Only {len(chosen)} of those sessions exist.",) if len(chosen) <= high - low else ()
+    notes = (
+        (Note("time", f"Only {len(chosen)} of those sessions exist."),)
+        if len(chosen) <= high - low
+        else ()
+    )
     names, starts, ends = zip(*chosen, strict=True)
     return Anchored(min(starts), just_after(max(ends)), names, notes)
 
@@ -115,7 +120,9 @@ def _event(db: Connection, question: Question, quote: str, past: Scope, zone: tz
                     local_time(line.ts, zone, "%Y-%m-%d %H:%M"),
                     one_line(line.text, 100),
                 )
-                note = f'"{quote}" was taken to be line {line.id}, of {time}: {opening}'
+                note = Note(
+                    "time", f'"{quote}" was taken to be line {line.id}, of {time}: {opening}'
+                )
                 return Anchored(line.ts, just_after(line.ts), notes=(note,))
     raise NoSuchAnchor(f'No line matches "{quote}", so it marks no time.')
 
@@ -126,7 +133,7 @@ class NoSuchTopic(BadInput):
 
 class Topic(NamedTuple):
     stretches: list[tuple[str, str]]  # in order, and at least one
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def _find_topic(db: Connection, name: str, now: str) -> Topic:
@@ -144,11 +151,13 @@ def _find_topic(db: Connection, name: str, now: str) -> Topic:
     stretches = _stretches(db, fitting[-1], now)
     if not stretches:
         raise NoSuchTopic(f'"{text}" has never been the current topic, so no line belongs to it.')
-    notes = [] if is_exact else [f'The topic is "{text}".']
+    notes = [] if is_exact else [Note("time", f'The topic is "{text}".')]
     if len(fitting) > 1:
-        notes = [f'{len(fitting)} markers fit; the latest, "{text}", was used.']
+        notes = [Note("time", f'{len(fitting)} markers fit; the latest, "{text}", was used.')]
     if len(stretches) > 1:
-        notes.append(f"It was the topic {len(stretches)} times; what lies between is left out.")
+        notes.append(
+            Note("time", f"It was the topic {len(stretches)} times; what lies between is left out.")
+        )
     return Topic(stretches, tuple(notes))
 
 

@@ -14,6 +14,7 @@ from lossless.errors import LosslessError
 from lossless.index.store import Index
 from lossless.index.tokens import phrase
 from lossless.meaning.model import ModelSpec
+from lossless.notes import Note
 from lossless.recall import explaining, parse, pasted, ranges
 from lossless.recall.highlight import Highlighter
 from lossless.recall.postings import Budget, Postings, TooCostly
@@ -149,10 +150,12 @@ class Answer:
         if outside:
             what = "matches well" if own else "matches"
             self.notes.append(
-                f"Nothing in the range {what}; showing the nearest matches outside it."
+                Note(
+                    "time", f"Nothing in the range {what}; showing the nearest matches outside it."
+                )
             )
         if place.is_lost:
-            self.notes.append("All of history was searched for the other words.")
+            self.notes.append(Note("time", "All of history was searched for the other words."))
 
         def page(offset: int, limit: int | None) -> list[Ranked]:
             lines = self.best
@@ -176,7 +179,7 @@ class Answer:
         ):
             sections += self._as_a_last_resort(inside)
         if not any(section.total for section in sections):
-            self.notes.append("Nothing in the memory matches.")
+            self.notes.append(Note("nothing", "Nothing in the memory matches."))
         return sections
 
     def _add_meaning(self, search: Search, grade: float) -> None:
@@ -208,17 +211,22 @@ class Answer:
                 if isinstance(error, LosslessError)
                 else f"{error}. Run `lossless embed`."
             )
-            self.notes.append(f"Search by meaning was not possible. {cause}")
+            self.notes.append(Note("meaning", f"Search by meaning was not possible. {cause}"))
             return
         added = [cosine for line, cosine in search.close.items() if not search.is_match(line)]
         if question.semantic == "always" or grade > _FAIR:
-            self.notes.append("Words and meaning were searched together.")
+            self.notes.append(Note("meaning", "Words and meaning were searched together."))
         else:
             outcome = counted(len(added), "line") if added else "nothing"
-            self.notes.append(f"Few lines had those words. A search by meaning added {outcome}.")
+            self.notes.append(
+                Note("meaning", f"Few lines had those words. A search by meaning added {outcome}.")
+            )
         if meaning and (weak := list(filter(meaning.is_weak, added))):
             self.notes.append(
-                f"Matches by meaning at a similarity of {max(weak):.2f} or less are weak."
+                Note(
+                    "meaning",
+                    f"Matches by meaning at a similarity of {max(weak):.2f} or less are weak.",
+                )
             )
 
     def _speaking_of_it(self, grade: float) -> list[Ranked]:
@@ -253,7 +261,9 @@ class Answer:
                 wider = wider.between(*listing.widened(self._db, scope, _NEAR_LINES))
             search = self._beside(wider, self._question.kinds, pivot=scope.end)
         except TooCostly:
-            self.notes.append("The question is too long to search for outside its range.")
+            self.notes.append(
+                Note("words", "The question is too long to search for outside its range.")
+            )
             return []
         where, values = scope.on_records()
         query = f"select id from records where id {IN_LIST} and {where}"
@@ -299,7 +309,7 @@ class Answer:
             own = Section.of([line._replace(match="range") for line in ranked], is_by_time=True)
         if total:
             how_many = "Few lines in the range match" if found else "No line in the range matches"
-            self.notes.append(f"{how_many}, so this shows what was said then.")
+            self.notes.append(Note("words", f"{how_many}, so this shows what was said then."))
         return [Section.of(mentioned[:_MAX_OUTSIDE]), own]
 
     # By time
@@ -350,7 +360,7 @@ class Answer:
         if place.is_lost:
             return []
         if not (place.range or self._question.filters.are_set or query.project):
-            self.notes.append("The question has no time and no words to look for.")
+            self.notes.append(Note("nothing", "The question has no time and no words to look for."))
             return []
         mentioned = self._mentions_alone()
         scope = place.scope._replace(
@@ -381,10 +391,12 @@ class Answer:
             return []
         if not place.range or "plans" in self.query.cues:
             self.notes.append(
-                "No line mentions that time." if place.range else "No line passes the filters."
+                Note("nothing", "No line mentions that time.")
+                if place.range
+                else Note("nothing", "No line passes the filters.")
             )
             return []
-        self.notes.append("Nothing was said in that range.")
+        self.notes.append(Note("nothing", "Nothing was said in that range."))
         if time and time.has_soft_edges and place.wider:
             start, end = (
                 parse_ts(place.scope.start) - _SOFT_EDGE,
@@ -394,13 +406,15 @@ class Answer:
                 place.wider.between(format_ts(start), format_ts(end)), in_range=False
             )
             if nearby.total:
-                self.notes.append("These are the lines within an hour of it.")
+                self.notes.append(Note("time", "These are the lines within an hour of it."))
                 return [nearby]
         earlier = (place.wider or place.scope._replace(start=FIRST_TS)).between(
             FIRST_TS, min(place.scope.start, format_ts(self._question.now))
         )
         for line in fetch(self._db, listing.last_page(self._db, earlier, "text", 0, 1)[0]).values():
-            self.notes.append(f"The last line before it is from {local_time(line.ts, self._zone)}.")
+            self.notes.append(
+                Note("time", f"The last line before it is from {local_time(line.ts, self._zone)}.")
+            )
         return []
 
     # The page
@@ -450,7 +464,9 @@ class Answer:
         page = self.hits(question.offset, question.limit)
         hits = visible.released(self._db, question.asker.audience, page)
         if any(hit.id in self._about for hit in hits):
-            self.notes.append("Includes lines from other times that mention this one.")
+            self.notes.append(
+                Note("time", "Includes lines from other times that mention this one.")
+            )
         if len(page) < self.total:
             self.notes.append(explaining.on_the_page(question, query, len(page), self.total))
         found = {line.id for line in self.best if line.match != "context"} or set(self._about)

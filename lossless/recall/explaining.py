@@ -4,6 +4,7 @@ from collections import Counter
 from string import ascii_lowercase
 
 from lossless.index.tokens import words
+from lossless.notes import Note
 from lossless.recall import lexicon
 from lossless.recall.postings import Postings
 from lossless.recall.query import Query, SortOrder, Term
@@ -16,7 +17,7 @@ _MAX_RESPELLED = 2
 
 def on_missing_terms(
     terms: list[Term], wider: list[Postings], *, is_filtered: bool, advise: bool
-) -> list[str]:
+) -> list[Note]:
     """Return notes on terms that the range lacks. `wider` searches without the question's time."""
     never = [
         x
@@ -27,10 +28,17 @@ def on_missing_terms(
     passing = "that passes the filters " if is_filtered else ""
     found = []
     if at_other_times:
-        found.append(f"No line in the range {passing}contains {_listed(at_other_times)}.")
+        found.append(
+            Note("words", f"No line in the range {passing}contains {_listed(at_other_times)}.")
+        )
     if never:
-        step = "Try it without them." if is_filtered else _next_step(never, wider) if advise else ""
-        found.append(f"No line {passing}contains {_listed(never)}. {step}".strip())
+        text, spellings = f"No line {passing}contains {_listed(never)}.", {}
+        if is_filtered:
+            text += " Try it without them."
+        elif advise:
+            spellings = _close_spellings(never, wider)
+            text += f" {_next_step(spellings)}"
+        found.append(Note("words", text, spellings))
     return found
 
 
@@ -39,9 +47,13 @@ def _listed(terms: list[Term]) -> str:
     return named if len(terms) <= _MAX_NAMED else f"{named}, among others"
 
 
-def _next_step(terms: list[Term], wider: list[Postings]) -> str:
-    spellings = (_close_spelling(term.text, wider) for term in terms[:_MAX_RESPELLED])
-    if close := " and ".join(f'"{word}"' for word in spellings if word):
+def _close_spellings(terms: list[Term], wider: list[Postings]) -> dict[str, str]:
+    found = {term.text: _close_spelling(term.text, wider) for term in terms[:_MAX_RESPELLED]}
+    return {typed: meant for typed, meant in found.items() if meant}
+
+
+def _next_step(spellings: dict[str, str]) -> str:
+    if close := " and ".join(f'"{word}"' for word in spellings.values()):
         return f"Did you mean {close}?"
     return "Try another word for it, or add one under [synonyms] in config.toml."
 
@@ -65,11 +77,11 @@ def _close_spelling(word: str, wider: list[Postings]) -> str | None:
     return used.most_common(1)[0][0] if used else None
 
 
-def on_the_page(question: Question, query: Query, shown: int, total: int) -> str:
+def on_the_page(question: Question, query: Query, shown: int, total: int) -> Note:
     if question.offset and shown:
         which = f"lines {question.offset + 1:,} to {question.offset + shown:,}"
     else:
         best = "best" if query.has_words else "first"
         kinds = {SortOrder.BEST: best, SortOrder.NEWEST: "last", SortOrder.OLDEST: "first"}
         which = f"the {kinds[query.order]} {shown:,}"
-    return f"Showing {which} of {total:,}; a higher limit or an offset gives more."
+    return Note("page", f"Showing {which} of {total:,}; a higher limit or an offset gives more.")

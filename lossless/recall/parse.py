@@ -7,6 +7,7 @@ from datetime import datetime
 from lossless.config import Config
 from lossless.display import without_colours
 from lossless.index.tokens import fold
+from lossless.notes import Note
 from lossless.recall import first_and_last, lexicon, pasted, terms
 from lossless.recall.query import Query, SortOrder, Span
 from lossless.recall.scope.filters import read_phrase
@@ -63,7 +64,7 @@ def parse(text: str, now: datetime, config: Config, names: Names, projects: Set[
             unquoted, now, config, names, projects, has_a_time=bool(query.time)
         )
         listed = "".join(f"「{each}」" for each in loose)
-        note = f"No line contains exactly {listed}, so its words were searched."
+        note = Note("words", f"No line contains exactly {listed}, so its words were searched.")
         query = query._replace(fallback=loosely.noting(note) if loosely.has_words else None)
     return query
 
@@ -150,7 +151,7 @@ def _beside_a_time(
     if is_about_talk and not time.is_ahead:
         return query
     if time.is_ahead:
-        query = query.noting(f'"{time.phrase}" lies in the future.')
+        query = query.noting(Note("time", f'"{time.phrase}" lies in the future.'))
     if tense.asks_what_is_to_come(text) or time.is_ahead:
         query = query._replace(cues=query.cues | {"plans"})
     return query._replace(mentioned=_mentioned(text, time, is_of_plans="plans" in query.cues))

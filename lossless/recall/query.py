@@ -3,6 +3,7 @@
 from enum import Enum
 from typing import NamedTuple
 
+from lossless.notes import Note
 from lossless.when.reading import Reading
 
 FINDING = ("word", "common", "part")
@@ -52,7 +53,7 @@ class Query(NamedTuple):
     project: str | None = None
     speakers: tuple[str, ...] = ()  # whose lines are more likely to answer
     names_speakers: bool = False  # by name, and not as "I" or "you"
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     fallback: "Query | None" = None  # another reading, for when this one finds nothing
 
     @property
@@ -67,5 +68,5 @@ class Query(NamedTuple):
     def has_words(self) -> bool:
         return bool(self.words or self.quoted)
 
-    def noting(self, *notes: str) -> "Query":
+    def noting(self, *notes: Note) -> "Query":
         return self._replace(notes=(*self.notes, *notes))

@@ -7,6 +7,7 @@ from lossless.display import NARROWED
 from lossless.index import project_table
 from lossless.index.japanese import FORM_MARK
 from lossless.index.schema import FTS_TABLES
+from lossless.notes import Note
 from lossless.recall import anchors, parse
 from lossless.recall.anchors import Anchored, NoSuchAnchor
 from lossless.recall.query import Query
@@ -26,7 +27,7 @@ class SearchArea(NamedTuple):
     # The scope without the question's own time. None if it has none.
     wider: Scope | None
     range: Range | None
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     is_lost: bool = False  # the question's time is an anchor that the memory does not hold
     is_filtered_out: bool = False  # it lies outside `since` and `until`
 
@@ -55,15 +56,15 @@ def locate(
     filtered = filtered._replace(hidden=_own_prompt(db, question.asker))
     if query.project:
         filtered = filtered.among(sessions_of_project(KnownNames(db, within), query.project).values)
-        notes.append(f'Only the project "{query.project}" was searched.')
+        notes.append(Note("filters", f'Only the project "{query.project}" was searched.'))
     if not query.has_words and query.names_speakers and filtered.actors is None:
         filtered = filtered._replace(actors=query.speakers)
-        notes.append(f"Only lines by {' and '.join(query.speakers)} are shown.")
+        notes.append(Note("filters", f"Only lines by {' and '.join(query.speakers)} are shown."))
     bounds = Range(NARROWED, filtered.start, filtered.end) if filtered.is_bounded else None
     try:
         time = _time_of(db, question, query, filtered, config)
     except NoSuchAnchor as error:
-        return SearchArea(filtered, None, bounds, (*notes, str(error)), is_lost=True)
+        return SearchArea(filtered, None, bounds, (*notes, Note("time", str(error))), is_lost=True)
     if not (query.time and time):
         return SearchArea(filtered, None, bounds, tuple(notes))
     wider = filtered
@@ -86,7 +87,9 @@ def locate(
         scope = scope.among(time.sessions)
     found = Range(query.time.phrase, time.start, time.end)
     if bounds and (bounds.start >= found.end or bounds.end <= found.start):
-        note = f'The time "{found.phrase}" lies outside your since and until dates.'
+        note = Note(
+            "conflict", f'The time "{found.phrase}" lies outside your since and until dates.'
+        )
         return SearchArea(scope, wider, found, (*notes, *time.notes, note), is_filtered_out=True)
     if bounds and (bounds.start > found.start or bounds.end < found.end):
         found = bounds._replace(start=scope.start, end=scope.end)
@@ -105,7 +108,9 @@ def _time_of(
             return time
         if listing.count(db, filtered.between(time.start, time.end), "text"):
             return time
-        note = "Nothing has been said since midnight, so this shows the evening in progress."
+        note = Note(
+            "time", "Nothing has been said since midnight, so this shows the evening in progress."
+        )
         return time._replace(start=format_ts(evening), notes=(note,))
     if query.time.needs_memory:
         return anchors.resolve(db, question, query.time, filtered, config.zone)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, tzinfo
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lossless.display import how_it_was_read, labels, local_time
+from lossless.notes import Note
 from lossless.recall.highlight import Highlighter
 from lossless.recall.query import Query
 from lossless.recall.scope.sql import Range
@@ -48,7 +49,7 @@ class Result:
         query: str,
         range: Range | None,
         terms: list[str],
-        notes: list[str],
+        notes: list[Note],
         total: int,
         hits: list[Hit],
         *,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from lossless.index.actions import Kind, file_key
 from lossless.index.tokens import fold
+from lossless.notes import Note
 from lossless.recall import lexicon
 from lossless.recall.postings import Budget, Postings, idf
 from lossless.recall.query import FINDING, Query, SortOrder, Term
@@ -86,7 +87,7 @@ class Search:
         self._pivot = pivot or (FIRST_TS if query.order is SortOrder.OLDEST else LAST_TS)
         postings = (Postings(db, scope, kind, budget) for kind in kinds)
         self._postings = {each.kind: each for each in postings if each.lines}
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         self.terms = list(query.terms)
         self.term_bits: dict[int, int] = defaultdict(int)
         self._finding = self._characters = 0  # the terms of these kinds
@@ -117,8 +118,11 @@ class Search:
             self.listed[kind] = set(postings.quoting(self.query.quoted, most))
             if len(self.listed[kind]) == most:
                 self.notes.append(
-                    f"Only the newest {most:,} lines that contain the quotation were ranked. "
-                    "Add a time to reach older ones."
+                    Note(
+                        "words",
+                        f"Only the newest {most:,} lines that contain the quotation were ranked. "
+                        "Add a time to reach older ones.",
+                    )
                 )
 
     def _find_passages(self) -> None:
@@ -126,7 +130,10 @@ class Search:
         for passage in self.query.passages:
             if self.budget.share_spent > 1 / 3:
                 self.notes.append(
-                    "The pasted text is long, so only its most distinctive lines were used."
+                    Note(
+                        "words",
+                        "The pasted text is long, so only its most distinctive lines were used.",
+                    )
                 )
                 break
             matches = {

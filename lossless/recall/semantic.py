@@ -11,6 +11,7 @@ from lossless.index.loading import name_key
 from lossless.meaning import embedding, model, vectors
 from lossless.meaning.model import Model, ModelSpec
 from lossless.meaning.vectors import HAS_VECTOR
+from lossless.notes import Note
 from lossless.recall.scope import listing
 from lossless.recall.scope.sql import IN_LIST, Condition, Scope, id_list
 from lossless.store import state
@@ -106,7 +107,7 @@ def opened(
     spec: ModelSpec,
     scope: Scope,
     text: str,
-    notes: list[str],
+    notes: list[Note],
     on_demand: int = _ON_DEMAND_LINES,
 ) -> Iterator[VectorSearch | None]:
     """Yield None for nonsense, or an empty scope. Raises LosslessError if it cannot be used.
@@ -123,8 +124,11 @@ def opened(
         encoder = model.load(spec) if lines else None
         if missing > on_demand:
             notes.append(
-                f"Search by meaning covered {lines - missing:,} of {counted(lines, 'line')}. "
-                "`lossless embed` does the rest."
+                Note(
+                    "meaning",
+                    f"Search by meaning covered {lines - missing:,} of {counted(lines, 'line')}. "
+                    "`lossless embed` does the rest.",
+                )
             )
         elif missing and encoder:
             embedding.embed_lines(db, encoder, days, *scope.on_ids("turns.id"))

@@ -15,6 +15,7 @@ from lossless.index.tokens import (
     phrase,
     words,
 )
+from lossless.notes import Note
 from lossless.recall import lexicon
 from lossless.recall.query import Query, Term
 from lossless.when.text import QUOTED
@@ -78,7 +79,9 @@ def parse_terms(text: str, names: Names, *, beside_a_time: frozenset[str] | None
     kept = list(dict.fromkeys(word.key for word in heads if word.term.rarity or word.is_subject))
     if len(kept) > MAX_WORDS:
         left_out = len(kept) - MAX_WORDS
-        query = query.noting(f"The query is long, so its last {left_out} words were left out.")
+        query = query.noting(
+            Note("words", f"The query is long, so its last {left_out} words were left out.")
+        )
     allowed = set(kept[:MAX_WORDS])
     found = [word for word in found if word.key in allowed]
     written = [word for word in found if word.written and word.key not in light]
@@ -235,7 +238,7 @@ def with_synonyms(query: Query, text: str, groups: Iterable[tuple[str, ...]]) ->
             more = tuple(filter(None, map(phrase, others)))
             terms = (x._replace(forms=x.forms + more) if x in concerned else x for x in query.terms)
             listed = " and ".join(f'"{word}"' for word in others)
-            note = f'"{said[0]}" was also searched as {listed}, by [synonyms].'
+            note = Note("words", f'"{said[0]}" was also searched as {listed}, by [synonyms].')
             query = query._replace(terms=tuple(terms)).noting(note)
     return query
 

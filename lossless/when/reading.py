@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from importlib import import_module
 from typing import NamedTuple
 
+from lossless.notes import Note
 from lossless.when import cjk, corrections, grammar, spans, tense
 from lossless.when.builders import day, sessions
 from lossless.when.calendar import Calendar
@@ -38,7 +39,7 @@ class Reading(NamedTuple):
     parsed: Phrase
     start: datetime | None = None
     end: datetime | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     instant: datetime | None = None  # for a clock time, around which the range leaves some room
     whole: tuple[datetime, datetime] | None = None  # with what lies after now
     next_time: tuple[datetime, datetime] | None = None  # if the phrase may as well mean that
@@ -133,12 +134,14 @@ def read_time(
         for left, right, rival in located
         if (right <= start or left >= end) and rival.moment.trust == Trust.SURE
     ]
-    notes = [f'"{phrase}" was read as the time, not "{rivals[0]}".'] if rivals else []
+    notes = [Note("time", f'"{phrase}" was read as the time, not "{rivals[0]}".')] if rivals else []
     if chosen in phrases and not rivals:
         left_over = corrections.left_over(chosen, text.value, known)
         if left_over:
             unread = text.as_written(*left_over)
-            notes.append(f'Only "{phrase}" was read as the time, and not "{unread}" beside it.')
+            notes.append(
+                Note("time", f'Only "{phrase}" was read as the time, and not "{unread}" beside it.')
+            )
     if reading.needs_memory:
         return reading._replace(notes=tuple(notes))
     try:
@@ -150,11 +153,13 @@ def read_time(
         period = period_of(chosen, calendar)
         first, last = (min(max(t.astimezone(UTC), BEGINNING), _END_OF_TIME) for t in period[:2])
     except (ValueError, OverflowError):
-        notes.append(f'"{phrase}" is not a possible date or time, so it was left out.')
+        notes.append(
+            Note("time", f'"{phrase}" is not a possible date or time, so it was left out.')
+        )
         return reading._replace(notes=tuple(notes))
     if reading.is_tentative and first > now and not chosen.moment.distance.unit:
         return None  # "2048" is a number
-    notes += calendar.doubts
+    notes += (Note("time", doubt) for doubt in calendar.doubts)
     is_ahead = first > now or (first == now and chosen.moment.distance.offset > 0)
     reading = reading._replace(
         notes=tuple(notes),

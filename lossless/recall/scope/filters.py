@@ -11,6 +11,7 @@ from lossless.display import some_of
 from lossless.errors import BadInput, did_you_mean, nearest, require_choice
 from lossless.index import project_table
 from lossless.index.tokens import fold
+from lossless.notes import Note
 from lossless.recall.scope.sql import IN_LIST, Scope, name_list
 from lossless.store.record import FIRST_TS, LAST_TS, ROLES, TYPES, aware, format_ts, well_formed
 from lossless.store.sqlite import Connection
@@ -112,12 +113,12 @@ class Resolved(NamedTuple):
     """What one filter's value stands for. If it is nothing, the note says so."""
 
     values: list[str]
-    note: str | None = None
+    note: Note | None = None
 
 
 def compile_filters(
     db: Connection, filters: Filters, now: datetime, config: Config, within: Scope
-) -> tuple[Scope, list[str]]:
+) -> tuple[Scope, list[Note]]:
     """Return the scope, and a note for each value that matches nothing.
 
     `type` is left to the caller.
@@ -125,9 +126,11 @@ def compile_filters(
     start = FIRST_TS if filters.since is None else start_of(filters.since, now, config)
     end = LAST_TS if filters.until is None else end_of(filters.until, now, config)
     scope, known = within._replace(role=filters.role).between(start, end), KnownNames(db, within)
-    notes: list[str | None] = []
+    notes: list[Note | None] = []
     if start > end:
-        notes.append("`since` is later than `until`, so no line lies between them.")
+        notes.append(
+            Note("filters", "`since` is later than `until`, so no line lies between them.")
+        )
     if filters.actor is not None:
         actors, note = _actors(known, well_formed(filters.actor))
         scope = scope._replace(actors=tuple(actors))
@@ -192,7 +195,9 @@ def _actors(known: KnownNames, wanted: str) -> Resolved:
         [actor for actor in actors if fold(actor).split()[:1] == [fold(wanted)]],
     ):
         if len(matching) > 1:
-            return Resolved(matching, f'"{wanted}" fits {_quoted(matching)}; all were used.')
+            return Resolved(
+                matching, Note("filters", f'"{wanted}" fits {_quoted(matching)}; all were used.')
+            )
         if matching:
             return Resolved(matching)
     return _unknown("speaker", wanted, [*speakers, *actors])
@@ -207,7 +212,9 @@ def _session(known: KnownNames, wanted: str) -> Resolved:
     if len(matching) == 1:
         return Resolved(matching)
     if matching:
-        return Resolved([], f'Several sessions start with "{wanted}": {_quoted(matching)}.')
+        return Resolved(
+            [], Note("filters", f'Several sessions start with "{wanted}": {_quoted(matching)}.')
+        )
     sessions = known.select("session", "sessions", "order by last_ts desc limit 5000")
     by_start = {session[: len(wanted) + 1]: session for session in reversed(sessions)}
     close = [by_start[start] for start in nearest(wanted, by_start)]
@@ -236,7 +243,7 @@ def _unknown(what: str, wanted: str, known: Iterable[str]) -> Resolved:
         note += f" The nearest: {_quoted(close)}."
     elif known:
         note += f" The memory has {_quoted(known)}."
-    return Resolved([], note)
+    return Resolved([], Note("filters", note))
 
 
 def _quoted(names: list[str]) -> str:
