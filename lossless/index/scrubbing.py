@@ -1,8 +1,6 @@
 """Ridding the index's files of text that has left the log. SQLite only marks it as deleted."""
 
-from collections.abc import Iterator
 from contextlib import closing, suppress
-from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,10 +14,6 @@ from lossless.store.record import well_formed
 # Removing a word in place costs far more than adding it, so past this share a rebuild is quicker.
 _MAX_SHARE_IN_PLACE = 0.01
 _ALWAYS_IN_PLACE_CHARS = 20_000
-_PIECE_BYTES = 16
-_MAX_SECRETS_SEARCHED = 8
-# The size of a b-tree page's header, by the page's first byte.
-_HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}
 
 
 class Traces(NamedTuple):
@@ -30,7 +24,7 @@ class Traces(NamedTuple):
 
 
 def remove_in_place(index: Index, traces: Traces) -> bool:
-    """Update the index, which overwrites what it deletes. Return whether no trace was left."""
+    """Update the index, and write its file anew. Return whether no trace was left."""
     path, size = index.home.database, sum(map(len, traces.texts))
     if not (path.is_file() and schema.DELETES_SECURELY):
         return False
@@ -38,57 +32,20 @@ def remove_in_place(index: Index, traces: Traces) -> bool:
         return False
     if index.update().rebuilt:
         return False
-    with suppress(LosslessError, sqlite.DatabaseError, ValueError):
-        drop_old_pages(index, reader_wait=1)
-        with index.lock():
-            if _are_in_unused_bytes(path, traces):
-                _vacuum(path)
-        drop_old_pages(index, reader_wait=1)
-        with index.lock():
-            return not _contains_secrets(path, traces.secrets)
+    with suppress(sqlite.DatabaseError, ValueError), index.lock():
+        # Deleted rows are overwritten, but SQLite leaves copies behind when it moves a row.
+        _vacuum(path)
+        return not _names_a_page_by_a_secret(path, traces.secrets)
     return False
 
 
-def _words_of(secrets: tuple[str, ...]) -> set[bytes]:
-    return {word.encode() for text in secrets for word in tokens.words(well_formed(text))}
-
-
-def _are_in_unused_bytes(path: Path, traces: Traces) -> bool:
-    # When SQLite moves rows between pages, it can leave their bytes in a page's unused middle.
-    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
-        unused = b"\0".join(_unused_bytes(content))
-    texts = (well_formed(text).encode() for text in traces.texts)
-    step = _PIECE_BYTES // 2
-    pieces = {
-        x[at : at + _PIECE_BYTES] for x in texts for at in range(0, max(len(x) - step, 1), step)
-    }
-    # The word index drops a word's ending, and the start that it shares with the word before it.
-    pieces |= {word[3:-3] for word in _words_of(traces.secrets)}
-    return any(piece in unused for piece in pieces if len(piece) >= 6)
-
-
-def _contains_secrets(path: Path, secrets: tuple[str, ...]) -> bool:
-    # It does only if it is damaged, or if FTS5 names a page by the start of such a word.
+def _names_a_page_by_a_secret(path: Path, secrets: tuple[str, ...]) -> bool:
+    """Return whether FTS5 still has the start of a secret word, as the key of a page."""
     query = " union all ".join(f"select term from {t}_idx" for t in schema.FTS_TABLES.values())
     with closing(sqlite.connect(path, read_only=True)) as db:
         starts = {bytes(term)[1:] for (term,) in db.execute(query)}
-    if any(word[:n] in starts for word in _words_of(secrets) for n in range(12, len(word) + 1)):
-        return True
-    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
-        wanted = sorted(secrets, key=len)[:_MAX_SECRETS_SEARCHED]
-        return any(content.find(well_formed(secret).encode()) >= 0 for secret in wanted)
-
-
-def _unused_bytes(content: mmap) -> Iterator[bytes]:
-    """Yield what lies between each page's cell pointers and its cells, if that is not zeros."""
-    page_bytes = int.from_bytes(content[16:18])
-    for start in range(page_bytes, len(content), page_bytes):
-        header = content[start : start + 8]
-        if header[0] in _HEADER_BYTES:
-            pointers_end = _HEADER_BYTES[header[0]] + 2 * int.from_bytes(header[3:5])
-            cells_start = int.from_bytes(header[5:7]) or page_bytes
-            if unused := content[start + pointers_end : start + cells_start].strip(b"\0"):
-                yield unused
+    words = {word.encode() for text in secrets for word in tokens.words(well_formed(text))}
+    return any(word[:n] in starts for word in words for n in range(12, len(word) + 1))
 
 
 def rebuild_afresh(index: Index) -> None:
