@@ -29,7 +29,7 @@ from lossless.store.record import (
 from lossless.store.sqlite import Connection, DatabaseError
 
 if TYPE_CHECKING:
-    from lossless.index.mention_helper import Helper
+    from lossless.index.mention_helper import Collect
 
 _CHUNK_BYTES = 2 << 20
 _WORTH_A_HELPER_BYTES = 4 << 20
@@ -95,8 +95,8 @@ def apply(db: Connection, log: Log, config: Config | None, names: list[str]) -> 
         return _apply(db, log, config, names, None)
     from lossless.index import mention_helper
 
-    with mention_helper.started(config) as helper:
-        return _apply(db, log, config, names, helper)
+    with mention_helper.started(log, config) as collect:
+        return _apply(db, log, config, names, collect)
 
 
 def _is_a_large_rebuild(db: Connection, log: Log, names: list[str]) -> bool:
@@ -110,13 +110,13 @@ def _is_a_large_rebuild(db: Connection, log: Log, names: list[str]) -> bool:
 
 
 def _apply(
-    db: Connection, log: Log, config: Config | None, names: list[str], helper: "Helper | None"
+    db: Connection, log: Log, config: Config | None, names: list[str], collect: "Collect | None"
 ) -> Changes:
     faults = Faults()
     loading.prepare(db, faults)
     if _MARKERS in names:
         _load_markers(db, log)
-    days = {name: _load_day(db, log, name, helper) for name in names if name != _MARKERS}
+    days = {name: _load_day(db, log, name) for name in names if name != _MARKERS}
     new_ids = [span for day in days.values() for span in day.new_ids]
     if new_ids:
         loading.add_words(db, new_ids)
@@ -127,7 +127,7 @@ def _apply(
     rollups.update_sessions(db, touched)
     for session in touched:
         rollups.link_days(db, session)
-    mention_table.update(db, config, new_ids, faults, helper.rows(faults) if helper else None)
+    mention_table.update(db, config, new_ids, faults, collect(faults) if collect else None)
     faults.save(db)
     removed = sum(day.removed for day in days.values())
     if removed:
@@ -162,7 +162,7 @@ def _load_markers(db: Connection, log: Log) -> None:
         db.execute("insert into stretches values (?, ?, ?, ?)", row)
 
 
-def _load_day(db: Connection, log: Log, day: str, helper: "Helper | None") -> _DayChange:
+def _load_day(db: Connection, log: Log, day: str) -> _DayChange:
     row = db.execute("select * from files where name = ?", (day,)).fetchone()
     old = FileState(*row[1:]) if row else FileState()
     new_ids: list[tuple[int, int]] = []
@@ -185,10 +185,6 @@ def _load_day(db: Connection, log: Log, day: str, helper: "Helper | None") -> _D
             new, gone = loading.store(db, batch)
             touched |= rollups.add_rows(db, day, batch.rows)
             actions.add_rows(db, new)
-            if helper:
-                helper.send(
-                    [(i, ts, text) for i, ts, _, _, kind, text, _, _ in new if kind == "text"]
-                )
             new_ids += _ranges_of(new)
             removed += gone
             chunk = b"".join(lines)
