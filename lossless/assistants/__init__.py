@@ -6,6 +6,7 @@ Modules load on demand, because the hook has no time for those that it does not 
 
 from collections.abc import Iterator
 from importlib import import_module
+from pathlib import Path
 
 from lossless.assistants.base import Assistant, HookedAssistant
 
@@ -26,6 +27,13 @@ def hooked(name: str) -> HookedAssistant:
     return assistant
 
 
-def transcript_formats() -> Iterator[str]:
-    """Yield the formats that are written while a person talks, and that a hook may be handed."""
-    return (hooked(name).format for name in HOOKED)
+def whose(transcript: Path) -> HookedAssistant | None:
+    """Return the assistant in whose history a transcript lies, if its path shows that."""
+    return next((each for each in map(hooked, HOOKED) if each.layout.folder_of(transcript)), None)
+
+
+def transcript_formats(transcript: Path | None = None) -> Iterator[str]:
+    """Yield the formats that a hook may be handed, the likeliest for this transcript first."""
+    if owner := transcript and whose(transcript):
+        yield owner.format
+    yield from (hooked(name).format for name in HOOKED)

@@ -39,6 +39,7 @@ class Assistant:
 
     name: str  # as its sessions' `source` has it
     title: str
+    resume: str  # the command that reopens a session, ahead of its id
 
     def histories(self) -> dict[str, Path]:
         """Return where it keeps conversations, by the names to show. New ones go to the first."""

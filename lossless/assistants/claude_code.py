@@ -18,6 +18,7 @@ def _folder() -> Path:
 class ClaudeCode(HookedAssistant):
     name = "claude-code"
     title = "Claude Code"
+    resume = "claude --resume"
     format = "claude_code"
     layout = TranscriptLayout("projects", (".*",))
     advice = "Claude Code deletes a transcript after 30 days."

@@ -20,6 +20,7 @@ def _folder() -> Path:
 class Codex(HookedAssistant):
     name = "codex"
     title = "Codex CLI"
+    resume = "codex resume"
     format = "codex"
     layout = TranscriptLayout("sessions", (".*", ".*", ".*"))
     advice = "Codex runs new hooks only once you trust them. It asks at its next start."

@@ -18,6 +18,7 @@ def _folder() -> Path:
 class CopilotCli(HookedAssistant):
     name = "copilot-cli"
     title = "Copilot CLI"
+    resume = "copilot --resume"
     format = "copilot_cli"
     layout = TranscriptLayout("session-state", (".*",), files=r"events\.jsonl")
 

@@ -8,6 +8,7 @@ from lossless.assistants.base import Assistant
 class Cursor(Assistant):
     name = "cursor"
     title = "Cursor"
+    resume = "cursor-agent --resume"
 
     def histories(self) -> dict[str, Path]:
         from platformdirs import user_config_path

@@ -107,8 +107,5 @@ def guess_sender(payload: Payload) -> str:
         return "copilot-cli"
     if name == "PostToolUse" or (transcript and transcript.name.startswith("rollout-")):
         return "codex"
-    if transcript:
-        for each in assistants.HOOKED:
-            if assistants.hooked(each).layout.folder_of(transcript):
-                return each
-    return "claude-code"
+    owner = transcript and assistants.whose(transcript)
+    return owner.name if owner else "claude-code"

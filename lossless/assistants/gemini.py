@@ -20,6 +20,7 @@ def _folder() -> Path:
 class Gemini(HookedAssistant):
     name = "gemini"
     title = "Gemini CLI"
+    resume = "gemini --resume"
     format = "gemini"
     layout = TranscriptLayout(".gemini/tmp", (".*", "chats", ".*"))
     advice = (

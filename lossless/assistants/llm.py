@@ -8,6 +8,7 @@ from lossless.assistants.base import Assistant, folder_from
 class Llm(Assistant):
     name = "llm"
     title = "llm"
+    resume = "llm chat --cid"
 
     def histories(self) -> dict[str, Path]:
         from click import get_app_dir

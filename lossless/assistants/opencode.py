@@ -17,6 +17,7 @@ def _settings_folder() -> Path:
 class Opencode(HookedAssistant):
     name = "opencode"
     title = "opencode"
+    resume = "opencode --session"
     format = "opencode.database"
     layout = TranscriptLayout("opencode", least_depth=0, files=r"opencode.*\.db")
 

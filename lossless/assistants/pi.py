@@ -16,6 +16,7 @@ def _folder() -> Path:
 class Pi(HookedAssistant):
     name = "pi"
     title = "pi"
+    resume = "pi --session"
     format = "pi"
     layout = TranscriptLayout("sessions", ("--.*--",))
 

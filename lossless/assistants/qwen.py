@@ -16,6 +16,7 @@ def _folder() -> Path:
 class Qwen(HookedAssistant):
     name = "qwen"
     title = "Qwen Code"
+    resume = "qwen --resume"
     format = "qwen"
     layout = TranscriptLayout("projects", (".*", "chats|subagents", ".*"), least_depth=2)
     can_allow_tools = True

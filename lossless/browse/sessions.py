@@ -3,10 +3,10 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator
-from functools import cache
 from os.path import isabs
 from typing import Any, NamedTuple
 
+from lossless import assistants
 from lossless.display import one_line, visible
 from lossless.index.rollups import opening_plan
 from lossless.notes import Note
@@ -155,16 +155,9 @@ def _standing(db: Connection, line: int | None, side: str) -> int | None:
     return line
 
 
-@cache
-def _resume_words() -> dict[str, str | None]:
-    from lossless.importers import formats
-
-    return {known.name: known.resume for known in formats.load()}
-
-
 def _resume_command(session: str, source: str | None, folder: str | None) -> str | None:
     """Return none for an id that no assistant would make, since it could pass for an option."""
-    words = _resume_words().get(source) if source else None
+    words = assistants.named(source).resume if source and source in assistants.NAMES else None
     if not (words and re.fullmatch(r"\w[\w.:-]*", session, re.ASCII)):
         return None
     # The assistants keep sessions by folder, and would go on in the wrong one.

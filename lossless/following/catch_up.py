@@ -110,7 +110,7 @@ class CatchUp:
             self.has_backlog = True
             return
         source = Source.of_file(path, followed=True)
-        known = formats.detect(source, assistants.transcript_formats())
+        known = formats.detect(source, assistants.transcript_formats(path))
         if known is None:
             if is_named and "\n" in source.head.lstrip():
                 self._storer.add_problem(source.name, "It is not a transcript in a known format.")

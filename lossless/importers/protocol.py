@@ -38,8 +38,6 @@ class Format(NamedTuple):
     is_in_order: bool = False
     # What looks like a comment or a Markdown fence in it is content.
     is_read_as_written: bool = False
-    # The command that reopens a session, ahead of its id.
-    resume: str | None = None
     # A stricter test, for a file that the person did not name and that only lies in a folder.
     is_certain: Callable[[Source], bool] | None = None
     # Makes an entry from the two ends of a line past the limit, if the rest only repeats others.

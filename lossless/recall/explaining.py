@@ -1,7 +1,6 @@
 """Saying which words no line contains, what to try next, and which part of an answer a page is."""
 
 from collections import Counter
-from string import ascii_lowercase
 
 from lossless.index.tokens import words
 from lossless.notes import Note
@@ -11,6 +10,7 @@ from lossless.recall.query import Query, SortOrder, Term
 from lossless.recall.question import Question
 from lossless.recall.scope.sql import fetch
 
+_LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _MAX_NAMED = 6
 _MAX_RESPELLED = 2
 
@@ -68,7 +68,7 @@ def _close_spelling(word: str, wider: list[Postings]) -> str | None:
     for at in range(len(word) + 1):
         head, tail = word[:at], word[at:]
         close.update([head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]])
-        for letter in ascii_lowercase:
+        for letter in _LETTERS:
             close.update([head + letter + tail, head + letter + tail[1:]])
     close.discard(word)
     ids = [line for each in wider for line in each.containing(tuple(sorted(close)), most=20)]

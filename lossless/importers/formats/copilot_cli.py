@@ -157,6 +157,5 @@ FORMAT = Format(
     line_reader=Reader,
     copies_history=True,
     is_in_order=True,
-    resume="copilot --resume",
     bookkeeping=_BOOKKEEPING,
 )

@@ -147,4 +147,4 @@ class _Reader:
         return f"attachment: {row['path'] or row['url']}"
 
 
-FORMAT = Format("llm", "llm logs.db", recognises, read, resume="llm chat --cid")
+FORMAT = Format("llm", "llm logs.db", recognises, read)

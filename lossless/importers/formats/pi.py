@@ -124,6 +124,5 @@ FORMAT = Format(
     recognises,
     line_reader=Reader,
     copies_history=True,
-    resume="pi --session",
     bookkeeping=_BOOKKEEPING,
 )

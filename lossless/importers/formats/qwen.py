@@ -111,6 +111,5 @@ FORMAT = Format(
     line_reader=Reader,
     copies_history=True,
     is_in_order=True,
-    resume="qwen --resume",
     bookkeeping=_BOOKKEEPING,
 )

@@ -10,6 +10,5 @@ FORMAT = Format(
     line_reader=Reader,
     copies_history=True,
     is_in_order=True,
-    resume="claude --resume",
     bookkeeping=BOOKKEEPING,
 )

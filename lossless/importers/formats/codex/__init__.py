@@ -10,7 +10,6 @@ FORMAT = Format(
     recognises,
     line_reader=Reader,
     is_in_order=True,
-    resume="codex resume",
     shorten=compaction_in,
     bookkeeping=BOOKKEEPING,
 )

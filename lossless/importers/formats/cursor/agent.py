@@ -124,6 +124,5 @@ FORMAT = Format(
     "Cursor",
     recognises,
     line_reader=Reader,
-    resume="cursor-agent --resume",
     bookkeeping=frozenset({"role", "type", "status"}),
 )

@@ -9,6 +9,5 @@ FORMAT = Format(
     recognises,
     line_reader=Reader,
     is_in_order=True,
-    resume="gemini --resume",
     bookkeeping=BOOKKEEPING,
 )

@@ -35,7 +35,6 @@ def format_of(recognises: Callable[[Source], bool], read: Read) -> Format:
         read,
         copies_history=True,
         is_in_order=True,
-        resume="opencode --session",
         bookkeeping=_BOOKKEEPING,
     )
 
