@@ -13,7 +13,6 @@ from lossless.config import Config
 from lossless.display import visible
 from lossless.errors import BadInput
 from lossless.following import connections
-from lossless.following.catch_up import CatchUp
 from lossless.following.connections import Connection
 from lossless.importers import cursors
 from lossless.live.conversation import LiveConversation
@@ -127,6 +126,8 @@ class Hook:
         return connection
 
     def _save(self, config: Config, connection: Connection | None, *, own_transcript: bool) -> None:
+        from lossless.following.catch_up import CatchUp  # which an event after a command spares
+
         transcript = self._event.transcript if own_transcript else None
         is_over = self._event.name == "SessionEnd"
         seconds = _SAVE_SECONDS_IN_A_HURRY if self._is_hurried else _SAVE_SECONDS

@@ -8,7 +8,6 @@ from datetime import time as day_time
 from functools import cached_property
 
 from lossless import limits
-from lossless.browse import mentioned
 from lossless.config import Config
 from lossless.display import ago, labels, one_line, project_name
 from lossless.index import schema
@@ -23,7 +22,7 @@ from lossless.log.days import Log
 from lossless.meaning.model import ModelSpec
 from lossless.privacy.audience import Audience
 from lossless.privacy.projects import Location
-from lossless.recall import auto, seen_before
+from lossless.recall import auto
 from lossless.recall.highlight import Highlighter
 from lossless.recall.postings import TooCostly
 from lossless.recall.query import Query, Term
@@ -112,11 +111,15 @@ class Reminders:
 
     def for_failure(self, output: str) -> Context:
         """Return what followed when a command last failed with this output."""
+        from lossless.recall import seen_before
+
         lines, query = seen_before.what_followed(self.db, output, self._visible, self._is_in_view)
         return self._quote(_FOR_A_FAILURE, list(filter(self._may_be_shown, lines)), query)
 
     def for_start(self, *, is_new: bool) -> Context:
         """Return today's and tomorrow's plans and, for a new session, how the last one ended."""
+        from lossless.browse import mentioned
+
         midnight = datetime.combine(
             self.now.astimezone(self.config.zone), day_time(), self.config.zone
         )

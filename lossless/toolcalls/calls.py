@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -45,6 +44,8 @@ class Call(NamedTuple):
         if isinstance(command, list):
             words = list(map(str, command))
             is_a_script = len(words) == 3 and words[1] in ("-c", "-lc", "-Command")
+            import shlex
+
             return [words[2] if is_a_script else shlex.join(words)]
         return [command] if isinstance(command, str) else []
 
