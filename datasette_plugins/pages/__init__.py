@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from datasette_plugins.pages import conversation, conversations, front, marker_list, recall, work
+from datasette_plugins.pages import conversations, front, marker_list, recall, transcript, work
 from datasette_plugins.pages.page import as_view, nowhere
 
 _JSON = r"(?P<json>\.json)?$"
@@ -13,15 +13,15 @@ def routes(datasette: Any) -> list[tuple[str, Any]]:
         (rf"^/-/home{_JSON}", front.page),
         (rf"^/-/recall{_JSON}", recall.page),
         (rf"^/-/lll{_JSON}", marker_list.page),
-        (rf"^/-/day/(?P<day>\d{{4}}-\d\d-\d\d){_JSON}", conversation.day),
-        (rf"^/-/conversation{_JSON}", conversation.session),
+        (rf"^/-/day/(?P<day>\d{{4}}-\d\d-\d\d){_JSON}", transcript.day),
+        (rf"^/-/conversation{_JSON}", transcript.session),
         (rf"^/-/conversations{_JSON}", conversations.page),
         (rf"^/-/digest{_JSON}", work.digest),
         (rf"^/-/file{_JSON}", work.file),
         (r"^/-/export$", conversations.export),
-        (rf"^/-/line/(?P<id>\d{{1,18}}){_JSON}", conversation.line),
-        (r"^/-/line/(?P<id>\d{1,18})\.txt$", conversation.exact_text),
-        (r"^/-/blob/(?P<name>[0-9a-f]{64}\.[a-z]{3,4})$", conversation.blob),
+        (rf"^/-/line/(?P<id>\d{{1,18}}){_JSON}", transcript.line),
+        (r"^/-/line/(?P<id>\d{1,18})\.txt$", transcript.exact_text),
+        (r"^/-/blob/(?P<name>[0-9a-f]{64}\.[a-z]{3,4})$", transcript.blob),
         (r"^/-/(?:home|recall|lll|day|conversation|line|blob)", nowhere),
     ]
     # Beside other databases, Datasette's own front page is the one that is needed.

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lossless.assistants import settings_files
-from lossless.assistants.base import HookedAssistant
 from lossless.assistants.settings_files import FileEdit, put
 
 _IS_WINDOWS = os.name == "nt"
@@ -33,16 +32,17 @@ class Installer:
     TIMEOUT_SECONDS = 30
 
     def __init__(
-        self, assistant: HookedAssistant, home: Path, *, connects: bool, allows_tools: bool
+        self, name: str, hooks_file: Path, home: Path, *, connects: bool, allows_tools: bool
     ) -> None:
         self.home = home
         self.connects = connects  # or it disconnects
         self.allows_tools = allows_tools  # without asking each time
         self.is_windows = _IS_WINDOWS
-        self._assistant = assistant
+        self._name = name
+        self._hooks_file = hooks_file
         # -P keeps a project's own files from shadowing ours, in the folder where the hook runs.
         command = [sys.executable, "-P", "-m", "lossless", "--home", str(home)]
-        self.hook_command = [*command, "hook", "--assistant", assistant.name]
+        self.hook_command = [*command, "hook", "--assistant", name]
         self.server_command = [*command, "mcp"]
 
     change = staticmethod(settings_files.change)
@@ -103,13 +103,13 @@ class Installer:
 
     def own_hooks_file(self, text: str) -> FileEdit:
         """Return the change to a file of hooks that holds ours alone."""
-        return settings_files.own_file(self._assistant.hooks_file(), text if self.connects else "")
+        return settings_files.own_file(self._hooks_file, text if self.connects else "")
 
     def plugin(self) -> FileEdit:
         """Return the change to a script that hands the assistant's events to the hook."""
         folder = Path(__file__).with_name("plugins")
         start = (folder / "hook.js").read_text("utf-8")
-        own_part = (folder / f"{self._assistant.name}.js").read_text("utf-8")
+        own_part = (folder / f"{self._name}.js").read_text("utf-8")
         command = json.dumps(self.hook_command)
         return self.own_hooks_file(f"{start.replace('HOOK_COMMAND', command)}\n{own_part}")
 
@@ -118,9 +118,9 @@ class Installer:
         return self.change(path, lambda settings: self.set_server(settings, section, server))
 
 
-def has_our_hook(assistant: HookedAssistant) -> bool:
+def has_our_hook(hooks_file: Path) -> bool:
     found: list[bool] = []
-    settings_files.change(assistant.hooks_file(), lambda each: found.append(_remove_hooks(each)))
+    settings_files.change(hooks_file, lambda each: found.append(_remove_hooks(each)))
     return found[0]
 
 

@@ -103,7 +103,13 @@ def _add_command(assistant: HookedAssistant) -> None:
         outer = ctx.parent.params if ctx.parent else {}
         yes, dry_run = yes or outer["yes"], dry_run or outer["dry_run"]
         home = connecting.home_folder(ctx.obj)
-        installer = Installer(assistant, home, connects=not remove, allows_tools=not no_allow)
+        installer = Installer(
+            assistant.name,
+            assistant.hooks_file(),
+            home,
+            connects=not remove,
+            allows_tools=not no_allow,
+        )
         plan = assistant.plan(installer)
         _show(plan, installer, assistant)
         if dry_run:

@@ -6,9 +6,9 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from lossless.assistants.event import HookEvent
 from lossless.display import visible
 from lossless.errors import BadInput, LosslessError
+from lossless.live.hook_event import HookEvent
 from lossless.live.hook_steps import Hook
 from lossless.lll.markers import marker_in
 from lossless.store import failures, state
@@ -83,7 +83,7 @@ def _is_set_up_too(event: HookEvent) -> bool:
     from lossless.assistants.installing import has_our_hook
 
     try:
-        return has_our_hook(event.assistant)
+        return has_our_hook(event.assistant.hooks_file())
     except LosslessError:
         return False
 

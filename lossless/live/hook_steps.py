@@ -8,7 +8,6 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from lossless import config as settings
-from lossless.assistants.event import HookEvent
 from lossless.config import Config
 from lossless.display import visible
 from lossless.errors import BadInput
@@ -16,6 +15,7 @@ from lossless.following import connections
 from lossless.following.connections import Connection
 from lossless.importers import cursors
 from lossless.live.conversation import LiveConversation
+from lossless.live.hook_event import HookEvent
 from lossless.live.in_progress import LiveSession
 from lossless.live.sight import Context, Sight
 from lossless.lll.markers import marker_in, prompt_digest
