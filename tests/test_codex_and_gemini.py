@@ -30,6 +30,7 @@ def files_of(name):
 
 
 @pytest.mark.parametrize("name", PLACES)
+@pytest.mark.slow
 def test_a_real_transcript_is_followed_line_by_line(memory, name):
     _, transcript = files_of(name)
     lines = (WRITTEN / f"{name}.jsonl").read_bytes().splitlines(keepends=True)

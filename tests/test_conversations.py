@@ -258,6 +258,7 @@ def test_each_hit_shows_a_project_and_a_session_that_the_filters_accept(work):
     assert work.recall(session="aaaa1111-0000", project="billing").total == 2
 
 
+@pytest.mark.slow
 def test_an_mcp_client_finds_a_conversation_and_its_resume_command(memory):
     memory.import_paths(TRANSCRIPTS)
     (answer,) = call_tools(("sessions", {"query": "seed packets that expire"}))

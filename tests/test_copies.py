@@ -112,6 +112,7 @@ def test_a_file_that_only_speaks_of_our_tag_is_kept(memory):
 
 
 @pytest.mark.parametrize("how", ["session", "ids", "text"])
+@pytest.mark.slow
 def test_forgetting_reaches_the_quotations_in_an_old_home(memory, how):
     say(memory, "/srv/shop", f"{DIAGNOSIS} and {'so on ' * 4}{KEY}", session="old")
     _, outputs = echoes(memory)

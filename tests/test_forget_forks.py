@@ -75,6 +75,7 @@ def test_unrelated_sessions_may_say_the_same_at_the_same_time(memory):
 
 
 @pytest.mark.parametrize("pause", ["none", "a hook with nothing new", "no cursor"])
+@pytest.mark.slow
 def test_a_forgotten_session_that_goes_on_is_still_in_its_project(memory, pause):
     title = {"type": "ai-title", "aiTitle": "About the safe", "sessionId": "s"}
     transcript = write("projects/p/s.jsonl", [*SHARED, title])

@@ -52,6 +52,7 @@ def prompt(transcript, text):
     return context
 
 
+@pytest.mark.slow
 def test_a_whole_conversation(memory):
     first = Transcript("projects/kiln/s1.jsonl")
     assert "Current topic: none set" in hook(first, "SessionStart", source="startup")

@@ -10,6 +10,8 @@ from helpers import NOW, rows, texts, turns, write
 import lossless
 from lossless.when.mentions import Finder
 
+pytestmark = pytest.mark.slow
+
 COMMON = ["glaze", "kiln", "clay", "wheel"]
 RARE = ["celadon", "tenmoku", "raku"]
 

@@ -37,6 +37,7 @@ def test_what_each_really_wrote(memory, file, resume, tokens):
 
 
 @pytest.mark.parametrize("name", PLACES)
+@pytest.mark.slow
 def test_a_transcript_is_followed_line_by_line(memory, name):
     transcript, entries = Path.home() / PLACES[name], entries_of(name)
     write(transcript, b"")

@@ -101,6 +101,7 @@ def test_a_running_server_follows_the_settings(two_projects):
     assert ("unpaid" in everything, "unpaid" in without, "basket" in without) == (True, False, True)
 
 
+@pytest.mark.slow
 def test_a_desktop_client_gets_the_conversations_in_no_project(two_projects, tmp_path):
     folders = [Path.home(), "/", tmp_path / "bin", repository("new")]
     answers = [call_tools(("recall", {"query": "invoice"}), cwd=each)[0] for each in folders]
@@ -152,6 +153,7 @@ def test_copies_in_an_old_home_do_not_carry_another_project(memory):
 
 
 @pytest.mark.parametrize("padding", [40, 55, 85, 185, 2900])
+@pytest.mark.slow
 def test_a_key_is_masked_wherever_a_text_is_cut(memory, padding):
     text = f"webhook {'x' * padding} {KEY} and postgres://app:Tr0ub4dor@db/x " + "webhook " * 2000
     transcript = say(memory, "/srv/shop", text)
