@@ -88,6 +88,7 @@ databases:
       plans: {hidden: true}
       projects: {hidden: true}
       results: {hidden: true}
+      secrets: {hidden: true}
       session_facts: {hidden: true}
       speakers: {hidden: true}
       stretches: {hidden: true}

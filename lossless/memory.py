@@ -6,21 +6,23 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, tzinfo
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lossless import config
-from lossless.errors import BadInput, LosslessError, require_choice
+from lossless.errors import BadInput, LosslessError
 from lossless.log.days import Log
 from lossless.privacy import projects
 from lossless.store.home import Home, StrPath, locate
 from lossless.store.record import FIRST_TS, LAST_TS, Line, Record, well_formed
+from lossless.store.state import DAYS
 
 if TYPE_CHECKING:
     from threading import Event
 
     from lossless.browse.digest import Digest
+    from lossless.browse.export import Export
     from lossless.browse.file_history import Change
     from lossless.browse.in_order import Lines
     from lossless.browse.sessions import Session, Sessions
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     from lossless.meaning.embedding import EmbedReport
     from lossless.meaning.model import Embedder, ModelSpec
     from lossless.model_view import ModelView
+    from lossless.privacy.masking import Masker
     from lossless.recall.question import Asker
     from lossless.recall.result import Hit, Result
     from lossless.recall.scope.sql import Scope
@@ -99,7 +102,7 @@ class Memory:
         """The topic markers."""
         from lossless.lll.api import LLL
 
-        return LLL(self._log, self._config, self._before_writing)
+        return LLL(self._log, self._config, self._before_writing, self._masker)
 
     # Reading
 
@@ -323,37 +326,24 @@ class Memory:
         actions: bool = False,
         exact: bool = False,
         **filters: Any,
-    ) -> Iterator[str]:
+    ) -> Export:
         """Yield a file of the speech that passes the filters, in pieces.
 
         Raises BadInput if a filter matches nothing, so that no empty file passes for an export.
 
         :param format: "markdown", "html" or "jsonl".
         :param actions: Include tool calls and their results.
-        :param exact: Leave keys and passwords unmasked. JSON Lines always does.
+        :param exact: Mask no secrets, and include what `exclude` names. JSON Lines always does.
         :param filters: Any of the filters that `recall` takes, from `actor` to `until`.
         """
-        from lossless.browse import export, sessions
+        from lossless.browse.export import Export
+        from lossless.recall.question import moment_of_asking
+        from lossless.recall.scope.filters import Filters
 
-        require_choice("format", format, export.FORMATS)
-        kinds = {filters.pop("type", None) or "text"} | ({"action"} if actions else set())
-        lines = self.lines(**filters, type=min(kinds) if len(kinds) == 1 else None)
-        if lines.notes and not lines.count():
-            raise BadInput(" ".join(lines.notes))
-        if format == "jsonl":
-            return export.as_json_lines(line for line in lines if line.type in kinds)
-        names = {
-            x.session for kind in kinds for x in self.sessions(limit=None, type=kind, **filters)
-        }
-        found = self._read(lambda db: sessions.describe(db, names, masks=not exact))
-        conversations: export.Conversations = [
-            (each, partial(self.lines, **dict[str, Any](filters, session=each.session)))
-            for each in sorted(found.values(), key=lambda each: each.first_ts)
-        ]
-        setting = export.ExportContext(
-            self.zone, self._home.blobs, kinds, not exact, self.calls_of, lambda i: self.show(i)[0]
-        )
-        return map(str.__str__, export.DOCUMENTS[format](conversations, setting))
+        now = moment_of_asking(filters.pop("now", None))
+        asked = format, Filters.of(filters), now
+        self._finish_forgetting()
+        return Export(self._index, self._config, *asked, actions=actions, exact=exact)
 
     def digest(self, when: str = "", *, now: datetime | None = None, **filters: Any) -> Digest:
         """Return what was asked, done and left undone in a time, by project and session.
@@ -368,9 +358,8 @@ class Memory:
         from lossless.recall.scope.filters import Filters
 
         question = Question(when, moment_of_asking(now), Filters.of(filters)).checked()
-        return self._read(
-            lambda db: digest.make(db, question, self._config, self.lll.list(all=True))
-        )
+        markers, masker = self.lll.list(all=True), self._masker()
+        return self._read(lambda db: digest.make(db, question, self._config, markers, masker))
 
     def changes(
         self, path: StrPath | None = None, *, now: datetime | None = None, **filters: Any
@@ -437,10 +426,14 @@ class Memory:
 
         :param progress: Called with (bytes read, total bytes).
         """
-        from lossless.health import secrets
+        from lossless.health.secrets import Secrets
+        from lossless.lll.markers import Markers
 
-        self._finish_forgetting()
-        return secrets.find(self._log, progress)
+        found = self._read(lambda db: Secrets(db, Markers(self._home)))
+        if progress:
+            size = self._home.size_of(DAYS)
+            progress(size, size)
+        return found
 
     def database(self) -> Path:
         """Bring the index up to date, and return its path for a SQLite client to read."""
@@ -673,6 +666,11 @@ class Memory:
         if notes and scope.sessions == ():
             raise BadInput(" ".join(notes))
         return scope
+
+    def _masker(self) -> Masker:
+        from lossless.index.known_secrets import masker_for
+
+        return masker_for(self._log)
 
     def _asker(self, folder: StrPath | None) -> Asker:
         from lossless.live import in_progress

@@ -10,21 +10,23 @@ from lossless.browse.digest import Digest
 from lossless.browse.sessions import Session, Sessions, describe
 from lossless.config import Config
 from lossless.errors import BadInput
+from lossless.index.known_secrets import masker_for
 from lossless.index.store import Index
 from lossless.live import in_progress
 from lossless.lll import block, trail
-from lossless.lll.markers import Markers
+from lossless.lll.markers import Marker, Markers, for_audience
 from lossless.meaning.model import ModelSpec
 from lossless.notes import Note
 from lossless.privacy.audience import Audience
-from lossless.privacy.masking import mask
 from lossless.privacy.projects import Location, Project, is_home_folder, repository_of
 from lossless.recall import answer
 from lossless.recall.question import Asker, Question, moment_of_asking, require_count
 from lossless.recall.result import Hit, Result
 from lossless.recall.scope import visible
 from lossless.recall.scope.filters import Filters
+from lossless.recall.scope.sql import fetch
 from lossless.store.record import Line, well_formed
+from lossless.store.sqlite import Connection
 
 _HOW_TO_WIDEN = 'The person can open them with recall_on_request = "all" in config.toml.'
 
@@ -56,7 +58,8 @@ class ModelView:
         if started_in and not project and (session or self._is_a_project(started_in)):
             project = started_in
         self._has_a_project = bool(project)
-        self._audience_for = partial(Audience, index.home, config, project)
+        self._masker = masker_for(index.log)
+        self._audience_for = partial(Audience, index.home, config, self._masker, project)
         self._audience = self._audience_for(sees_all=config.recall_on_request == "all")
         self._asker = Asker(session or state.get("session"), state.get("prompt"), self._audience)
 
@@ -105,15 +108,23 @@ class ModelView:
     def digest(self, when: str = "", *, now: datetime | None = None, **filters: Any) -> Digest:
         """Return what `Memory.digest` would, limited to what the model may see."""
         asked = Question(when, moment_of_asking(now), Filters.of(filters), asker=self._asker)
-        markers = Markers(self._index.home).all()
-        found = self._index.read(lambda db: digest.make(db, asked.checked(), self._config, markers))
+        given = asked.checked(), self._config, self._markers(), self._masker
+        found = self._index.read(lambda db: digest.make(db, *given))
         return found._replace(notes=self._released_notes(found.notes))
 
     def sessions_of(self, lines: Iterable[Line | Hit]) -> dict[str, Session]:
         """Return what `Memory.sessions_of` would, limited to what the model may see."""
-        names = {line.session for line in lines}
-        found = self._index.read(lambda db: describe(db, names, self._audience))
-        return {name: found[well_formed(name)] for name in names if well_formed(name) in found}
+        # By their ids, since a line's `session` may have been masked.
+        keys = {line.id: line.session for line in lines}
+
+        def read(db: Connection) -> dict[str, Session]:
+            stored = fetch(db, keys)
+            allowed = visible.released(db, self._audience, stored.values())
+            names = {keys[line.id]: well_formed(stored[line.id].session) for line in allowed}
+            found = describe(db, names.values(), self._audience)
+            return {key: found[name] for key, name in names.items()}
+
+        return self._index.read(read)
 
     def show(self, id: int, around: int = 0, *, actions: bool = False) -> list[Line]:
         """Return what `Memory.show` would, limited to what the model may see."""
@@ -135,11 +146,14 @@ class ModelView:
         config, now = self._config, datetime.now(UTC).astimezone(self._config.zone)
         sees_all = config.recall_on_request == config.recall_on_prompt == "all"
         turns = trail.recent_turns(self._index.log, self._audience_for(sees_all=sees_all), now)
-        return block.render_block(Markers(self._index.home).all(), turns, now, block.DEFAULT_CHARS)
+        return block.render_block(self._markers(), turns, now, block.DEFAULT_CHARS)
+
+    def _markers(self) -> list[Marker]:
+        return for_audience(Markers(self._index.home).all(), self._audience)
 
     def _released_notes(self, notes: list[Note]) -> list[Note]:
-        # A note may quote a marker.
-        notes = [Note(note.kind, mask(note), note.spellings) for note in notes]
+        # A note may quote a marker, a speaker or a project.
+        notes = [Note(note.kind, self._masker.mask(note), note.spellings) for note in notes]
         if self._config.recall_on_request == "all":
             return notes
         others = "Other projects" if self._has_a_project else "Conversations in projects"

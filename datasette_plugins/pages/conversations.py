@@ -10,8 +10,8 @@ from datasette.utils.asgi import AsgiStream
 
 from datasette_plugins.pages import filter_controls
 from datasette_plugins.pages.page import Page, Visit
+from lossless import Session
 from lossless.display import last_day, local_time, one_line, project_name, well_formed
-from lossless.privacy.masking import mask
 
 _PAGE = 40
 _EXPORTS = {
@@ -64,20 +64,19 @@ def export(visit: Visit) -> Any:
         while text := await asyncio.to_thread(some_pieces):
             await response.write(text)
 
-    name = quote(f"{_name_for(visit)}.{suffix}", safe="")
+    name = quote(f"{_name_for(visit, pieces.latest_session())}.{suffix}", safe="")
     disposition = f"attachment; filename=\"lossless.{suffix}\"; filename*=UTF-8''{name}"
     download = {"content-disposition": disposition}
     return AsgiStream(stream, headers=download, content_type=f"{media_type}; charset=utf-8")
 
 
-def _name_for(visit: Visit) -> str:
+def _name_for(visit: Visit, session: Session | None) -> str:
     """Return a download's name, from its conversation or else its project and range."""
     chosen = filter_controls.given(visit)
-    parts = [project_name(chosen.get("project", "")), chosen.get("since"), chosen.get("until")]
-    for session in (
-        visit.served.memory.sessions(session=chosen["session"]) if "session" in chosen else ()
-    ):
-        # A name travels with the file, so it is masked like the file itself.
-        title = one_line(mask(session.title or session.opening or ""), 60).removesuffix("…")
+    parts = [chosen.get("since"), chosen.get("until")]
+    if session and "session" in chosen:
+        title = one_line(session.title or session.opening or "", 60).removesuffix("…")
         parts = [local_time(session.first_ts, visit.served.zone, "%Y-%m-%d"), title]
+    elif session and "project" in chosen:
+        parts.insert(0, project_name(session.project or ""))
     return "-".join(re.findall(r"\w+", " ".join(dict.fromkeys(filter(None, parts))))) or "lossless"

@@ -31,7 +31,7 @@ def digest(visit: Visit) -> Any:
         return Response(found.markdown(), content_type="text/plain; charset=utf-8")
     projects = groupby(found.sessions, lambda work: work.session.project)
     context |= {"digest": found, "projects": [(name, list(works)) for name, works in projects]}
-    return Page("lossless_digest.html", found.to_dict(), context)
+    return Page("lossless_digest.html", found.to_dict(exact=True), context)
 
 
 def file(visit: Visit) -> Any:

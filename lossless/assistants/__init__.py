@@ -14,6 +14,8 @@ from lossless.assistants.base import Assistant, HookedAssistant
 # folder of pi's for Codex's.
 HOOKED = ("qwen", "claude-code", "pi", "codex", "gemini", "copilot-cli", "opencode")
 NAMES = (*HOOKED, "cursor", "llm")
+# The sources whose every session has a folder, whether or not its transcript states it.
+CODING_SOURCES = frozenset({*HOOKED, "cursor", "cursor-agent", "copilot"})
 
 
 def named(name: str) -> Assistant:

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, time, timedelta, tzinfo
+from functools import cache, partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -28,7 +29,7 @@ from lossless.lll.markers import Marker
 from lossless.log.companions import Tokens
 from lossless.notes import Note
 from lossless.privacy.audience import Audience
-from lossless.privacy.masking import Masker, mask
+from lossless.privacy.masking import Masker
 from lossless.recall import ranges
 from lossless.recall.question import Question
 from lossless.recall.scope import visible
@@ -84,34 +85,38 @@ class Digest(NamedTuple):
     sessions: list[Work]  # by project, and then by time
     markers: list[Marker]  # that were set in the range
     zone: tzinfo
+    masker: Masker
 
     def markdown(self, max_chars: int = 15_000, *, exact: bool = False) -> str:
         """Return it with as much detail as fits. Secrets are masked, unless it is to be `exact`."""
         return _as_markdown(self, max_chars, is_masked=not exact)
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
+    def to_dict(self, *, exact: bool = False) -> dict[str, Any]:
+        """Return it as JSON. Secrets are masked, unless it is to be `exact`."""
+        fields = {
             "range": self.range and self.range._asdict(),
             "notes": self.notes,
             "sessions": [work.to_dict() for work in self.sessions],
             "markers": [marker.to_dict() for marker in self.markers],
         }
+        return fields if exact else dict(self.masker.mask_values(fields))
 
 
-def make(db: Connection, question: Question, config: Config, markers: list[Marker]) -> Digest:
+def make(
+    db: Connection, question: Question, config: Config, markers: list[Marker], masker: Masker
+) -> Digest:
     audience = question.asker.audience
     scope, span, notes = _where(db, question, config)
     names = session_search.latest_first(db, scope, None, question)
     scope = scope.among(names)
     gathering = _Gathering(db, scope, names, audience)
-    works = [gathering.work(each) for each in describe(db, names, audience).values()]
+    works = [gathering.work(*each) for each in describe(db, names, audience).items()]
     works.sort(key=lambda work: (work.session.project is None, work.session.project, work.first_ts))
     if not works:
         notes.append(Note("nothing", "No conversation lies in that time."))
     during = span or gathering.scope
     set_then = [x for x in markers if works and during.start <= x.ts < during.end]
-    set_then = [x._replace(text=mask(x.text)) if audience else x for x in set_then]
-    return Digest(span, notes, works, set_then, config.zone)
+    return Digest(span, notes, works, set_then, config.zone, masker)
 
 
 def _where(
@@ -156,8 +161,8 @@ class _Gathering:
             self._read_speech()
             self._read_calls()
 
-    def work(self, session: Session) -> Work:
-        name, times = session.session, self._times[session.session]
+    def work(self, name: str, session: Session) -> Work:
+        times = self._times[name]
         kinds = (self._items[name, kind] for kind in ("commit", "pull", "file", "failure"))
         counts = zip(*self._tokens[name], strict=True)
         sums = (None if set(each) == {None} else sum(filter(None, each)) for each in counts)
@@ -182,13 +187,12 @@ class _Gathering:
         return {x.id: Item(x.id, _opening(well_formed(x.text))) for x in lines}
 
     def _released(self, item: Item) -> list[Item]:
-        # A part of a line reaches a model only as the line itself would.
+        # A part of a line reaches a model only as the line would. It has no place for a mark.
         if not self._audience:
             return [item]
         part = fetch(self._db, [item.id])[item.id]._replace(text=item.text)
-        return [
-            item._replace(text=x.text) for x in visible.released(self._db, self._audience, [part])
-        ]
+        released = visible.released(self._db, self._audience, [part])
+        return [item._replace(text=line.text) for line in released if not line.withdrawn]
 
     def _read_speech(self) -> None:
         where, values = self.scope.on_records()
@@ -279,8 +283,8 @@ _DETAILS = [
 
 def _as_markdown(digest: Digest, max_chars: int, *, is_masked: bool) -> str:
     text = ""
+    hide = cache(partial(digest.masker.mask, may_be_cut=True)) if is_masked else str
     for detail in _DETAILS:
-        hide = Masker().mask if is_masked else str
         text = "\n".join(_Writer(digest, detail, hide).lines()) + "\n"
         if len(text) <= max_chars:
             return text
@@ -297,13 +301,14 @@ class _Writer(NamedTuple):
         span, zone = self.digest.range, self.digest.zone
         yield f"# {local_days(span, zone) if span else 'Digest'}"
         for note in self.digest.notes:
-            yield f"\n{md.text(note)}"
+            yield f"\n{md.text(self.hide(note))}"
         projects = {work.session.project for work in self.digest.sessions}
         names = [project_name(project) for project in projects if project]
         for project, works in groupby(self.digest.sessions, lambda work: work.session.project):
             name = project_name(project) if project else "No project"
             if projects != {None}:
-                yield f"\n## {md.text(project if project and names.count(name) > 1 else name)}"
+                heading = project if project and names.count(name) > 1 else name
+                yield f"\n## {md.text(self.hide(heading))}"
             for work in works:
                 yield from self._work(work)
         if self.digest.markers:
@@ -320,13 +325,14 @@ class _Writer(NamedTuple):
         facts += [counted(len(work.prompts), "prompt"), f"session {session.short_id}"]
         facts.append(tokens_used(work.tokens) if detail.excerpt else None)
         title = session.title or (work.request.text if work.request else session.session)
-        yield f"\n### {self._text(title, 70)}\n\n{md.text(' · '.join(filter(None, facts)))}\n"
+        stated = " · ".join(map(self.hide, filter(None, facts)))
+        yield f"\n### {self._text(title, 70)}\n\n{md.text(stated)}\n"
         for label, item in (("Asked", work.request), ("Ended", work.ending)):
             if item and detail.excerpt:
                 yield f"- {label}: {self._text(item.text, detail.excerpt)} #{item.id}"
         yield from self._list("commit", work.commits, detail.commits, self._text)
         for item in work.pull_requests:
-            yield f"- Pull request: {md.code(item.text)} #{item.id}"
+            yield f"- Pull request: {md.code(self.hide(item.text))} #{item.id}"
         yield from self._list("changed file", work.files, detail.others, self._code)
         yield from self._list(
             "unresolved failure", work.failures, min(detail.others, 3), self._code

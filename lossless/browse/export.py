@@ -1,274 +1,153 @@
-"""Conversations as a document, a piece at a time. Remembered text stays text in each format."""
+"""Choosing what an export holds, and writing it as JSON Lines or as a document."""
 
-from base64 import b64encode
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from datetime import tzinfo
-from importlib.util import find_spec
-from itertools import groupby, islice
-from pathlib import Path
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import partial
+from itertools import islice
+from typing import Any
 
-from markupsafe import Markup
+from lossless.browse import export_documents, in_order, session_search
+from lossless.browse.sessions import Session, describe
+from lossless.config import Config
+from lossless.display import as_json
+from lossless.errors import BadInput, require_choice
+from lossless.index import call_tables, rollups
+from lossless.index.known_secrets import masker_for
+from lossless.index.store import Index
+from lossless.privacy.audience import ExportAudience
+from lossless.recall.question import Question
+from lossless.recall.scope import listing, visible
+from lossless.recall.scope.filters import Filters, compile_filters
+from lossless.recall.scope.sql import Scope, fetch
+from lossless.store.record import Line, facts_in, id_bounds, merged_facts
+from lossless.store.sqlite import Connection
 
-from lossless.browse.sessions import Session
-from lossless.display import (
-    as_json,
-    counted,
-    labels,
-    local_time,
-    one_line,
-    visible,
-    without_colours,
-)
-from lossless.log.blobs import EXTENSIONS
-from lossless.privacy.masking import Masker
-from lossless.rendering import markdown, tool_calls
-from lossless.rendering import plain_markdown as md
-from lossless.rendering.tool_calls import Step
-from lossless.store.files import read_bytes
-from lossless.store.record import Line
-from lossless.toolcalls import edits
-from lossless.toolcalls.calls import Call
-
+FORMATS = (*export_documents.DOCUMENTS, "jsonl")
 _LINES_AT_A_TIME = 200
-_MEDIA_TYPES = {extension: kind for kind, extension in EXTENSIONS.items()}
-_HTML_OPENING = Markup("""<!doctype html>
-<html><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
-<title>{}</title><style>body {{ padding: 0 1rem; line-height: 1.5; }}
-{}</style></head><body class="lossless"><main>
-""")
 
 
-class ExportContext(NamedTuple):
-    """What a document needs beside its lines."""
-
-    zone: tzinfo
-    blobs: Path
-    kinds: set[str]  # the types of record that were asked for
-    is_masked: bool
-    calls_of: Callable[[list[Line]], dict[int, Call]]
-    line_of: Callable[[int], Line]
-
-
-Conversations = list[tuple[Session, Callable[[], Iterable[Line]]]]
-
-
-def as_json_lines(lines: Iterable[Line]) -> Iterator[str]:
-    """Yield each line as JSON that `lossless import` reads back, with its id and `withdrawn`."""
-    return (as_json(line.to_dict()) + "\n" for line in lines)
-
-
-class _Reading:
-    """One conversation as turns and steps, and a count of what they leave out."""
+class Export(Iterator[str]):
+    """Iterating gives the file, a piece at a time."""
 
     def __init__(
-        self, session: Session, lines: Iterable[Line], setting: ExportContext, masker: Masker
+        self,
+        index: Index,
+        config: Config,
+        format: str,
+        filters: Filters,
+        now: datetime,
+        *,
+        actions: bool,
+        exact: bool,
     ) -> None:
-        self._session, self._lines, self._setting, self._masker = (
-            session,
-            iter(lines),
-            setting,
-            masker,
-        )
-        self._speech = 0
-        self.left_out: Counter[str] = Counter()
-
-    @property
-    def facts(self) -> str:
-        session = self._session
-        facts = [session.source, session.project, session.branch, f"session {session.session}"]
-        described = " · ".join(filter(None, [*facts, f"times in {self._setting.zone}"]))
-        masked = " · keys and passwords are masked" * self._setting.is_masked
-        return visible(one_line(described, 500)) + masked
-
-    @property
-    def omissions(self) -> str:
-        """A sentence or two on what was left out, once all has been read."""
-        parts = ", ".join(counted(count, noun) for noun, count in self.left_out.items() if count)
-        said = [f"Left out: {parts}."] * bool(parts)
-        said += ["The option --actions, or “with calls” on the page, adds the calls."] * bool(
-            self.left_out["call"]
-        )
-        if "text" in self._setting.kinds and self._speech < self._session.speech:
-            whole = counted(self._session.speech, "line")
-            said.append(
-                f"The filters pass {self._speech:,} of this conversation's {whole} of speech."
-            )
-        return " ".join(said)
-
-    def __iter__(self) -> Iterator[Line | Step]:
-        seen: set[int] = set()
-        while chunk := list(islice(self._lines, _LINES_AT_A_TIME)):
-            calls = self._setting.calls_of([line for line in chunk if line.type != "text"])
-            others = [line for line in chunk if self._is_wanted(line) and not line.is_a_turn]
-            steps = tool_calls.steps(others, calls, self._setting.line_of)
-            for line in chunk:
-                if line.is_a_turn and self._is_wanted(line):
-                    self._speech += line.type == "text"
-                    yield self._masked(line)
-                elif line.id in steps and steps[line.id].lines[0].id not in seen:
-                    seen.add(steps[line.id].lines[0].id)
-                    yield self._masked_step(steps[line.id])
-                elif line.type == "action" and not self._is_wanted(line):
-                    is_a_result = line.id in calls and calls[line.id].id != line.id
-                    self.left_out[
-                        "call" if line.id in calls else "other attachment"
-                    ] += not is_a_result
-
-    def _is_wanted(self, line: Line) -> bool:
-        kinds = self._setting.kinds
-        return line.type in kinds or ("text" in kinds and line.is_a_turn)
-
-    def _masked(self, line: Line) -> Line:
-        return line._replace(text=self._masker.mask(line.text)) if self._setting.is_masked else line
-
-    def _masked_step(self, step: Step) -> Step:
-        lines = list(map(self._masked, step.lines))
-        call = step.call
-        if call and lines[0] != step.lines[0]:  # its arguments hold the secret too
-            call = call._replace(arguments=lines[0].text.removeprefix(f"{call.tool}\n"))
-        return Step(lines, call)
-
-
-def as_markdown(conversations: Conversations, setting: ExportContext) -> Iterator[str]:
-    masker = Masker()
-    for session, lines in conversations:
-        reading = _Reading(session, lines(), setting, masker)
-        yield f"# {md.text(session.heading)}\n\n{md.text(reading.facts)}\n\n"
-        for item in reading:
-            for line in item.lines if isinstance(item, Step) else [item]:
-                reading.left_out["image"] += len(line.blobs)
-            if isinstance(item, Step):
-                yield _step_as_markdown(item, setting)
-            else:
-                is_styled = item.role == "assistant" or item.type == "action"
-                text = (
-                    "(an image or a file)"
-                    if item.blobs and item.text.startswith("[blobs/")
-                    else item.text
-                )
-                byline = f"**{md.text(_speaker(item))}** {md.text(_stamp(item, setting))}"
-                yield f"{byline}\n\n{md.quotation(text, keeps_style=is_styled)}\n\n"
-        if reading.omissions:
-            shown = " HTML has the images." * bool(reading.left_out["image"])
-            yield f"*{md.text(reading.omissions + shown)}*\n\n"
-
-
-def _step_as_markdown(step: Step, setting: ExportContext) -> str:
-    first, call = step.lines[0], step.call
-    blocks = [md.fenced(line.text) for line in step.lines]
-    if call and call.command:
-        blocks[0] = md.fenced(call.command, "sh")
-    elif (
-        call
-        and call.path
-        and call.files.get(call.path) == "edit"
-        and (diff := edits.diff_of(call, call.path))
-    ):
-        blocks[0] = f"{md.code(call.path)}\n\n{md.fenced(chr(10).join(diff), 'diff')}"
-    byline = (
-        f"**{md.text(step.name)}** {md.text(_stamp(first, setting))}{' · failed' * step.has_failed}"
-    )
-    return "\n\n".join([byline, *blocks, ""])
-
-
-def as_html(conversations: Conversations, setting: ExportContext) -> Iterator[str]:
-    """Yield one file that loads nothing, in the style of the conversation page."""
-    title = conversations[0][0].heading if len(conversations) == 1 else "Conversations"
-    yield _HTML_OPENING.format(title, Markup(_style()))
-    masker = Masker()
-    for session, lines in conversations:
-        reading = _Reading(session, lines(), setting, masker)
-        yield Markup('<h1>{}</h1><p class="quiet">{}</p>\n<div class="chat">').format(
-            session.heading, reading.facts
-        )
-        for are_steps, run in groupby(reading, lambda item: isinstance(item, Step)):
-            if are_steps:
-                yield _steps_as_html([item for item in run if isinstance(item, Step)], setting)
-            else:
-                yield from (_turn_as_html(item, setting) for item in run if isinstance(item, Line))
-        yield Markup('</div><p class="quiet">{}</p>\n').format(reading.omissions)
-    yield "</main></body></html>\n"
-
-
-def _turn_as_html(line: Line, setting: ExportContext) -> str:
-    text = "" if line.blobs and line.text.startswith("[blobs/") else without_colours(line.text)
-    is_styled = line.role == "assistant" or line.type == "action"
-    body = markdown.render(text) if is_styled else visible(text)
-    role = ("assistant" if line.role == "assistant" else "user") + " withdrawn" * line.withdrawn
-    return Markup(
-        '<article class="turn {}"><p class="byline"><strong>{}</strong> {}</p>'
-        '<div class="{}" dir="auto">{}</div>{}</article>\n'
-    ).format(
-        role,
-        _speaker(line),
-        _stamp(line, setting),
-        "markdown" if is_styled else "verbatim",
-        body,
-        _attachments(line, setting),
-    )
-
-
-def _steps_as_html(steps: list[Step], setting: ExportContext) -> str:
-    failed = sum(step.has_failed for step in steps)
-    summary = counted(len(steps), "step") + f", {failed} failed" * bool(failed)
-    labelled = " · ".join(f"{step.name} {step.label}" for step in steps[:4])
-    parts = [Markup('<details class="folded"><summary>{}: {}</summary>').format(summary, labelled)]
-    for step in steps:
-        tag = Markup('<span class="tag failed">failed</span> ') if step.has_failed else ""
-        parts.append(
-            Markup('<details class="step"><summary>{}<strong>{}</strong> {}</summary>').format(
-                tag, step.name, step.label
-            )
-        )
-        for line in step.lines:
-            body = step.body(line) if len(line.text) <= tool_calls.SHOWN_CHARS else step.whole(line)
-            parts.append(
-                Markup('<div><p class="byline">{}</p>{}{}</div>').format(
-                    _stamp(line, setting), body, _attachments(line, setting)
-                )
-            )
-        parts.append(Markup("</details>"))
-    return "".join([*parts, "</details>\n"])
-
-
-def _style() -> str:
-    spec = find_spec("datasette_plugins")
-    assert spec and spec.origin
-    folder = Path(spec.origin).with_name("static")
-    return "".join((folder / name).read_text("utf-8") for name in ("theme.css", "pages.css"))
-
-
-def _speaker(line: Line) -> str:
-    if line.type == "action" and line.role != "user":
-        return "plan"
-    return visible(one_line(line.actor, 60)) or line.role
-
-
-def _stamp(line: Line, setting: ExportContext) -> str:
-    marks = [label for label in labels(line, setting.zone) if label != "action"]
-    return " · ".join([local_time(line.ts, setting.zone), f"#{line.id}", *marks])
-
-
-def _attachments(line: Line, setting: ExportContext) -> Markup:
-    tags = []
-    for name in line.blobs:
-        media_type = _MEDIA_TYPES.get(name.rpartition(".")[2], "application/octet-stream")
-        content = read_bytes(setting.blobs / name)
-        url = f"data:{media_type};base64,{b64encode(content).decode()}"
-        if not content:
-            tags.append(Markup('<p class="quiet">The attachment {} is missing.</p>').format(name))
-        elif media_type.startswith("image/"):
-            tags.append(Markup('<img alt="An image from this line" src="{}">').format(url))
+        require_choice("format", format, FORMATS)
+        self._index = index
+        self._question = Question("", now, filters)
+        self._kinds = {filters.type or "text"} | ({"action"} if actions else set())
+        self._reader = ExportAudience(index.home, config, masker_for(index.log))
+        self._audience = None if exact or format == "jsonl" else self._reader
+        self._scope = index.read(lambda db: self._chosen(db, config))
+        if format == "jsonl":
+            kind = min(self._kinds) if len(self._kinds) == 1 else None
+            lines = in_order.Lines(index, self._scope, kind, config.zone, [])
+            self._pieces = _as_json_lines(index, (x for x in lines if x.type in self._kinds))
         else:
-            tags.append(
-                Markup('<p><a download="{}" href="{}">Save the file</a></p>').format(name, url)
+            conversations = index.read(self._conversations)
+            document = export_documents.DOCUMENTS[format](conversations, self._context(config))
+            self._pieces = map(str.__str__, document)
+
+    def __next__(self) -> str:
+        return next(self._pieces)
+
+    def latest_session(self) -> Session | None:
+        """Return its latest conversation, masked even if the export is not: to name the file."""
+
+        def read(db: Connection) -> Session | None:
+            scope = _within(self._scope, visible.scope_for(db, self._reader))
+            return next(iter(describe(db, self._names(db, scope)[:1], self._reader).values()), None)
+
+        return self._index.read(read)
+
+    def _chosen(self, db: Connection, config: Config) -> Scope:
+        question = self._question
+        asked, notes = compile_filters(db, question.filters, question.now, config, Scope())
+        if notes and not any(listing.count(db, asked, kind) for kind in self._kinds):
+            raise BadInput(" ".join(notes))
+        allowed = _within(asked, visible.scope_for(db, self._audience))
+        if allowed != asked and not self._names(db, allowed) and self._names(db, asked):
+            raise BadInput(
+                "`exclude` keeps all of these lines out of a masked export. "
+                "The option --exact exports them as they are."
             )
-    return Markup("").join(tags)
+        return allowed
+
+    def _names(self, db: Connection, scope: Scope) -> list[str]:
+        found = (session_search.latest_first(db, scope, x, self._question) for x in self._kinds)
+        return list(dict.fromkeys(name for names in found for name in names))
+
+    def _conversations(self, db: Connection) -> export_documents.Conversations:
+        names = self._names(db, self._scope)
+        scope = self._scope.among(names)
+        # One pass over each day, however many conversations it has.
+        ids = defaultdict(list)
+        condition, values = scope.on_records()
+        query = (
+            f"select session, id from records where id between ? and ? and {condition}"
+            " order by ts, id"
+        )
+        for day, _ in list(listing.counts_by_day(db, scope, None)):
+            for session, line in db.execute(query, (*id_bounds(day), *values)):
+                ids[session].append(line)
+        described = describe(db, names, self._audience).items()
+        return [
+            (session, partial(in_order.streamed, self._index, ids[name]))
+            for name, session in sorted(described, key=lambda each: each[1].first_ts)
+        ]
+
+    def _context(self, config: Config) -> export_documents.ExportContext:
+        read, audience = self._index.read, self._audience
+        return export_documents.ExportContext(
+            zone=config.zone,
+            blobs=self._index.home.blobs,
+            kinds=self._kinds,
+            masker=audience.masker if audience else None,
+            calls_of=lambda lines: read(lambda db: call_tables.load(db, [x.id for x in lines])),
+            line_of=lambda line: read(lambda db: fetch(db, [line])[line]),
+            release=lambda lines: read(lambda db: visible.released(db, audience, lines)),
+        )
 
 
-DOCUMENTS = {"markdown": as_markdown, "html": as_html}
-FORMATS = (*DOCUMENTS, "jsonl")
+def _within(asked: Scope, allowed: Scope) -> Scope:
+    asked = asked._replace(closed=allowed.closed)
+    return asked if allowed.sessions is None else asked.among(allowed.sessions)
+
+
+def _as_json_lines(index: Index, lines: Iterable[Line]) -> Iterator[str]:
+    """Yield each line as JSON, with what an import needs to restore its session and its call."""
+    projects: dict[str, str | None] = {}
+    lines = iter(lines)
+
+    def entries(db: Connection, chunk: list[Line]) -> list[dict[str, Any]]:
+        calls = call_tables.load(db, [line.id for line in chunk if line.type != "text"])
+        stated = call_tables.stated_about(db, {call.id for call in calls.values()})
+        made = []
+        for line in chunk:
+            more: dict[str, Any] = {}
+            if line.session not in projects:
+                statements = rollups.statements(db, line.session)
+                projects[line.session] = merged_facts(statements).get("project")
+                if statements:
+                    more["about_session"] = [[ts, facts_in(text)] for ts, text in statements]
+            call = calls.get(line.id)
+            if call and call.id != line.id:
+                more["result_of"] = call.id
+            elif call and (about := stated.get(call.id)):
+                known = about._replace(change=None, results=None)._asdict()
+                more["about_call"] = {key: x for key, x in known.items() if x is not None}
+                more["about_call"] |= {"results": call.result_ids}
+            made.append(line.to_dict() | {"project": projects[line.session]} | more)
+        return made
+
+    while chunk := list(islice(lines, _LINES_AT_A_TIME)):
+        yield from (as_json(entry) + "\n" for entry in index.read(partial(entries, chunk=chunk)))

@@ -1,6 +1,6 @@
 """Reading records in order: all that pass some filters, or one among its neighbours."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 from functools import partial
 
@@ -72,11 +72,16 @@ class Lines(Iterator[Line]):
             ids = (
                 read(partial(listing.ids_on_day, scope=scope, kind=kind, day=day)) if count else []
             )
-            for start in range(0, len(ids), _LINES_PER_READ):
-                yield from read(partial(_in_order, ids=ids[start : start + _LINES_PER_READ]))
+            yield from streamed(self._index, ids)
 
 
-def _in_order(db: Connection, ids: list[int]) -> list[Line]:
+def streamed(index: Index, ids: Sequence[int]) -> Iterator[Line]:
+    """Yield these lines in the order given, reading a few at a time."""
+    for start in range(0, len(ids), _LINES_PER_READ):
+        yield from index.read(partial(_in_order, ids=ids[start : start + _LINES_PER_READ]))
+
+
+def _in_order(db: Connection, ids: Sequence[int]) -> list[Line]:
     lines = fetch(db, ids)
     return [lines[record_id] for record_id in ids if record_id in lines]
 

@@ -33,10 +33,10 @@ def find(db: Connection, question: Question, config: Config) -> Sessions:
         search = Search(db, query, place.scope, question.kinds, Budget(db, is_limited=False))
         names = _best_first(search, names, with_titles=not kind)
     made = _commits(db, question.query, place.wider or place.scope)
-    notes += (
-        Note("words", f"Commit {digest} was made by #{line}.") for line, _, digest in made[:5]
-    )
-    names = list(dict.fromkeys([*(session for _, session, _ in made), *names]))
+    for line, _, digest, is_withdrawn in made[:5]:
+        turn = ", in a turn that was withdrawn" if is_withdrawn else ""
+        notes.append(Note("words", f"Commit {digest} was made by #{line}{turn}."))
+    names = list(dict.fromkeys([*(session for _, session, _, _ in made), *names]))
     page = names[question.offset : question.lines_needed]
     if not names:
         notes.append(Note("nothing", "No conversation matches."))
@@ -52,13 +52,14 @@ def find(db: Connection, question: Question, config: Config) -> Sessions:
     return Sessions(question.query, place.range, query.shown, notes, len(names), sessions)
 
 
-def _commits(db: Connection, text: str, scope: Scope) -> list[tuple[int, str, str]]:
-    """Return the call, session and hash of each commit with this subject or hash."""
+def _commits(db: Connection, text: str, scope: Scope) -> list[tuple[int, str, str, int]]:
+    """Return the call, session, hash and `withdrawn` of each commit with this subject or hash."""
     text = well_formed(text).strip().strip('"').removeprefix("commit ")
     digest = text.lower() if re.fullmatch("[0-9a-fA-F]{4,64}", text) else None
     where, values = scope.on_ids("commits.id")
     query = (
-        "select id, session, hash from commits where (subject = ? collate nocase"
+        "select id, session, hash, (select withdrawn from records where id = commits.id)"
+        " from commits where (subject = ? collate nocase"
         f" or hash like ? || '%' or ? like hash || '%') and {where} order by id desc"
     )
     return db.execute(query, (text, digest, digest, *values)).fetchall() if text else []
@@ -75,10 +76,12 @@ def latest_first(db: Connection, scope: Scope, kind: str | None, question: Quest
         " group by session order by latest desc, session",
         (scope.start, scope.end, scope.end, kind, *values),
     )
+    closed = {session for session, _, _ in scope.closed}
     return [
         session
         for session, is_certain, _ in rows.fetchall()
-        if (is_certain and not scope.gaps) or _has_a_line(db, scope.among([session]), kind)
+        if (is_certain and not (scope.gaps or session in closed))
+        or _has_a_line(db, scope.among([session]), kind)
     ]
 
 

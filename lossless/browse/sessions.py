@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 from lossless import assistants
 from lossless.display import one_line, visible
-from lossless.index.rollups import opening_plan
+from lossless.index.rollups import branch_outside, opening_plan, stated_facts
 from lossless.notes import Note
 from lossless.privacy.audience import Audience
-from lossless.privacy.masking import mask_all
 from lossless.recall.scope.sql import IN_LIST, Range, fetch, name_list
 from lossless.recall.scope.visible import released
 from lossless.store.record import Line, well_formed
@@ -87,9 +86,9 @@ class Sessions:
 
 
 def describe(
-    db: Connection, names: Iterable[str], audience: Audience | None = None, *, masks: bool = False
+    db: Connection, names: Iterable[str], audience: Audience | None = None
 ) -> dict[str, Session]:
-    """Return a Session for each name. For a model or with `masks`, excerpts are masked."""
+    """Return a Session for each name. For an audience, it holds only what that may have."""
     rows = db.execute(
         "select session, title, source, project, branch, first_ts, last_ts, speech, folder"
         f" from sessions where session {IN_LIST}",
@@ -105,11 +104,12 @@ def describe(
             _standing(db, last, "before"),
         )
         lines = list(fetch(db, filter(None, [first, last])).values())
+        if audience and (closed := audience.closed_times(stated_facts(db, name))):
+            # A title sums up the whole session, with what it did there.
+            title, branch = None, branch_outside(db, name, closed)
         if title:
             lines.append(Line(0, first_ts, "", "system", "text", title, None, name))
         texts = {line.id: line.text for line in released(db, audience, lines)}
-        if masks:
-            texts = dict(zip(texts, mask_all(texts.values()), strict=True))
         opening, closing = (
             well_formed(texts[i][:_EXCERPT_CHARS]) if i in texts else None for i in (first, last)
         )
@@ -127,6 +127,8 @@ def describe(
             resume=_resume_command(name, source, folder),
             short_id=_short_id(db, name),
         )
+        if audience:
+            described[name] = audience.masker.mask_fields(described[name])
     return described
 
 

@@ -7,7 +7,7 @@ from datetime import tzinfo
 import click
 
 from lossless import BadInput, ForgetPlan, ForgetReport, ImportReport, Line, Memory
-from lossless.cli.common import json_option, print_json, progress_bar, read_memory, say
+from lossless.cli.common import json_option, print_json, read_memory, say
 from lossless.cli.printing import print_line
 from lossless.display import counted, cut, local_time, some_of
 
@@ -64,8 +64,7 @@ def forget(
 def secrets(forgets: bool, yes: bool, as_json: bool) -> None:
     """List the keys and passwords in the memory, masked."""
     memory = read_memory()
-    with progress_bar("Searching") as progress:
-        found = memory.secrets(progress=progress)
+    found = memory.secrets()
     for secret in found if forgets or not as_json else ():
         times = (secret.first_ts, secret.last_ts)
         days = " to ".join(dict.fromkeys(local_time(ts, memory.zone, "%Y-%m-%d") for ts in times))

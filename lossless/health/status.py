@@ -12,7 +12,8 @@ from lossless.index.store import Index
 from lossless.meaning import vectors
 from lossless.meaning.model import ModelSpec
 from lossless.pending import entries
-from lossless.privacy.audience import Audience
+from lossless.privacy.audience import ExportAudience
+from lossless.privacy.masking import Masker
 from lossless.privacy.projects import Location
 from lossless.store import failures, state
 from lossless.store.home import FORMAT_VERSION, Home
@@ -47,18 +48,18 @@ def _assistants(index: Index) -> list[dict[str, Any]]:
 
 def _exclusions(index: Index, config: Config) -> list[dict[str, Any]]:
     """Return what each entry names on disk, and the stored sessions that it hides from models."""
-    query = "select session, folder, repository, remote from sessions"
+    query = "select session, folder, repository, remote, source from sessions"
     sessions = index.read(lambda db: db.execute(query).fetchall()) if config.exclude else []
     found = []
     for entry in config.exclude:
         alone = config._replace(exclude=(entry,))
-        audience = Audience(index.home, alone, None, sees_all=True)
+        audience = ExportAudience(index.home, alone, Masker())
         hidden = [row for row in sessions if audience.excludes(row[0], Location(*row[1:]))]
         found.append(
             {
                 "entry": entry,
                 "paths": alone.exclusion().on_disk,
-                "projects": sorted({folder for _, folder, _, _ in hidden if folder}),
+                "projects": sorted({folder for _, folder, *_ in hidden if folder}),
                 "sessions": len(hidden),
             }
         )

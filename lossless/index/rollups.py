@@ -245,7 +245,14 @@ def update_sessions(db: Connection, sessions: Iterable[str]) -> None:
 
 
 def stated_facts(db: Connection, session: str) -> dict[str, str]:
-    return merged_facts(_statements(db, session))
+    return merged_facts(statements(db, session))
+
+
+def branch_outside(db: Connection, session: str, times: list[tuple[str, str]]) -> str | None:
+    """Return the last branch that was stated of a session at other times than these."""
+    stated_at = statements(db, session)
+    outside = (x for x in stated_at if not any(start <= x[0] < end for start, end in times))
+    return merged_facts(outside).get("branch")
 
 
 def opening_plan(db: Connection, session: str) -> tuple[int, str | None] | None:
@@ -260,14 +267,15 @@ def opening_plan(db: Connection, session: str) -> tuple[int, str | None] | None:
     return (row[0], row[1]) if row else None
 
 
-def _statements(db: Connection, session: str) -> list[tuple[str, str]]:
+def statements(db: Connection, session: str) -> list[tuple[str, str]]:
+    """Return the time and text of each record that states facts of a session."""
     query = "select ts, facts from session_facts where session = ? order by ts, id"
     return db.execute(query, (well_formed(session),)).fetchall()
 
 
 def _facts_of(db: Connection, session: str) -> dict[str, str]:
-    statements = _statements(db, session)
-    facts, stated = merged_facts(statements), [facts_in(text) for _, text in statements]
+    stated_at = statements(db, session)
+    facts, stated = merged_facts(stated_at), [facts_in(text) for _, text in stated_at]
     of_others = {each.get("title_of_another") for each in stated} | {None}
     own_titles = (each["title"] for each in reversed(stated) if each.get("title") not in of_others)
     # The person's own name for a session outranks any that was made for it.

@@ -1,11 +1,11 @@
-"""The tables of memory.db. Raise VERSION to rebuild, after a change to them, tokens or mentions."""
+"""The tables of memory.db. Raise VERSION to rebuild, after a change to what any of them holds."""
 
 from lossless.index import tokens
 from lossless.store.record import TYPES
 from lossless.store.sqlite import VERSION as SQLITE_VERSION
 from lossless.store.sqlite import Connection
 
-VERSION = 5
+VERSION = 6
 # One for each type, so that a search of speech never wades through tool output.
 FTS_TABLES = {kind: f"words_{kind}" for kind in TYPES}
 # They store no text. A table with content='' could not be counted, which Datasette does to each.
@@ -15,7 +15,7 @@ DELETES_SECURELY = SQLITE_VERSION >= (3, 45)
 # A mention's key is its line's id, and then these bits for its place in the line.
 PLACE_BITS = 4
 # Their rows come and go with the record whose id they have.
-TABLES_BY_ID = ("records", "exact_lines", "session_facts", "actions", "plans", "faults")
+TABLES_BY_ID = ("records", "exact_lines", "session_facts", "actions", "plans", "secrets", "faults")
 
 # The primary key, and the columns.
 _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
@@ -75,6 +75,11 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
     "session_facts": ("id", {"id": int, "session": str, "ts": str, "facts": str}),
     # A plan that was handed over in place of a prompt, and its heading.
     "plans": ("id", {"id": int, "session": str, "ts": str, "title": str}),
+    # Places in a line's text. `context` is where the words begin that show it to be a secret.
+    "secrets": (
+        ("id", "start"),
+        dict.fromkeys(("id", "start", "end", "context"), int) | {"kind": str, "digest": int},
+    ),
     "speakers": (("actor", "role"), {"actor": str, "role": str}),
     # What ranking needs of each line of speech: how far its neighbours' ids lie, and a few traits.
     "turns": (

@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 from xxhash import xxh3_64
 
 from lossless.config import Config
-from lossless.index import actions, companion_tables, loading, mention_table, rollups
+from lossless.index import actions, companion_tables, loading, mention_table, rollups, secret_table
 from lossless.index.faults import Faults
 from lossless.lll.markers import Markers, stretches
 from lossless.log.days import Log
@@ -29,7 +29,7 @@ from lossless.store.record import (
 from lossless.store.sqlite import Connection, DatabaseError
 
 if TYPE_CHECKING:
-    from lossless.index.mention_helper import Collect
+    from lossless.index.helper_process import Collect
 
 _CHUNK_BYTES = 2 << 20
 _WORTH_A_HELPER_BYTES = 4 << 20
@@ -93,9 +93,9 @@ def apply(db: Connection, log: Log, config: Config | None, names: list[str]) -> 
     """
     if config is None or not _is_a_large_rebuild(db, log, names):
         return _apply(db, log, config, names, None)
-    from lossless.index import mention_helper
+    from lossless.index import helper_process
 
-    with mention_helper.started(log, config) as collect:
+    with helper_process.started(log, config) as collect:
         return _apply(db, log, config, names, collect)
 
 
@@ -127,7 +127,9 @@ def _apply(
     rollups.update_sessions(db, touched)
     for session in touched:
         rollups.link_days(db, session)
-    mention_table.update(db, config, new_ids, faults, collect(faults) if collect else None)
+    found = collect(faults) if collect else None
+    mention_table.update(db, config, new_ids, faults, found.mentions if found else None)
+    secret_table.update(db, new_ids, faults, found.secrets if found else None)
     faults.save(db)
     removed = sum(day.removed for day in days.values())
     if removed:

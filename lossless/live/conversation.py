@@ -16,10 +16,9 @@ from lossless.display import ago, counted
 from lossless.errors import LosslessError
 from lossless.live.sight import Context, Sight
 from lossless.lll import block
-from lossless.lll.markers import Markers, marker_in
+from lossless.lll.markers import Marker, Markers, for_audience, marker_in
 from lossless.log.days import Log
 from lossless.pending import waiting_markers
-from lossless.store.files import read_bytes
 from lossless.store.record import parse_ts
 
 if TYPE_CHECKING:
@@ -114,17 +113,23 @@ class LiveConversation:
 
     @cached_property
     def _audience(self) -> "Audience":
+        from lossless.index.known_secrets import masker_for
         from lossless.privacy.audience import Audience
 
         sees_all = self._config.recall_on_prompt == "all"
-        return Audience(self._log.home, self._config, self._project, sees_all=sees_all)
+        return Audience(
+            self._log.home, self._config, masker_for(self._log), self._project, sees_all=sees_all
+        )
+
+    def _markers(self) -> list[Marker]:
+        markers = Markers(self._log.home).all()
+        return markers and for_audience(markers, self._audience)
 
     def _where_things_stand(self, *, in_full: bool) -> Context:
         """Return the whole block, or one line if the model has seen the markers as they are."""
         with self._guard():
-            home, seen = self._log.home, self.sight.markers
-            self.sight.markers = sha256(read_bytes(home.markers)).hexdigest()[:16]
-            markers = Markers(home).all()
+            markers, seen = self._markers(), self.sight.markers
+            self.sight.markers = sha256(ascii(markers).encode()).hexdigest()[:16]
             is_unchanged = seen == self.sight.markers if seen else not markers
             if is_unchanged and not in_full:
                 return Context(block.render_line(markers, self._now))
@@ -143,7 +148,7 @@ class LiveConversation:
             then = parse_ts(max(talks)).astimezone(self._config.zone)
             if opens or self._now - then > _PAUSE:
                 pause = f"The last talk was {_since(then, self._now)}."
-        return Context(block.render_line(Markers(self._log.home).all(), self._now, pause))
+        return Context(block.render_line(self._markers(), self._now, pause))
 
     def _recall(self, choose: "Callable[[Reminders], Context]") -> Context:
         """Return the lines that `choose` picks, and note them as shown."""

@@ -146,7 +146,7 @@ class Reminders:
         """Yield each with the time of its last speech, the latest first."""
         audience = self.audience
         for session, last, *place in self.db.execute(
-            "select session, last_speech_ts, folder, repository, remote from sessions"
+            "select session, last_speech_ts, folder, repository, remote, source from sessions"
             " where speech and last_speech_ts <= ? order by last_speech_ts desc",
             (format_ts(self.now),),
         ):
@@ -202,15 +202,13 @@ class Reminders:
 
     def _quote(self, preamble: str, found: Sequence[Line | Hit], query: Query) -> Context:
         """Return the lines in order of time, framed, and cut to fit."""
-        about = {line.id: line.about for line in found if isinstance(line, Hit)}
-        lines = visible.released(self.db, self.audience, (Line(*x[:8]) for x in found))
-        if not lines:
-            return Context()
         highlighter = Highlighter(query)
-        hits = [
-            self._hit(line, highlighter)._replace(about=about.get(line.id))
-            for line in sorted(lines, key=lambda x: (x.ts, x.id))
-        ]
+        in_order = sorted(found, key=lambda line: (line.ts, line.id))
+        hits = visible.released(
+            self.db, self.audience, (self._hit(x, highlighter) for x in in_order)
+        )
+        if not hits:
+            return Context()
         entries = quoting.entries(
             hits,
             room=_MAX_CHARS - len(quoting.framed([preamble])),
@@ -219,11 +217,12 @@ class Reminders:
         )
         return Context(quoting.framed([preamble, *entries]), tuple(hits))
 
-    def _hit(self, line: Line, highlighter: Highlighter) -> Hit:
+    def _hit(self, line: Line | Hit, highlighter: Highlighter) -> Hit:
         query = "select project from sessions where session = ?"
         (project,) = self.db.execute(query, (well_formed(line.session),)).fetchone()
         match = "exact" if highlighter.spans(line.text[:5000]) else "context"
-        return Hit(*line[:8], match=match, in_range=True, similarity=None, project=project)
+        about = line.about if isinstance(line, Hit) else None
+        return Hit(*line[:8], match, in_range=True, similarity=None, project=project, about=about)
 
     def _heading(self, hit: Hit) -> str:
         zone = self.config.zone

@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 from lossless.config import Config
 from lossless.errors import BadInput
 from lossless.lll import block, trail
-from lossless.lll.markers import Marker, Markers, current_topic
+from lossless.lll.markers import Marker, Markers, current_topic, for_audience
 from lossless.log.days import Log
 from lossless.privacy.audience import Audience
+from lossless.privacy.masking import Masker
 from lossless.privacy.projects import named
 from lossless.store.home import StrPath
 from lossless.store.record import aware
@@ -17,10 +18,17 @@ from lossless.store.record import aware
 class LLL:
     """Each change appends an event to lll.jsonl and returns the marker as it then stands."""
 
-    def __init__(self, log: Log, config: Config, before_writing: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        log: Log,
+        config: Config,
+        before_writing: Callable[[], None],
+        masker: Callable[[], Masker],
+    ) -> None:
         self._log = log
         self._config = config
         self._before_writing = before_writing
+        self._masker = masker
         self._markers = Markers(log.home, log.lock_wait)
 
     def add(self, text: str, priority: str = "normal", *, ts: datetime | None = None) -> Marker:
@@ -100,9 +108,12 @@ class LLL:
         now = aware("now", now or datetime.now(UTC)).astimezone(self._config.zone)
         project = named(asked_in) if asked_in else None
         sees_all = self._config.recall_on_prompt == "all"
-        audience = Audience(self._log.home, self._config, project, sees_all=sees_all)
+        audience = Audience(
+            self._log.home, self._config, self._masker(), project, sees_all=sees_all
+        )
         turns = trail.recent_turns(self._log, audience, now)
-        return block.render_block(self._markers.all(), turns, now, max_chars)
+        markers = for_audience(self._markers.all(), audience)
+        return block.render_block(markers, turns, now, max_chars)
 
     def _change(self, id: int, change: str, **fields: str) -> Marker:
         if self._log.home.exists():

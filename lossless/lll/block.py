@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from lossless.display import by_priority, counted, inert, one_line
 from lossless.lll.markers import Marker, current_topic
-from lossless.privacy.masking import mask
 from lossless.store.record import OWN_TAG, parse_ts
 
 if TYPE_CHECKING:
@@ -22,7 +21,7 @@ _SURE_TURNS = 2
 
 
 def _text(marker: Marker) -> str:
-    return inert(one_line(mask(marker.text), _MARKER_CHARS))
+    return inert(one_line(marker.text, _MARKER_CHARS))
 
 
 def _heading(markers: list[Marker], now: datetime) -> list[str]:

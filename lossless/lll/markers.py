@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lossless import limits
 from lossless.errors import BadInput, require_choice
@@ -16,6 +16,9 @@ from lossless.log.days import Log
 from lossless.store.files import append_lines, locked, read_bytes
 from lossless.store.home import Home
 from lossless.store.record import exact_bytes, format_ts, parse_ts, storable_ts
+
+if TYPE_CHECKING:
+    from lossless.privacy.audience import Audience
 
 # The most that lies between an `lll:` prompt and the marker that the hook sets for it.
 HOOK_DELAY = timedelta(minutes=10)
@@ -64,6 +67,11 @@ def marker_in(prompt: str) -> tuple[str, str] | None:
 def current_topic(markers: list[Marker]) -> Marker | None:
     """Return the latest marker that is neither done nor parked."""
     return next((marker for marker in reversed(markers) if marker.may_be_the_topic), None)
+
+
+def for_audience(markers: list[Marker], audience: "Audience") -> list[Marker]:
+    """Return the markers as a model may have them."""
+    return list(map(audience.masker.mask_fields, markers))
 
 
 def _checked_text(text: str) -> str:

@@ -44,8 +44,13 @@ def recent_turns(log: Log, audience: Audience, now: datetime) -> list[TrailEntry
         is_other = location.folder and not audience.is_own(location)
         return project_name(location.repository or location.folder or "") if is_other else None
 
-    lines = (Line(0, *record) for record in _recent_records(log, now, may_see))
-    return [TrailEntry(x.ts, x.text, label(x.session)) for x in audience.release(lines, facts_of)]
+    records = _recent_records(log, now, may_see)
+    # A turn may repeat a password that only the unread part of the log shows to be one.
+    if not (records and audience.masker.known.is_complete):
+        return []
+    lines = audience.release((Line(at, *each) for at, each in enumerate(records)), facts_of)
+    entries = (TrailEntry(x.ts, x.text, label(records[x.id].session)) for x in lines)
+    return list(map(audience.masker.mask_fields, entries))
 
 
 def _recent_records(log: Log, now: datetime, may_see: Callable[[str], bool]) -> list[Record]:

@@ -22,10 +22,11 @@ class Location(NamedTuple):
     folder: str | None = None  # or a plain name
     repository: str | None = None
     remote: str | None = None
+    source: str | None = None
 
     @classmethod
     def of(cls, facts: Mapping[str, str]) -> "Location":
-        return cls(facts.get("project"), facts.get("repository"), facts.get("remote"))
+        return cls._make(map(facts.get, ("project", "repository", "remote", "source")))
 
 
 def named(project: str | os.PathLike[str]) -> str:

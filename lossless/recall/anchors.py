@@ -104,7 +104,8 @@ def _event(db: Connection, question: Question, quote: str, past: Scope, zone: tz
     query = (query if query.has_words else terms.as_written(quote))._replace(cues=frozenset())
     for kind in ("text", "action"):
         search = Search(db, query, past, [kind], Budget(db), pivot=FIRST_TS)
-        if matches := [line for line in rank(search) if line.match == "exact"]:
+        matches = [line for line in rank(search) if line.match == "exact"]
+        if matches := [line for line in matches if line.stands] or matches:
             most = max(search.coverage[search.term_bits[line.id]] for line in matches)
             best = min(
                 x.id
@@ -120,8 +121,9 @@ def _event(db: Connection, question: Question, quote: str, past: Scope, zone: tz
                     local_time(line.ts, zone, "%Y-%m-%d %H:%M"),
                     one_line(line.text, 100),
                 )
+                which = "the withdrawn line" if line.withdrawn else "line"
                 note = Note(
-                    "time", f'"{quote}" was taken to be line {line.id}, of {time}: {opening}'
+                    "time", f'"{quote}" was taken to be {which} {line.id}, of {time}: {opening}'
                 )
                 return Anchored(line.ts, just_after(line.ts), notes=(note,))
     raise NoSuchAnchor(f'No line matches "{quote}", so it marks no time.')

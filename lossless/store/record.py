@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
+from itertools import pairwise
 from json.encoder import encode_basestring as _quoted
 from typing import Any, NamedTuple
 
@@ -228,10 +229,10 @@ def is_replay(record: Record, facts: Mapping[str, str]) -> bool:
     return parse_ts(record.ts) <= parse_ts(facts["began"]) + REPLAY_BURST
 
 
-def folder_at(ts: str, facts: Mapping[str, str]) -> str | None:
-    """Return the folder to which a session had moved by this time, given its `merged_facts`."""
-    moves = (key for key in facts if key.startswith(_MOVED) and key <= _MOVED + ts)
-    return facts.get(max(moves, default=""))
+def moves(facts: Mapping[str, str]) -> list[tuple[str, str, str]]:
+    """Return the start, end and folder of each stay that followed a move, from `merged_facts`."""
+    starts = sorted(key.removeprefix(_MOVED) for key in facts if key.startswith(_MOVED))
+    return [(start, end, facts[_MOVED + start]) for start, end in pairwise([*starts, LAST_TS])]
 
 
 def facts_in(text: str) -> dict[str, str]:

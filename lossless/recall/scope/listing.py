@@ -28,10 +28,11 @@ def counts_by_day(db: Connection, scope: Scope, kind: str | None) -> Iterator[tu
     cut_days = {scope.end[:10], *(split_id(hidden)[0] for hidden in scope.hidden)}
     if scope.start > _midnight(scope.start[:10]):
         cut_days.add(scope.start[:10])
+    holes = [*scope.gaps, *(each[1:] for each in scope.closed)]
     for day, count in counts.fetchall():
         if scope.end == _midnight(day):
             continue
-        if day in cut_days or any(start[:10] <= day <= end[:10] for start, end in scope.gaps):
+        if day in cut_days or any(start[:10] <= day <= end[:10] for start, end in holes):
             where, values = _on_day(scope, kind, day)
             (count,) = db.execute(f"select count(*) from records where {where}", values).fetchone()
         yield day, count

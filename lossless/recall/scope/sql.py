@@ -36,6 +36,7 @@ class Scope(NamedTuple):
     gaps: tuple[tuple[str, str], ...] = ()  # times between `start` and `end` that are left out
     only: tuple[int, ...] | None = None  # ids, in order. For `on_ids`, they stand for all the rest.
     but_session: str | None = None
+    closed: tuple[tuple[str, str, str], ...] = ()  # sessions, each with a time that is left out
 
     @property
     def days(self) -> tuple[str, str]:
@@ -49,6 +50,11 @@ class Scope(NamedTuple):
     def picks_lines(self) -> bool:
         """Whether it asks more of a line than its time."""
         return (self.sessions, self.actors, self.role, self.but_session) != (None,) * 4
+
+    @property
+    def has_holes(self) -> bool:
+        """Whether it leaves out lines that the rollups cannot tell from the others."""
+        return bool(self.hidden or self.gaps or self.closed)
 
     def between(self, start: str, end: str) -> "Scope":
         """Return the part of this scope that lies between two times."""
@@ -90,6 +96,13 @@ class Scope(NamedTuple):
                 " where ts >= json_extract(value, '$[0]') and ts < json_extract(value, '$[1]'))"
             )
             values.append(json.dumps(self.gaps))
+        if self.closed:
+            sql += (
+                f" and not (session {IN_LIST} and exists (select 1 from json_each(?)"
+                " where session = json_extract(value, '$[0]')"
+                " and ts >= json_extract(value, '$[1]') and ts < json_extract(value, '$[2]')))"
+            )
+            values += [name_list({each[0] for each in self.closed}), json.dumps(self.closed)]
         return Condition(sql, [self.start, self.end, *values])
 
     def on_activity(self) -> Condition:
@@ -111,7 +124,7 @@ class Scope(NamedTuple):
         in_days = f"{column} between {first_day} and {highest}"
         condition, values = self.on_records()
         looked_up = f"exists (select 1 from records where id = {column} and {condition})"
-        if self.hidden or self.gaps or self.picks_lines:
+        if self.has_holes or self.picks_lines:
             return Condition(f"{in_days} and {looked_up}", values)
         if not self.is_bounded:
             return Condition(in_days, [])

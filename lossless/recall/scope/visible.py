@@ -1,9 +1,10 @@
-"""The part of the memory that a model may search."""
+"""The part of the memory that a model may search, or an export hold."""
 
 from collections.abc import Iterable
 from functools import partial
 
 from lossless.index.rollups import stated_facts
+from lossless.log.redaction import FORGOTTEN
 from lossless.privacy.audience import Audience, L
 from lossless.privacy.projects import Location
 from lossless.recall.scope.sql import Scope
@@ -12,11 +13,22 @@ from lossless.store.sqlite import Connection
 
 def scope_for(db: Connection, audience: Audience | None) -> Scope:
     """Return the sessions that the audience may see. With none, a person is asking."""
-    if audience is None or audience.sees_everything:
+    if audience is None:
         return Scope()
-    rows = db.execute("select session, folder, repository, remote from sessions").fetchall()
-    seen = [session for session, *place in rows if audience.may_see(session, Location(*place))]
-    return Scope() if len(seen) == len(rows) else Scope().among(seen)
+    rows = db.execute("select session, folder, repository, remote, source from sessions").fetchall()
+    seen = {session for session, *place in rows if audience.may_see(session, Location(*place))}
+    moved = db.execute(
+        """select distinct session from session_facts where instr(facts, '"folder": ')"""
+        " and (? or instr(facts, ?)) order by session",
+        (audience.has_exclusions, FORGOTTEN),
+    ).fetchall()
+    closed = tuple(
+        (session, *times)
+        for (session,) in moved
+        if session in seen
+        for times in audience.closed_times(stated_facts(db, session))
+    )
+    return Scope(closed=closed) if len(seen) == len(rows) else Scope(closed=closed).among(seen)
 
 
 def released(db: Connection, audience: Audience | None, lines: Iterable[L]) -> list[L]:

@@ -1,4 +1,4 @@
-"""A second process that finds the mentions in the day files, while a large rebuild loads them.
+"""A second process that finds mentions and secrets in the log, while a large rebuild loads it.
 
 A process pool cannot serve. Its workers either run the caller's main script again, or are forked
 from a process that has threads and an open database.
@@ -12,16 +12,23 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from lossless.config import Config, load
-from lossless.index import loading, mention_table
+from lossless.index import loading, mention_table, secret_table
 from lossless.index.faults import Faults
 from lossless.log.days import Log
 from lossless.store.home import Home
 from lossless.store.record import make_id
 
+
+class Rows(NamedTuple):
+    mentions: list[loading.Row]
+    secrets: list[loading.Row]
+
+
 # Waits for the rows. None means that the caller must find them itself.
-Collect = Callable[[Faults], list[loading.Row] | None]
+Collect = Callable[[Faults], Rows | None]
 _SETTINGS = ("timezone", "languages", "week_start", "date_order")
 _CHUNK_BYTES = 2 << 20
 
@@ -38,14 +45,14 @@ def started(log: Log, config: Config) -> Iterator[Collect]:
         yield lambda faults: None
         return
 
-    def collect(faults: Faults) -> list[loading.Row] | None:
+    def collect(faults: Faults) -> Rows | None:
         output, _ = process.communicate()
         # If a day has changed meanwhile, the two may not have read the same lines.
         if process.returncode or not output or _signatures(log) != signatures:
             return None
-        rows, failures = pickle.loads(output)
+        mentions, secrets, failures = pickle.loads(output)
         faults.rows += failures
-        return list(rows)
+        return Rows(mentions, secrets)
 
     with process:
         try:
@@ -58,23 +65,24 @@ def _signatures(log: Log) -> dict[str, str]:
     return {day: log.signature(day) for day in log.days()}
 
 
-def _speech(log: Log, day: str) -> Iterator[list[tuple[int, str, str]]]:
-    """Yield the id, time and text of a day's speech, a chunk at a time."""
+def _chunks(log: Log, day: str) -> Iterator[list[loading.Row]]:
     first_id = make_id(day, 1)
     with log.path(day).open("rb") as file:
         while lines := file.readlines(_CHUNK_BYTES):
-            rows = loading.Batch(day, first_id, lines, set()).rows
-            yield [(i, ts, text) for i, ts, _, _, kind, text, _, _ in rows if kind == "text"]
+            yield loading.Batch(day, first_id, lines, set()).rows
             first_id += len(lines)
 
 
 def _main(log: Log, config: Config) -> None:
     gc.set_threshold(50_000)
-    finder, rows, faults = mention_table.finder_for(config), [], Faults()
+    finder, faults = mention_table.finder_for(config), Faults()
+    mentions, secrets = [], []
     for day in log.days():
-        for lines in _speech(log, day):
-            rows += mention_table.rows_of(finder, lines, faults)
-    sys.stdout.buffer.write(pickle.dumps((rows, faults.rows)))
+        for rows in _chunks(log, day):
+            speech = [(i, ts, text) for i, ts, _, _, kind, text, _, _ in rows if kind == "text"]
+            mentions += mention_table.rows_of(finder, speech, faults)
+            secrets += secret_table.rows_of(((row[0], row[5]) for row in rows), faults)
+    sys.stdout.buffer.write(pickle.dumps((mentions, secrets, faults.rows)))
 
 
 if __name__ == "__main__":
