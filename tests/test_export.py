@@ -58,7 +58,7 @@ def test_an_export_as_json_lines_can_be_imported(memory):
     other = lossless.Memory("other")
     other.import_paths("out.jsonl")
     expected = [line[1:] for line in memory.lines() if line.type != "meta"]
-    assert [line[1:] for line in other.lines()] == expected
+    assert [line[1:] for line in other.lines() if not line.is_bookkeeping] == expected
 
 
 def test_html_holds_its_images_or_names_them_as_missing(memory):

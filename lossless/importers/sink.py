@@ -37,6 +37,7 @@ from lossless.store.record import (
     Record,
     exact_bytes,
     format_ts,
+    merged_facts,
     parse_ts,
     session_facts,
     storable_ts,
@@ -367,6 +368,15 @@ class Sink:
                 self.describe(line.ts, line.session, project=project)
             self._projects[line.session] = project
         require_same_project(line.session, self._projects[line.session], project)
+
+    def restate(self, session: str, statements: list[tuple[str, dict[str, Any]]]) -> None:
+        """Add a session's facts as another home has them, each with its time."""
+        records = [session_facts(ts, session, facts) for ts, facts in statements]
+        if project := merged_facts((each.ts, each.text) for each in records).get("project"):
+            require_same_project(session, self.history.facts_of(session).get("project"), project)
+            self._projects[session] = project
+        for record in records:
+            self.offer(Candidate(record))
 
     def project_of(self, session: str) -> str | None:
         """Return the project that an earlier row of this source gave the session."""

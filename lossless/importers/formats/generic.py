@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 from lossless import limits
 from lossless.errors import BadInput
-from lossless.importers import json_stream, old_readings, unwrapping
+from lossless.importers import exported, json_stream, old_readings, unwrapping
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import (
@@ -224,7 +224,12 @@ def _text(value: Any) -> str:
     return "\n".join(map(str, texts))
 
 
-def add_turn(entry: dict[str, Any], sink: Sink, times: TimeReader) -> Record:
+def add_turn(
+    entry: dict[str, Any],
+    sink: Sink,
+    times: TimeReader,
+    restating: exported.Restating | None = None,
+) -> Record:
     fields = _fields(entry)
     ts, config = times.read(fields["ts"]), sink.config
     speaker = normalize("NFKC", str(fields["role"])).strip(" .:").lower()
@@ -251,34 +256,36 @@ def add_turn(entry: dict[str, Any], sink: Sink, times: TimeReader) -> Record:
         session or config.default_session(ts, project),
     )
     sink.folder = project or sink.project_of(record.session)
+    labels, known = [], set(_columns(tuple(entry)).values())
+    if restating and exported.is_exported(entry):
+        labels, known = restating.take(entry, record), known | exported.FIELDS
     if project:
         sink.put_in_project(record, project)
     earlier = (
         old_readings.default_sessions(record, project) if project and not session else Earlier()
     )
-    labels: tuple[str, ...] = ()
     if str(fields.get("withdrawn")).lower() in ("true", "1"):
-        labels = (f"withdrawn {record.session}",)
-        if not sink.is_repeat(labels[0]):
-            sink.statements.count_changes(labels[0], record.session, 1)
+        labels.append(label := f"withdrawn {record.session}")
+        if not sink.is_repeat(label):
+            sink.statements.count_changes(label, record.session, 1)
     any_session = not (session or project)
-    sink.offer(Candidate(record, any_session=any_session, earlier=earlier, labels=labels))
-    if len(entry) > len(fields):
-        for key in sorted(entry.keys() - _columns(tuple(entry)).values()):
-            sink.note(f"The field {key!r:.60} has no place in a record and was left out.")
+    sink.offer(Candidate(record, any_session=any_session, earlier=earlier, labels=tuple(labels)))
+    for key in sorted(entry.keys() - known):
+        sink.note(f"The field {key!r:.60} has no place in a record and was left out.")
     return record
 
 
 def read(source: Source, sink: Sink) -> None:
     config = sink.config
     times = sink.times(cache(lambda: config.date_order or _date_order_shown(source)))
-    is_array = json_stream.is_document(source)
+    is_array, restating = json_stream.is_document(source), exported.Restating(sink)
     for number, raw, parse in _rows(source):
         if source.may_grow and not is_array and not raw().endswith((b"\n", b"\r", b"}")):
             sink.wait()  # a row that is cut short would read as a whole one
             continue
         with sink.reading(number, raw):
-            add_turn(parse(), sink, times)
+            add_turn(parse(), sink, times, restating)
+    restating.finish()
 
 
 FORMAT = Format(
