@@ -1,14 +1,18 @@
 """What the commands share: the memory, the filters, and ways to print."""
 
+import os
+import shutil
 import sys
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime, tzinfo
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from lossless import ROLES, TYPES, LosslessError, Memory, display
+from lossless import ROLES, TYPES, BadInput, LosslessError, Memory, display
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -26,6 +30,12 @@ _FILTER_OPTIONS = (
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 now_option = click.option("--now", metavar="TIME", help="Answer as if it were this ISO time.")
+output_option = click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A file, which is replaced only if all goes well. Default: standard output.",
+)
 
 
 def filter_options(command: Command) -> Command:
@@ -87,6 +97,28 @@ def say(text: str, *, err: bool = False, **style: Any) -> None:
 
 def print_json(value: Any, indent: int | None = 2) -> None:
     click.echo(display.as_json(value, indent))
+
+
+def write_whole(memory: Memory, output: Path, pieces: Iterable[bytes]) -> None:
+    """Replace a file once all of its new content is written. A new one is its owner's alone."""
+    if output.exists() and not output.is_file():  # a pipe or a device
+        with output.open("wb") as stream:
+            return stream.writelines(pieces)
+    target = output.resolve()
+    if target.is_relative_to(memory.home.resolve()):
+        raise BadInput(f"{output} lies inside the memory's own folder. Write it somewhere else.")
+    if not target.parent.is_dir():
+        raise BadInput(f"{output} cannot be written, because its folder does not exist. Make it.")
+    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".lossless-")
+    try:
+        with open(descriptor, "wb") as file:
+            file.writelines(pieces)
+        if target.exists():
+            shutil.copymode(target, draft)
+        os.replace(draft, target)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+    say(f"Wrote {output} ({display.byte_size(target.stat().st_size)}).", err=True)
 
 
 @contextmanager

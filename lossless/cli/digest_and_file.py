@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,9 +13,11 @@ from lossless.cli.common import (
     json_option,
     moment,
     now_option,
+    output_option,
     print_json,
     read_memory,
     say,
+    write_whole,
 )
 
 _COLOURS = {"+": "green", "-": "red"}
@@ -22,7 +25,7 @@ _COLOURS = {"+": "green", "-": "red"}
 
 @click.command()
 @click.argument("when", nargs=-1)
-@click.option("--exact", is_flag=True, help="Do not mask keys and passwords in the Markdown.")
+@click.option("--exact", is_flag=True, help="Do not mask keys and passwords.")
 @now_option
 @filter_options
 @json_option
@@ -37,24 +40,29 @@ def digest(
     """
     memory = read_memory()
     found = memory.digest(" ".join(when), now=moment(now, memory.zone), **filters)
-    print_json(found.to_dict()) if as_json else say(found.markdown(exact=exact).rstrip())
+    print_json(found.to_dict(exact=exact)) if as_json else say(found.markdown(exact=exact).rstrip())
 
 
 @click.command()
 @click.argument("path")
 @click.option("--at", metavar="WHEN", help="Print the file as it stood at the end of this time.")
+@output_option
 @now_option
 @filter_options
 @json_option
-def file(path: str, at: str | None, now: str | None, as_json: bool, **filters: Any) -> None:
+def file(
+    path: str, at: str | None, output: Path | None, now: str | None, as_json: bool, **filters: Any
+) -> None:
     """List each change to a file, with its prompt and its diff.
 
     \b
     lossless file orders.py
-    lossless file shop/orders.py --at yesterday > orders.py
+    lossless file shop/orders.py --at yesterday -o orders.py
     """
     memory = read_memory()
     asked = moment(now, memory.zone)
+    if output and (at is None or as_json):
+        raise click.UsageError("-o writes the file as it stood. Give it --at, and no --json.")
     if at is None:
         changes = _of_the_nearest(path, lambda path: memory.changes(path, now=asked, **filters))
         if as_json:
@@ -68,6 +76,8 @@ def file(path: str, at: str | None, now: str | None, as_json: bool, **filters: A
     text = _of_the_nearest(path, lambda path: memory.file_at(path, at, now=asked, project=project))
     if as_json:
         return print_json({"text": text})
+    if output and str(output) != "-":
+        return write_whole(memory, output, [text.encode("utf-8", "surrogatepass")])
     # A terminal would obey control codes. A pipe or a file gets the very bytes.
     stream = sys.stdout.buffer
     stream.write(

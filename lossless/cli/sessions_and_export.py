@@ -1,6 +1,5 @@
 """sessions and export."""
 
-import os
 import shutil
 from datetime import tzinfo
 from pathlib import Path
@@ -8,16 +7,18 @@ from typing import Any
 
 import click
 
-from lossless import BadInput, Session, display
+from lossless import Session, display
 from lossless.cli.common import (
     filter_options,
     json_option,
     moment,
     now_option,
+    output_option,
     paging_options,
     print_json,
     read_memory,
     say,
+    write_whole,
 )
 
 # With more conversations than this, their commands would push the list off the screen.
@@ -79,14 +80,9 @@ def _print_session(session: Session, zone: tzinfo, *, with_command: bool) -> Non
     type=click.Choice(list(_FORMATS), case_sensitive=False),
     help="Default: by the output's name, else markdown.",
 )
-@click.option(
-    "--output",
-    "-o",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Default: standard output.",
-)
+@output_option
 @click.option("--actions", is_flag=True, help="Include tool calls and results.")
-@click.option("--exact", is_flag=True, help="Do not mask keys and passwords.")
+@click.option("--exact", is_flag=True, help="Mask no secrets, and include what `exclude` names.")
 @now_option
 @filter_options
 def export(
@@ -110,10 +106,4 @@ def export(
         for piece in pieces:
             click.echo(piece, nl=False)
         return
-    if output.resolve().is_relative_to(memory.home.resolve()):
-        raise BadInput(f"{output} lies inside the memory's own folder. Write it somewhere else.")
-    # For its owner alone, like the memory itself.
-    descriptor = os.open(output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-    with open(descriptor, "w", encoding="utf-8", newline="\n") as file:
-        file.writelines(pieces)
-    say(f"Wrote {output} ({display.byte_size(output.stat().st_size)}).", err=True)
+    write_whole(memory, output, (display.well_formed(piece).encode() for piece in pieces))
