@@ -68,7 +68,8 @@ databases:
         facets: [priority, done]
         columns:
           ts: When the topic began.
-          until: When the next marker was added.
+          until: When the next marker for its project was added.
+          project: Whose model is told of it. Null is all, and empty the chats in no project.
       mentions:
         description: The times that lines of speech speak of, as seen from when each was said.
         sort_desc: start

@@ -188,6 +188,13 @@ def last_day(session: "Session", span: "Range | None", zone: tzinfo) -> date:
     return ended.astimezone(zone).date()
 
 
+def reach_of(marker: "Marker") -> str:
+    """Return whose models are told of a marker, such as "in billing"."""
+    if marker.project is None:
+        return "for all projects"
+    return f"in {one_line(project_name(marker.project), 40)}" if marker.project else "in no project"
+
+
 def by_priority(markers: "Iterable[Marker]") -> "list[Marker]":
     """Return the markers, the most urgent first and then the newest."""
     newest_first = sorted(markers, key=lambda marker: (marker.ts, marker.id), reverse=True)

@@ -9,9 +9,11 @@ from datasette.utils.asgi import Response
 from datasette_plugins.pages.page import Page, Visit
 from datasette_plugins.served import Served
 from lossless import PRIORITIES, BadInput, Marker
-from lossless.display import by_priority, local_time
+from lossless.display import by_priority, local_time, project_name, reach_of
 
 _ADDING = Lock()
+# A new marker can be given to the project of any of these.
+_LATEST_SESSIONS = 50
 _ACTIONS = ("add", "save", "done", "reopen", "remove")
 
 
@@ -22,7 +24,8 @@ def _apply(served: Served, form: dict[str, str]) -> None:
     if action == "add":
         with _ADDING:
             if form.get("once") not in served.forms_taken:
-                lll.add(form.get("text", ""), form.get("priority") or "normal")
+                text, priority = form.get("text", ""), form.get("priority") or "normal"
+                lll.add(text, priority, project=form.get("project"))
                 served.forms_taken.append(form.get("once") or token_hex())
         return
     marker = next((m for m in lll.list(all=True) if str(m.id) == form.get("id")), None)
@@ -32,11 +35,11 @@ def _apply(served: Served, form: dict[str, str]) -> None:
         lll.remove(marker.id)
         return
     # Only what was changed on the page is saved, since the page may be older than other edits.
-    text, priority = form.get("text"), form.get("priority")
-    if text is not None and _as_in_a_box(text) != _as_in_a_box(form.get("was_text", marker.text)):
-        lll.edit(marker.id, text)
-    if priority not in (None, form.get("was_priority", marker.priority)):
-        lll.priority(marker.id, str(priority))
+    typed, chosen = form.get("text"), form.get("priority")
+    if typed is not None and _as_in_a_box(typed) != _as_in_a_box(form.get("was_text", marker.text)):
+        lll.edit(marker.id, typed)
+    if chosen not in (None, form.get("was_priority", marker.priority)):
+        lll.priority(marker.id, str(chosen))
     if action != "save" and marker.done != (action == "done"):
         (lll.done if action == "done" else lll.reopen)(marker.id)
 
@@ -67,14 +70,17 @@ def page(visit: Visit) -> Any:
         name = f'"{marker.text}"' if is_unique and can_be_quoted else f"#{marker.id}"
         return served.url("-/recall", q=f"topic:{name}", limit=100)
 
-    project = next((session.project for session in memory.sessions(limit=1)), None)
+    latest = memory.sessions(limit=_LATEST_SESSIONS)
+    project = next((session.project for session in latest), None)
     block = memory.lll.render(asked_in=project)
     data = {"markers": [marker.to_dict() for marker in markers], "block": block}
     context = {
         "open": by_priority(marker for marker in markers if not marker.done),
         "finished": [marker for marker in reversed(markers) if marker.done],
         "project": project,
-        "topic": memory.lll.current(),
+        "topics": memory.lll.topics(),
+        "reach_of": reach_of,
+        "projects": sorted({each.project for each in latest if each.project}, key=project_name),
         "priorities": PRIORITIES,
         "stretch_url": stretch_url,
         "error": error,

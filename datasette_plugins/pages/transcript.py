@@ -40,6 +40,7 @@ def _transcript_page(
     page_url: Callable[[int], str],
     data: dict[str, Any],
     context: dict[str, Any],
+    has_marker: Callable[[Marker], bool] = lambda marker: True,
 ) -> Page:
     """Return one page of records, laid out like a chat.
 
@@ -52,7 +53,7 @@ def _transcript_page(
     end = lines.pop().ts if len(lines) > PAGE_RECORDS else span[1]
     is_past_the_end = offset > 0 and not lines
     markers = [marker for marker in memory.lll.list(all=True) if start <= marker.ts < end]
-    markers = [] if is_past_the_end else markers
+    markers = [] if is_past_the_end else list(filter(has_marker, markers))
     data |= {"total": total, "offset": offset, "markers": [marker.to_dict() for marker in markers]}
     data["lines"] = [line.to_dict() for line in lines]
     last_offset = max(total - 1, 0) // PAGE_RECORDS * PAGE_RECORDS
@@ -163,7 +164,11 @@ def session(visit: Visit) -> Page:
         _utc(datetime.fromisoformat(conversation.last_ts) + timedelta.resolution),
     )
     records, page_url = memory.lines(session=name), partial(served.conversation_url, name)
-    return _transcript_page(visit, records, span, page_url, {"session": facts}, context)
+
+    def has_marker(marker: Marker) -> bool:
+        return marker.project in (None, conversation.project or "") or marker.session == name
+
+    return _transcript_page(visit, records, span, page_url, {"session": facts}, context, has_marker)
 
 
 def _line(visit: Visit) -> Line:

@@ -115,7 +115,13 @@ def make(
     if not works:
         notes.append(Note("nothing", "No conversation lies in that time."))
     during = span or gathering.scope
-    set_then = [x for x in markers if works and during.start <= x.ts < during.end]
+    projects = {None, *(work.session.project or "" for work in works)}
+    set_then = [
+        marker
+        for marker in markers
+        if works and during.start <= marker.ts < during.end
+        if audience or marker.project in projects or marker.session in names
+    ]
     return Digest(span, notes, works, set_then, config.zone, masker)
 
 

@@ -11,7 +11,8 @@ from lossless.forgetting.erasure import Erasure
 from lossless.importers import archives, cursors
 from lossless.index.quick_decode import common_fields
 from lossless.lll.events import MarkerEvent, event_on
-from lossless.lll.markers import HOOK_DELAY, Markers, marker_in
+from lossless.lll.markers import Markers
+from lossless.lll.prompts import HOOK_DELAY, marker_in
 from lossless.log import blobs, conflict_copies
 from lossless.log.days import Log, parsed
 from lossless.log.ledger import DayLedger

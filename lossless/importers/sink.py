@@ -22,7 +22,7 @@ from lossless.importers.report import ImportReport
 from lossless.importers.source import Source, SourceLine
 from lossless.importers.timestamps import TimeReader, tool_ts
 from lossless.importers.usage import Usage
-from lossless.lll.markers import marker_in, prompt_digest
+from lossless.lll.prompts import marker_in, prompt_digest
 from lossless.log import blobs
 from lossless.log.admission import Admission, Candidate, Earlier, require_same_project
 from lossless.log.chats import Key, Said, Turn

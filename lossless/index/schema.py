@@ -60,12 +60,13 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
     "projects": ("folder", {"folder": str, "project": str}),
     "markers": (
         "id",
-        {"id": int, "ts": str, "text": str, "priority": str, "done": int, "until": str},
+        {"id": int, "ts": str, "text": str, "priority": str, "done": int}
+        | dict.fromkeys(("until", "project", "folder", "session"), str),
     ),
     "mentions": ("key", {"key": int, "id": int, "phrase": str, "start": str, "end": str}),
     "mentions_state": ("id", {"id": int, "settings": str}),
-    # Each change of the current topic, in order.
-    "stretches": ("id", {"id": int, "start": str, "marker": int, "set_as": str}),
+    # Each change of a project's current topic, in order. Under null are the markers for all.
+    "stretches": ("id", {"id": int, "project": str, "start": str, "marker": int, "set_as": str}),
     # A rollup from which sessions, days and speakers follow without reading the records.
     "activity": (
         ("day", "session", "actor", "role", "type"),

@@ -13,7 +13,7 @@ from xxhash import xxh3_64
 from lossless.config import Config
 from lossless.index import actions, companion_tables, loading, mention_table, rollups, secret_table
 from lossless.index.faults import Faults
-from lossless.lll.markers import Markers, stretches
+from lossless.lll.markers import Markers, by_project, stretches
 from lossless.log.days import Log
 from lossless.store.files import signature
 from lossless.store.record import (
@@ -154,14 +154,19 @@ def _load_markers(db: Connection, log: Log) -> None:
     stored = Markers(log.home)
     markers = stored.by_key()
     db.execute("delete from markers")
-    db.executemany(
-        "insert into markers values (?, ?, ?, ?, ?, ?)",
-        (marker._replace(text=well_formed(marker.text)) for marker in markers.values()),
-    )
+    loading.insert_rows(db, "markers", list(map(_storable, markers.values())))
     db.execute("delete from stretches")
-    for number, (start, marker, text) in enumerate(stretches(markers, stored.events())):
-        row = number, start, marker, text and well_formed(text)
-        db.execute("insert into stretches values (?, ?, ?, ?)", row)
+    events = stored.events()
+    rows = [
+        _storable((project, *stretch))
+        for project, its_markers in by_project(markers).items()
+        for stretch in stretches(its_markers, events)
+    ]
+    loading.insert_rows(db, "stretches (project, start, marker, set_as)", rows)
+
+
+def _storable(row: loading.Row) -> loading.Row:
+    return tuple(well_formed(value) if isinstance(value, str) else value for value in row)
 
 
 def _load_day(db: Connection, log: Log, day: str) -> _DayChange:

@@ -16,7 +16,8 @@ from lossless.display import ago, counted
 from lossless.errors import LosslessError
 from lossless.live.sight import Context, Sight
 from lossless.lll import block
-from lossless.lll.markers import Marker, Markers, for_audience, marker_in
+from lossless.lll.markers import Marker, Markers, for_audience
+from lossless.lll.prompts import marker_in, place_in
 from lossless.log.days import Log
 from lossless.pending import waiting_markers
 from lossless.store.record import parse_ts
@@ -61,7 +62,8 @@ class LiveConversation:
         self._config = config
         self._kind = kind
         self._session = session
-        self._project = project
+        # Without a folder, a coding session must not pass for one of the chats in no project.
+        self._project = f"session {session}" if kind == "coding" and not project else project
         self._now = (now or datetime.now(UTC)).astimezone(config.zone)
         self._model = model
         self._read = read
@@ -71,14 +73,15 @@ class LiveConversation:
     def set_marker(self, prompt: str, places: list[str]) -> None:
         """Set the marker that a typed prompt asks for, if any. If that fails, it waits.
 
-        `places` are what `exclude` may come to cover meanwhile.
+        `places` start with its project, and are what `exclude` may come to cover meanwhile.
         """
         marker = marker_in(prompt)
         if not marker:
             return
         with self._guard():
             try:
-                Markers(self._log.home, self._log.lock_wait).add(*marker)
+                place = place_in(self._log, self._project or "", self._session)
+                Markers(self._log.home, self._log.lock_wait).add(*marker, place=place)
             except LosslessError:
                 waiting_markers.add(self._log, prompt, self._session or "", places)
                 raise

@@ -10,7 +10,7 @@ from lossless.display import visible
 from lossless.errors import BadInput, LosslessError
 from lossless.live.hook_event import HookEvent
 from lossless.live.hook_steps import Hook
-from lossless.lll.markers import marker_in
+from lossless.lll.prompts import marker_in
 from lossless.store import failures, state
 from lossless.store.home import Home, locate
 from lossless.watcher import client

@@ -18,7 +18,7 @@ from lossless.live.conversation import LiveConversation
 from lossless.live.hook_event import HookEvent
 from lossless.live.in_progress import LiveSession
 from lossless.live.sight import Context, Sight
-from lossless.lll.markers import marker_in, prompt_digest
+from lossless.lll.prompts import marker_in, prompt_digest
 from lossless.log.claims import Claims
 from lossless.log.days import Log
 from lossless.pending import waiting_markers

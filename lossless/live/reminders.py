@@ -16,7 +16,7 @@ from lossless.index.store import Index
 from lossless.index.tokens import phrase
 from lossless.live import quoting
 from lossless.live.sight import Context, Sight
-from lossless.lll.markers import marker_in
+from lossless.lll.prompts import marker_in
 from lossless.log import quotations
 from lossless.log.days import Log
 from lossless.meaning.model import ModelSpec

@@ -5,34 +5,42 @@ from bisect import bisect_left, insort
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
-from hashlib import sha256
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lossless import limits
 from lossless.errors import BadInput, require_choice
-from lossless.lll.events import PRIORITIES, MarkerEvent, event_on
+from lossless.lll.events import FOR_ALL, PRIORITIES, MarkerEvent, Place, event_on
+from lossless.lll.prompts import lacking_places
 from lossless.log import redaction
 from lossless.log.days import Log
+from lossless.privacy.projects import Location
 from lossless.store.files import append_lines, locked, read_bytes
 from lossless.store.home import Home
-from lossless.store.record import exact_bytes, format_ts, parse_ts, storable_ts
+from lossless.store.record import format_ts, parse_ts, storable_ts
 
 if TYPE_CHECKING:
     from lossless.privacy.audience import Audience
 
-# The most that lies between an `lll:` prompt and the marker that the hook sets for it.
-HOOK_DELAY = timedelta(minutes=10)
+# Until then, the prompt that set a marker may have yet to be imported.
+_TIME_TO_IMPORT = timedelta(days=1)
 
 
 class Marker(NamedTuple):
-    """`id` counts markers in the order they reached this home. `until` is the next one's `ts`."""
+    """`id` counts markers in the order they reached this home."""
 
     id: int
     ts: str
     text: str
     priority: str
     done: bool = False
-    until: str | None = None
+    until: str | None = None  # the `ts` of the next one that its project is told of
+    project: str | None = None  # None if it is for all, and "" for the chats in no project
+    folder: str | None = None  # in that project, where it was set
+    session: str | None = None  # whose prompt set it
+
+    @property
+    def location(self) -> Location:
+        return Location(self.folder or None, None if self.project == self.folder else self.project)
 
     @property
     def urgency(self) -> int:
@@ -47,31 +55,28 @@ class Marker(NamedTuple):
         return self._asdict()
 
 
-def prompt_digest(prompt: str) -> str:
-    """Return a digest by which the hook knows a prompt that a model scheduled."""
-    return sha256(exact_bytes(prompt.strip())).hexdigest()[:16]
-
-
-def marker_in(prompt: str) -> tuple[str, str] | None:
-    """Return the text and priority that a prompt such as "lll: !high kiln budget" sets."""
-    prefix, rest = prompt.lstrip()[:4], prompt.lstrip()[4:].strip()
-    if prefix.lower() not in ("lll:", "lll：") or not rest:
-        return None
-    text, priority = rest.partition("\n")[0], "normal"
-    word, _, after = text.partition(" ")
-    if word.startswith("!") and word[1:].lower() in PRIORITIES and after.strip():
-        text, priority = after, word[1:].lower()
-    return text.strip()[: limits.MARKER_CHARS], priority
-
-
 def current_topic(markers: list[Marker]) -> Marker | None:
     """Return the latest marker that is neither done nor parked."""
     return next((marker for marker in reversed(markers) if marker.may_be_the_topic), None)
 
 
 def for_audience(markers: list[Marker], audience: "Audience") -> list[Marker]:
-    """Return the markers as a model may have them."""
-    return list(map(audience.masker.mask_fields, markers))
+    """Return the markers of a model's own project and those for all, with secrets masked."""
+    return [
+        audience.masker.mask_fields(each)
+        for each in markers
+        if each.project is None
+        or (audience.is_own(each.location) and audience.may_see(each.session or "", each.location))
+    ]
+
+
+def by_project(markers: Mapping[str, Marker]) -> dict[str | None, dict[str, Marker]]:
+    """Return the markers that each project is told of. Under None are those for all alone."""
+    projects = dict.fromkeys(marker.project for marker in markers.values())
+    return {
+        project: {key: each for key, each in markers.items() if each.project in (project, None)}
+        for project in projects
+    }
 
 
 def _checked_text(text: str) -> str:
@@ -91,13 +96,20 @@ class Markers:
         """Return all markers in order of time."""
         return list(self.by_key().values())
 
-    def add(self, text: str, priority: str = "normal", at: datetime | None = None) -> Marker:
+    def add(
+        self,
+        text: str,
+        priority: str = "normal",
+        at: datetime | None = None,
+        place: Place = FOR_ALL,
+    ) -> Marker:
         require_choice("priority", priority, PRIORITIES)
         key, ts = os.urandom(8).hex(), storable_ts(at or datetime.now(UTC))
         follows = None
         if at is None:
             follows = tuple(other for other, marker in self.by_key().items() if marker.ts > ts)
-        self.merge([MarkerEvent(ts, key, "add", _checked_text(text), priority, follows or None)])
+        text = _checked_text(text)
+        self.merge([MarkerEvent(ts, key, "add", text, priority, follows or None, place)])
         return self.by_key()[key]
 
     def change(
@@ -122,16 +134,20 @@ class Markers:
         with self.lock():
             existing = self.events()
             # Known by time, marker and kind alone, so that forgotten text does not return.
-            known = {(event.ts, event.marker, event.event) for event in existing}
-            lines = [
-                event.to_line()
-                for event in _under_existing_keys(list(dict.fromkeys(events)), existing)
-                if (event.ts, event.marker, event.event) not in known
-            ]
+            known = set(map(_identity, existing))
+            offered = _under_existing_keys(list(dict.fromkeys(events)), existing)
+            lines = [event.to_line() for event in offered if _identity(event) not in known]
             if lines:
                 Log(self._home).before_writing()
                 append_lines(self._home.markers, [b"".join(lines)])
         return len(lines)
+
+    def settle(self) -> None:
+        """Write down the places that format 3 did not, so that they need not be sought again."""
+        certain_before = format_ts(datetime.now(UTC) - _TIME_TO_IMPORT)
+        found = lacking_places(Log(self._home), self.events())
+        if certain := [x for x in found if x.place != FOR_ALL or x.ts < certain_before]:
+            self.merge(certain)
 
     def lock(self) -> AbstractContextManager[None]:
         return locked(self._home.lock_file("lll"), self._lock_wait)
@@ -153,12 +169,28 @@ class Markers:
                 markers[key] = markers[key]._replace(ts=min(markers[key].ts, just_before))
             if event.event != "add" and event.marker in markers:
                 markers[event.marker] = changed(markers[event.marker], event)
+        for event in (*events, *lacking_places(Log(self._home), events)):
+            # A machine that lacked the prompt may have taken the marker to be for all.
+            if event.place and event.place.project is not None and event.marker in markers:
+                folder, repository, session = event.place
+                markers[event.marker] = markers[event.marker]._replace(
+                    project=repository or folder, folder=folder, session=session
+                )
         removed = {event.marker for event in events if event.event == "remove"}
         keys = sorted(
             (key for key in markers if key not in removed), key=lambda key: markers[key].ts
         )
-        ends = [*(markers[key].ts for key in keys[1:]), None]
-        return {key: markers[key]._replace(until=end) for key, end in zip(keys, ends, strict=False)}
+        following: dict[str | None, str] = {}  # by project
+        for key in reversed(keys):
+            marker = markers[key]
+            ends = filter(None, map(following.get, (marker.project, None)))
+            markers[key] = marker._replace(until=min(ends, default=None))
+            following[marker.project] = marker.ts
+        return {key: markers[key] for key in keys}
+
+
+def _identity(event: MarkerEvent) -> tuple[str, str, str, bool]:
+    return event.ts, event.marker, event.event, event.event == "place" and event.place == FOR_ALL
 
 
 def changed(marker: Marker, event: MarkerEvent) -> Marker:

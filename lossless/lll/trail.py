@@ -15,9 +15,8 @@ from lossless.log.history import History
 from lossless.log.keys import State
 from lossless.privacy.audience import Audience
 from lossless.privacy.projects import Location
-from lossless.store.record import Line, Record, format_ts, parse_ts
+from lossless.store.record import USER_SPEECH_ON_LINE, Line, Record, format_ts, parse_ts
 
-_USER_SPEECH = b'"role": "user", "type": "text"'
 _TAIL_BYTES = 16 << 20
 _BLOCK_BYTES = 1 << 20
 _MAX_TURNS = 150
@@ -95,7 +94,10 @@ def _last_turns(log: Log, day: str) -> list[Record]:
             block = file.read(end - start) + cut_line
             whole_from = (block.find(b"\n") + 1 or len(block)) if start else 0
             cut_line, end, at = block[:whole_from], start, len(block)
-            while len(turns) < _MAX_TURNS and (at := block.rfind(_USER_SPEECH, whole_from, at)) > 0:
+            while (
+                len(turns) < _MAX_TURNS
+                and (at := block.rfind(USER_SPEECH_ON_LINE, whole_from, at)) > 0
+            ):
                 line_end = block.find(b"\n", at) + 1 or len(block)
                 with suppress(BadInput):
                     turns.append(Record.from_line(block[block.rfind(b"\n", 0, at) + 1 : line_end]))

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from lossless.config import Config
 from lossless.lll.events import MarkerEvent
-from lossless.lll.markers import Markers, marker_in, prompt_digest
+from lossless.lll.markers import Markers
+from lossless.lll.prompts import marker_in, place_in, prompt_digest
 from lossless.log.days import Log
 from lossless.pending import entries
 from lossless.store.record import now_ts
@@ -18,7 +19,8 @@ from lossless.store.state import WAITING_MARKERS
 def add(log: Log, prompt: str, session: str, folders: list[str]) -> None:
     """Keep a marker to set later.
 
-    `folders` are to be checked against `exclude`, which may be unreadable just now.
+    `folders` start with its project. They are to be checked against `exclude`, which may be
+    unreadable just now.
     """
     entry = {"prompt": prompt, "session": session, "folders": folders, "ts": now_ts()}
     name = f"{datetime.now(UTC):%Y%m%d%H%M%S%f}-{os.getpid()}"
@@ -31,7 +33,9 @@ def set_one(log: Log, config: Config, path: Path, entry: entries.Entry) -> None:
     if marker and not config.excludes_any(entry["folders"]):
         # A merge, or a run that was killed, may have set it. With the same key, it is added once.
         key = sha256(path.name.encode()).hexdigest()[:16]
-        Markers(log.home, log.lock_wait).merge([MarkerEvent(entry["ts"], key, "add", *marker)])
+        place = place_in(log, next(iter(entry["folders"]), ""), entry["session"] or None)
+        event = MarkerEvent(entry["ts"], key, "add", *marker, place=place)
+        Markers(log.home, log.lock_wait).merge([event])
 
 
 def set_all(log: Log, config: Config, model_prompts: Container[str] = ()) -> None:
@@ -42,3 +46,4 @@ def set_all(log: Log, config: Config, model_prompts: Container[str] = ()) -> Non
             set_one(log, config, path, entry)
 
     entries.save_all(log, WAITING_MARKERS, set_if_typed)
+    Markers(log.home, log.lock_wait).settle()

@@ -5,18 +5,16 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from lossless.display import counted, local_time, one_line
-from lossless.errors import BadInput, did_you_mean
-from lossless.index.tokens import fold
-from lossless.lll.markers import HOOK_DELAY, marker_in
+from lossless.errors import BadInput
 from lossless.notes import Note
-from lossless.recall import terms
+from lossless.recall import terms, topics
 from lossless.recall.postings import Budget
 from lossless.recall.question import Question
 from lossless.recall.rank import rank
 from lossless.recall.scope import visible
 from lossless.recall.scope.sql import Scope, fetch
 from lossless.recall.search import Search
-from lossless.store.record import FIRST_TS, format_ts, id_bounds, just_after, parse_ts
+from lossless.store.record import FIRST_TS, format_ts, just_after
 from lossless.store.sqlite import Connection
 from lossless.when.reading import Reading
 
@@ -31,6 +29,7 @@ class Anchored(NamedTuple):
     sessions: tuple[str, ...] | None = None
     notes: tuple[Note, ...] = ()
     gaps: tuple[tuple[str, str], ...] = ()
+    closed: tuple[tuple[str, str, str], ...] = ()
 
 
 def resolve(
@@ -42,7 +41,7 @@ def resolve(
     if time.sessions:
         found = _sessions(db, question, past, *time.sessions)
     else:
-        ends = [_topic(db, name, now) for name in time.topics]
+        ends = [_topic(db, question, name, now) for name in time.topics]
         ends += (_event(db, question, quote, past, zone) for quote in time.quotes)
         notes = tuple(note for end in ends for note in end.notes)
         found = Anchored(min(end.start for end in ends), max(end.end for end in ends), None, notes)
@@ -86,13 +85,13 @@ def _sessions(db: Connection, question: Question, past: Scope, first: int, last:
     return Anchored(min(starts), just_after(max(ends)), names, notes)
 
 
-def _topic(db: Connection, name: str, now: str) -> Anchored:
+def _topic(db: Connection, question: Question, name: str, now: str) -> Anchored:
     try:
-        stretches, notes = _find_topic(db, name, now)
-    except NoSuchTopic as error:
+        stretches, sessions, closed, notes = topics.find(db, name, now, question.asker.audience)
+    except topics.NoSuchTopic as error:
         raise NoSuchAnchor(str(error)) from None
     gaps = tuple((earlier[1], later[0]) for earlier, later in pairwise(stretches))
-    return Anchored(stretches[0][0], stretches[-1][1], notes=notes, gaps=gaps)
+    return Anchored(stretches[0][0], stretches[-1][1], sessions, notes, gaps, closed)
 
 
 def _event(db: Connection, question: Question, quote: str, past: Scope, zone: tzinfo) -> Anchored:
@@ -127,67 +126,3 @@ def _event(db: Connection, question: Question, quote: str, past: Scope, zone: tz
                 )
                 return Anchored(line.ts, just_after(line.ts), notes=(note,))
     raise NoSuchAnchor(f'No line matches "{quote}", so it marks no time.')
-
-
-class NoSuchTopic(BadInput):
-    pass
-
-
-class Topic(NamedTuple):
-    stretches: list[tuple[str, str]]  # in order, and at least one
-    notes: tuple[Note, ...]
-
-
-def _find_topic(db: Connection, name: str, now: str) -> Topic:
-    """Find a topic by a marker's text, a part of it, or "#" and its id."""
-    markers = db.execute("select id, text from markers where ts <= ? order by ts, id", (now,))
-    texts = dict(markers.fetchall())
-    wanted = " ".join(fold(name).split())
-    fitting = [i for i in texts if " ".join(fold(texts[i]).split()) == wanted]
-    is_exact = bool(fitting)
-    fitting = fitting or [i for i in texts if f"#{i}" == wanted]
-    fitting = fitting or [i for i in texts if wanted in fold(texts[i])]
-    if not fitting:
-        raise NoSuchTopic(f'No marker says "{name}".{did_you_mean(name, texts.values())}')
-    text = texts[fitting[-1]]
-    stretches = _stretches(db, fitting[-1], now)
-    if not stretches:
-        raise NoSuchTopic(f'"{text}" has never been the current topic, so no line belongs to it.')
-    notes = [] if is_exact else [Note("time", f'The topic is "{text}".')]
-    if len(fitting) > 1:
-        notes = [Note("time", f'{len(fitting)} markers fit; the latest, "{text}", was used.')]
-    if len(stretches) > 1:
-        notes.append(
-            Note("time", f"It was the topic {len(stretches)} times; what lies between is left out.")
-        )
-    return Topic(stretches, tuple(notes))
-
-
-def _stretches(db: Connection, marker: int, now: str) -> list[tuple[str, str]]:
-    rows = db.execute(
-        "select own.start, own.set_as, next.start, next.set_as from stretches own"
-        " left join stretches next on next.id = own.id + 1 where own.marker = ? order by own.id",
-        (marker,),
-    )
-    found = (
-        (_with_its_prompt(db, start, set_as), min(_with_its_prompt(db, end or now, ended_by), now))
-        for start, set_as, end, ended_by in rows.fetchall()
-    )
-    return [(start, end) for start, end in found if start < end]
-
-
-def _with_its_prompt(db: Connection, ts: str, text: str | None) -> str:
-    """Return the time of the `lll:` prompt that set this marker, a moment before it."""
-    if text is None:
-        return ts
-    earliest = format_ts(parse_ts(ts) - HOOK_DELAY)
-    prompts = db.execute(
-        "select ts, text from records where id between ? and ? and ts between ? and ?"
-        " and role = 'user' and type = 'text' and instr(lower(text), 'lll') order by ts desc",
-        (id_bounds(earliest)[0], id_bounds(ts)[1], earliest, ts),
-    )
-    for said, prompt in prompts:
-        marker = marker_in(prompt)
-        if marker and marker[0] == text:
-            return str(said)
-    return ts

@@ -82,7 +82,8 @@ def locate(
         time = time._replace(
             start=max(query.mentioned[0].start, format_ts(today)), end=query.mentioned[0].end
         )
-    scope = wider.between(time.start, time.end)._replace(gaps=time.gaps)
+    scope = wider.between(time.start, time.end)
+    scope = scope._replace(gaps=time.gaps, closed=scope.closed + time.closed)
     if time.sessions is not None:
         scope = scope.among(time.sessions)
     found = Range(query.time.phrase, time.start, time.end)

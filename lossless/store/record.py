@@ -25,6 +25,7 @@ BLOB_NAME = r"[0-9a-f]{64}\.[a-z]{3,4}"
 TOMBSTONE_PREFIX = "[forgotten "
 SESSION_FACTS_PREFIX = '{"about_session": '
 SESSION_FACTS_ON_LINE = b'"text": "{\\"about_session\\": '
+USER_SPEECH_ON_LINE = b'"role": "user", "type": "text"'
 ABOUT_RECORD_PREFIX = '{"about_record": '
 ABOUT_USAGE_PREFIX = '{"about_usage": '
 FORGOTTEN_COMPANION = f"{TOMBSTONE_PREFIX}companion]"

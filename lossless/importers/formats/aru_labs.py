@@ -14,7 +14,7 @@ from lossless.importers.protocol import Format, Layout, always
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
 from lossless.importers.timestamps import TimeReader
-from lossless.lll.events import MarkerEvent
+from lossless.lll.events import FOR_ALL, MarkerEvent
 from lossless.lll.markers import Markers
 from lossless.store.files import read_bytes, read_objects
 from lossless.store.record import exact_bytes
@@ -76,7 +76,7 @@ def _read_topics(source: Source, path: Path, zone: tzinfo, sink: Sink) -> None:
             entry = line.parse()
             ts, topic = times.read(entry["ts"]), entry["topic"].strip()
             marker = sha256(exact_bytes(f"{entry['ts']}{topic}")).hexdigest()[:16]
-            events.append(MarkerEvent(ts, marker, "add", topic, "normal"))
+            events.append(MarkerEvent(ts, marker, "add", topic, "normal", place=FOR_ALL))
             if done := next((d for d in finished if d.get("match") and d["match"] in topic), None):
                 events.append(MarkerEvent(max(ts, times.read(done["ts"])), marker, "done"))
     sink.note(f"{Markers(sink.log.home).merge(events)} marker events added.")

@@ -13,6 +13,7 @@ from lossless.importers.sink import Sink
 from lossless.importers.source import Source
 from lossless.lll.events import parse_event
 from lossless.lll.markers import Markers
+from lossless.lll.prompts import lacking_places
 from lossless.log import blobs, companions, conflict_copies
 from lossless.log.admission import Candidate
 from lossless.log.companions import Position
@@ -53,7 +54,7 @@ class _OtherHome:
         readers: dict[state.Merging, Read] = {
             "records": self._read_records,
             "unsaved turns": _merge_unsaved_turns,
-            "markers": _merge_markers,
+            "markers": partial(_merge_markers, self._log),
             "waiting markers": _merge_waiting_marker,
             "blobs": _restore_blob,
             "rejected": self._merge_rejected,
@@ -153,7 +154,7 @@ def _records_containing(needle: bytes, path: Path) -> Iterator[Record]:
                     yield Record.from_line(line)
 
 
-def _merge_markers(source: Source, sink: Sink) -> None:
+def _merge_markers(theirs: Log, source: Source, sink: Sink) -> None:
     events = []
     for line in source.lines():
         with sink.reading(line.number, partial(bytes, line.raw)):
@@ -161,6 +162,13 @@ def _merge_markers(source: Source, sink: Sink) -> None:
             if not event:
                 raise BadInput("It is not a marker event. Fix it and import again.")
             events.append(event)
+    events += lacking_places(theirs, events)
+    left_out = {
+        event.marker
+        for event in events
+        if event.place and not all(map(sink.allows, (event.place.project, event.place.repository)))
+    }
+    events = [event for event in events if event.marker not in left_out]
     sink.note(f"{Markers(sink.log.home).merge(events)} marker events added.")
 
 
