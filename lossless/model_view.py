@@ -1,15 +1,15 @@
 """The memory as a model may read it on request."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from lossless.browse import digest, in_order, session_search
 from lossless.browse.digest import Digest
 from lossless.browse.sessions import Session, Sessions, describe
 from lossless.config import Config
-from lossless.errors import BadInput
+from lossless.errors import BadInput, Busy
 from lossless.index.known_secrets import masker_for
 from lossless.index.store import Index
 from lossless.live import in_progress
@@ -29,6 +29,8 @@ from lossless.store.record import Line, well_formed
 from lossless.store.sqlite import Connection
 
 _HOW_TO_WIDEN = 'The person can open them with recall_on_request = "all" in config.toml.'
+_IS_BEHIND = "The index is being updated, so lines may be missing here. Ask again in a minute."
+T = TypeVar("T")
 
 
 class ModelView:
@@ -46,7 +48,7 @@ class ModelView:
         session: str | None,
         started_in: str | None,
     ) -> None:
-        self._index = index
+        self._index = index.without_waiting()
         self._config = config
         self._model = model
         state = in_progress.in_progress(index.home, project or started_in, session)
@@ -68,7 +70,7 @@ class ModelView:
         if repository_of(folder) or self._config.excludes_project(Location(folder)):
             return True
         query = "select distinct folder, repository, remote from sessions"
-        locations = self._index.read(lambda db: db.execute(query).fetchall())
+        locations = self._read(lambda db: db.execute(query).fetchall())
         contains = Project(folder).contains
         return not is_home_folder(folder) and any(contains(Location(*each)) for each in locations)
 
@@ -86,6 +88,7 @@ class ModelView:
         asked = query, moment_of_asking(now), Filters.of(filters), limit, offset, semantic
         question = Question(*asked, self._asker).checked()
         result = answer.recall(self._index, self._config, self._model, question)
+        self._require_no_forgotten_text()
         result.notes = self._released_notes(result.notes)
         return result
 
@@ -101,7 +104,7 @@ class ModelView:
         """Return what `Memory.sessions` would, limited to what the model may see."""
         asked = query, moment_of_asking(now), Filters.of(filters), limit, offset
         question = Question(*asked, asker=self._asker).checked()
-        found = self._index.read(lambda db: session_search.find(db, question, self._config))
+        found = self._read(lambda db: session_search.find(db, question, self._config))
         found.notes = self._released_notes(found.notes)
         return found
 
@@ -109,7 +112,7 @@ class ModelView:
         """Return what `Memory.digest` would, limited to what the model may see."""
         asked = Question(when, moment_of_asking(now), Filters.of(filters), asker=self._asker)
         given = asked.checked(), self._config, self._markers(), self._masker
-        found = self._index.read(lambda db: digest.make(db, *given))
+        found = self._read(lambda db: digest.make(db, *given))
         return found._replace(notes=self._released_notes(found.notes))
 
     def sessions_of(self, lines: Iterable[Line | Hit]) -> dict[str, Session]:
@@ -124,12 +127,12 @@ class ModelView:
             found = describe(db, names.values(), self._audience)
             return {key: found[name] for key, name in names.items()}
 
-        return self._index.read(read)
+        return self._read(read)
 
     def show(self, id: int, around: int = 0, *, actions: bool = False) -> list[Line]:
         """Return what `Memory.show` would, limited to what the model may see."""
         require_count("around", around)
-        lines = self._index.read(
+        lines = self._read(
             lambda db: visible.released(
                 db, self._audience, in_order.around(db, id, around, actions=actions)
             )
@@ -148,12 +151,23 @@ class ModelView:
         turns = trail.recent_turns(self._index.log, self._audience_for(sees_all=sees_all), now)
         return block.render_block(self._markers(), turns, now, block.DEFAULT_CHARS)
 
+    def _read(self, reader: Callable[[Connection], T]) -> T:
+        found = self._index.read(reader)
+        self._require_no_forgotten_text()
+        return found
+
+    def _require_no_forgotten_text(self) -> None:
+        if self._index.is_behind and self._index.home.is_forgetting:
+            raise Busy("Something is being forgotten just now. Ask again in a minute.")
+
     def _markers(self) -> list[Marker]:
         return for_audience(Markers(self._index.home).all(), self._audience)
 
     def _released_notes(self, notes: list[Note]) -> list[Note]:
         # A note may quote a marker, a speaker or a project.
         notes = [Note(note.kind, self._masker.mask(note), note.spellings) for note in notes]
+        if self._index.is_behind:
+            notes.append(Note("index", _IS_BEHIND))
         if self._config.recall_on_request == "all":
             return notes
         others = "Other projects" if self._has_a_project else "Conversations in projects"

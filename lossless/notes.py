@@ -9,6 +9,7 @@ NoteKind = Literal[
     "meaning",  # what a search by meaning did
     "filters",  # what the filters, or a model's project, left out
     "conflict",  # the question's time lies outside `since` and `until`
+    "index",  # it is being updated, and lines may be missing
     "nothing",  # nothing matches
     "page",  # there is more than is shown
 ]

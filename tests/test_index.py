@@ -8,12 +8,13 @@ import tempfile
 from contextlib import closing
 
 import pytest
-from helpers import rows, run, run_json, texts, write
+from helpers import call_tools, process, rows, run, run_json, texts, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lossless
 from lossless.store import sqlite
+from lossless.store.files import locked
 from lossless.store.record import Record
 
 WORDS = ["kiln", "glaze", "予算", "café", "what?", "x\udc80y"]
@@ -152,3 +153,20 @@ def test_an_old_sqlite_is_refused_with_the_next_step(memory, monkeypatch):
     refusal = run("recall", "kiln", status=1).output
     assert "SQLite 3.31.1, and Lossless needs 3.38" in refusal
     assert "newer Python" in refusal
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_built", [True, False])
+def test_status_and_a_model_are_answered_while_the_index_is_locked(memory, is_built):
+    memory.append("The kiln is one.")
+    if is_built:
+        memory.index()
+    memory.append("The kiln is two.")
+    with locked(memory.home / "locks/index"):
+        assert "another process is updating it" in process("status").stdout
+        (answer,) = call_tools(("recall", {"query": "kiln"}))
+    assert ("is one" in answer, "being updated" in answer) == (is_built, True)
+    assert (memory.status()["index_is_behind"], memory.for_model().recall("kiln").total) == (
+        False,
+        2,
+    )

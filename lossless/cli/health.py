@@ -49,6 +49,8 @@ def status(as_json: bool) -> None:
             f"{some_of(facts['unsaved'], most=3, separator=', ')}. "
             "The next hook or the proxy saves them, as does `lossless watch --once`."
         )
+    if facts["index_is_behind"]:
+        rows["Index"] = "another process is updating it, so these figures lack the newest lines"
     if facts["forgetting"]:
         rows["Forget"] = "begun, but not complete; `lossless index` finishes it"
     for label, value in rows.items():

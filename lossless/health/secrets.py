@@ -7,11 +7,11 @@ from typing import Any
 from lossless.index import tokens
 from lossless.index.schema import FTS_TABLES
 from lossless.lll.markers import Markers
-from lossless.log.redaction import FORGOTTEN, SHORTEST_SECRET
+from lossless.log.redaction import SHORTEST_SECRET
 from lossless.privacy import recognising
 from lossless.privacy.recognising import Found
 from lossless.recall.scope.sql import fetch
-from lossless.store.record import Record, facts_in, well_formed
+from lossless.store.record import FORGOTTEN, Record, facts_in, well_formed
 from lossless.store.sqlite import Connection
 
 _LONG_CHARS = 30

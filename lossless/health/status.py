@@ -82,7 +82,7 @@ def _watcher(home: Home) -> dict[str, Any] | None:
 
 
 def status(index: Index, config: Config, spec: ModelSpec) -> dict[str, Any]:
-    home = index.home
+    home, index = index.home, index.without_waiting()
     counts = index.read(_counts)
     covered = 0
     if vectors.path_for(home, spec).exists():
@@ -106,4 +106,5 @@ def status(index: Index, config: Config, spec: ModelSpec) -> dict[str, Any]:
         ],
         "exclude": _exclusions(index, config),
         "forgetting": home.is_forgetting,
+        "index_is_behind": index.is_behind,
     }

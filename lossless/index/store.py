@@ -1,13 +1,15 @@
 """memory.db as a whole: opening it, keeping it current, and rebuilding it when it is unusable."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from copy import copy
 from typing import Any, NamedTuple, TypeVar
 
 from lossless.config import Config
-from lossless.errors import LosslessError
+from lossless.errors import Busy, LosslessError
 from lossless.index import mention_table, passes, schema, sync
 from lossless.log.days import Log
 from lossless.store import failures, sqlite, state
@@ -17,6 +19,8 @@ from lossless.store.sqlite import Connection, DatabaseError
 T = TypeVar("T")
 # How long a reader may miss a day file that was edited in place by another program.
 _TRUST_SECONDS = 5
+# After so long, a reader says that it waits for another process, or does without.
+_PATIENCE_SECONDS = 2
 # A flipped bit can also turn a stored value into one of another type, or of a huge size.
 _SIGNS_OF_DAMAGE = (DatabaseError, TypeError, ValueError, MemoryError, OverflowError)
 
@@ -42,16 +46,29 @@ class Index:
         self.log = log
         self.home = log.home
         self._seen: tuple[object, float] = (None, 0.0)
+        self.waits = True
+        self.is_behind = False  # it was read as it stood, without the newest lines
 
-    def lock(self) -> AbstractContextManager[None]:
-        return locked(self.home.lock_file("index"), wait=self._lock_wait)
+    def without_waiting(self) -> "Index":
+        """Return one for a single request, which is read as it stands while another updates it."""
+        index = copy(self)
+        index.waits = False
+        return index
+
+    def lock(self, wait: float = math.inf) -> AbstractContextManager[None]:
+        return locked(self.home.lock_file("index"), wait=min(wait, self._lock_wait))
 
     def update(
-        self, *, rebuild: bool = False, record_idle: bool = True, replaces_damage: bool = True
+        self,
+        *,
+        rebuild: bool = False,
+        record_idle: bool = True,
+        replaces_damage: bool = True,
+        wait: float = math.inf,
     ) -> IndexReport:
         started = time.perf_counter()
         is_first = not self.home.lock_file("index").exists()
-        with self.lock(), self.explaining():
+        with self.lock(wait), self.explaining():
             try:
                 report = self._update(rebuild, "", is_first=is_first)
             except _SIGNS_OF_DAMAGE as error:
@@ -150,9 +167,7 @@ class Index:
     def read(self, reader: Callable[[Connection], T]) -> T:
         """Run `reader` on one snapshot of a current index."""
         if not self.home.exists():
-            with closing(sqlite.in_memory()) as empty:
-                schema.recreate(empty)
-                return reader(empty)
+            return _read_nothing(reader)
         with self.explaining():
             try:
                 return self._read(reader)
@@ -166,8 +181,8 @@ class Index:
             return self._read(reader)
 
     def _read(self, reader: Callable[[Connection], T]) -> T:
-        if not self.home.database.is_file():
-            _announce(self.update())
+        if not (self.home.database.is_file() or self._catch_up(record_idle=True)):
+            return _read_nothing(reader)
         # A connection for each call. One kept open would lose its locks as soon as the program
         # read the file with the standard library's SQLite, which notebooks are apt to do.
         with closing(sqlite.connect(self.home.database, read_only=True)) as db:
@@ -180,11 +195,25 @@ class Index:
                     self._seen = state, now
                     return reader(db)
         # With no reader open, the writer folds its WAL in. Otherwise every later call replays it.
-        _announce(self.update(record_idle=False))
-        self._seen = state, now
+        if self._catch_up(record_idle=False):
+            self._seen = state, now
         with closing(sqlite.connect(self.home.database, read_only=True)) as db:
             db.execute("begin")
-            return reader(db)
+            return reader(db) if schema.is_current(db) else _read_nothing(reader)
+
+    def _catch_up(self, *, record_idle: bool) -> bool:
+        """Update the index for a reader. Returns False if that is left to another process."""
+        if self.is_behind:
+            return False
+        try:
+            _announce(self.update(record_idle=record_idle, wait=_PATIENCE_SECONDS))
+        except Busy:
+            if not self.waits:
+                self.is_behind = True
+                return False
+            _warn("Another Lossless process is updating the index. Waiting for it.")
+            _announce(self.update(record_idle=record_idle))
+        return True
 
     def _has_its_mentions(self, db: Connection) -> bool:
         return self._config is None or mention_table.are_current(db, self._config)
@@ -209,12 +238,22 @@ class Index:
             ) from error
 
 
+def _read_nothing(reader: Callable[[Connection], T]) -> T:
+    with closing(sqlite.in_memory()) as empty:
+        schema.recreate(empty)
+        return reader(empty)
+
+
 def _announce(report: IndexReport) -> None:
     # On standard error, not in an answer, which must not depend on the state of the index.
     if report.rebuilt and report.notes:
-        import logging
+        _warn(" ".join(report.notes))
 
-        logging.getLogger("lossless").warning(" ".join(report.notes))
+
+def _warn(message: str) -> None:
+    import logging
+
+    logging.getLogger("lossless").warning(message)
 
 
 def _compact(db: Connection) -> None:
