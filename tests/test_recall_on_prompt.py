@@ -289,3 +289,11 @@ def test_an_mcp_answer_is_short_and_says_how_to_get_more(memory):
         memory.append(f"kiln {number} " + "words " * 300)
     (answer,) = call_tools(("recall", {"query": "kiln"}))
     assert (len(answer) <= 3000, "offset=5" in answer) == (True, True)
+
+
+@pytest.mark.parametrize("prompt", ["Where does Ottoline keep her bees?", "What did I say today?"])
+def test_context_has_no_line_from_after_now(memory, prompt):
+    for hour, place in ((9, "Tasmania"), (15, "Iceland")):
+        memory.append(f"Ottoline keeps her bees in {place}.", ts=f"2026-07-01T{hour:02}:00Z")
+    told = memory.context(prompt, now=datetime(2026, 7, 1, 12, tzinfo=UTC)).text
+    assert ("Tasmania" in told, "Iceland" in told) == (True, False)

@@ -38,6 +38,7 @@ from lossless.store.record import (
     Line,
     format_ts,
     id_bounds,
+    just_after,
     parse_ts,
     well_formed,
 )
@@ -169,7 +170,11 @@ class Reminders:
 
     @cached_property
     def _visible(self) -> Scope:
-        return visible.scope_for(self.db, self.audience)
+        scope, end = visible.scope_for(self.db, self.audience), just_after(format_ts(self.now))
+        # Bounds cost time, and are seldom needed.
+        query = "select 1 from activity where day >= ? and last_ts >= ?"
+        has_later_lines = self.db.execute(query, (end[:10], end)).fetchone()
+        return scope.between(FIRST_TS, end) if has_later_lines else scope
 
     def _others(self, within: Scope) -> Scope:
         """Leave out the conversation itself, unless the model has lost sight of some of it."""
@@ -179,7 +184,10 @@ class Reminders:
         return within._replace(but_session=well_formed(own))
 
     def _may_be_shown(self, line: Line | Hit) -> bool:
-        return not (line.withdrawn or marker_in(line.text) or self._is_in_view(line))
+        is_later = (
+            parse_ts(line.ts) > self.now
+        )  # a match brings its neighbours, whatever their time
+        return not (is_later or line.withdrawn or marker_in(line.text) or self._is_in_view(line))
 
     def _is_in_view(self, line: Line | Hit) -> bool:
         if line.id in self.sight.shown or line.id in self._quoted_already:

@@ -60,7 +60,8 @@ def locate(
     if not query.has_words and query.names_speakers and filtered.actors is None:
         filtered = filtered._replace(actors=query.speakers)
         notes.append(Note("filters", f"Only lines by {' and '.join(query.speakers)} are shown."))
-    bounds = Range(NARROWED, filtered.start, filtered.end) if filtered.is_bounded else None
+    is_narrowed = (filtered.start, filtered.end) != (within.start, within.end)
+    bounds = Range(NARROWED, filtered.start, filtered.end) if is_narrowed else None
     try:
         time = _time_of(db, question, query, filtered, config)
     except NoSuchAnchor as error:
