@@ -268,6 +268,10 @@ class Reader:
             self._projects[self._session] = project
         elif branch and branch != self._branch:
             self._sink.describe(self._ts, self._session, branch=branch)
+        # Its source alone then shows that it was held in some folder.
+        is_unplaced = self._session not in self._projects and "message" in entry
+        if is_unplaced and not self._sink.is_repeat(f"unplaced {self._session}"):
+            self._sink.describe(self._ts, self._session, source=NAME)
         self._branch = branch or self._branch
         if isinstance(project, str) and project and not entry.get("isSidechain"):
             if self._folder not in (None, project):
