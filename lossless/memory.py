@@ -72,7 +72,8 @@ class Memory:
             self._home.create()
         # The config.toml of some other folder is not ours to read.
         stored = None if self._home.is_another_folder() else self._home.config
-        self._config = config.load(stored, timezone=timezone, languages=languages)
+        self._overrides = {"timezone": timezone, "languages": languages}
+        self._config = config.load(stored, **self._overrides)
         self._embedder = embedder
         self._log = Log(self._home)
 
@@ -544,15 +545,15 @@ class Memory:
         """Delete records permanently, or take texts out of them, and return a report.
 
         :param ids: Records to delete.
-        :param session: A conversation to delete.
+        :param session: A conversation to delete, by its id or its `short_id`.
         :param project: A project whose conversations to delete.
-        :param text: One or more strings to take out of every record.
+        :param text: One or more strings to take out of every record: a short one as a whole word.
         :param confirm: Called with the plan. Nothing changes unless it returns true.
         """
-        from lossless.forgetting import order, steps
+        from lossless.forgetting import composing, steps
 
         self._save_pending()
-        composed = order.compose(self._log, ids, session, project, text)
+        composed = composing.compose(self._index, ids, session, project, text)
         return steps.forget(self._index, composed, confirm)
 
     def forget_likewise(
@@ -563,10 +564,10 @@ class Memory:
         :param report: What `import_paths` returned for that home.
         :param confirm: Called with the plan. Nothing changes unless it returns true.
         """
-        from lossless.forgetting import order, steps
+        from lossless.forgetting import composing, steps
 
         texts = report.strings_taken_out()
-        composed = order.as_in_another_home(self._log, report.forgotten_there, texts)
+        composed = composing.as_in_another_home(self._log, report.forgotten_there, texts)
         return steps.forget(self._index, composed, confirm)
 
     # Upkeep
@@ -625,7 +626,14 @@ class Memory:
 
         seconds = None if interval is None else config.checked_setting("interval", interval)
         self._home.create()
-        watcher = Watcher(self._index, self._config, self._embedder, stop or Event(), embeds=embed)
+        watcher = Watcher(
+            self._index,
+            self._config,
+            self._embedder,
+            stop or Event(),
+            embeds=embed,
+            overrides=self._overrides,
+        )
         return watcher.passes(seconds, once=once)
 
     def verify(self, *, repair: bool = False) -> VerifyReport:

@@ -163,14 +163,6 @@ def test_a_title_that_was_cut_from_a_line_goes_with_it(memory, how):
     assert files_containing(memory.home, KEY[:12]) == []
 
 
-def test_forgetting_a_project_names_the_sessions_in_its_subfolders(memory):
-    say(memory, "/srv/shop", "one")
-    say(memory, "/srv/shop/api", "two", session="in-the-api")
-    say(memory, "/srv/shopping", "three", session="unrelated")
-    notes = " ".join(memory.forget(project="/srv/shop").notes)
-    assert ("/srv/shop/api: in-the-api" in notes, "unrelated" in notes) == (True, False)
-
-
 def test_forgetting_a_line_touches_one_row_and_leaves_no_trace(memory):
     for day in (20, 22, 21):  # a day in the middle makes SQLite move rows between pages
         lines = turns(1500, f"2026-07-{day}", prefix=f"the firing of day {day} took")

@@ -255,12 +255,13 @@ def test_a_whole_conversation_goes_in_every_type(memory, two_projects, option):
 @pytest.mark.parametrize(
     "option",
     [
-        ["--session", "193d66c9"],
+        ["--session", "193d66c"],
         ["--session", ""],
-        ["--project", "tide-clock"],
+        ["--project", "tide"],
+        ["--project", "/home/demo/tide-clock/typo"],
         ["--project", "/home/demo"],
         ["--project", ""],
-        ["--text", "buzzer"],
+        ["--text", "b"],
         ["--text", "forgotten"],
         ["--text", " " * 9],
     ],

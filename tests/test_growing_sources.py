@@ -176,3 +176,10 @@ def test_a_source_that_is_rewritten_at_the_same_size_is_read_again(memory):
     os.utime(path, (1e9, 1e9))
     by_hook(memory, path)
     assert said(memory)[1::2] == ["before", "BEFORE"]
+
+
+def test_a_watcher_keeps_the_zone_that_it_was_given(memory):
+    source = write("in.jsonl", [{"ts": "2026-07-21 21:00:00", "role": "user", "text": "Hi."}])
+    configure(memory.home, f"sources = [{json.dumps(str(source.absolute()))}]")
+    list(lossless.Memory(memory.home, timezone="Asia/Tokyo").watch(once=True, embed=False))
+    assert [line.ts[:16] for line in memory.lines()] == ["2026-07-21T12:00"]

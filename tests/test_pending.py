@@ -129,7 +129,8 @@ def test_a_chat_of_format_3_goes_on_in_its_conversation(format_3, model):
         proxy.stop()
     assert (len(lines), standing(format_3)[1:]) == (8, app.texts)
     assert format_3.sessions(source="proxy").total == 1
-    assert "Tasmania" in model.sent()[3]
+    # Format 3's additions could name another project's topic, and are not put back.
+    assert model.sent()[1:9] == app.texts[:8]
 
 
 def test_an_image_that_waits_goes_with_its_conversation(proxy, memory, monkeypatch):

@@ -10,10 +10,9 @@ from lossless.display import local_time, one_line, project_name, some_of
 from lossless.errors import BadInput, LosslessError
 from lossless.index import call_tables
 from lossless.index.actions import file_key
-from lossless.log.redaction import FORGOTTEN
 from lossless.privacy.projects import is_path, tidy
 from lossless.recall.scope.sql import Scope, fetch
-from lossless.store.record import Line, id_bounds, just_after, well_formed
+from lossless.store.record import FORGOTTEN, Line, id_bounds, just_after, well_formed
 from lossless.store.sqlite import Connection
 from lossless.toolcalls import edits
 from lossless.toolcalls.calls import Call

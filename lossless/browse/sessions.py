@@ -13,14 +13,11 @@ from lossless.notes import Note
 from lossless.privacy.audience import Audience
 from lossless.recall.scope.sql import IN_LIST, Range, fetch, name_list
 from lossless.recall.scope.visible import released
-from lossless.store.record import Line, well_formed
+from lossless.store.record import SESSION_NAME_CHARS, SHORT_ID_CHARS, Line, well_formed
 from lossless.store.sqlite import Connection
 
 _EXCERPT_CHARS = 200
 _HEADING_CHARS = 60
-_SHORT_ID_CHARS = 8
-# An id up to this long is a name that someone chose, and is not cut.
-_NAME_CHARS = 20
 
 
 class Session(NamedTuple):
@@ -169,14 +166,14 @@ def _resume_command(session: str, source: str | None, folder: str | None) -> str
 
 
 def _short_id(db: Connection, session: str) -> str:
-    if len(session) <= _NAME_CHARS:
+    if len(session) <= SESSION_NAME_CHARS:
         return session
     beside = db.execute(
         "select (select max(session) from sessions where session < :id),"
         " (select min(session) from sessions where session > :id)",
         {"id": session},
     ).fetchone()
-    length = _SHORT_ID_CHARS
+    length = SHORT_ID_CHARS
     while length < len(session) and any(
         each and each.startswith(session[:length]) for each in beside
     ):

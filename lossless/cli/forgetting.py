@@ -18,9 +18,9 @@ _TERMINAL = "CONIN$" if sys.platform == "win32" else "/dev/tty"
 
 @click.command()
 @click.argument("ids", nargs=-1, type=int)
-@click.option("--session", metavar="ID", help="Every record of the session with this whole id.")
-@click.option("--project", metavar="DIR", help="Every session that began in this very folder.")
-@click.option("--text", help="This string, wherever it occurs. - reads it from standard input.")
+@click.option("--session", metavar="ID", help="Every record of this session.")
+@click.option("--project", metavar="DIR", help="Every session and marker of this project.")
+@click.option("--text", help="This string, or a short one as a word. - reads standard input.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 @json_option
 def forget(

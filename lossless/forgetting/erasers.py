@@ -1,26 +1,25 @@
 """Carrying out an order in every file but the index's databases. Doing it twice does no harm."""
 
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
 from lossless.errors import BadInput, LosslessError
+from lossless.forgetting import marker_eraser
 from lossless.forgetting.erasure import Erasure
 from lossless.importers import archives, cursors
 from lossless.index.quick_decode import common_fields
-from lossless.lll.events import MarkerEvent, event_on
-from lossless.lll.markers import Markers
-from lossless.lll.prompts import HOOK_DELAY, marker_in
 from lossless.log import blobs, conflict_copies
 from lossless.log.days import Log, parsed
+from lossless.log.keys import entry_for
 from lossless.log.ledger import DayLedger
 from lossless.log.origins import Origins
-from lossless.log.redaction import FORGOTTEN
 from lossless.pending import entries
 from lossless.pending.entries import Entry
 from lossless.pending.unsaved_turns import UnsavedRecords
+from lossless.privacy.audience import is_unplaced
+from lossless.privacy.projects import Location
 from lossless.store import failures, state
 from lossless.store.files import (
     read_bytes,
@@ -31,7 +30,14 @@ from lossless.store.files import (
     write_state,
 )
 from lossless.store.home import Home
-from lossless.store.record import Record, json_line, parse_ts, split_id
+from lossless.store.record import (
+    Record,
+    facts_in,
+    json_line,
+    merged_facts,
+    split_id,
+    statement_of_loss,
+)
 
 
 def erase(log: Log, erasure: Erasure) -> None:
@@ -67,6 +73,8 @@ def _erase_records(log: Log, erasure: Erasure) -> None:
         with suppress(LosslessError, OSError):
             _rewrite(copy, lambda line: _of_copied_line(line, erasure))
     _mask_damaged_lines(log, erasure)
+    for record in _statements_of_loss(log, erasure):
+        log.write(record.day, entry_for(record), [record.to_line()])
     for day, ids in groupby(erasure.all_changes, lambda record_id: split_id(record_id)[0]):
         changes = {record_id: erasure.all_changes[record_id] for record_id in ids}
         after = (changes[i].after if i in changes else record for i, record in log.records(day))
@@ -74,6 +82,29 @@ def _erase_records(log: Log, erasure: Erasure) -> None:
         DayLedger(log.home, day).rewrite(after, outdated=outdated)
         lines = {split_id(i)[1]: each.after.to_line() for i, each in changes.items()}
         log.replace_lines(day, lines)
+
+
+def _statements_of_loss(log: Log, erasure: Erasure) -> Iterator[Record]:
+    """Yield what keeps a session from every model, once a record of its folder is gone."""
+    gone = {
+        record_id: before
+        for record_id, (before, after) in erasure.changes.items()
+        if before.is_session_facts and after.is_tombstone and before.session not in erasure.sessions
+    }
+    stated = log.facts_by_session() if gone else {}
+    for session in sorted({record.session for record in gone.values()}):
+        left = {i: record for i, record in stated.get(session, {}).items() if i not in gone}
+        lost = [record for record in gone.values() if record.session == session]
+        before, after = (
+            Location.of(merged_facts((each.ts, each.text) for each in records))
+            for records in ([*lost, *left.values()], left.values())
+        )
+        found = {
+            statement_of_loss(x.ts, session, "folder") for x in lost if "folder" in facts_in(x.text)
+        }
+        if (before[:3] != after[:3] and before.folder) or is_unplaced(before) > is_unplaced(after):
+            found.add(statement_of_loss(min(each.ts for each in lost), session, "project"))
+        yield from sorted(found.difference(left.values()))
 
 
 def _erase_rejected(log: Log, erasure: Erasure) -> None:
@@ -84,8 +115,7 @@ def _erase_rejected(log: Log, erasure: Erasure) -> None:
 
 def _erase_origins(log: Log, erasure: Erasure) -> None:
     def is_kept(file: str, session: str) -> bool:
-        holds_a_text = any(text in file or text in session for text in erasure.order.texts)
-        return session not in erasure.order.sessions and not holds_a_text
+        return session not in erasure.sessions and not erasure.texts.spans(f"{file} {session}")
 
     for path in (*log.home.files(state.ORIGINS), *conflict_copies.of_kind(log.home, state.ORIGINS)):
         Origins(path).keep_only(is_kept)
@@ -158,7 +188,7 @@ def _revise_pending(
 def _erase_unsaved_turns(log: Log, erasure: Erasure) -> None:
     def revise(entry: Entry) -> Entry | None:
         batch = UnsavedRecords.of(entry)
-        left = (each for each in batch.records if each.session not in erasure.order.sessions)
+        left = (each for each in batch.records if each.session not in erasure.sessions)
         records = list(map(erasure.of_copy, left))
         if not records:
             return None
@@ -196,16 +226,16 @@ def _erase_live_sessions(log: Log, erasure: Erasure) -> None:
 def _is_of_a_forgotten_prompt(noted: Entry, erasure: Erasure) -> bool:
     prompt = (noted.get("prompt") or "").strip()
     is_forgotten = any(record.text.strip() == prompt for record in erasure.forgotten)
-    return is_forgotten or noted.get("session") in erasure.order.sessions
+    return is_forgotten or noted.get("session") in erasure.sessions
 
 
 def _erase_additions(log: Log, erasure: Erasure) -> None:
     """Drop what the proxy added to earlier messages, where it holds something forgotten."""
     # Any of them may name a topic, and may have cut it short.
-    changes_markers = count_changed_markers(log.home, erasure)
+    changes_markers = marker_eraser.count_changed(log.home, erasure)
 
     def is_kept(addition: Entry) -> bool:
-        if changes_markers or addition.get("session") in erasure.order.sessions:
+        if changes_markers or addition.get("session") in erasure.sessions:
             return False
         quotes_a_line = any(line in erasure.changes for line in addition.get("ids", ()))
         return not (quotes_a_line or erasure.is_in(addition.get("text", "")))
@@ -218,76 +248,6 @@ def _erase_additions(log: Log, erasure: Erasure) -> None:
             replace_file(path, content, durable=False)
 
 
-def _erase_markers(log: Log, erasure: Erasure) -> None:
-    """Rewrite the marker events that the order changes. The caller holds the markers' lock."""
-    home = log.home
-    set_by_prompts = _set_by_forgotten_prompts(Markers(home).events(), erasure)
-    # The copies go first, since it is the home's own file that tells which markers those are.
-    for path in (*conflict_copies.of_file(home.markers), home.markers):
-        before = read_bytes(path) if path.is_file() else b""
-        lines = before.split(b"\n")
-        events = list(map(event_on, lines))
-        revised = _revised(list(filter(None, events)), erasure, set_by_prompts)
-        for at, event in enumerate(events):
-            if event is None:
-                lines[at] = erasure.masked(lines[at])
-            elif event in revised:
-                lines[at] = revised[event].to_line().removesuffix(b"\n")
-        if b"\n".join(lines) != before:
-            replace_file(path.resolve(), b"\n".join(lines))
-
-
-def count_changed_markers(home: Home, erasure: Erasure) -> int:
-    events = Markers(home).events()
-    revised = _revised(events, erasure, _set_by_forgotten_prompts(events, erasure))
-    return len({event.marker for event in revised})
-
-
-def _set_by_forgotten_prompts(events: list[MarkerEvent], erasure: Erasure) -> dict[str, str]:
-    """Return the key and text of each marker that a forgotten `lll:` prompt set."""
-    found: dict[str, str] = {}
-    for record in erasure.forgotten:
-        marker = marker_in(record.text) if record.role == "user" else None
-        if not marker:
-            continue
-        distances = {
-            event: abs(parse_ts(event.ts) - parse_ts(record.ts))
-            for event in events
-            if event.event == "add" and event.marker not in found
-        }
-        # A run that was cut short may have done it already, and must not go on to a namesake.
-        if any(e.text == FORGOTTEN and distances[e] < HOOK_DELAY for e in distances):
-            distances = {e: distance for e, distance in distances.items() if distance < HOOK_DELAY}
-        namesakes = [event for event in distances if event.text == marker[0]]
-        if namesakes:
-            found[min(namesakes, key=distances.__getitem__).marker] = marker[0]
-    return found
-
-
-def _revised(
-    events: list[MarkerEvent], erasure: Erasure, set_by_prompts: dict[str, str]
-) -> dict[MarkerEvent, MarkerEvent]:
-    """Return the events that change, each with what it becomes."""
-    texts = {}
-    for event in events:
-        if event.text and event.text == set_by_prompts.get(event.marker):
-            texts[event] = FORGOTTEN
-        elif event.text and erasure.of_marker(event.text) != event.text:
-            texts[event] = erasure.of_marker(event.text)
-    # An imported marker's key is a hash of its text, and would confirm a guess.
-    keys = {event.marker: os.urandom(8).hex() for event in texts if event.event == "add"}
-    revised = {}
-    for event in events:
-        after = event._replace(
-            text=texts.get(event, event.text),
-            marker=keys.get(event.marker, event.marker),
-            follows=event.follows and tuple(keys.get(key, key) for key in event.follows),
-        )
-        if after != event:
-            revised[event] = after
-    return revised
-
-
 _ERASERS: dict[state.Erasing, Callable[[Log, Erasure], None]] = {
     "unsaved turns": _erase_unsaved_turns,
     "waiting markers": _erase_waiting_markers,
@@ -296,7 +256,7 @@ _ERASERS: dict[state.Erasing, Callable[[Log, Erasure], None]] = {
     "failures": lambda log, erasure: failures.rewrite(log.home, erasure.of_message),
     "unpacked": lambda log, _: archives.clear_unpacked(log.home),
     "copies of the order": _remove_copies_of_the_order,
-    "markers": _erase_markers,
+    "markers": marker_eraser.erase,
     "rejected": _erase_rejected,
     "origins": _erase_origins,
     "blobs": _erase_blobs,

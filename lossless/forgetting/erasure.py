@@ -9,14 +9,18 @@ from lossless.forgetting.order import Order
 from lossless.log import companions, identity, redaction
 from lossless.log.days import Log
 from lossless.log.identity import UTTERANCE_BYTES
-from lossless.log.redaction import SHORTEST_SECRET
+from lossless.log.redaction import SHORTEST_SECRET, Redactor
 from lossless.log.rejected import MASK
+from lossless.privacy.needles import Needles
 from lossless.store.record import (
+    FORGOTTEN,
     SENT_PREFIX,
     UNSENT_PREFIX,
     Record,
     exact_bytes,
+    is_statement_of_loss,
     json_line,
+    restated,
     split_id,
     without_queue_prefix,
 )
@@ -50,7 +54,8 @@ class Erasure:
         self._text_spellings = _longest_first(
             form for text in order.texts for form in redaction.spellings(text)
         )
-        self._sessions = set(order.sessions)
+        self.texts = Redactor(self._text_spellings)
+        self.sessions = set(order.sessions)
         self._listed = {i: (key, piece) for i, key, piece in order.copies}
         self._listed |= {i: (key, "") for i, key in order.records}
         self._pieces = dict(self._listed.values())
@@ -67,7 +72,10 @@ class Erasure:
         self.spellings = _longest_first(
             form for secret in self.secrets for form in redaction.spellings(secret)
         )
-        self._as_bytes = _longest_first(map(exact_bytes, self.spellings))
+        self.all_secrets = Redactor(self.spellings)
+        self._long_spellings = [each for each in self.spellings if len(each) >= SHORTEST_SECRET]
+        self._openings_of_secrets = Needles(each[:SHORTEST_SECRET] for each in self._long_spellings)
+        self._as_bytes = _longest_first(map(exact_bytes, self._long_spellings))
         self._utterances = {
             bytes.fromhex(key)[:UTTERANCE_BYTES]
             for key, piece in self._listed.values()
@@ -96,16 +104,16 @@ class Erasure:
 
         The person wrote it, so it loses only keys and what was named outright.
         """
-        text = redaction.redact(text, self._text_spellings)
+        text = self.texts.redact(text)
         for key in _longest_first(self._keys):
             whole_word = rf"(?<![A-Za-z0-9]){re.escape(key)}(?![A-Za-z0-9])"
-            text = re.sub(whole_word, redaction.FORGOTTEN, text)
+            text = re.sub(whole_word, FORGOTTEN, text)
         return text
 
     def of_message(self, text: str) -> str:
         """Redact a message that Lossless wrote, which may quote input."""
-        for secret in self.spellings:
-            text = text.replace(secret, redaction.FORGOTTEN)
+        text = self.all_secrets.redact(text)
+        for secret in self._long_spellings if self._openings_of_secrets.is_in(text) else ():
             text = _without_cut_quotation(text, secret)
         return text
 
@@ -119,14 +127,15 @@ class Erasure:
         Its length stays the same.
         """
         lines = [self._without_torn_record(line) for line in content.split(b"\n")]
-        content = b"\n".join(lines)
+        text = b"\n".join(lines).decode("utf-8", "surrogateescape")
+        content = self.texts.redact(text, _as_long_as).encode("utf-8", "surrogateescape")
         for secret in self._as_bytes:
             content = content.replace(secret, MASK * len(secret))
         return b"\n".join(map(self._without_remnants, content.split(b"\n")))
 
     def _find_changes(self, log: Log) -> dict[int, Rewrite]:
         changes = {}
-        wanted = [form for session in self._sessions for form in redaction.spellings(session)]
+        wanted = [form for session in self.sessions for form in redaction.spellings(session)]
         for record_id, record in log.records_containing([*wanted, *self._text_spellings]):
             after = self._of_record(record)
             if after != record:
@@ -134,7 +143,8 @@ class Erasure:
         for day in {split_id(record_id)[0] for record_id in self._listed}:
             for record_id, record in log.records(day):
                 key = self._listed.get(record_id, (None,))[0]
-                if key and key == identity.key_of(record).hex() and not record.is_tombstone:
+                is_listed = key and key == identity.key_of(record).hex()
+                if is_listed and not (record.is_tombstone or is_statement_of_loss(record)):
                     changes[record_id] = Rewrite(record, self._of_listed(record))
         for day in {split_id(record_id)[0] for record_id in changes}:
             left = {i: changes[i].after if i in changes else x for i, x in log.records(day)}
@@ -144,29 +154,30 @@ class Erasure:
 
     def _of_listed(self, record: Record) -> Record:
         piece = self._pieces[identity.key_of(record).hex()]
-        if piece and record.session not in self._sessions:
+        if piece and record.session not in self.sessions:
             return self._of_record(record._replace(text=redaction.redact(record.text, [piece])))
         return self._of_record(identity.tombstone_for(record))
 
     def _of_record(self, record: Record) -> Record:
-        if record.session in self._sessions and not record.is_tombstone:
+        if record.session in self.sessions and not record.is_tombstone:
             return identity.tombstone_for(record)
-        session = redaction.redact(record.session, self._text_spellings)
-        if record.is_companion and companions.contains_text(record, self._text_spellings):
+        session = self.texts.redact(record.session)
+        if record.is_companion and companions.contains_text(record, self.texts):
             record = companions.forgotten(record)
         if record.is_tombstone or record.is_companion:
             return record._replace(session=session)
+        redact = self.texts.redact
         return record._replace(
-            text=redaction.redact(record.text, self._text_spellings),
+            text=restated(record.text, redact) if record.is_session_facts else redact(record.text),
             session=session,
-            actor=redaction.redact(record.actor, self._text_spellings),
-            model=record.model and redaction.redact(record.model, self._text_spellings),
+            actor=redact(record.actor),
+            model=record.model and redact(record.model),
         )
 
     def _without_torn_record(self, line: bytes) -> bytes:
         # A killed write leaves the start of a record's line, whose text may be of any length.
         kept = line.rstrip(b"\r\0")
-        if any(_names_session(kept, session) for session in self._sessions):
+        if any(_names_session(kept, session) for session in self.sessions):
             return MASK * len(kept) + line[len(kept) :]
         opening, field, rest = kept.partition(_TEXT_FIELD)
         for prefix in (UNSENT_PREFIX, SENT_PREFIX):
@@ -197,6 +208,10 @@ class Erasure:
 
 def _longest_first(items: Iterable[AnyStr]) -> list[AnyStr]:
     return sorted(set(items), key=lambda item: (-len(item), item))
+
+
+def _as_long_as(secret: str) -> str:
+    return MASK.decode() * len(secret.encode("utf-8", "surrogateescape"))
 
 
 def _opening(ts: str) -> bytes:
@@ -231,4 +246,4 @@ def _without_cut_quotation(text: str, secret: str) -> str:
     length = SHORTEST_SECRET
     while length < len(secret) and text.startswith(secret[: length + 1], start):
         length += 1
-    return text[:start] + redaction.FORGOTTEN + text[start + length :]
+    return text[:start] + FORGOTTEN + text[start + length :]

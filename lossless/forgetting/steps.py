@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lossless.display import some_of
 from lossless.errors import Busy, LosslessError
-from lossless.forgetting import copies, erasers, order
+from lossless.forgetting import composing, copies, erasers, marker_eraser
 from lossless.forgetting.erasure import Erasure
 from lossless.forgetting.order import FILES, INDEX, OLD_PAGES, Order, close
 from lossless.lll.markers import Markers
@@ -16,8 +16,9 @@ from lossless.log import conflict_copies
 from lossless.log.days import Log
 from lossless.log.redaction import SHORTEST_SECRET
 from lossless.pending import entries
+from lossless.privacy.needles import Needles
 from lossless.store import state
-from lossless.store.files import locked
+from lossless.store.files import locked, read_bytes
 from lossless.store.home import Home
 from lossless.store.record import Line, exact_bytes
 
@@ -61,6 +62,7 @@ def forget(
         return ForgetReport(0, [], [])
     with locked(home.lock_file("forget"), wait=3600):
         follows_another = home.is_forgetting
+        Markers(home, log.lock_wait).settle()  # while the log still has their prompts
         _finish_files(log)  # of an earlier one, whose other steps are also this one's
         try:
             order.save(log)
@@ -106,7 +108,7 @@ def _plan(log: Log, order: Order) -> ForgetPlan:
         # A copy of a line with a secret is not shown, since it may hold a part of that.
         is_shown_whole = after.is_tombstone and (order.records or order.sessions)
         lines.append(Line(record_id, *(before if is_shown_whole else after)))
-    return ForgetPlan(lines, erasers.count_changed_markers(log.home, erasure), order.notes)
+    return ForgetPlan(lines, marker_eraser.count_changed(log.home, erasure), order.notes)
 
 
 def _traces(erasure: Erasure, *, is_elsewhere: bool) -> "Traces":
@@ -152,7 +154,7 @@ def _report(log: Log, erasure: Erasure, also_in: list[int]) -> ForgetReport:
         notes += [
             f'The conversation\'s first lines are shared with the session "{other}", as in a fork. '
             "They are stored under that id, and were left."
-            for other in order.sessions_with_same_opening(log, erasure.forgotten)
+            for other in composing.sessions_with_same_opening(log, erasure.forgotten)
         ]
     if marker_ids := _leftover_markers(log, erasure):
         notes.append(
@@ -172,29 +174,35 @@ def _leftover_records(log: Log, erasure: Erasure) -> list[int]:
     return [
         record_id
         for record_id, record in log.records_containing(erasure.spellings)
-        if record_id not in erasure.changes and any(s in record.text for s in erasure.spellings)
+        if record_id not in erasure.changes
+        and not (record.is_bookkeeping and erasure.order.texts)  # the names of its fields are ours
+        and erasure.all_secrets.spans(record.text)
     ]
 
 
 def _leftover_markers(log: Log, erasure: Erasure) -> list[int]:
     texts = [(marker.id, erasure.of_marker(marker.text)) for marker in Markers(log.home).all()]
-    return [number for number, text in texts if any(s in text for s in erasure.secrets)]
+    return [number for number, text in texts if erasure.all_secrets.spans(text)]
 
 
 def _leftover_files(log: Log, erasure: Erasure) -> list[str]:
     """Return the files that hold the text still, other than through those records and markers."""
     home, order = log.home, erasure.order
-    wanted = list(erasure.spellings)
+    # A short word stands in any large file by chance.
+    wanted = [form for form in erasure.spellings if len(form) >= SHORTEST_SECRET]
     if order.sessions:
         long_texts = (r.text for r in erasure.forgotten if len(r.text) >= 4 * SHORTEST_SECRET)
         wanted += [text.partition("\n")[0][:200] for text in long_texts if "\n" not in text[:32]]
     accounted = _accounted_for(home, order)
-    needles = set(map(exact_bytes, wanted))
-    needles |= {text.encode("utf-16-le", "surrogatepass") for text in erasure.secrets}
+    forms = set(map(exact_bytes, wanted))
+    forms |= {x.encode("utf-16-le", "surrogatepass") for x in erasure.secrets.intersection(wanted)}
+    needles, overlap = Needles.of_bytes(forms), max(map(len, forms), default=0)
+    settings = read_bytes(home.config).decode("utf-8", "replace")
     return [
         str(path)
         for path in _every_file(home.root)
-        if path not in accounted and needles and _contains_any(path, needles)
+        if (path not in accounted and needles and _contains_any(path, needles, overlap))
+        or (path == home.config and erasure.texts.spans(settings))
     ]
 
 
@@ -217,14 +225,14 @@ def _every_file(folder: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, (Path(parent, name) for name in sorted(names)))
 
 
-def _contains_any(path: Path, needles: set[bytes]) -> bool:
+def _contains_any(path: Path, needles: Needles, overlap: int) -> bool:
     """Return whether the file contains any of these. An unreadable file counts as yes."""
-    overlap, window = max(map(len, needles)), b""
+    window = b""
     try:
         with path.open("rb") as file:
             while chunk := file.read(_CHUNK_BYTES):
                 window = window[-overlap:] + chunk
-                if any(needle in window for needle in needles):
+                if needles.is_in(window.decode("latin-1")):
                     return True
     except FileNotFoundError:
         return False

@@ -46,6 +46,8 @@ class Bookmark:
         self.calls: dict[str, Any] = {}  # the state of `ToolCalls`
         self.usage: dict[str, Any] = {}  # and of `Usage`
         self.model_prompts: set[str] = set()
+        # Strings of the source that the log has forgotten, and that a cursor must not write down.
+        self.forgotten: set[str] = set()
         self.left_out = False  # `exclude` kept something out
         self.is_waiting = False  # something was read that is not stored yet
         # For a database of conversations: how each stood when it was read, and the epoch time

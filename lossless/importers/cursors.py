@@ -4,6 +4,7 @@ A cursor is believed only while its checksum holds, the source has only grown, a
 has the lines that came from it. Losing a cursor costs time, never a record.
 """
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,6 +18,7 @@ from lossless.errors import LosslessError
 from lossless.importers.bookmark import Bookmark
 from lossless.log.claims import DayMark
 from lossless.log.days import Log
+from lossless.log.redaction import Redactor, spellings
 from lossless.store import state
 from lossless.store.files import from_checksummed, remove, replace_file, signature_of, with_checksum
 
@@ -91,7 +93,8 @@ class Cursor:
         summary = {
             "version": _VERSION,
             "saved": saved,
-            "path": str(self.path),
+            # A folder's name stands in it, spelled in some assistant's way.
+            "path": None if bookmark.forgotten or self._has_no_path else str(self.path),
             "signature": self._signature,
             "is_complete": is_complete,
             "days": bookmark.claims.marks,
@@ -101,11 +104,20 @@ class Cursor:
             "versions": bookmark.versions,
             "since": bookmark.since,
         }
+        forgotten = Redactor(form for each in bookmark.forgotten for form in spellings(each))
+        if forgotten.spans(json.dumps(bookmark.versions)):
+            summary["versions"] = {}
         content = with_checksum(summary)
-        if can_resume:
-            place = {"saved": saved, "probe": self._probe(bookmark.offset)}
-            content += with_checksum(place | bookmark.place_as_json())
+        # Without the place, the file is read from its start when it next changes.
+        if can_resume and not forgotten.spans(json.dumps(place := bookmark.place_as_json())):
+            content += with_checksum(
+                place | {"saved": saved, "probe": self._probe(bookmark.offset)}
+            )
         self._write(content)
+
+    @property
+    def _has_no_path(self) -> bool:
+        return self._summary.get("path", "") is None
 
     def mark_no_transcript(self) -> None:
         """Record that the file is no transcript.
@@ -143,7 +155,8 @@ class Cursor:
 def drop_useless(log: Log, *, check_log: bool) -> None:
     """Delete the cursors of files that are gone and, if asked, those that the log contradicts."""
     for file, summary in _summaries(log):
-        is_gone = not os.path.exists(summary.get("path", ""))
+        path = summary.get("path", "")
+        is_gone = path is not None and not os.path.exists(path)
         if is_gone or (check_log and not _agrees_with_log(summary, log)):
             remove(file)
 

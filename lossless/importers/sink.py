@@ -30,6 +30,7 @@ from lossless.log.companions import Tokens
 from lossless.log.days import Log
 from lossless.log.history import History
 from lossless.log.origins import Origins
+from lossless.log.redaction import Redactor
 from lossless.log.rejected import Problem
 from lossless.privacy.projects import Location, repository_of
 from lossless.store.record import (
@@ -506,7 +507,15 @@ class Sink:
             self.note(f"Here already, with text forgotten: {counted(outcome.redacted, 'record')}.")
         self._report.withdrawn += self.statements.withdrawn
         self._report.add_forgotten_there(outcome.forgotten_there)
-        new = [session for session in outcome.sessions if not self.is_repeat(f"origin {session}")]
+        for session, strings in outcome.forgotten_here.items():
+            self.bookmark.forgotten |= strings.difference(self.history.facts_of(session).values())
+        forgotten = Redactor(self.bookmark.forgotten)
+        new = [
+            session
+            for session in outcome.sessions
+            if not self.is_repeat(f"origin {session}")
+            and not forgotten.spans(f"{self._source.name} {session}")
+        ]
         if new and self._format.name != "lossless" and os.path.isabs(self._source.name):
             with self.log.lock():
                 self.origins.note_sessions(self._source.name, new)

@@ -59,10 +59,12 @@ def names(projects: Iterable[str]) -> set[str]:
     return {fold(project_name(project)) for project in projects if not is_home_folder(project)}
 
 
-def folders_called(rows: list[tuple[str, str]], wanted: str) -> list[str]:
+def folders_called(
+    rows: list[tuple[str, str]], wanted: str, *, or_around: bool = True
+) -> list[str]:
     """Return the folders that a path or a name stands for, among rows of a folder and its project.
 
-    An exact value wins.
+    An exact value wins. With `or_around`, a path inside a project stands for that.
     """
     path = os.path.expanduser(wanted)
     if path.startswith(".") or os.path.isabs(path):
@@ -81,7 +83,7 @@ def folders_called(rows: list[tuple[str, str]], wanted: str) -> list[str]:
         if folders:
             return folders
     # A folder deeper than any in which a session began, as "." is from inside a repository.
-    around = {parent for each in paths for parent in parents(each)}
+    around = {parent for each in paths for parent in parents(each) if or_around}
     return [
         folder
         for folder, project in rows

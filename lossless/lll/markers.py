@@ -16,7 +16,7 @@ from lossless.log.days import Log
 from lossless.privacy.projects import Location
 from lossless.store.files import append_lines, locked, read_bytes
 from lossless.store.home import Home
-from lossless.store.record import format_ts, parse_ts, storable_ts
+from lossless.store.record import FORGOTTEN, format_ts, parse_ts, storable_ts
 
 if TYPE_CHECKING:
     from lossless.privacy.audience import Audience
@@ -212,14 +212,14 @@ def _under_existing_keys(
         twin = added_at.get(event.ts)
         if twin and event.event == "add" and event.marker not in existing_keys:
             texts = twin.text or "", event.text or ""
-            if any(redaction.FORGOTTEN in text for text in texts) and _may_be_same(*texts):
+            if any(FORGOTTEN in text for text in texts) and _may_be_same(*texts):
                 keys[event.marker] = twin.marker
     return [event._replace(marker=keys.get(event.marker, event.marker)) for event in events]
 
 
 def _may_be_same(one: str, other: str) -> bool:
     # A marker that was forgotten whole may have been shorter than any secret.
-    return redaction.FORGOTTEN in (one, other) or redaction.may_be_same(one, other)
+    return FORGOTTEN in (one, other) or redaction.may_be_same(one, other)
 
 
 class Stretch(NamedTuple):

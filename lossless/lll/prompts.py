@@ -8,9 +8,9 @@ from lossless import limits
 from lossless.lll.events import FOR_ALL, PRIORITIES, MarkerEvent, Place
 from lossless.log.days import Log
 from lossless.log.history import History
-from lossless.log.redaction import FORGOTTEN
 from lossless.privacy.projects import Location, Project, repository_by_path, repository_of
 from lossless.store.record import (
+    FORGOTTEN,
     USER_SPEECH_ON_LINE,
     Record,
     exact_bytes,

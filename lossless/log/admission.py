@@ -28,8 +28,10 @@ from lossless.log.statements import Statements
 from lossless.privacy.projects import Location, repository_of
 from lossless.store.files import cannot_write
 from lossless.store.record import (
+    FORGOTTEN,
     Record,
     exact_bytes,
+    facts_in,
     is_day,
     json_line,
     make_id,
@@ -91,6 +93,8 @@ class Outcome:
         self.sessions: set[str] = set()  # those of which the log now holds something whole
         # Held here, but forgotten in the source: ids, and for a redaction the strings it took out.
         self.forgotten_there: dict[int, list[str]] = {}
+        # The other way round: strings of the source that the log has forgotten, by session.
+        self.forgotten_here: dict[str, set[str]] = defaultdict(set)
 
 
 def append(log: Log, record: Record, project: str | None = None) -> int:
@@ -118,7 +122,7 @@ def _statement_of_project(log: Log, line: Record, project: str) -> list[Record]:
 
 
 def require_same_project(session: str, stated: str | None, project: str) -> None:
-    if stated not in (None, project):
+    if stated and stated != project and FORGOTTEN not in stated:
         raise BadInput(
             f'The session "{session}" belongs to the project "{stated}", not to "{project}". '
             "Give this line a session of its own."
@@ -320,7 +324,9 @@ class Admission:
         """Record that the candidate at this offset matches this existing line."""
         state = matcher.keys.state(line)
         if offset in self._facts_at and state == State.FORGOTTEN:
-            self._forgotten_facts.note(self._spooled(offset))
+            self._forgotten_facts.note(record := self._spooled(offset))
+            stated = (value for key, value in facts_in(record.text).items() if key != "source")
+            self.outcome.forgotten_here[record.session].update(stated)
         elif self._forgotten_facts.by_session and state == State.WHOLE:
             self._forgotten_facts.drop(matcher.keys.session_digest(line))
 
@@ -386,6 +392,11 @@ class Admission:
             self._note_line(offset, record.day, line)
             if matcher.keys.state(line) == State.PARTIAL:
                 self.outcome.redacted += 1
+                stored = matcher.record(line)
+                for pair in ((stored.text, record.text), (stored.session, record.session)):
+                    self.outcome.forgotten_here[record.session].update(
+                        redaction.taken_out(*pair) or ()
+                    )
             if head[0] & _FROM_A_LOG:
                 self._note_if_forgotten_there(record, line)
             return True
@@ -402,7 +413,7 @@ class Admission:
             if identity.stands_exactly_for(there, here) or not identity.is_partial(here):
                 self.outcome.forgotten_there[record_id] = []
         elif taken := set(redaction.taken_out(there.text, here.text) or ()):
-            strings = [text for text in taken if redaction.FORGOTTEN not in text]
+            strings = [text for text in taken if FORGOTTEN not in text]
             if strings:
                 self.outcome.forgotten_there[record_id] = sorted(strings)
 

@@ -10,10 +10,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from lossless.log.redaction import FORGOTTEN
+from lossless.log.redaction import Redactor
 from lossless.store.record import (
     ABOUT_RECORD_PREFIX,
     ABOUT_USAGE_PREFIX,
+    FORGOTTEN,
     FORGOTTEN_COMPANION,
     OWN_ACTOR,
     Record,
@@ -172,15 +173,15 @@ def forgotten(companion: Record) -> Record:
     return companion._replace(text=FORGOTTEN_COMPANION)
 
 
-def contains_text(companion: Record, texts: Iterable[str]) -> bool:
-    """Return whether one of these stands in what the companion took from its source."""
+def contains_text(companion: Record, texts: Redactor) -> bool:
+    """Return whether one of the texts stands in what the companion took from its source."""
     found, tally = (
         parse(companion.ts, companion.session, companion.text),
         read_tally(companion.text),
     )
     taken = [found[1].call, found[1].tool, found[1].shape] if found else tally and tally[:2]
     written = _encode([each for each in taken or () if each])
-    return any(text in written for text in texts)
+    return bool(texts.spans(written))
 
 
 def outlived(records: Mapping[int, Record]) -> list[int]:

@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 from lossless.errors import BadInput, LosslessError
 from lossless.log.keys import ENTRY_BYTES, DayKeys
 from lossless.log.rejected import Rejected
+from lossless.privacy.needles import Needles
 from lossless.store import state
 from lossless.store.files import (
     append_lines,
@@ -94,16 +95,20 @@ class Log:
         for text in texts:
             # As Lossless writes it, and as a program that escapes all but ASCII would.
             needles |= {json_line(text)[1:-2], json.dumps(text).encode()[1:-1]}
-        for day in self.days() if needles else ():
-            yield from parsed(day, self.lines_containing(day, needles))
+        wanted = Needles.of_bytes(needles)
+        for day in self.days() if wanted else ():
+            yield from parsed(day, self.lines_containing(day, wanted))
 
-    def lines_containing(self, day: str, needles: Collection[bytes]) -> Iterator[tuple[int, bytes]]:
+    def lines_containing(
+        self, day: str, needles: Iterable[bytes] | Needles
+    ) -> Iterator[tuple[int, bytes]]:
         """Yield the numbered lines that hold any of these, at the speed of a search for bytes."""
+        wanted = needles if isinstance(needles, Needles) else Needles.of_bytes(needles)
         number = 1
         with suppress(FileNotFoundError), self.path(day).open("rb") as file:
             while block := file.read(_BLOCK_BYTES) + file.readline():
                 done = 0
-                for start, end in sorted({x for n in needles for x in _lines_with(n, block)}):
+                for start, end in wanted.lines_in(block):
                     number, done = number + block.count(b"\n", done, start), start
                     yield number, block[start:end]
                 if file.peek(1):
@@ -201,13 +206,6 @@ def parsed(day: str, lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, 
     for number, line in lines:
         with suppress(BadInput):
             yield midnight | number, Record.on_day(day, line)
-
-
-def _lines_with(needle: bytes, block: bytes) -> Iterator[tuple[int, int]]:
-    end = 0
-    while end < len(block) and (at := block.find(needle, end)) >= 0:
-        end = block.find(b"\n", at) + 1 or len(block)
-        yield block.rfind(b"\n", 0, at) + 1, end
 
 
 def _in_chunks(lines: Iterable[bytes]) -> Iterator[bytes]:

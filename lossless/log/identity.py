@@ -11,8 +11,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from lossless.log import companions, redaction
-from lossless.log.redaction import FORGOTTEN
-from lossless.store.record import OWN_ACTOR, TOMBSTONE_PREFIX, Record
+from lossless.store.record import FORGOTTEN, OWN_ACTOR, TOMBSTONE_PREFIX, Record
 
 UTTERANCE_BYTES = 12
 KEY_BYTES = 16

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lossless.log import conflict_copies, identity, redaction
-from lossless.log.redaction import FORGOTTEN, SHORTEST_SECRET
+from lossless.log.redaction import SHORTEST_SECRET, SHORTEST_WORD
 from lossless.store import state
 from lossless.store.files import append_lines, read_objects, remove, replace_file
 from lossless.store.home import Home
-from lossless.store.record import OWN_ACTOR, Record, exact_bytes, json_line
+from lossless.store.record import FORGOTTEN, OWN_ACTOR, Record, exact_bytes, json_line
 
 
 class Note(NamedTuple):
@@ -47,24 +47,26 @@ class Note(NamedTuple):
             return stone if identity.stands_exactly_for(stone, record) else record
         if self.speaker != _crc(record.role + record.session):
             return record
-        return record._replace(text=redaction.redact(record.text, self._gaps_in(record.text)))
+        text = record.text
+        gaps = self._gaps_in(text, SHORTEST_SECRET) or self._gaps_in(text, SHORTEST_WORD)
+        return record._replace(text=redaction.redact(text, gaps))
 
-    def _gaps_in(self, text: str) -> list[str]:
+    def _gaps_in(self, text: str, shortest: int) -> list[str]:
         (position, head), *middles, (length, tail) = self.pieces
         end = len(text) - length
-        if end - position < SHORTEST_SECRET:
+        if end - position < shortest:
             return []
         if (_crc(text[:position]), _crc(text[end:])) != (head, tail):
             return []
         gaps = []
         for length, crc in middles:
-            starts = range(position + SHORTEST_SECRET, end - length - SHORTEST_SECRET + 1)
+            starts = range(position + shortest, end - length - shortest + 1)
             found = next((at for at in starts if _crc(text[at : at + length]) == crc), None)
             if found is None:
                 return []
             gaps.append(text[position:found])
             position = found + length
-        return sorted({*gaps, text[position:end]}, key=len, reverse=True)
+        return [*gaps, text[position:end]]
 
 
 def _crc(text: str) -> int:

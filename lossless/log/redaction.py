@@ -7,11 +7,17 @@ confirm guesses. The original is recognised by the words around the gap instead.
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from unicodedata import category
 
-FORGOTTEN = "[forgotten]"
-# Shorter text, such as "yes", stands in unrelated lines too.
+from lossless.privacy.needles import Needles, merged_spans, replaced
+from lossless.store.record import FORGOTTEN
+
+# Shorter text, such as "Ana", stands inside unrelated words, and goes only as a whole word.
 SHORTEST_SECRET = 8
+SHORTEST_WORD = 2
+# Thai, Chinese and Japanese put no space between words.
+_UNSPACED = "[\u0e00-\u0eff\u2e80-\ua4cf\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
 
 
 def spellings(secret: str) -> list[str]:
@@ -29,29 +35,63 @@ def spellings(secret: str) -> list[str]:
     return sorted(forms, key=lambda form: (-len(form), form))
 
 
+class Redactor:
+    """Takes strings out of texts: a long one wherever it stands, and a short one as a word."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        self._needles = Needles(secrets)
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Return where the strings stand, in order and never overlapping."""
+        return merged_spans(
+            (start, start + len(secret))
+            for start, secret in self._needles.find(text)
+            if len(secret) >= SHORTEST_SECRET or _is_a_word(text, start, start + len(secret))
+        )
+
+    def redact(self, text: str, mask_for: Callable[[str], str] = lambda secret: FORGOTTEN) -> str:
+        """Return the text with a placeholder for each of the strings."""
+        return replaced(text, self.spans(text), mask_for)
+
+
+def _is_a_word(text: str, start: int, end: int) -> bool:
+    follows_an_escape = text[max(start - 2, 0) : start] in ("\\n", "\\r", "\\t")
+    goes_back = (
+        start and not follows_an_escape and all(map(_is_in_a_word, text[start - 1 : start + 1]))
+    )
+    goes_on = end < len(text) and all(map(_is_in_a_word, text[end - 1 : end + 1]))
+    return not (goes_back or goes_on)
+
+
+def _is_in_a_word(character: str) -> bool:
+    return category(character)[0] in "LNM" and not re.match(_UNSPACED, character)
+
+
 def redact(text: str, secrets: Iterable[str]) -> str:
-    """Return the text with a placeholder for each of these strings."""
-    for secret in secrets:
-        text = text.replace(secret, FORGOTTEN)
-    return text
+    return Redactor(secrets).redact(text)
 
 
 def taken_out(redacted: str, whole: str) -> list[str] | None:
     """Return what the placeholders replaced in `whole`, or None if the rest differs."""
     if FORGOTTEN not in redacted:
         return [] if redacted == whole else None
+    # The long reading first, since a secret may contain the words that follow it.
+    return _gaps(redacted, whole, SHORTEST_SECRET) or _gaps(redacted, whole, SHORTEST_WORD)
+
+
+def _gaps(redacted: str, whole: str, shortest: int) -> list[str] | None:
     head, *middles, tail = redacted.split(FORGOTTEN)
     if not (whole.startswith(head) and whole.endswith(tail)):
         return None
     position, end = len(head), len(whole) - len(tail)
     gaps = []
     for middle in middles:
-        found = whole.find(middle, position + SHORTEST_SECRET, end)
+        found = whole.find(middle, position + shortest, end)
         if found < 0:
             return None
         gaps.append(whole[position:found])
         position = found + len(middle)
-    if end - position < SHORTEST_SECRET:
+    if end - position < shortest:
         return None
     return [*gaps, whole[position:end]]
 

@@ -9,12 +9,11 @@ from lossless.config import Config
 from lossless.log.ledger import DayLedger
 from lossless.log.origins import Origins
 from lossless.log.quotations import without_quotations
-from lossless.log.redaction import FORGOTTEN
 from lossless.privacy.masking import Masker
 from lossless.privacy.projects import Location, Project
 from lossless.store import state
 from lossless.store.home import Home
-from lossless.store.record import NOTE_PREFIX, Line, Record, is_replay, moves
+from lossless.store.record import FORGOTTEN, NOTE_PREFIX, Line, Record, is_replay, moves
 
 if TYPE_CHECKING:
     from lossless.privacy.exclusion import Exclusion
@@ -28,8 +27,8 @@ FactsOf = Callable[[str], Mapping[str, str]]
 def is_unplaced(location: Location) -> bool:
     """Return whether a session was in a folder that is unknown or forgotten."""
     if location.folder:
-        return FORGOTTEN in location.folder
-    return location.source in assistants.CODING_SOURCES
+        return FORGOTTEN in location.folder or FORGOTTEN in (location.repository or "")
+    return location.source in assistants.CODING_SOURCES or FORGOTTEN in (location.source or "")
 
 
 class Audience:

@@ -1,13 +1,13 @@
 """Putting `[secret]` in place of the secrets that a text shows, and of those known from others."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from lossless.privacy import recognising
-from lossless.privacy.needles import Needles
+from lossless.privacy.needles import Needles, merged_spans, replaced
 
 MASK = "[secret]"
 # In an edit's new text, so that a change from one secret to another still shows.
@@ -44,13 +44,15 @@ class Masker:
         """Return the text without its secrets. If it `may_be_cut`, it may end in part of one."""
         spans = self._spans(text)
         if may_be_cut and (remnant := self._remnant_at_the_end(text)):
-            spans = _merged([*spans, (len(text) - remnant, len(text))])
-        return _replaced(text, spans, lambda secret: MASK)
+            spans = merged_spans([*spans, (len(text) - remnant, len(text))])
+        return replaced(text, spans, lambda secret: MASK)
 
     def mask_known(self, text: str) -> str:
         """Return a text that was masked earlier, without the secrets that are known since."""
-        spans = _merged((start, start + len(value)) for start, value in self._needles.find(text))
-        return _replaced(text, spans, lambda secret: MASK)
+        spans = merged_spans(
+            (start, start + len(value)) for start, value in self._needles.find(text)
+        )
+        return replaced(text, spans, lambda secret: MASK)
 
     def mask_fields(self, fields: Fields) -> Fields:
         """Return a named tuple with each text in it masked, other than its times."""
@@ -99,7 +101,7 @@ class Masker:
             else:
                 return value
             was = {old[a:b] for a, b in self._spans(old)} if isinstance(old, str) else set()
-            return _replaced(
+            return replaced(
                 str(value), spans, lambda x: _NEW_MASK if was and x not in was else MASK
             )
 
@@ -111,7 +113,7 @@ class Masker:
         told = Needles(filter(recognising.is_distinctive, (text[a:b] for a, b in spans)))
         for needles in (self._needles, told):
             spans += ((start, start + len(value)) for start, value in needles.find(text))
-        return _merged(spans)
+        return merged_spans(spans)
 
     def _remnant_at_the_end(self, text: str) -> int:
         """Return the length of the longest start of a known secret in which the text ends."""
@@ -140,21 +142,3 @@ class Masker:
         for secret in self._spellings:
             by_start.setdefault(secret[:_SHORTEST_REMNANT], []).append(secret)
         return by_start
-
-
-def _merged(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
-    merged: list[tuple[int, int]] = []
-    for start, end in sorted(spans):
-        if merged and start < merged[-1][1]:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1])
-        else:
-            merged.append((start, end))
-    return merged
-
-
-def _replaced(text: str, spans: list[tuple[int, int]], mask_for: Callable[[str], str]) -> str:
-    pieces, done = [], 0
-    for start, end in spans:
-        pieces += [text[done:start], mask_for(text[start:end])]
-        done = end
-    return "".join([*pieces, text[done:]])

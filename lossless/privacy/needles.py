@@ -1,7 +1,8 @@
 """Searching a text for many strings at once, in a time that does not grow with their number."""
 
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
 from typing import Any
 
 # Up to this many, a search for each is quicker than the automaton.
@@ -16,7 +17,7 @@ class Needles:
 
     @classmethod
     def of_bytes(cls, needles: Iterable[bytes]) -> "Needles":
-        """Return needles for `find_in_bytes`."""
+        """Return needles for `lines_in`."""
         return cls(needle.decode("latin-1") for needle in needles)
 
     def __bool__(self) -> bool:
@@ -36,14 +37,16 @@ class Needles:
                 if len(needle) == length or text.startswith(needle, start):
                     yield start, needle
 
-    def find_in_bytes(self, content: bytes) -> Iterator[int]:
-        """Yield the start of each occurrence, in no order."""
-        return (start for start, _ in self.find(content.decode("latin-1")))
+    def lines_in(self, content: bytes) -> list[tuple[int, int]]:
+        """Return the start and end of each line that holds a needle, in order."""
+        if len(self._needles) > _FEW:
+            starts = sorted(start for start, _ in self.find(content.decode("latin-1")))
+            return list(_lines(content, partial(_first_from, starts)))
+        searches = (partial(content.find, each.encode("latin-1")) for each in self._needles)
+        return sorted({line for search in searches for line in _lines(content, search)})
 
-    def found_in(self, text: str) -> list[str]:
-        """Return the needles that a text contains, the longest first."""
-        found = {needle for _, needle in self.find(text)}
-        return sorted(found, key=lambda needle: (-len(needle), needle))
+    def is_in(self, text: str) -> bool:
+        return any(self.find(text))
 
     @cached_property
     def _automaton(self) -> Any:
@@ -57,3 +60,36 @@ class Needles:
             automaton.add_word(head, (len(head), needles))
         automaton.make_automaton()
         return automaton
+
+
+def _lines(content: bytes, search: Callable[[int], int]) -> Iterator[tuple[int, int]]:
+    """Yield the lines with a match. `search` gives the next from an offset on, or -1."""
+    end = 0
+    while end < len(content) and (at := search(end)) >= 0:
+        end = content.find(b"\n", at) + 1 or len(content)
+        yield content.rfind(b"\n", 0, at) + 1, end
+
+
+def _first_from(starts: list[int], offset: int) -> int:
+    at = bisect_left(starts, offset)
+    return starts[at] if at < len(starts) else -1
+
+
+def merged_spans(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Return the starts and ends in order, with those that overlap joined."""
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if merged and start < merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def replaced(text: str, spans: list[tuple[int, int]], mask_for: Callable[[str], str]) -> str:
+    """Return the text with a mask in the place of each span. They are in order."""
+    pieces, done = [], 0
+    for start, end in spans:
+        pieces += [text[done:start], mask_for(text[start:end])]
+        done = end
+    return "".join([*pieces, text[done:]])

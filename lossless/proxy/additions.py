@@ -12,18 +12,21 @@ from lossless.store.files import private, read_objects
 from lossless.store.home import Home
 from lossless.store.record import Record, exact_bytes, json_line
 
+# Raise this when a model may be told less than before.
+_RULES = 2
+
 
 class Addition(NamedTuple):
     session: str
     ts: str  # of its message
     text: str
     ids: list[int]  # the lines that it quotes
-    reach: str  # the settings that allowed those
+    reach: str  # the rules and settings that allowed it
 
 
 def reach_of(config: Config) -> str:
     """Return a text that changes with the settings on what a model may be told."""
-    return repr((config.exclude, config.recall_on_prompt))
+    return repr((_RULES, config.exclude, config.recall_on_prompt))
 
 
 class Additions:
@@ -41,7 +44,7 @@ class Additions:
     def to(self, message: Record, config: Config) -> Addition | None:
         """Return what was added to a message, unless the settings may no longer allow it."""
         addition = self._by_message.get((message.session, message.ts))
-        if addition and addition.ids and addition.reach != reach_of(config):
+        if addition and addition.reach != reach_of(config):
             return None
         return addition
 

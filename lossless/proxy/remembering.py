@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lossless import config as settings
+from lossless.index.known_secrets import masker_for
 from lossless.index.store import Index
 from lossless.live.conversation import LiveConversation
 from lossless.live.sight import Sight
@@ -123,9 +124,8 @@ class Recorder:
 
     def _changes_by_others(self) -> str:
         """Return a value that differs after a `forget`, or an import of a new conversation."""
-        return signature_of(self._home.path(state.LEDGER)) + signature_of(
-            self._home.path(state.ORIGINS)
-        )
+        kinds = state.FORGET_STAMP, state.LEDGER, state.ORIGINS
+        return " ".join(signature_of(self._home.path(kind)) for kind in kinds)
 
     def _load(self) -> None:
         as_of = self._changes_by_others()
@@ -146,11 +146,11 @@ class Recorder:
         self, messages: list[Any], exchange: ChatRequest, project: str | None, last_talk: str
     ) -> None:
         """Put back the earlier additions, and make one for the latest prompt."""
-        added = {}
+        added, masker = {}, masker_for(self._log)
         for at, turn in exchange.turns.items():
             addition = self._additions.to(turn.record, self._config)
             if addition and not self._home.is_forgetting:
-                chat_completions.add_text(messages[at], addition.text)
+                chat_completions.add_text(messages[at], masker.mask_known(addition.text))
                 added[at] = addition
         prompt = exchange.prompt
         if not prompt or prompt.at in added or not exchange.asks:

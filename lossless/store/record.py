@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 from itertools import pairwise
@@ -18,11 +18,16 @@ LAST_LINE = (1 << LINE_BITS) - 1
 FIRST_TS = "1970-01-01T00:00:00.000000Z"
 LAST_TS = "3000-01-01T00:00:00.000000Z"
 OWN_ACTOR = "lossless"
+SHORT_ID_CHARS = 8
+# A session's id up to this long is a name that someone chose, and is not cut.
+SESSION_NAME_CHARS = 20
 NOTE_PREFIX = "note:"  # and a file's path make a note's session
 # Wraps what Lossless hands to an assistant, so that it is known when it comes back.
 OWN_TAG = "lossless-memory"
 BLOB_NAME = r"[0-9a-f]{64}\.[a-z]{3,4}"
 TOMBSTONE_PREFIX = "[forgotten "
+# It stands where a string was taken out.
+FORGOTTEN = "[forgotten]"
 SESSION_FACTS_PREFIX = '{"about_session": '
 SESSION_FACTS_ON_LINE = b'"text": "{\\"about_session\\": '
 USER_SPEECH_ON_LINE = b'"role": "user", "type": "text"'
@@ -46,6 +51,7 @@ PLAN_PREFIXES = (
 REPLAY_BURST = timedelta(seconds=1)
 _FIRST_STATED_WINS = ("project", "repository", "remote", "began")
 _MOVED = "folder since "
+_LOST = "lost"
 _EPOCH_ORDINAL = date(1970, 1, 1).toordinal()
 is_timestamp = re.compile(
     r"\d{4}-\d\d-\d\dT([01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{6}Z", re.ASCII
@@ -196,6 +202,27 @@ def session_facts(ts: str, session: str, facts: dict[str, Any]) -> Record:
     return Record(ts, OWN_ACTOR, "system", "meta", text, None, session)
 
 
+def statement_of_loss(ts: str, session: str, what: str) -> Record:
+    """Return the record that says that a session's "project" or a "folder" was forgotten.
+
+    Without it, the session would be beyond the reach of `exclude`.
+    """
+    return session_facts(ts, session, {_LOST: what})
+
+
+def is_statement_of_loss(record: Record) -> bool:
+    return record.is_session_facts and _LOST in facts_in(record.text)
+
+
+def restated(text: str, change: Callable[[str], str]) -> str:
+    """Return the text of a `session_facts` record with each value changed, and its JSON whole."""
+    facts = facts_in(text)
+    changed = {key: value if key == _LOST else change(value) for key, value in facts.items()}
+    if not facts:
+        return change(text)
+    return text if changed == facts else session_facts("", "", changed).text
+
+
 def default_session(day: date, project: str | None = None) -> str:
     """Return the session for lines that name none: one for each local day and project."""
     return f"chat-{day}-{project}" if project else f"chat-{day}"
@@ -211,9 +238,13 @@ def merged_facts(statements: Iterable[tuple[str, str]]) -> dict[str, str]:
     `began` is the time at which its source was first stated.
     """
     facts: dict[str, str] = {}
-    for ts, text in sorted(statements, key=lambda statement: statement[0]):
+    for ts, text in sorted(statements, key=lambda x: (x[0], f'{{"{_LOST}": "project"' not in x[1])):
         stated = facts_in(text)
         stated.pop("began", None)
+        if lost := stated.pop(_LOST, None):
+            stated[lost] = FORGOTTEN
+        if not stated and '"project": ' in text:  # it is damaged
+            stated["project"] = FORGOTTEN
         if "source" in stated:
             stated["began"] = ts
         if "folder" in stated:

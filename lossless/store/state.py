@@ -143,6 +143,8 @@ LOCKS = Kind(
     erasing="nothing",
 )
 CHANGE_STAMP = Kind("locks/stamp", is_disposable=True, erasing="nothing")
+# Touched when a `forget` ends, so that a running proxy drops what it has read.
+FORGET_STAMP = Kind("locks/forgot", is_disposable=True, erasing="nothing")
 WATCHER_ADDRESS = Kind("locks/address", is_disposable=True, erasing="nothing")
 # It lies with the locks, which are neither synced nor deleted with the index.
 PROXY_TOKEN = Kind("locks/proxy-token", is_disposable=False, erasing="nothing")
@@ -176,6 +178,7 @@ TABLE = (
     PASSES,
     LOCKS,
     CHANGE_STAMP,
+    FORGET_STAMP,
     WATCHER_ADDRESS,
     PROXY_TOKEN,
 )

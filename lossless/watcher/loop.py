@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from typing import Any, NamedTuple
@@ -49,10 +49,12 @@ class Watcher:
         embedder: Embedder | None,
         stop: threading.Event,
         *,
+        overrides: Mapping[str, object] | None = None,
         embeds: bool,
     ) -> None:
         self._index = index
         self._config = config
+        self._overrides = overrides or {}  # of config.toml, which is read anew for each pass
         self._embedder = embedder
         self._stop = stop
         self._embeds = embeds
@@ -92,7 +94,7 @@ class Watcher:
                 finish(self._index.log, self._index)
         # Nothing is read under broken settings: they may bar more than the last good ones did.
         with _noting(problems):
-            self._config = settings.load(home.config)
+            self._config = settings.load(home.config, **self._overrides)
             for source in self._config.sources if is_full else ():
                 with _noting(problems):
                     reports.append(self._import(source))

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from functools import partial
 
 from lossless.index.rollups import stated_facts
-from lossless.log.redaction import FORGOTTEN
 from lossless.privacy.audience import Audience, L
 from lossless.privacy.projects import Location
 from lossless.recall.scope.sql import Scope
+from lossless.store.record import FORGOTTEN
 from lossless.store.sqlite import Connection
 
 
@@ -18,8 +18,8 @@ def scope_for(db: Connection, audience: Audience | None) -> Scope:
     rows = db.execute("select session, folder, repository, remote, source from sessions").fetchall()
     seen = {session for session, *place in rows if audience.may_see(session, Location(*place))}
     moved = db.execute(
-        """select distinct session from session_facts where instr(facts, '"folder": ')"""
-        " and (? or instr(facts, ?)) order by session",
+        """select distinct session from session_facts where instr(facts, '"folder"')"""
+        """ and (? or instr(facts, ?) or instr(facts, '"lost"')) order by session""",
         (audience.has_exclusions, FORGOTTEN),
     ).fetchall()
     closed = tuple(
