@@ -2,7 +2,8 @@
 
 import re
 
-from helpers import TRANSCRIPTS, claude_line, result, run, use, write
+import pytest
+from helpers import TRANSCRIPTS, claude_line, logged, result, run, use, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -111,3 +112,33 @@ def test_a_download_is_named_after_its_conversation_or_range(memory, serve):
         for filters in ({"session": "s"}, {"since": "2026-07-01", "until": "2026-07-02"})
     ]
     assert names == ["2026-07-01-Mend-the-tides.md", "2026-07-01-2026-07-02.md"]
+
+
+@pytest.mark.parametrize("name", ["claude-code.jsonl", "codex.jsonl", "made here"])
+def test_json_lines_read_back_with_their_sessions_and_calls(memory, name):
+    def described(memory):
+        lines = [line for line in memory.lines() if line.type != "meta"]
+        calls = [
+            (call[1:3], call[4:], [memory.show(each)[0].text for each in call.result_ids or ()])
+            for _, call in sorted(memory.calls_of(lines).items())
+        ]
+        sessions = [
+            each._replace(last_ts=None) for each in memory.sessions()
+        ]  # may be a `meta` line's
+        return sessions, [line[1:] for line in lines], sorted(calls, key=str)
+
+    coding(memory) if name == "made here" else memory.import_paths(TRANSCRIPTS / name)
+    run("export", "--actions", "-o", "out.jsonl")
+    other, before = lossless.Memory("other"), logged(memory, companions=True)
+    assert other.import_paths("out.jsonl").notes == []
+    assert described(other) == described(memory)
+    memory.import_paths("out.jsonl")
+    assert logged(memory, companions=True) == before
+
+
+def test_a_failed_export_leaves_the_file_as_it_was(memory):
+    memory.append("One.")
+    kept = write("out.md", "mine")
+    run("export", "--session", "unheard of", "-o", kept, status=1)
+    assert "folder does not exist" in run("export", "-o", "no/out.md", status=1).output
+    assert kept.read_text() == "mine"

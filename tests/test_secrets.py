@@ -1,11 +1,23 @@
 """Masking keys and passwords, listing them, and taking them out."""
 
+import base64
 import random
 import re
 import string
 
 import pytest
-from helpers import DATA, files_containing, made_up, run, run_json, said, say
+from helpers import (
+    DATA,
+    claude_line,
+    files_containing,
+    made_up,
+    run,
+    run_json,
+    said,
+    say,
+    use,
+    write,
+)
 
 LETTERS = {"hex": "0123456789abcdef", "caps": string.ascii_uppercase + "234567"}
 CASES = [
@@ -79,3 +91,46 @@ def test_forgetting_secrets_asks_first_and_spares_ordinary_words(memory):
     for gone in (KEY[13:40], ":postgres", "is 4821"):
         assert files_containing(memory.home, gone) == []
     assert len(memory.secrets()) == 0
+
+
+@pytest.mark.parametrize("index", ["current", "behind", "missing", "damaged"])
+def test_a_known_password_is_masked_whatever_the_index_is_like(memory, index):
+    memory.append("use Qm47xLp09Zt for the dashboard", project="shop")
+    if index == "behind":
+        memory.index()
+    memory.append(base64.b64encode(b"DB_PASSWORD=Qm47xLp09Zt\n").decode(), project="other")
+    if index in ("current", "damaged"):
+        memory.index()
+    if index == "damaged":
+        (memory.home / "index/memory.db").write_bytes(b"junk" * 5000)
+    assert "use [secret] for the dashboard" in memory.lll.render(asked_in="shop")
+
+
+def test_the_trail_waits_until_a_large_import_is_indexed(memory):
+    memory.append("DB_PASSWORD=Qm47xLp09Zt " + "pad " * 600_000, ts="2026-07-01T10:00Z")
+    memory.append("use Qm47xLp09Zt for the dashboard")
+    assert "dashboard" not in memory.lll.render()
+    memory.index()
+    assert "use [secret] for the dashboard" in memory.lll.render()
+
+
+def test_the_index_keeps_no_copy_of_a_secret_beside_its_line(memory):
+    memory.append(f"use {KEY}")
+    memory.index()
+    assert (memory.home / "index/memory.db").read_bytes().count(KEY.encode()) == 1
+
+
+@pytest.mark.parametrize("form", ["markdown", "html"])
+def test_a_masked_call_keeps_its_shape(memory, form):
+    command = (
+        """claude mcp add-json db '{"command": "npx", "env": {"PGPASSWORD": "Qm47xLp09Zt"}}'"""
+    )
+    edit = {
+        "old_string": "DB_PASSWORD=Qm47xLp09Zt",
+        "new_string": "DB_PASSWORD=Zt90pLx74mQ\nPORT=1",
+    }
+    calls = [use(1, "Bash", command=command), use(2, "Edit", file_path="/p/.env", **edit)]
+    memory.import_paths(write("t.jsonl", [claude_line(0, "Go."), *calls]))
+    text = re.sub("<[^>]*>", "", "".join(memory.export(form, actions=True)))
+    assert ("Qm47" in text, "Zt90" in text, "mcp add-json db" in text) == (False, False, True)
+    assert re.search(r"-DB_PASSWORD=\[secret\]\s*\+DB_PASSWORD=\[new secret\]\s*\+PORT=1", text)

@@ -220,3 +220,13 @@ def test_a_file_with_a_forgotten_part_is_not_printed(memory):
     Session(memory).say("go").write("/p/.env", f"KEY={KEY}\n").save()
     memory.forget(text=KEY)
     assert run("file", ".env", "--at", "2026-07-01", status=1).stdout == ""
+
+
+def test_a_file_is_restored_only_on_success(memory):
+    lines = [use(1, "Write", file_path="/p/orders.py", content="old\r\n"), result(2, 1, "Done.")]
+    memory.import_paths(write("t.jsonl", lines))
+    (path := write("orders.py", "mine")).chmod(0o755)
+    run("file", "orders.py", "--at", "2026-06-01", "-o", path, status=1)
+    assert path.read_text() == "mine"
+    run("file", "orders.py", "--at", "2026-07-02", "-o", path)
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"old\r\n", 0o755)

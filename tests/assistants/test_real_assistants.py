@@ -178,6 +178,27 @@ def test_a_rewind_in_claude_code(tmp_path):
     assert [line.withdrawn for line in lines] == [False, False, True, True, False, False]
 
 
+def test_claude_code_is_sent_neither_another_projects_marker_nor_a_repeated_password(tmp_path):
+    box = Sandbox(tmp_path)
+    box.run("lossless", "setup", "claude-code", "--yes")
+    claude_code(box, "Use Qm47xLp09Zt for the thermocouple dashboard.")
+    claude_code(box, "lll: kiln repair")
+    own, box.project = box.project, tmp_path / "client"
+    box.project.mkdir()
+    sent_there = claude_code(box, "lll: acme merger")
+    claude_code(box, "Set DB_PASSWORD=Qm47xLp09Zt in .env")
+    box.project = own
+    sent = claude_code(box, "What do I use for the thermocouple dashboard?")
+    sent += claude_code(box, "USE_THE_TOOL")
+    assert ("Current topic: kiln repair" in sent[-1], "Use [secret] for" in sent[-1]) == (
+        True,
+        True,
+    )
+    assert not any("merger" in request or "Qm47" in request for request in sent)
+    assert "Current topic: acme merger" in sent_there[-1]
+    assert not any("kiln repair" in request for request in sent_there)
+
+
 def test_claude_code_is_sent_neither_another_projects_words_nor_a_key(tmp_path):
     box, key = Sandbox(tmp_path), "ghp_" + made_up(36)
     box.run("lossless", "setup", "claude-code", "--yes")
