@@ -214,6 +214,8 @@ def _vendor_keys(text: str, places: list[int]) -> Iterator[Found]:
 
 
 def _is_a_keys_body(prefix: str, body: str) -> bool:
+    if len(set(body)) < 3:  # as in a manual's ghp_xxxxxxxx
+        return False
     if prefix in _KEY_BODIES:
         return bool(re.fullmatch(_KEY_BODIES[prefix], body)) and _is_random(body)
     return bool(re.search("[A-Za-z0-9]{16}", body)) or (len(body) >= 16 and _is_random(body))
