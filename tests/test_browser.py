@@ -97,3 +97,16 @@ def test_phone_width_in_light_and_dark(page):
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert len(backgrounds) == 2
+
+
+def test_the_page_says_whom_a_marker_is_for(page, sample):
+    project = next(session.project for session in sample.sessions() if session.project)
+    page.goto("/-/lll")
+    expect(page.locator("#M1")).to_contain_text("for all projects")
+    page.get_by_label("New marker", exact=True).fill("shipping rates")
+    page.get_by_label("Project of the new marker").select_option(project)
+    page.get_by_role("button", name="Add").click()
+    added = page.locator("form.marker:has([name=was_text][value='shipping rates'])")
+    expect(added).to_contain_text(f"in {project.rpartition('/')[2]}")
+    expect(added).to_contain_text("current topic")
+    assert "shipping rates" not in sample.lll.render(asked_in="/srv/elsewhere")
