@@ -31,11 +31,10 @@ def proxy(
     from lossless.proxy import server
     from lossless.watcher.background import watching
 
-    def on_ready(url: str) -> None:
+    def on_ready(url: str, reach: str) -> None:
         print(url, flush=True)
-        say(
-            "Give your app this base URL. For a memory of its own, put a name before /v1.", err=True
-        )
+        say(f"Give your app this base URL. {reach}", err=True)
+        say("To give a character a memory of its own, put its name before /v1.", err=True)
 
     memory = open_memory()
     server.token(memory.home, renew=new_token)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from lossless.forgetting.erasure import Erasure
 from lossless.importers import archives, cursors
 from lossless.index.quick_decode import common_fields
 from lossless.log import blobs, conflict_copies
+from lossless.log.chats.forgotten import Trace, keep_traces, traces_of
+from lossless.log.chats.tree import Chat
 from lossless.log.days import Log, parsed
 from lossless.log.keys import entry_for
 from lossless.log.ledger import DayLedger
@@ -105,6 +108,26 @@ def _statements_of_loss(log: Log, erasure: Erasure) -> Iterator[Record]:
         if (before[:3] != after[:3] and before.folder) or is_unplaced(before) > is_unplaced(after):
             found.add(statement_of_loss(min(each.ts for each in lost), session, "project"))
         yield from sorted(found.difference(left.values()))
+
+
+def _keep_traces_of_turns(log: Log, erasure: Erasure) -> None:
+    """Note what is needed to know a chat's forgotten lines, when its app sends them again."""
+    stated = log.facts_by_session() if erasure.forgotten else {}
+
+    @cache
+    def is_a_chat(session: str) -> bool:
+        facts = merged_facts((each.ts, each.text) for each in stated.get(session, {}).values())
+        return Chat.is_one(session, facts)
+
+    gone = {
+        record_id: after.text
+        for record_id, (before, after) in erasure.changes.items()
+        if after.is_tombstone and not before.is_tombstone and is_a_chat(before.session)
+    }
+    traces: dict[int, Trace] = {}
+    for day, ids in groupby(gone, lambda record_id: split_id(record_id)[0]):
+        traces |= traces_of(dict(log.records(day)), ids)
+    keep_traces(log.home, ((gone[record_id], trace) for record_id, trace in traces.items()))
 
 
 def _erase_rejected(log: Log, erasure: Erasure) -> None:
@@ -260,6 +283,7 @@ _ERASERS: dict[state.Erasing, Callable[[Log, Erasure], None]] = {
     "rejected": _erase_rejected,
     "origins": _erase_origins,
     "blobs": _erase_blobs,
+    "forgotten turns": _keep_traces_of_turns,
     "records": _erase_records,
     "cursors": lambda log, _: cursors.drop_useless(log, check_log=True),
 }

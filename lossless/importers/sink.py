@@ -25,7 +25,9 @@ from lossless.importers.usage import Usage
 from lossless.lll.prompts import marker_in, prompt_digest
 from lossless.log import blobs
 from lossless.log.admission import Admission, Candidate, Earlier, require_same_project
-from lossless.log.chats import Key, Said, Turn
+from lossless.log.chats.alignment import Alignment
+from lossless.log.chats.said import Said, apps_key
+from lossless.log.chats.tree import Turn
 from lossless.log.companions import Tokens
 from lossless.log.days import Log
 from lossless.log.history import History
@@ -110,7 +112,7 @@ class Sink:
         self._reject_bytes = 0
         self._notes: set[str] = set()
         self._texts_put = 0
-        self._twins: dict[Key | None, list[Turn]] = {}  # the proxy's lines, by their words
+        self._twins: dict[int, list[Turn]] = {}  # the proxy's lines, by their words
         self._has_left_out = False  # of the conversation in hand
 
     def record(
@@ -173,7 +175,7 @@ class Sink:
         ts = self._after_its_prompt(record) if self._format.is_in_order else record.ts
         if ts != record.ts:
             record, earlier = record._replace(ts=ts), earlier.with_more([record])
-        if twins := self._twins and self._twins.get(Said(record.role, record.text).key):
+        if twins := self._twins and self._twins_of(record):
             twin = min(twins, key=lambda x: abs(parse_ts(x.record.ts) - parse_ts(record.ts)))
             twins.remove(twin)
             earlier = earlier.with_more([twin.record])
@@ -236,9 +238,18 @@ class Sink:
         The records that follow are then matched with its lines, whose times are the proxy's own.
         """
         chat, self._twins = self.history.proxied_chat(messages), {}
-        for turn in (*chat.turns, *chat.others) if chat else ():
-            self._twins.setdefault(turn.key, []).append(turn)
-        return chat.session if chat else None
+        if not chat:
+            return None
+        matched = Alignment(chat, messages).turns
+        self._twins = {key: list(turns) for key, turns in chat.by_key.items()}
+        for said, turn in zip(messages, matched, strict=True):
+            if turn and turn not in self._twins.setdefault(said.key, []):
+                self._twins[said.key].append(turn)
+        return chat.session
+
+    def _twins_of(self, record: Record) -> list[Turn] | None:
+        as_speech = self._twins.get(Said(record.role, record.text).key)
+        return as_speech or self._twins.get(apps_key(record.text))
 
     def stands(self, session: str, is_standing: bool) -> None:
         """Say whether the records that follow stand in their conversation, or were withdrawn."""

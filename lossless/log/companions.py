@@ -45,6 +45,8 @@ class About(NamedTuple):
     failed: bool | None = None
     exit_code: int | None = None
     shape: Any = None  # see `arguments.shape_of`
+    after: str | None = None  # the time of the turn that it follows, if not the one before it
+    response: str | None = None  # the id by which a later request may name this reply
 
     def and_then(self, later: "About") -> "About":
         """Return what this and a later companion of the same line state together."""
@@ -110,6 +112,8 @@ def parse(ts: str, session: str, text: str) -> tuple[Position, About] | None:
             failed=stated["failed"] if isinstance(stated.get("failed"), bool) else None,
             exit_code=whole_number(stated.get("exit_code")),
             shape=stated.get("shape"),
+            after=_text(stated.get("after")),
+            response=_text(stated.get("response")),
         )
         return Position(ts, session, int(stated.get("n", 0))), about
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
@@ -179,7 +183,11 @@ def contains_text(companion: Record, texts: Redactor) -> bool:
         parse(companion.ts, companion.session, companion.text),
         read_tally(companion.text),
     )
-    taken = [found[1].call, found[1].tool, found[1].shape] if found else tally and tally[:2]
+    taken = (
+        [found[1].call, found[1].tool, found[1].shape, found[1].response]
+        if found
+        else tally and tally[:2]
+    )
     written = _encode([each for each in taken or () if each])
     return bool(texts.spans(written))
 

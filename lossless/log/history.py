@@ -3,13 +3,19 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from lossless.log import chats, identity
+from lossless.log import identity
 from lossless.log.claims import Claims, DayMatcher
 from lossless.log.days import Log
 from lossless.log.identity import session_digest
 from lossless.log.keys import State
 from lossless.store.record import Record, format_ts, merged_facts, parse_ts
+
+if TYPE_CHECKING:
+    from lossless.log.chats.known import KnownChats
+    from lossless.log.chats.said import Said
+    from lossless.log.chats.tree import Chat
 
 _LONGEST_TURN = timedelta(hours=1)
 
@@ -65,16 +71,21 @@ class History:
                     return earlier
         return record
 
-    def proxied_chat(self, messages: Sequence[chats.Said]) -> chats.Chat | None:
+    def proxied_chat(self, messages: "Sequence[Said]") -> "Chat | None":
         """Return the conversation as the proxy saved it, if these messages went through that."""
-        chat = chats.best(self._proxied, messages)
-        if chat:
-            chat.recognise(messages)
-        return chat
+        from lossless.log.chats.finding import chat_of
+
+        return chat_of(self._chats, messages, lambda chat: chat.is_proxied)
 
     @cached_property
-    def _proxied(self) -> list[chats.Chat]:
-        return chats.load(self._log, proxied_only=True)
+    def _chats(self) -> "KnownChats":
+        from lossless.log.chats.known import KnownChats
+
+        known = KnownChats(self._log)
+        # Most homes have never had a proxy, and are spared the reading.
+        if any(self._log.records_containing(["proxy-", '"proxied"'])):
+            known.catch_up()
+        return known
 
     def has_original(self, copy: Record) -> bool:
         """Return whether another session said this that day, or just after and was forgotten."""

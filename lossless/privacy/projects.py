@@ -160,4 +160,5 @@ class Project:
 def _comparable(project: str) -> str:
     if os.path.isabs(project) and "\0" not in project:
         project = os.path.realpath(project)
-    return tidy(project).casefold() if project[1:2] == ":" else tidy(project)
+    has_case = is_path(project) and project[1:2] != ":"
+    return tidy(project) if has_case else tidy(project).casefold()

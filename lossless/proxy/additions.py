@@ -4,13 +4,14 @@ An app does not send an addition again, so it is put back byte for byte, and pro
 """
 
 from hashlib import sha256
+from pathlib import Path
 from typing import NamedTuple
 
 from lossless.config import Config
 from lossless.store import state
-from lossless.store.files import private, read_objects
+from lossless.store.files import private, read_objects, signature_of
 from lossless.store.home import Home
-from lossless.store.record import Record, exact_bytes, json_line
+from lossless.store.record import exact_bytes, json_line
 
 # Raise this when a model may be told less than before.
 _RULES = 2
@@ -30,27 +31,35 @@ def reach_of(config: Config) -> str:
 
 
 class Additions:
-    """Those of all chats, as the home had them when this was made, and those added since."""
+    """Each chat's are read when it needs them, and again if another proxy has added to them."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._by_message: dict[tuple[str, str], Addition] = {}
-        for path in home.files(state.ADDITIONS):
-            for stored in read_objects(path):
-                if stored.keys() >= set(Addition._fields):
-                    addition = Addition(*(stored[field] for field in Addition._fields))
-                    self._by_message[addition.session, addition.ts] = addition
+        self._read: dict[str, tuple[str, dict[str, Addition]]] = {}  # with their files' signatures
 
-    def to(self, message: Record, config: Config) -> Addition | None:
-        """Return what was added to a message, unless the settings may no longer allow it."""
-        addition = self._by_message.get((message.session, message.ts))
-        if addition and addition.reach != reach_of(config):
-            return None
-        return addition
+    def of(self, session: str, config: Config) -> dict[str, Addition]:
+        """Return those that the settings still allow, by the times of their messages."""
+        reach = reach_of(config)
+        return {ts: each for ts, each in self._all_of(session).items() if each.reach == reach}
 
     def add(self, addition: Addition) -> None:
-        self._by_message[addition.session, addition.ts] = addition
-        name = sha256(exact_bytes(addition.session)).hexdigest()[:32]
-        with open(self._home.path_to_write(state.ADDITIONS, name), "ab", opener=private) as file:
+        known, path = self._all_of(addition.session), self._path(addition.session)
+        known[addition.ts] = addition
+        with open(path, "ab", opener=private) as file:
             # On a line of its own, even after a write that was cut short.
             file.write(b"\n" + json_line(addition._asdict()))
+        self._read[addition.session] = signature_of(path), known
+
+    def _all_of(self, session: str) -> dict[str, Addition]:
+        path = self._path(session)
+        signature = signature_of(path)
+        if session not in self._read or self._read[session][0] != signature:
+            stored = (each for each in read_objects(path) if each.keys() >= set(Addition._fields))
+            found = (Addition._make(map(each.get, Addition._fields)) for each in stored)
+            self._read[session] = signature, {addition.ts: addition for addition in found}
+        return self._read[session][1]
+
+    def _path(self, session: str) -> Path:
+        return self._home.path_to_write(
+            state.ADDITIONS, sha256(exact_bytes(session)).hexdigest()[:32]
+        )

@@ -1,32 +1,41 @@
 """The proxy's memory. Whatever goes wrong here, the chat goes on."""
 
+import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from lossless import config as settings
+from lossless.display import counted
 from lossless.index.known_secrets import masker_for
 from lossless.index.store import Index
+from lossless.live import reminders
 from lossless.live.conversation import LiveConversation
 from lossless.live.sight import Sight
-from lossless.log import chats
-from lossless.log.chats import Chat
+from lossless.log.chats.known import KnownChats, folded
 from lossless.log.days import Log
 from lossless.meaning import model
 from lossless.pending import unsaved_turns, waiting_markers
 from lossless.pending.unsaved_turns import UnsavedRecords
-from lossless.privacy.projects import Location, tidy
-from lossless.proxy import chat_completions
+from lossless.privacy.audience import Audience
+from lossless.privacy.masking import Masker
+from lossless.privacy.projects import Location
 from lossless.proxy.additions import Addition, Additions, reach_of
-from lossless.proxy.turns import ChatRequest
+from lossless.proxy.dialects.common import Asked, Reply
+from lossless.proxy.exchange import Exchange
 from lossless.store import failures, state
-from lossless.store.files import signature_of
 from lossless.store.home import Home
+from lossless.store.record import now_ts
+from lossless.store.sqlite import Connection
 
 _LOCK_SECONDS = 0.05
 _INDEX_BYTES = 400_000
+_TEXT_COMPLETION = (
+    "Your app asked for a text completion, whose turns cannot be told apart, so nothing of it is "
+    'remembered. Choose "Chat Completion" in the app, or another chat API.'
+)
 
 
 class Recorder:
@@ -37,17 +46,45 @@ class Recorder:
         self._log = Log(self._home, _LOCK_SECONDS)
         self._config = settings.load(self._home.config)
         self._in_use = threading.Lock()
-        self._chats: dict[str | None, list[Chat]] = {}  # by project
-        self._lost: list[Chat] = []  # forgotten whole, with their project
+        self._known = KnownChats(self._log)
         self._additions = Additions(self._home)
         self._unsaved: list[UnsavedRecords] = []
-        self._loaded_as_of: str | None = None
         self._last_failure = ""
+        self._has_warned = False
         with self._trying():
             self._save()
         with self._trying():
-            self._load()
+            self._catch_up()
         self.index(wait=2)
+
+    def reach_of_the_plain_address(self) -> str:
+        """Return a sentence on the conversations that a chat without a name may be reminded of."""
+        config, sources = self._config, Counter[str]()
+        if config.recall_on_prompt == "off":
+            return 'It reminds the model of nothing, since recall_on_prompt is "off".'
+        sees_all = config.recall_on_prompt == "all"
+        audience = Audience(self._home, config, Masker(), None, sees_all=sees_all)
+
+        def count(db: Connection) -> None:
+            query = "select session, folder, repository, remote, source from sessions where speech"
+            rows = (
+                row for row in db.execute(query) if audience.may_see(row[0], Location(*row[1:]))
+            )
+            sources.update(row[-1] or "others" for row in rows)
+
+        with self._trying():
+            reminders.read_as_it_stands(self._home, count)
+        which = "every conversation" if sees_all else "the conversations that are in no project"
+        listed = ", ".join(f"{number:,} from {source}" for source, number in sources.most_common())
+        return f"It may draw on {which}: {counted(sources.total(), 'conversation')} so far" + (
+            f" ({listed})." if listed else "."
+        )
+
+    def warn_of_a_text_completion(self) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            print(_TEXT_COMPLETION, file=sys.stderr, flush=True)
+            failures.record(self._home, "proxy", _TEXT_COMPLETION)
 
     def load_model(self) -> None:
         """Load the model. That takes seconds, during which reminders go by words."""
@@ -57,47 +94,46 @@ class Recorder:
                 model.prepare(spec, download=False)
                 model.load(spec).query("A first question makes the next one quick.")
 
-    def begin(
-        self, project: str | None, request: Any, headers: Mapping[str, str]
-    ) -> ChatRequest | None:
+    def begin(self, project: str | None, asked: Asked) -> Exchange | None:
         """Note a request's new turns, and add to its messages. None means that it is untouched."""
-        try:
-            messages = chat_completions.messages_in(request)
-        except (LookupError, TypeError, AttributeError):
-            return None  # the model's server will say what is wrong with it
-        if chat_completions.is_a_task(request, messages, headers):
-            return None
-        named = next(filter(None, map(headers.get, chat_completions.CHAT_HEADERS)), None)
         exchange, has_settings = None, False
         with self._in_use:
             with self._trying():
                 self._config, has_settings = settings.load(self._home.config), True
-            if self._config.excludes_project(Location(project)):
+            if self._config.excludes_project(Location(project)) or not asked.messages:
                 return None
             with self._trying():
-                if self._loaded_as_of != self._changes_by_others():
-                    self._load()
+                # Other proxies write to today's file. An import's days can mostly wait.
+                self._catch_up([now_ts()[:10]])
             with self._trying():
-                known = self._chats.setdefault(project, [])
-                last_talk = max((chat.latest for chat in known), default="")
-                begun = ChatRequest(known, self._lost, self._config, project, named, messages)
-                begun.take_request()
-                exchange = None if begun.is_side_request else begun
-            if exchange:
-                if exchange.prompt and exchange.is_new:
+                project = self._known.spelling_of(project)
+                last_talk = self._known.last_talks.get(folded(project), "")
+                exchange = Exchange(self._known, self._config, project, asked, self._catch_up)
+            if exchange and not exchange.is_side_request:
+                if exchange.prompt and exchange.path.is_new:
                     conversation = self._conversation(exchange, project, Sight())
-                    conversation.set_marker(exchange.prompt.said.text, [project] if project else [])
+                    conversation.set_marker(exchange.prompt[0].text, [project] if project else [])
                 with self._trying():
-                    if has_settings:  # without `exclude`, nothing may be told
-                        self._converse(request["messages"], exchange, project, last_talk)
-                self._unsaved.append(exchange.unsaved())
+                    if has_settings and not self._home.is_forgetting:  # else nothing may be told
+                        self._converse(exchange, project, last_talk)
+            if exchange:
+                self._unsaved.append(exchange.writer.unsaved())
         return exchange
 
-    def end(self, exchange: ChatRequest, reply: chat_completions.Reply, model_name: str) -> None:
+    def end(self, exchange: Exchange, reply: Reply) -> None:
         with self._in_use, self._trying():
-            exchange.take_reply(reply, model_name)
-            self._unsaved.append(exchange.unsaved())
+            self._catch_up([now_ts()[:10]])
+            exchange.take_reply(reply)
+            self._unsaved.append(exchange.writer.unsaved())
         self.save()
+
+    def keep_up(self) -> None:
+        """Save what waits, and read what others have saved, without holding up a request."""
+        self.save()
+        with self._trying():
+            for day in self._known.unread_days() or [now_ts()[:10]]:
+                with self._in_use:
+                    self._catch_up([day])
 
     def save(self) -> None:
         """Save what is waiting, or else keep it for the next try."""
@@ -113,7 +149,8 @@ class Recorder:
             config = settings.load(self._home.config)
             unsaved_turns.save_all(self._log, config)
             while self._unsaved:
-                self._unsaved[0].save(self._log, config)
+                if self._unsaved[0].records:
+                    self._unsaved[0].save(self._log, config)
                 del self._unsaved[0]
             waiting_markers.set_all(self._log, config)
             self._last_failure = ""
@@ -122,66 +159,51 @@ class Recorder:
         with suppress(Exception):  # the watcher says what is wrong
             Index(self._log, self._config, lock_wait=wait).update_if_behind_by(_INDEX_BYTES)
 
-    def _changes_by_others(self) -> str:
-        """Return a value that differs after a `forget`, or an import of a new conversation."""
-        kinds = state.FORGET_STAMP, state.LEDGER, state.ORIGINS
-        return " ".join(signature_of(self._home.path(kind)) for kind in kinds)
+    def _catch_up(self, days: list[str] | None = None) -> None:
+        self._known.catch_up(days)
+        for batch in (*unsaved_turns.waiting(self._home), *self._unsaved):
+            for record in batch.records:
+                self._known.take(record)
 
-    def _load(self) -> None:
-        as_of = self._changes_by_others()
-        unsaved = [*unsaved_turns.waiting(self._home), *self._unsaved]
-        found = chats.load(
-            self._log, waiting=[record for each in unsaved for record in each.records]
-        )
-        self._chats, self._lost = {}, [chat for chat in found if not chat.facts]
-        for chat in found:
-            if chat.facts:
-                project = chat.facts.get("project")
-                self._chats.setdefault(project and tidy(project), []).append(chat)
-        self._additions = Additions(self._home)
-        # What a `forget` is still erasing must be read again.
-        self._loaded_as_of = None if self._home.is_forgetting else as_of
-
-    def _converse(
-        self, messages: list[Any], exchange: ChatRequest, project: str | None, last_talk: str
-    ) -> None:
+    def _converse(self, exchange: Exchange, project: str | None, last_talk: str) -> None:
         """Put back the earlier additions, and make one for the latest prompt."""
-        added, masker = {}, masker_for(self._log)
-        for at, turn in exchange.turns.items():
-            addition = self._additions.to(turn.record, self._config)
-            if addition and not self._home.is_forgetting:
-                chat_completions.add_text(messages[at], masker.mask_known(addition.text))
-                added[at] = addition
-        prompt = exchange.prompt
-        if not prompt or prompt.at in added or not exchange.asks:
+        session, masker = exchange.writer.session, masker_for(self._log)
+        added = self._additions.of(session, self._config)
+        shown: list[int] = []
+        for message, turn in exchange.path.steps:
+            if message.role == "user" and (addition := added.get(turn.place.ts)):
+                shown += addition.ids
+                if message.slot:
+                    message.slot.add(masker.mask_known(addition.text))
+        if not exchange.prompt:
+            return
+        message, turn = exchange.prompt
+        if turn.place.ts in added or not message.slot:
             return
         self.index()
-        shown = (line for addition in added.values() for line in addition.ids)
+        if exchange.is_kept_by_the_server:
+            shown += (line for addition in added.values() for line in addition.ids)
         sight = Sight(shown=shown, compacted=exchange.trimmed_before)
         context = self._conversation(exchange, project, sight).on_prompt(
-            prompt.said.text, last_talk=last_talk, opens=len(exchange.turns) <= 2
+            message.text, last_talk=last_talk, opens=len(exchange.writer.chat.turns) <= 2
         )
-        chat_completions.add_text(messages[prompt.at], context.text)
-        if context.hits:
-            exchange.note_addition(context.text)
-        addition = Addition(
-            session=exchange.chat.session,
-            ts=exchange.turns[prompt.at].record.ts,
-            text=context.text,
-            ids=[hit.id for hit in context.hits],
-            reach=reach_of(self._config),
+        message.slot.add(context.text)
+        if context.hits:  # of which the log keeps only the ids
+            exchange.writer.add("system", context.text, "meta")
+        ids = [hit.id for hit in context.hits]
+        self._additions.add(
+            Addition(session, turn.place.ts, context.text, ids, reach_of(self._config))
         )
-        self._additions.add(addition)
 
     def _conversation(
-        self, exchange: ChatRequest, project: str | None, sight: Sight
+        self, exchange: Exchange, project: str | None, sight: Sight
     ) -> LiveConversation:
         spec = model.ModelSpec.of(self._config, self._home.root)
         return LiveConversation(
             self._log,
             self._config,
             kind="chat",
-            session=exchange.chat.session,
+            session=exchange.writer.session,
             project=project,
             sight=sight,
             model=spec if model.is_loaded(spec) else None,

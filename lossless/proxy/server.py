@@ -8,6 +8,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -22,7 +23,9 @@ from starlette.types import Message, Receive, Scope, Send
 from lossless import limits
 from lossless.errors import BadInput, LosslessError
 from lossless.privacy.projects import is_path, tidy
-from lossless.proxy.chat_completions import Reply
+from lossless.proxy import apps, dialects
+from lossless.proxy.dialects.common import Dialect, ReplyReader
+from lossless.proxy.exchange import Exchange
 from lossless.proxy.remembering import Recorder
 from lossless.store import state
 from lossless.store.files import read_bytes, replace_file
@@ -64,8 +67,8 @@ def token(home: Path, *, renew: bool = False) -> str:
     return read_bytes(_token_file(home)).decode().strip()
 
 
-def serve(home: Path, upstream: str, access: Access, on_ready: Callable[[str], None]) -> None:
-    """Serve until a signal comes. `on_ready` is given the base URL."""
+def serve(home: Path, upstream: str, access: Access, on_ready: Callable[[str, str], None]) -> None:
+    """Serve until a signal comes. `on_ready` is given the base URL, and a sentence on it."""
     base = _base_url(upstream)
     family = socket.AF_INET6 if ":" in access.host else socket.AF_INET
     try:
@@ -79,7 +82,7 @@ def serve(home: Path, upstream: str, access: Access, on_ready: Callable[[str], N
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     memory, stop = Recorder(home), threading.Event()
     threading.Thread(target=memory.load_model, daemon=True).start()
-    threading.Thread(target=_keep_saving, args=(memory, stop), daemon=True).start()
+    threading.Thread(target=_keep_up, args=(memory, stop), daemon=True).start()
     proxy = Proxy(home, base, access, memory)
     config = uvicorn.Config(
         proxy,
@@ -91,7 +94,7 @@ def serve(home: Path, upstream: str, access: Access, on_ready: Callable[[str], N
     )
     shown = "127.0.0.1" if access.host in ("0.0.0.0", "::") else access.host
     url = httpx.URL(scheme="http", host=shown, port=listener.getsockname()[1])
-    on_ready(f"{url}/{token(home)}/v1")
+    on_ready(f"{url}/{token(home)}/v1", memory.reach_of_the_plain_address())
     try:
         uvicorn.Server(config).run(sockets=[listener])
     finally:
@@ -99,9 +102,9 @@ def serve(home: Path, upstream: str, access: Access, on_ready: Callable[[str], N
         memory.save()
 
 
-def _keep_saving(memory: Recorder, stop: threading.Event) -> None:
+def _keep_up(memory: Recorder, stop: threading.Event) -> None:
     while not stop.wait(_RETRY_SECONDS):
-        memory.save()
+        memory.keep_up()
 
 
 def _base_url(upstream: str) -> httpx.URL:
@@ -149,7 +152,7 @@ class Proxy:
             pass
 
     def _admit(self, request: Request) -> tuple[str | None, str]:
-        """Return the project and the route after /v1, as it was sent."""
+        """Return the project and the route, as it was sent but without /v1."""
         if not self._is_this_machine(request.headers.get("host", "")):
             raise Refusal(403, "This host name is not allowed. Name it with --allow-host.")
         if request.headers.get("origin") not in (None, *self._access.origins):
@@ -158,11 +161,13 @@ class Proxy:
         own = read_bytes(self._token_file).strip()  # each time, so that a new one holds at once
         if not (own and secrets.compare_digest(given.encode(), own)):
             raise Refusal(403, "The token is wrong. Use the base URL that `lossless proxy` prints.")
-        at = parts.index("v1") if "v1" in parts[:2] else -1
+        at = next((parts.index(root) for root in ("v1", "api") if root in parts[:2]), -1)
         name = tidy(unquote(parts[0]).strip()) if at == 1 else None
         if at < 0 or is_path(name or "") or any(".." in unquote(x) for x in parts[at:]):
             raise Refusal(404, "The base URL must end in /TOKEN/v1, or /TOKEN/NAME/v1.")
-        return name or None, "/".join(filter(None, parts[at + 1 :]))
+        # Some clients add /v1 or /api themselves, to a base URL that may have /v1 already.
+        route = dropwhile("v1".__eq__, filter(None, parts[at:]))
+        return name or None, "/".join(route)
 
     def _is_this_machine(self, header: str) -> bool:
         # Another site can point its own name at this machine, but not an address.
@@ -176,31 +181,30 @@ class Proxy:
     async def _relay(
         self, request: Request, project: str | None, route: str, body: bytes, send: Send
     ) -> None:
-        exchange, asked = None, None
-        if (request.method, route) == ("POST", "chat/completions"):
-            with suppress(ValueError, RecursionError):
-                asked = json.loads(body)
-            exchange = await asyncio.to_thread(self._memory.begin, project, asked, request.headers)
-            body = json.dumps(asked).encode() if exchange else body
-        reply: Reply | None = None
+        exchange, reader = None, None
+        dialect = dialects.BY_ROUTE.get(route) if request.method == "POST" else None
+        loop = asyncio.get_running_loop()
+        if dialect:
+            exchange, body = await asyncio.to_thread(self._begin, dialect, project, body, request)
+        elif route in dialects.TEXT_COMPLETIONS:
+            self._memory.warn_of_a_text_completion()
 
         async def remember() -> None:
             nonlocal exchange
             ended, exchange = exchange, None
-            if ended and reply and asked:
-                reply.end()
-                await asyncio.to_thread(
-                    self._memory.end, ended, reply, str(asked.get("model") or "")
-                )
-                asyncio.get_running_loop().run_in_executor(None, self._memory.index)
+            if ended and reader:
+                await asyncio.to_thread(self._memory.end, ended, reader.end())
+                loop.run_in_executor(None, self._memory.index)
             elif ended:
                 await asyncio.to_thread(self._memory.save)
 
         try:
             answer = await self._ask(request, route, body)
             try:
-                is_a_stream = "event-stream" in answer.headers.get("content-type", "")
-                reply = Reply(is_a_stream=is_a_stream) if exchange and answer.is_success else None
+                media_type = answer.headers.get("content-type", "")
+                is_a_stream = "event-stream" in media_type or "ndjson" in media_type
+                if exchange and dialect and answer.is_success:
+                    reader = ReplyReader(dialect, is_a_stream=is_a_stream)
                 headers = _passed_on(answer.headers.raw, _NOT_RELAYED)
                 await send(
                     {
@@ -209,25 +213,44 @@ class Proxy:
                         "headers": headers,
                     }
                 )
+                if exchange:  # while the model writes, so that a `forget` can find the prompt
+                    loop.run_in_executor(None, self._memory.save)
                 async for chunk in answer.aiter_bytes():
-                    if reply:
-                        reply.feed(chunk)
-                        if reply.is_done:  # the app may send its next request at once
+                    if reader:
+                        reader.feed(chunk)
+                        if reader.reply.is_done:  # the app may send its next request at once
                             await remember()
                     await send(_part(chunk))
             except httpx.HTTPError:
                 if not is_a_stream:
                     return  # without its end, so that the app does not take it for whole
                 cut = Refusal(502, f"{self._name} broke off its answer.").response.body
-                await send(_part(b"\n\ndata: %s\n\n" % cut))
+                await send(
+                    _part((b"\n%s\n" if "ndjson" in media_type else b"\n\ndata: %s\n\n") % cut)
+                )
             finally:
                 await answer.aclose()
         finally:
             await remember()
         await send({"type": "http.response.body"})
 
+    def _begin(
+        self, dialect: Dialect, project: str | None, body: bytes, request: Request
+    ) -> tuple[Exchange | None, bytes]:
+        """Return the exchange, and the body to send on."""
+        try:
+            content = json.loads(body)
+            asked = apps.with_headers(dialect.read_request(content), request.headers)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return None, body  # the model's server will say what is wrong with it
+        exchange = self._memory.begin(project, asked)
+        is_untouched = not exchange or exchange.is_side_request
+        return exchange, body if is_untouched else json.dumps(content).encode()
+
     async def _ask(self, request: Request, route: str, body: bytes) -> httpx.Response:
         path, _, own_query = self._upstream.raw_path.partition(b"?")
+        if route.startswith("api/"):  # Ollama's own routes lie beside its /v1
+            path = path.removesuffix(b"/v1")
         query = b"&".join(filter(None, (own_query, request.scope["query_string"])))
         target = b"%s/%s%s" % (path, route.encode(), b"?" + query if query else b"")
         headers = [*_passed_on(request.headers.raw, _NOT_SENT), (b"accept-encoding", b"identity")]

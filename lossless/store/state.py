@@ -16,6 +16,7 @@ Erasing = Literal[
     "scrub",
     "unsaved turns",
     "waiting markers",
+    "forgotten turns",
     "additions",
     "live sessions",
     "failures",
@@ -35,6 +36,7 @@ Merging = Literal[
     "by hand",
     "unsaved turns",
     "waiting markers",
+    "forgotten turns",
     "markers",
     "rejected",
     "origins",
@@ -93,6 +95,12 @@ REJECTED = Kind(
 ORIGINS = Kind("origins.jsonl", is_disposable=False, erasing="origins", merging="origins")
 # Hashes and lengths alone. A conflict copy is read as the original is.
 LEDGER = Kind("forgotten", names=_ANY_NAME, is_disposable=False, erasing="nothing")
+FORGOTTEN_TURNS = Kind(
+    "forgotten-turns.jsonl",
+    is_disposable=False,
+    erasing="forgotten turns",
+    merging="forgotten turns",
+)
 FORGET_ORDER = Kind(
     "forgetting.json", is_disposable=False, erasing="copies of the order", merging="by hand"
 )
@@ -166,6 +174,7 @@ TABLE = (
     REJECTED,
     ORIGINS,
     BLOBS,
+    FORGOTTEN_TURNS,
     LEDGER,
     DAYS,
     KEYS,

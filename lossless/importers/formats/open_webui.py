@@ -24,7 +24,7 @@ from lossless.importers.sink import Sink
 from lossless.importers.source import Source, SourceLine, json_bytes
 from lossless.importers.timestamps import tool_ts
 from lossless.importers.usage import without
-from lossless.log.chats import Said
+from lossless.log.chats.said import Said
 from lossless.log.companions import Tokens
 from lossless.toolcalls.arguments import plain
 

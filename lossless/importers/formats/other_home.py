@@ -16,6 +16,7 @@ from lossless.lll.markers import Markers
 from lossless.lll.prompts import lacking_places
 from lossless.log import blobs, companions, conflict_copies
 from lossless.log.admission import Candidate
+from lossless.log.chats.forgotten import keep_traces, traces_in
 from lossless.log.companions import Position
 from lossless.log.days import Log
 from lossless.log.origins import Origins
@@ -55,6 +56,7 @@ class _OtherHome:
             "records": self._read_records,
             "unsaved turns": _merge_unsaved_turns,
             "markers": partial(_merge_markers, self._log),
+            "forgotten turns": _merge_forgotten_turns,
             "waiting markers": _merge_waiting_marker,
             "blobs": _restore_blob,
             "rejected": self._merge_rejected,
@@ -182,6 +184,12 @@ def _merge_origins(source: Source, sink: Sink) -> None:
     with sink.log.lock():
         for zone in sorted(theirs.zones):
             sink.origins.note_zone(zone)
+
+
+def _merge_forgotten_turns(source: Source, sink: Sink) -> None:
+    assert source.path
+    with sink.log.lock():
+        keep_traces(sink.log.home, traces_in(source.path).items())
 
 
 def _pending_entry(source: Source, sink: Sink) -> entries.Entry:

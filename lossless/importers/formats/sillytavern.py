@@ -12,7 +12,7 @@ from lossless.importers.formats.content import raw_json
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source
-from lossless.log.chats import Said
+from lossless.log.chats.said import Said
 from lossless.store.record import session_facts
 from lossless.toolcalls.arguments import plain
 
