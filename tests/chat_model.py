@@ -5,11 +5,28 @@ import subprocess
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 
 import openai
 from helpers import LOSSLESS
 
 SYSTEM = {"role": "system", "content": "You are Mira, a potter."}
+
+
+class Raw(NamedTuple):
+    """An answer, byte for byte."""
+
+    media_type: str
+    content: bytes
+
+    @classmethod
+    def of(cls, value):
+        return cls("application/json", json.dumps(value).encode())
+
+
+def sse(*events):
+    lines = (f"event: {x.get('type', 'message')}\ndata: {json.dumps(x)}\n\n" for x in events)
+    return Raw("text/event-stream", "".join(lines).encode())
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -23,6 +40,7 @@ class _Handler(BaseHTTPRequestHandler):
             json.loads(self.rfile.read(int(self.headers["content-length"]))),
         )
         model.requests.append(request)
+        model.paths.append(self.path)
         model.headers.append(self.headers)
         text = (
             model.replies.pop(0)
@@ -32,6 +50,9 @@ class _Handler(BaseHTTPRequestHandler):
         head = {"id": "c", "model": "mock", "created": 1}
         if isinstance(text, int):
             return self.answer(text, "application/json", {"error": {"message": "Slow down."}})
+        if isinstance(text, Raw):
+            self.answer(200, text.media_type)
+            return self.wfile.write(text.content)
         if callable(text):
             self.answer(200, "text/event-stream")
             return text(self.wfile)
@@ -66,7 +87,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class ChatModel(ThreadingHTTPServer):
-    """`replies` are given first: texts, messages, statuses, or functions that write a stream."""
+    """`replies` come first: texts, messages, statuses, `Raw`s, or functions that stream."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -109,12 +130,13 @@ class App:
         self.proxy, self.name, self.history = proxy, name, list(history)
         self.stream, self.headers = stream, headers
 
+    def client(self):
+        url = self.proxy.url_of(self.name)
+        return openai.OpenAI(base_url=url, api_key="sk-made-up", max_retries=0)
+
     def ask(self, messages, **options):
-        client = openai.OpenAI(
-            base_url=self.proxy.url_of(self.name), api_key="sk-made-up", max_retries=0
-        )
         options = {"model": "mock", "stream": self.stream, "extra_headers": self.headers} | options
-        with client:
+        with self.client() as client:
             answer = client.chat.completions.create(messages=messages, **options)
             if not options["stream"]:
                 return answer.choices[0].message.content

@@ -15,10 +15,21 @@ import lossless
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from chat_model import ChatModel, Proxy
-from helpers import said, standing
+from helpers import said, standing, write
 
 FACT = "My sister Ottoline keeps bees in Tasmania."
 REMARK = "Off to see Ottoline and her bees again."
+SAID = ["I planted tomatoes.", "Hanna comes on the ferry.", "The rent goes up to 910."]
+QUESTION = "May I keep a bicycle there?"
+ORDER = "Stay in character, and answer in two sentences."
+CREATE_A_GROUP = """async () => {
+    const app = SillyTavern.getContext();
+    const members = app.characters.filter(x => ["ミラ", "Jun"].includes(x.name)).map(x => x.avatar);
+    const group = {name: "Friends", members, activation_strategy: 1, chat_id: "a", chats: ["a"]};
+    const request = {method: "POST", headers: app.getRequestHeaders(), body: JSON.stringify(group)};
+    await fetch("/api/groups/create", request);
+    await app.getCharacters();
+}"""
 APP = "http://127.0.0.1:8912"
 
 
@@ -40,6 +51,12 @@ def opened(command, **options):
 def is_up():
     with suppress(httpx.HTTPError):
         return httpx.get(APP, trust_env=False).is_success
+
+
+def assert_saved_as_shown(page, memory, project):
+    shown = page.evaluate("SillyTavern.getContext().chat.map(each => each.mes)")
+    saved = [x.text for x in memory.lines(project=project, type="text") if not x.withdrawn]
+    assert saved == shown, (saved, shown, [x.text for x in memory.lines(project=project)])
 
 
 def sillytavern(tools, model, proxy, memory):
@@ -99,10 +116,43 @@ def sillytavern(tools, model, proxy, memory):
         say(REMARK)
         assert FACT not in str(model.sent())
 
-    assert sorted(each.project for each in memory.sessions()) == ["Jun", "ミラ", "ミラ"]
+        script(f"/api-url api=custom {proxy.url_of('Strict')}")
+        script("/newchat")
+        settings = "SillyTavern.getContext().chatCompletionSettings"
+        page.evaluate(f"{settings}.custom_prompt_post_processing = 'strict'")
+        page.evaluate(
+            f"{settings}.prompts.find(x => x.identifier == 'jailbreak').content = '{ORDER}'"
+        )
+        for text in SAID:
+            say(text)
+        assert model.sent()[-1].startswith(f"{SAID[-1]}\n\n{ORDER}"), model.sent()
+        model.replies = [f"And the rest is number {len(model.requests) + 1}."]
+        answered(lambda: script("/continue"))
+        assert_saved_as_shown(page, memory, "Strict")
+        page.evaluate(f"{settings}.custom_prompt_post_processing = ''")
+
+        script(f"/api-url api=custom {proxy.url_of('Group')}")
+        page.evaluate(CREATE_A_GROUP)
+        script("/go Friends")
+        for text in SAID:
+            asked = len(model.requests)
+            page.fill("#send_textarea", text)
+            page.click("#send_but")
+            page.locator(".last_mes .mes_text", has_text=f"number {asked + 2}.").wait_for()
+            page.locator("#send_but").wait_for()
+            time.sleep(1)
+        model.replies = [f"And the rest is number {len(model.requests) + 1}."]
+        answered(lambda: script("/continue"))
+        assert_saved_as_shown(page, memory, "Group")
+        answers = memory.lines(project="Group", type="text", role="assistant")
+        assert {line.actor for line in answers} == {"ミラ", "Jun"}
+
+    projects = sorted(each.project for each in memory.sessions())
+    assert projects == ["Group", "Jun", "Strict", "ミラ", "ミラ"], projects
     before = said(memory), standing(memory)
     files = [path for name in ("ミラ", "Jun") for path in data.glob(f"default-user/chats/{name}/*")]
-    assert memory.import_paths(files).files == 3
+    files += data.glob("default-user/group chats/*")
+    assert memory.import_paths(files).files == 5
     assert (said(memory), standing(memory)) == before, said(memory)
 
 
@@ -113,7 +163,11 @@ def open_webui(tools, model, proxy, memory):
         "WEBUI_AUTH": "false",
     }
     settings |= {"DATA_DIR": os.getcwd(), "OFFLINE_MODE": "true", "ENABLE_OLLAMA_API": "false"}
-    settings |= {"RAG_EMBEDDING_ENGINE": "openai", "DEFAULT_MODELS": "mock"}
+    settings |= {
+        "RAG_EMBEDDING_ENGINE": "openai",
+        "BYPASS_EMBEDDING_AND_RETRIEVAL": "true",
+        "DEFAULT_MODELS": "mock",
+    }
     command = [
         tools / "open-webui/bin/open-webui",
         "serve",
@@ -136,13 +190,24 @@ def open_webui(tools, model, proxy, memory):
         say("She has ten hives.")
         page.goto(APP)
         say(REMARK)
-        reminded = [each["messages"][-1]["content"] for each in model.requests]
+        reminded = [
+            each["messages"][-1]["content"] for each in model.requests if "messages" in each
+        ]
         assert any(x.startswith(REMARK) and f"> {FACT}" in x for x in reminded), reminded
         assert any(x.startswith("### Task:") for x in reminded)
         assert (said(memory)[::2], memory.sessions().total) == (
             [FACT, "She has ten hives.", REMARK],
             2,
         )
+        page.locator("input[type=file]").first.set_input_files(
+            write("lease.txt", "No bicycles.").absolute()
+        )
+        time.sleep(10)
+        say(QUESTION)
+        sent = [x["messages"][-1]["content"] for x in model.requests if "messages" in x]
+        assert any("No bicycles." in x and QUESTION in x for x in sent), sent
+        say("Thank you.")
+        assert (said(memory)[6::2], memory.sessions().total) == ([QUESTION, "Thank you."], 2)
         fetching = (
             "fetch('/api/v1/chats/all', {headers: {authorization: `Bearer ${localStorage.token}`}})"
         )
