@@ -55,7 +55,10 @@ _KEY_BODIES = {
     "pul-": r"[0-9a-f]{40}",
 }
 
-_PASSWORD_NAME = r"pass(?:word|wd|phrase|code)|(?<![a-z0-9])(?:pass|pwd?|psk|pin)|(?<=mysql_)pwd"
+_PASSWORD_NAME = (
+    r"pass(?:word|wd|phrase|code)|(?<![a-z0-9])(?:pass|pwd?|psk|pin)|(?<=mysql_)pwd"
+    r"|パスワード|密[码碼]"
+)
 _KIND_OF_KEY = (
     r"(?:api|access|secret|private|master|auth|account|app|signing|encryption|licen[cs]e"
     r"|subscription|service[_-]?role)[_ -]?"
@@ -77,7 +80,14 @@ _NAME_AND_VALUE = (
     rf"""[\\"']*(?: ?[:=] ?|>)(?={_VALUE})"""
 )
 # As in <dbPassword>…</dbPassword> and <property name="password">…</property>.
-_XML_ELEMENT = rf"""(?i){_NAME}\\?["']?(?: [^<>\n]{{0,100}})?>\s*(?P<bare>[^<>\s]{{4,2000}})\s*</"""
+_XML_ELEMENT = (
+    rf"""(?i){_NAME}\\?["']?(?: [^<>\n]{{0,100}})?>\s*(?:<!\[CDATA\[)?"""
+    r"(?P<bare>[^<>\s]{4,2000}?)(?:]]>)?\s*</"
+)
+# As in YAML's `password: >-` over its value.
+_BLOCK = rf"(?i){_NAME}: ?[|>][-+]?\r?\n\s+(?P<bare>\S{{4,2000}})"
+# What a tool that shows a file puts before each line: its number, a diff's sign, or grep's place.
+_LINE_PREFIX = r"(?m)^(?: *\d+[→\t]|[+-](?=[ |<\"])|[\w./-]+?[-:]\d+[-:])"
 _TABLE_CELL = r"(?:\A|[|,;\t│])[ `*\"]*[\w .-]{0,30}\Z"
 _ENGLISH = (
     r"(?i)\b(?:(?P<password>pass(?:word|wd|phrase|code)|pwd?|pin(?: code| number)?)"
@@ -95,6 +105,10 @@ _CJK = (
     r"(?P<verb>[^\x00-\x7f。！？「『“‘０-９Ａ-ｚ]{0,10})[ :=]{0,3}"
     rf"(?=(?P<wide>[０-９Ａ-ｚ]{{4,}})|{_VALUE})"
 )
+# "パスワードは1Passwordで管理" names a program, and no password.
+_WHERE_OR_HOW_IT_IS_KEPT = (
+    r" ?(?:[でに](?:管理|保存|保管|記録|ハッシュ|暗号|生成|入っ|入れ)|默认|管理|保存|加密|生成)"
+)
 _VALUE_FIRST = (
     r"""(?i)(?<![!-~])["'`]?(?P<bare>[!-~]{4,100}?)["'`」”]? ?(?:(?:is|as) (?:my|our|the|your)"""
     r"(?: [\w-]+){0,2} pass(?:word|phrase|code)|がパスワード|是[^\x00-\x7f，。]{0,8}密[码碼])"
@@ -102,7 +116,8 @@ _VALUE_FIRST = (
 _END_OF_A_JSON_STRING = r"""\\*"(?:[,:}\]].*)?\Z"""
 _PLACEHOLDER = (
     r"(?i)\$[{(]|\$[a-z_]+\d?\Z|[<{\[(]|%[sv(]|%\w+%\Z|.*(?:\.\.\.|…|\*\*\*|(?-i:x{5}|X{5})|\[forgotten)"
-    r"|(?:your|my)[_ -]|.*[_-]here\Z|\W*\Z|(?:redacted|placeholder|true|false|null|none|nil"
+    r"|your[_ -]|my[_ -]\D*\Z|(?:[bs]crypt|argon2\w*|pbkdf2\w*|sha-?\d+|md5)\Z"
+    r"|.*[_-]here\Z|\W*\Z|(?:redacted|placeholder|true|false|null|none|nil"
     r"|undefined|str|string|text|int|bool|boolean|any|pass(?:word|wd)?|secret|token)\Z"
 )
 _CODE = (
@@ -166,7 +181,7 @@ def is_distinctive(value: str) -> bool:
     """Return whether a secret is unlikely to stand anywhere as an ordinary word or number."""
     if value.isdigit():
         return len(value) >= 8 and len(set(value)) > 4
-    is_a_passphrase = len(value) >= 20 and value.count(" ") >= 2
+    is_a_passphrase = len(value) >= 16 and max(map(value.count, " -")) >= 2
     return is_a_passphrase or (len(value) >= 7 and _is_odd(value))
 
 
@@ -267,6 +282,7 @@ class _Value(NamedTuple):
     text: str
     start: int
     is_quoted: bool
+    line: str = ""  # from its start on
 
     @classmethod
     def of(cls, match: re.Match[str], ending: str) -> "_Value":
@@ -279,7 +295,8 @@ class _Value(NamedTuple):
         text = match[name]
         if name == "bare":
             text = re.sub(ending, "", re.sub(_END_OF_A_JSON_STRING, "", text))
-        return cls(text, match.start(name), name in ("quoted", "bracketed"))
+        line = match.string[match.start(name) : match.end(name) + 300].partition("\n")[0]
+        return cls(text, match.start(name), name in ("quoted", "bracketed"), line)
 
     @property
     def may_be_a_secret(self) -> bool:
@@ -287,7 +304,10 @@ class _Value(NamedTuple):
         if len(text) < 4 or re.match(_PLACEHOLDER, text) or re.fullmatch(_PATH_OR_URL, text):
             return False
         is_a_variable = re.fullmatch(r"[A-Z]+(?:_[A-Z0-9]+)+", text)
-        return not (is_a_variable or (not self.is_quoted and re.fullmatch(_CODE, text)))
+        # Code closes its bracket, or goes on in the next line.
+        is_unclosed = re.fullmatch(r"[^(\[<]*[(\[<][^)\]>]*[^)\]>,(\[{\s]\s*", self.line)
+        is_code = not (self.is_quoted or is_unclosed) and re.fullmatch(_CODE, text)
+        return not (is_a_variable or is_code)
 
     def found(self, kind: str, context: int) -> Found:
         return Found(kind, self.start, self.start + len(self.text), context)
@@ -311,7 +331,7 @@ def _assignments(text: str, places: list[int]) -> Iterator[Found]:
             continue  # the name of JSON's next field
         if match["password"]:
             is_yaml = match["sign"] == ": " and re.match(
-                r"[a-z]+\s*(?:\n|\Z)", text[value.start : value.start + 60]
+                r"(?:[a-z]+|\w+(?:-\w+){2,})\s*(?:\n|\Z)", text[value.start : value.start + 60]
             )
             is_told = is_setting or value.is_quoted or is_parameter or is_yaml
             if _is_password(match["password"], value.text, is_told=bool(is_told)):
@@ -320,15 +340,11 @@ def _assignments(text: str, places: list[int]) -> Iterator[Found]:
             yield value.found("key or token", match.start())
 
 
-def _named_values(pattern: str) -> _Rule:
-    """Make a rule for a pattern in which a `_NAME` labels a value, so leaving little doubt."""
-
-    def rule(text: str, places: list[int]) -> Iterator[Found]:
-        for match in _matches_at(pattern, text, places):
-            value = _Value.of(match, r"""(?:\\n|</|["']).*|[,;}\]]+\Z""")
-            yield from _if_secret(match, value, match.start())
-
-    return rule
+def _named_values(pattern: str, text: str, places: list[int]) -> Iterator[Found]:
+    """Yield the secrets of a pattern in which a `_NAME` labels a value, so leaving little doubt."""
+    for match in _matches_at(pattern, text, places):
+        value = _Value.of(match, r"""(?:\\n|</|["']).*|[,;}\]]+\Z""")
+        yield from _if_secret(match, value, match.start())
 
 
 def _if_secret(name: re.Match[str], value: _Value, context: int) -> Iterator[Found]:
@@ -356,7 +372,11 @@ def _table_cells(text: str, places: list[int]) -> Iterator[Found]:
         if column < 0:
             continue
         cells = [row[column] for row in rows]
-        if not column and len(heading) == 2 and text[start] in "|│":
+        if (
+            not column
+            and len(heading) == 2
+            and text[start : heading[0].start].lstrip().startswith(("|", "│"))
+        ):
             cells = heading[1:]
         # Such a table is often one of settings or of code, so a plain word in it is no password.
         for cell in cells:
@@ -391,6 +411,15 @@ def _rows_from(text: str, start: int) -> Iterator[list[_Value]]:
         yield cells
 
 
+def _over_several_lines(text: str, places: list[int]) -> Iterator[Found]:
+    """Yield the secrets whose name may stand on another line, also in a listing of a file."""
+    unprefixed = re.sub(_LINE_PREFIX, lambda prefix: " " * len(prefix[0]), text)
+    for each in dict.fromkeys([text, unprefixed]):
+        for pattern in (_NAME_AND_VALUE, _XML_ELEMENT, _BLOCK):
+            yield from _named_values(pattern, each, places)
+        yield from _table_cells(each, places)
+
+
 def _is_password(name: str, value: str, *, is_told: bool) -> bool:
     # `is_told` says that its place leaves little doubt, so that a plain word counts too.
     if name.lower().startswith("pin"):
@@ -410,7 +439,8 @@ def _is_token(value: str, *, is_named: bool, is_setting: bool) -> bool:
         return False
     if is_named:
         is_one_run = len(value) >= 24 and value.isalnum()
-        return is_setting or is_one_run or (_is_odd(value) and not value.isdigit())
+        is_a_name = value.isdigit() or re.fullmatch(r"[a-z]+\d*[a-z]?(?:_[a-z]+)+", value)
+        return is_setting or is_one_run or (_is_odd(value) and not is_a_name)
     is_long = len(value) >= 20 and _is_random(value)
     return is_long and (is_setting or not re.search(_HASH_OR_UUID, value))
 
@@ -424,7 +454,8 @@ def _describes(word: str) -> bool:
 def _english_sentences(text: str, places: list[int]) -> Iterator[Found]:
     for match in _matches_at(_ENGLISH, text, places):
         value = _Value.of(match, r"""(?:\\n.*|\*\*|[,;:.?)"'`])+\Z""")
-        if not value.may_be_a_secret:
+        is_a_heading = "\n" in match[0] and not match["verb"] and "," in value.text
+        if is_a_heading or not value.may_be_a_secret:
             continue
         if not match["password"]:
             is_named = bool(match["token"]) and len(value.text) >= 16
@@ -455,6 +486,8 @@ def _cjk_sentences(text: str, places: list[int]) -> Iterator[Found]:
         if not value.may_be_a_secret:
             continue
         rest = text[value.start + len(value.text) :][:6]
+        if re.match(_WHERE_OR_HOW_IT_IS_KEPT, rest):
+            continue
         # "パスワードは bcrypt で…" goes on, where a sentence that tells one ends.
         ends = re.match(r" ?(?:\Z|[\n。、，！,.」』”]|です|だ|ね|よ|に[変設し]|[了啊哦吧])", rest)
         is_told = bool(ends and re.search("[はを是为為成：]|って|\\A\\Z", match["verb"]))
@@ -472,7 +505,17 @@ def _passwords_told_first(text: str, places: list[int]) -> Iterator[Found]:
 
 
 _PASSWORD_CLUES = ("pass", "pw", "pin")
-_NAME_CLUES = (*_PASSWORD_CLUES, "psk", "key", "secret", "token", "credential", "auth")
+_NAME_CLUES = (
+    *_PASSWORD_CLUES,
+    "パスワード",
+    "密",
+    "psk",
+    "key",
+    "secret",
+    "token",
+    "credential",
+    "auth",
+)
 _CJK_CLUES = (
     "パス",
     "暗証",
@@ -523,18 +566,27 @@ _RULES: list[tuple[Iterable[str], _Rule]] = [
         ),
     ),
     (
-        ("curl ", "mysql", "mariadb", "sshpass", "redis-cli", " login "),
+        (
+            "curl ",
+            "mysql",
+            "mariadb",
+            "sshpass",
+            "redis-cli",
+            " login ",
+            "storepass",
+            "keypass",
+            "env ",
+        ),
         _rule(
             "password",
             r"""(?:curl [^\n]{0,300}?(?<= )(?:-u|--user) ?["']?[^\s:]+:|sshpass -p ?["']?"""
             r"""|(?:mysql|mariadb)\w* [^\n]{0,200}?(?<= )-p["']?|redis-cli [^\n]{0,200}?-a ["']?"""
+            r"""|-(?:store|key)pass ["']?|\bENV \w*(?:PASSWORD|PASSWD|SECRET) ["']?"""
             r"""|docker login [^\n]{0,200}?-p ["']?)([^\s"']{4,})""",
         ),
     ),
     (_NAME_CLUES, _assignments),
-    (_NAME_CLUES, _named_values(_NAME_AND_VALUE)),
-    (_NAME_CLUES, _named_values(_XML_ELEMENT)),
-    (_NAME_CLUES, _table_cells),
+    (_NAME_CLUES, _over_several_lines),
     ((*_PASSWORD_CLUES, "key", "secret", "token"), _english_sentences),
     ((*_PASSWORD_CLUES, *_CJK_CLUES), _cjk_sentences),
     (("my pass", "ur pass", "the pass", " password", "がパスワード", "密"), _passwords_told_first),
