@@ -154,3 +154,11 @@ def test_many_secrets_go_at_once(memory):
         (),
         [],
     )
+
+
+def test_a_name_goes_from_the_path_in_a_cursor(memory):
+    source = write("Marcus/s.jsonl", [claude_line(1, "Hello.")]).absolute()
+    memory.import_paths(source)
+    memory.append("Marcus called.")
+    memory.forget(text="Marcus")
+    assert files_containing(memory.home, "Marcus") == []

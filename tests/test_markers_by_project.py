@@ -158,3 +158,14 @@ def test_forgetting_a_project_takes_its_markers(memory):
         False,
         False,
     ]
+
+
+def test_a_forgotten_marker_gives_way_to_the_topic_before_it(memory):
+    transcripts = [say(memory, "/p", prompt) for prompt in ("lll: kiln", "lll: !critical oops")]
+    for transcript, prompt in zip(transcripts, ("lll: kiln", "lll: !critical oops"), strict=True):
+        fire("UserPromptSubmit", transcript.path.absolute(), prompt=prompt)
+    memory.forget(session=transcripts[1].path.stem)
+    assert (topic_in(memory, "/p"), "forgotten" in memory.lll.render(asked_in="/p")) == (
+        "kiln",
+        False,
+    )

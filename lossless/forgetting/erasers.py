@@ -136,6 +136,11 @@ def _erase_rejected(log: Log, erasure: Erasure) -> None:
     log.rejected.mask(files, erasure.masked, erasure.of_message)
 
 
+def _erase_cursors(log: Log, erasure: Erasure) -> None:
+    cursors.drop_useless(log, check_log=True)
+    cursors.erase(log, erasure.texts)
+
+
 def _erase_origins(log: Log, erasure: Erasure) -> None:
     def is_kept(file: str, session: str) -> bool:
         return session not in erasure.sessions and not erasure.texts.spans(f"{file} {session}")
@@ -285,5 +290,5 @@ _ERASERS: dict[state.Erasing, Callable[[Log, Erasure], None]] = {
     "blobs": _erase_blobs,
     "forgotten turns": _keep_traces_of_turns,
     "records": _erase_records,
-    "cursors": lambda log, _: cursors.drop_useless(log, check_log=True),
+    "cursors": _erase_cursors,
 }

@@ -20,7 +20,14 @@ from lossless.log.claims import DayMark
 from lossless.log.days import Log
 from lossless.log.redaction import Redactor, spellings
 from lossless.store import state
-from lossless.store.files import from_checksummed, remove, replace_file, signature_of, with_checksum
+from lossless.store.files import (
+    from_checksummed,
+    read_bytes,
+    remove,
+    replace_file,
+    signature_of,
+    with_checksum,
+)
 
 # Raise this when a reader learns to find more, and every followed file is read again.
 _VERSION = 4
@@ -159,6 +166,14 @@ def drop_useless(log: Log, *, check_log: bool) -> None:
         is_gone = path is not None and not os.path.exists(path)
         if is_gone or (check_log and not _agrees_with_log(summary, log)):
             remove(file)
+
+
+def erase(log: Log, forgotten: Redactor) -> None:
+    """Take strings out of the cursors: a source's path or its reader's state may hold them."""
+    for file, summary in _summaries(log):
+        if forgotten.spans(read_bytes(file).decode("utf-8", "replace")):
+            kept = with_checksum(summary | {"path": None, "versions": {}})
+            replace_file(file, kept, durable=False)
 
 
 def _summaries(log: Log) -> Iterator[tuple[Path, dict[str, Any]]]:

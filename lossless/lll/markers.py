@@ -49,7 +49,7 @@ class Marker(NamedTuple):
 
     @property
     def may_be_the_topic(self) -> bool:
-        return not self.done and self.priority != "parked"
+        return not self.done and self.priority != "parked" and self.text != FORGOTTEN
 
     def to_dict(self) -> dict[str, Any]:
         return self._asdict()
@@ -65,6 +65,7 @@ def for_audience(markers: list[Marker], audience: "Audience") -> list[Marker]:
     return [
         audience.masker.mask_fields(each)
         for each in markers
+        if each.text != FORGOTTEN
         if each.project is None
         or (audience.is_own(each.location) and audience.may_see(each.session or "", each.location))
     ]
