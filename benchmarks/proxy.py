@@ -1,7 +1,7 @@
 """What the proxy adds to a direct call: python benchmarks/proxy.py
 
 The memory holds the English life, with vectors, and the model is loaded. The upstream is the tests'
-mock, so the figures are the proxy's own.
+mock, so the figures are the proxy's own. Each row adds to the memory of the row before it.
 """
 
 import json
@@ -9,6 +9,8 @@ import os
 import sys
 import tempfile
 import time
+from datetime import UTC, datetime, timedelta
+from itertools import count
 from pathlib import Path
 from statistics import median
 
@@ -16,16 +18,22 @@ import httpx
 import score_questions
 from measuring import row
 
+from lossless import Memory
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from chat_model import ChatModel, Proxy
 
 _CHUNKS = 500
+_NUMBERS = count()
 
 
-def stream(file) -> None:
-    for _ in range(_CHUNKS):
-        file.write(b'data: {"choices": [{"delta": {"content": "word "}}]}\n\n')
-    file.write(b"data: [DONE]\n\n")
+def streaming(number: int):
+    def stream(file) -> None:
+        for word in (f"Reply {number}.", *[" word"] * (_CHUNKS - 1)):
+            file.write(b'data: {"choices": [{"delta": {"content": "%s"}}]}\n\n' % word.encode())
+        file.write(b"data: [DONE]\n\n")
+
+    return stream
 
 
 def timed(client: httpx.Client, url: str, messages: list[dict]) -> tuple[float, float]:
@@ -36,38 +44,81 @@ def timed(client: httpx.Client, url: str, messages: list[dict]) -> tuple[float, 
     return 1000 * (arrivals[0] - started), 1000 * (arrivals[-1] - arrivals[0]) / _CHUNKS
 
 
-def measure(model: ChatModel, proxy: Proxy, prompts: list[str], turns: int) -> None:
-    roles = ["user", "assistant"]
+def measure(
+    name: str, model: ChatModel, proxy: Proxy, prompts: list[str], turns: int = 0, before_each=None
+) -> None:
     history = [
-        {"role": roles[n % 2], "content": f"Turn {n} of {turns}. " + "And so on. " * 15}
+        {"role": ("user", "assistant")[n % 2], "content": f"Turn {n}. " + "And so on. " * 15}
         for n in range(turns)
     ]
     times = []
-    with httpx.Client(trust_env=False, timeout=60) as client:
-        for number, prompt in enumerate(prompts):
+    with httpx.Client(trust_env=False, timeout=600) as client:
+        for prompt in prompts:
+            if before_each:
+                before_each()
             history.append({"role": "user", "content": prompt})
-            model.replies = [stream, stream]
+            model.replies = [streaming(number := next(_NUMBERS))] * 2
             times.append([*timed(client, proxy.url, history), *timed(client, model.url, history)])
-            history.append({"role": "assistant", "content": "word " * _CHUNKS})
-            time.sleep(0.5 if number else 5 + turns / 25)  # the first request brings the history
+            history.append(
+                {"role": "assistant", "content": f"Reply {number}." + " word" * (_CHUNKS - 1)}
+            )
+            time.sleep(0.3)
+            while len(times) == 1 and is_embedding():  # the first request brings the history
+                time.sleep(2)
     first, chunk, direct_first, direct_chunk = map(median, zip(*times[1:], strict=True))
     row(
-        f"{turns:,} earlier turns",
+        name,
         f"first token: {first:.0f} ms, direct {direct_first:.0f} ms",
         f"a chunk: {chunk:.2f} ms, direct {direct_chunk:.2f} ms",
     )
 
 
+def is_embedding() -> bool:
+    vectors = Memory().status()["vectors"]
+    return vectors["covered"] < vectors["speech"]
+
+
+def import_chats(folder: Path, character: str, chats: int) -> None:
+    """Import SillyTavern chats of twenty lines, each on a day of the last years."""
+    folder = Path(tempfile.mkdtemp(dir=folder))
+    for _ in range(chats):
+        number = next(_NUMBERS)
+        start = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(hours=4 * number)
+        lines = [{"character_name": character, "chat_metadata": {}}] + [
+            {
+                "name": character,
+                "is_user": not n % 2,
+                "mes": f"Line {n} is about glaze {number % 20}.",
+            }
+            | {"send_date": (start + timedelta(seconds=n)).isoformat()}
+            for n in range(20)
+        ]
+        (folder / f"{number}.jsonl").write_text("".join(json.dumps(x) + "\n" for x in lines))
+    Memory().import_paths(folder)
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home, ChatModel() as model:
+    with tempfile.TemporaryDirectory() as folder, ChatModel() as model:
+        os.environ["LOSSLESS_HOME"] = home = str(Path(folder, "home"))
         file = score_questions.FOLDER / "en-life.json"
         memory, spec = score_questions.remembered(file, Path(home), embed=True)
-        os.environ["LOSSLESS_HOME"] = home
-        proxy = Proxy(model.url)
+        prompts, proxy = [each["prompt"] for each in spec["prompts"][:30]], Proxy(model.url)
         try:
             while not (memory.status()["watcher"] or {}).get("has_model"):
                 time.sleep(1)
-            for turns in (0, 2000):
-                measure(model, proxy, [each["prompt"] for each in spec["prompts"][:40]], turns)
+            measure("A new chat", model, proxy, prompts)
+            measure("2,000 turns in the chat", model, proxy, prompts, turns=2000)
+            for character in ("Mira", "Lena"):
+                import_chats(Path(folder), character, 1000)
+            measure("2,000 saved chats", model, proxy, prompts)
+            memory.forget(project="Mira")
+            measure("1,000 of them forgotten", model, proxy, prompts)
+            measure(
+                "Right after an import",
+                model,
+                proxy,
+                prompts,
+                before_each=lambda: import_chats(Path(folder), "Jun", 5),
+            )
         finally:
             proxy.stop()

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from lossless.importers.formats import typed_text
-from lossless.proxy.dialects.common import Asked, Message
+from lossless.proxy.dialects.shapes import Asked, Message
 
 _CHAT_HEADERS = ("x-openwebui-chat-id", "x-chat-id", "x-conversation-id", "x-session-id")
 _TASK_HEADERS = ("x-openwebui-task", "x-task")

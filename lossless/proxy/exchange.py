@@ -11,9 +11,9 @@ from lossless.log.chats.tree import Chat, Turn
 from lossless.log.companions import About
 from lossless.proxy import apps
 from lossless.proxy.apps import Wish
-from lossless.proxy.dialects.common import Asked, Choice, Message, Reply
+from lossless.proxy.chat_writer import ChatWriter
+from lossless.proxy.dialects.shapes import Asked, Choice, Message, Reply
 from lossless.proxy.turns import Path, said_in
-from lossless.proxy.writing import ChatWriter
 
 _CHATS_AT_ONCE = 8
 _QUOTED_CHARS = 100

@@ -23,7 +23,7 @@ from lossless.privacy.audience import Audience
 from lossless.privacy.masking import Masker
 from lossless.privacy.projects import Location
 from lossless.proxy.additions import Addition, Additions, reach_of
-from lossless.proxy.dialects.common import Asked, Reply
+from lossless.proxy.dialects.shapes import Asked, Reply
 from lossless.proxy.exchange import Exchange
 from lossless.store import failures, state
 from lossless.store.home import Home

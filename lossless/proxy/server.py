@@ -24,7 +24,7 @@ from lossless import limits
 from lossless.errors import BadInput, LosslessError
 from lossless.privacy.projects import is_path, tidy
 from lossless.proxy import apps, dialects
-from lossless.proxy.dialects.common import Dialect, ReplyReader
+from lossless.proxy.dialects.shapes import Dialect, ReplyReader
 from lossless.proxy.exchange import Exchange
 from lossless.proxy.remembering import Recorder
 from lossless.store import state

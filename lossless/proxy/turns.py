@@ -7,8 +7,8 @@ from lossless.log.chats.known import folded
 from lossless.log.chats.said import Said, apps_key
 from lossless.log.chats.tree import Chat, Turn
 from lossless.log.companions import About
-from lossless.proxy.dialects.common import Message
-from lossless.proxy.writing import ChatWriter
+from lossless.proxy.chat_writer import ChatWriter
+from lossless.proxy.dialects.shapes import Message
 from lossless.store.record import just_after
 
 # What an app puts around a message is at least this long. A shorter piece may be anyone's.

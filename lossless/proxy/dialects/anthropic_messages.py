@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lossless.log.companions import Tokens, whole_number
-from lossless.proxy.dialects.common import (
+from lossless.proxy.dialects.shapes import (
     Asked,
     Choice,
     Dialect,

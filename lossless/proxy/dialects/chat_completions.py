@@ -2,7 +2,7 @@
 
 from lossless.importers.usage import without
 from lossless.log.companions import Tokens, whole_number
-from lossless.proxy.dialects.common import (
+from lossless.proxy.dialects.shapes import (
     Asked,
     Choice,
     Dialect,

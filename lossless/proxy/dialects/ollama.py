@@ -1,7 +1,7 @@
 """Ollama's own /api/chat."""
 
 from lossless.log.companions import Tokens, whole_number
-from lossless.proxy.dialects.common import (
+from lossless.proxy.dialects.shapes import (
     Asked,
     Call,
     Dialect,

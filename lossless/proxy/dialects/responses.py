@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lossless.importers.usage import without
 from lossless.log.companions import Tokens, whole_number
-from lossless.proxy.dialects.common import (
+from lossless.proxy.dialects.shapes import (
     Asked,
     Call,
     Choice,

@@ -14,7 +14,7 @@ from lossless.log.chats.said import Said, apps_key
 from lossless.log.chats.tree import SOURCE, Chat, Turn
 from lossless.log.companions import About, Position, Tally, Tokens
 from lossless.pending.unsaved_turns import UnsavedRecords
-from lossless.proxy.dialects.common import Call, File
+from lossless.proxy.dialects.shapes import Call, File
 from lossless.store.record import Record, format_ts, now_ts, parse_ts, session_facts
 from lossless.toolcalls import arguments
 
