@@ -9,8 +9,9 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from itertools import count
+from itertools import count, cycle, islice
 from pathlib import Path
 from statistics import median
 
@@ -24,6 +25,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from chat_model import ChatModel, Proxy
 
 _CHUNKS = 500
+_TURNS = 16
 _NUMBERS = count()
 
 
@@ -45,7 +47,12 @@ def timed(client: httpx.Client, url: str, messages: list[dict]) -> tuple[float, 
 
 
 def measure(
-    name: str, model: ChatModel, proxy: Proxy, prompts: list[str], turns: int = 0, before_each=None
+    name: str,
+    model: ChatModel,
+    proxy: Proxy,
+    prompts: Iterator[str],
+    turns: int = 0,
+    before_each=None,
 ) -> None:
     history = [
         {"role": ("user", "assistant")[n % 2], "content": f"Turn {n}. " + "And so on. " * 15}
@@ -53,7 +60,7 @@ def measure(
     ]
     times = []
     with httpx.Client(trust_env=False, timeout=600) as client:
-        for prompt in prompts:
+        for prompt in islice(prompts, _TURNS):
             if before_each:
                 before_each()
             history.append({"role": "user", "content": prompt})
@@ -62,7 +69,7 @@ def measure(
             history.append(
                 {"role": "assistant", "content": f"Reply {number}." + " word" * (_CHUNKS - 1)}
             )
-            time.sleep(0.3)
+            time.sleep(1)
             while len(times) == 1 and is_embedding():  # the first request brings the history
                 time.sleep(2)
     first, chunk, direct_first, direct_chunk = map(median, zip(*times[1:], strict=True))
@@ -79,7 +86,7 @@ def is_embedding() -> bool:
 
 
 def import_chats(folder: Path, character: str, chats: int) -> None:
-    """Import SillyTavern chats of twenty lines, each on a day of the last years."""
+    """Import SillyTavern chats of ten lines, each on a day of the last years."""
     folder = Path(tempfile.mkdtemp(dir=folder))
     for _ in range(chats):
         number = next(_NUMBERS)
@@ -88,10 +95,10 @@ def import_chats(folder: Path, character: str, chats: int) -> None:
             {
                 "name": character,
                 "is_user": not n % 2,
-                "mes": f"Line {n} is about glaze {number % 20}.",
+                "mes": f"Line {n} is about glaze {number}.",
             }
             | {"send_date": (start + timedelta(seconds=n)).isoformat()}
-            for n in range(20)
+            for n in range(10)
         ]
         (folder / f"{number}.jsonl").write_text("".join(json.dumps(x) + "\n" for x in lines))
     Memory().import_paths(folder)
@@ -102,7 +109,7 @@ if __name__ == "__main__":
         os.environ["LOSSLESS_HOME"] = home = str(Path(folder, "home"))
         file = score_questions.FOLDER / "en-life.json"
         memory, spec = score_questions.remembered(file, Path(home), embed=True)
-        prompts, proxy = [each["prompt"] for each in spec["prompts"][:30]], Proxy(model.url)
+        prompts, proxy = cycle(each["prompt"] for each in spec["prompts"]), Proxy(model.url)
         try:
             while not (memory.status()["watcher"] or {}).get("has_model"):
                 time.sleep(1)

@@ -1,5 +1,6 @@
 """The part of the memory that a model may search, or an export hold."""
 
+import json
 from collections.abc import Iterable
 from functools import partial
 
@@ -15,8 +16,14 @@ def scope_for(db: Connection, audience: Audience | None) -> Scope:
     """Return the sessions that the audience may see. With none, a person is asking."""
     if audience is None:
         return Scope()
-    rows = db.execute("select session, folder, repository, remote, source from sessions").fetchall()
-    seen = {session for session, *place in rows if audience.may_see(session, Location(*place))}
+    # Without `exclude`, only a session's place counts, and many sessions share one.
+    rows = db.execute(
+        "select json_group_array(session), min(session), folder, repository, remote, source"
+        " from sessions group by folder, repository, remote, source, iif(?, session, '')",
+        (audience.has_exclusions,),
+    ).fetchall()
+    groups = [names for names, one, *place in rows if audience.may_see(one, Location(*place))]
+    seen = {session for names in groups for session in json.loads(names)}
     moved = db.execute(
         """select distinct session from session_facts where instr(facts, '"folder"')"""
         """ and (? or instr(facts, ?) or instr(facts, '"lost"')) order by session""",
@@ -28,7 +35,7 @@ def scope_for(db: Connection, audience: Audience | None) -> Scope:
         if session in seen
         for times in audience.closed_times(stated_facts(db, session))
     )
-    return Scope(closed=closed) if len(seen) == len(rows) else Scope(closed=closed).among(seen)
+    return Scope(closed=closed) if len(groups) == len(rows) else Scope(closed=closed).among(seen)
 
 
 def released(db: Connection, audience: Audience | None, lines: Iterable[L]) -> list[L]:
