@@ -156,9 +156,8 @@ class Path:
         if not (left and right and message.role == left.role == "user"):
             return None
         strays = self._chat.by_key.get(apps_key(message.text), ())
-        return next(
-            (x for x in strays if left.place < x.place < right.place and not x.is_erased), None
-        )
+        beside = (x for x in strays if self._chat.latest_by(x.place.ts) is left and not x.is_erased)
+        return next(beside, None)
 
     def _as_redacted(self, message: Message) -> str:
         """Return a message's text, or that of a redacted turn which it repeats."""

@@ -114,4 +114,6 @@ class Alignment:
     def _forgotten(self, said: Said, near: list[Turn]) -> list[Turn]:
         """However a forgotten turn has been changed, what stands in its place is taken for it."""
         in_its_place = takewhile(lambda turn: turn.is_erased or not turn.stands, near)
-        return [turn for turn in in_its_place if turn.is_erased and turn.role in (None, said.role)]
+        erased = (x for x in in_its_place if x.is_erased and x.role in (None, said.role))
+        # A swipe may come back. A withdrawn prompt is less likely than one of the app's notes.
+        return [turn for turn in erased if turn.stands or said.role == "assistant"]

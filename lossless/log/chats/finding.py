@@ -13,6 +13,7 @@ from lossless.store.record import format_ts, now_ts, parse_ts
 # A first message that comes again so soon asks for another reply. Later, it opens a new chat.
 LATELY = timedelta(minutes=10)
 _LAST_MESSAGES = 24
+_OPENING_MESSAGES = 3
 _MOST_CANDIDATES = 100
 _LATEST = attrgetter("latest")
 
@@ -53,10 +54,12 @@ def is_recent(chat: Chat) -> bool:
 
 def _candidates(known: KnownChats, said: Sequence[Said], may_be: MayBe) -> list[Chat]:
     """Return the chats that have any of the messages: those with the latest ones first."""
+    # Short messages count only where there are few others.
+    telling = [each for each in said[:-1] if each.is_telling]
     shared: dict[Chat, int] = {}
-    for weight, each in enumerate(said, len(said)):
+    for weight, each in enumerate(telling if len(telling) > _OPENING_MESSAGES else said, len(said)):
         for chat in known.by_speech.get(each.key, ())[-_MOST_CANDIDATES * 10 :]:
-            shared[chat] = shared.get(chat, 0) + weight
+            shared[chat] = shared.get(chat, 0) + weight * (len(said) if each.is_telling else 1)
     ranked = sorted(filter(may_be, shared), key=lambda x: (shared[x], x.latest), reverse=True)
     return ranked[:_MOST_CANDIDATES]
 
