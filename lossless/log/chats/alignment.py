@@ -65,10 +65,15 @@ class Alignment:
         """Match the gap's messages in turn, moving away from the side that is the more certain."""
         chat, (_, left, right) = self._chat, gap
         goes_forward = not right and (left is not None or self._is_untrimmed())
+        skipped = 0
         for at in gap.places if goes_forward else reversed(gap.places):
             near = self._after(left) if goes_forward else self._before(left, right)
             if not (found := candidates(self._said[at], near)):
+                skipped += 1
                 continue
+            # A message that matched nothing is most likely an edit, and has a turn of its own.
+            in_step = [turn for turn in near if turn.stands][skipped : skipped + 1] * bool(skipped)
+            found, skipped = [turn for turn in in_step if turn in found] or found, 0
             if goes_forward:
                 beside = [turn for turn in found if chat.follows(turn, left)]
             else:

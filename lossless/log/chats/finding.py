@@ -14,6 +14,7 @@ from lossless.store.record import format_ts, now_ts, parse_ts
 LATELY = timedelta(minutes=10)
 _LAST_MESSAGES = 24
 _OPENING_MESSAGES = 3
+_LAST_TURNS = 100
 _MOST_CANDIDATES = 100
 _LATEST = attrgetter("latest")
 
@@ -97,13 +98,14 @@ def _has_answer(chat: Chat, turn: Turn, prompt: Said, reply: Said) -> bool:
 
 
 def _with_a_tidied_answer(known: KnownChats, said: Sequence[Said], may_be: MayBe) -> Chat | None:
-    """Return a chat that ends in the last reply, for an app that changes every message."""
-    reply = next((each for each in reversed(said[1:]) if each.role == "assistant"), None)
-    if not (reply and reply.is_telling):
+    """Return a chat that lately had the last reply, for an app that changes every message."""
+    replies = (each for each in reversed(said[1:]) if each.role == "assistant" and each.is_telling)
+    if not (reply := next(replies, None)):
         return None
     middle = reply.plain[len(reply.plain) // 2 :][:12]
     for chat in filter(may_be, known.latest_chats(_MOST_CANDIDATES)):
-        alike = (x for x in chat.turns[-8:] if not x.is_erased and middle in x.said.plain)
+        whole = (turn for turn in chat.turns[-_LAST_TURNS:] if not turn.is_erased)
+        alike = (turn for turn in whole if middle in turn.said.plain)
         if any(chat.is_an_answer(turn) and reply.is_tidied(turn.said) for turn in alike):
             return chat
     return None
