@@ -68,12 +68,13 @@ class Alignment:
         skipped = 0
         for at in gap.places if goes_forward else reversed(gap.places):
             near = self._after(left) if goes_forward else self._before(left, right)
+            in_step = [turn for turn in near if turn.stands][skipped : skipped + 1]
             if not (found := candidates(self._said[at], near)):
-                skipped += 1
+                # Under the same role it is most likely an edit of that turn, and else a note.
+                skipped += any(turn.role == self._said[at].role for turn in in_step)
                 continue
-            # A message that matched nothing is most likely an edit, and has a turn of its own.
-            in_step = [turn for turn in near if turn.stands][skipped : skipped + 1] * bool(skipped)
-            found, skipped = [turn for turn in in_step if turn in found] or found, 0
+            found = [turn for turn in in_step if skipped and turn in found] or found
+            skipped = 0
             if goes_forward:
                 beside = [turn for turn in found if chat.follows(turn, left)]
             else:

@@ -14,8 +14,8 @@ from lossless.store.record import format_ts, now_ts, parse_ts
 LATELY = timedelta(minutes=10)
 _LAST_MESSAGES = 24
 _OPENING_MESSAGES = 3
-_LAST_TURNS = 100
 _MOST_CANDIDATES = 100
+_LONGEST_WORD = 12
 _LATEST = attrgetter("latest")
 
 MayBe = Callable[[Chat], bool]
@@ -98,14 +98,13 @@ def _has_answer(chat: Chat, turn: Turn, prompt: Said, reply: Said) -> bool:
 
 
 def _with_a_tidied_answer(known: KnownChats, said: Sequence[Said], may_be: MayBe) -> Chat | None:
-    """Return a chat that lately had the last reply, for an app that changes every message."""
+    """Return a recent chat that has the last reply, for an app that changes every message."""
     replies = (each for each in reversed(said[1:]) if each.role == "assistant" and each.is_telling)
     if not (reply := next(replies, None)):
         return None
-    middle = reply.plain[len(reply.plain) // 2 :][:12]
+    longest_word = max(reply.plain.split(), key=len)[:_LONGEST_WORD]
     for chat in filter(may_be, known.latest_chats(_MOST_CANDIDATES)):
-        whole = (turn for turn in chat.turns[-_LAST_TURNS:] if not turn.is_erased)
-        alike = (turn for turn in whole if middle in turn.said.plain)
+        alike = (turn for turn in reversed(chat.turns) if longest_word in turn.record.text)
         if any(chat.is_an_answer(turn) and reply.is_tidied(turn.said) for turn in alike):
             return chat
     return None
