@@ -1,7 +1,6 @@
 """OpenAI's Chat Completions, as the many servers that speak it write it."""
 
-from lossless.importers.usage import without
-from lossless.log.companions import Tokens, whole_number
+from lossless.log.companions import whole_number
 from lossless.proxy.dialects.shapes import (
     Asked,
     Choice,
@@ -11,6 +10,7 @@ from lossless.proxy.dialects.shapes import (
     Reply,
     Slot,
     as_text,
+    openai_tokens,
     texts_in,
 )
 
@@ -33,12 +33,7 @@ def read_event(event: Json, reply: Reply) -> None:
         part = choice.get("delta") or choice.get("message") or {}
         _take_part(part, reply.choices[whole_number(choice.get("index")) or 0])
     if usage := event.get("usage"):
-        details = usage.get("prompt_tokens_details") or {}
-        read, written = (
-            whole_number(details.get(x)) for x in ("cached_tokens", "cache_write_tokens")
-        )
-        fresh = without(usage.get("prompt_tokens"), read, written)
-        reply.tokens = Tokens(fresh, whole_number(usage.get("completion_tokens")), read, written)
+        reply.tokens = openai_tokens(usage, "prompt", "completion")
 
 
 def _take_part(part: Json, choice: Choice) -> None:

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from lossless.importers.usage import without
-from lossless.log.companions import Tokens, whole_number
 from lossless.proxy.dialects.shapes import (
     Asked,
     Call,
@@ -13,6 +11,7 @@ from lossless.proxy.dialects.shapes import (
     Message,
     Reply,
     Slot,
+    openai_tokens,
     texts_in,
 )
 
@@ -70,12 +69,7 @@ def _take_whole(response: Json, reply: Reply) -> None:
                 )
             _take_call(item, choice)
     if usage := response.get("usage"):
-        details = usage.get("input_tokens_details") or {}
-        read, written = (
-            whole_number(details.get(x)) for x in ("cached_tokens", "cache_write_tokens")
-        )
-        fresh = without(usage.get("input_tokens"), read, written)
-        reply.tokens = Tokens(fresh, whole_number(usage.get("output_tokens")), read, written)
+        reply.tokens = openai_tokens(usage, "input", "output")
 
 
 def _take_call(item: Json, choice: Choice) -> None:

@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from lossless.log.companions import Tokens
+from lossless.importers.usage import without
+from lossless.log.companions import Tokens, whole_number
 
 Json = dict[str, Any]
 
@@ -142,3 +143,11 @@ def texts_in(content: Any) -> Iterator[str]:
 
 def as_text(arguments: Any) -> str:
     return arguments if isinstance(arguments, str) else json.dumps(arguments)
+
+
+def openai_tokens(usage: Json, sent: str, answered: str) -> Tokens:
+    """Return a usage that has these two names, and counts the cache within the first."""
+    details = usage.get(f"{sent}_tokens_details") or {}
+    read, written = (whole_number(details.get(x)) for x in ("cached_tokens", "cache_write_tokens"))
+    fresh = without(usage.get(f"{sent}_tokens"), read, written)
+    return Tokens(fresh, whole_number(usage.get(f"{answered}_tokens")), read, written)
