@@ -19,9 +19,9 @@ from lossless.store.record import (
     REPLAY_BURST,
     Record,
     facts_in,
+    facts_stated_by,
     format_ts,
     is_replay,
-    merged_facts,
     parse_ts,
 )
 
@@ -138,7 +138,7 @@ def _cut_from(title: str, lines: Sequence[str], texts: Sequence[str]) -> str:
 
 def _replays(log: Log, facts: Facts, originals: list[Record]) -> Copies:
     # A replayed line has the time at which its turn began, or else that of the fork.
-    merged = {s: merged_facts((r.ts, r.text) for r in each.values()) for s, each in facts.items()}
+    merged = {s: facts_stated_by(each.values()) for s, each in facts.items()}
     by_text: dict[tuple[str, str], list[Record]] = {}
     for record in originals:
         by_text.setdefault((record.role, record.text), []).append(record)

@@ -36,8 +36,8 @@ from lossless.store.home import Home
 from lossless.store.record import (
     Record,
     facts_in,
+    facts_stated_by,
     json_line,
-    merged_facts,
     split_id,
     statement_of_loss,
 )
@@ -99,7 +99,7 @@ def _statements_of_loss(log: Log, erasure: Erasure) -> Iterator[Record]:
         left = {i: record for i, record in stated.get(session, {}).items() if i not in gone}
         lost = [record for record in gone.values() if record.session == session]
         before, after = (
-            Location.of(merged_facts((each.ts, each.text) for each in records))
+            Location.of(facts_stated_by(records))
             for records in ([*lost, *left.values()], left.values())
         )
         found = {
@@ -116,7 +116,7 @@ def _keep_traces_of_turns(log: Log, erasure: Erasure) -> None:
 
     @cache
     def is_a_chat(session: str) -> bool:
-        facts = merged_facts((each.ts, each.text) for each in stated.get(session, {}).values())
+        facts = facts_stated_by(stated.get(session, {}).values())
         return Chat.is_one(session, facts)
 
     gone = {

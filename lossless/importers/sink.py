@@ -39,8 +39,8 @@ from lossless.store.record import (
     OWN_TAG,
     Record,
     exact_bytes,
+    facts_stated_by,
     format_ts,
-    merged_facts,
     parse_ts,
     session_facts,
     storable_ts,
@@ -384,7 +384,7 @@ class Sink:
     def restate(self, session: str, statements: list[tuple[str, dict[str, Any]]]) -> None:
         """Add a session's facts as another home has them, each with its time."""
         records = [session_facts(ts, session, facts) for ts, facts in statements]
-        if project := merged_facts((each.ts, each.text) for each in records).get("project"):
+        if project := facts_stated_by(records).get("project"):
             require_same_project(session, self.history.facts_of(session).get("project"), project)
             self._projects[session] = project
         for record in records:

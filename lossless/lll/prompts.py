@@ -14,8 +14,8 @@ from lossless.store.record import (
     USER_SPEECH_ON_LINE,
     Record,
     exact_bytes,
+    facts_stated_by,
     format_ts,
-    merged_facts,
     parse_ts,
 )
 
@@ -77,7 +77,7 @@ def lacking_places(log: Log, events: list[MarkerEvent]) -> list[MarkerEvent]:
 
         _, session = min(near)
         stated = facts_by_session().get(session, {}).values()
-        location = Location.of(merged_facts((each.ts, each.text) for each in stated))
+        location = Location.of(facts_stated_by(stated))
         folder = FORGOTTEN if is_unplaced(location) else location.folder or ""
         return Place(folder, location.repository or repository_by_path(folder), session)
 

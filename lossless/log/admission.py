@@ -32,10 +32,10 @@ from lossless.store.record import (
     Record,
     exact_bytes,
     facts_in,
+    facts_stated_by,
     is_day,
     json_line,
     make_id,
-    merged_facts,
     session_facts,
 )
 
@@ -111,7 +111,7 @@ def append(log: Log, record: Record, project: str | None = None) -> int:
 def _statement_of_project(log: Log, line: Record, project: str) -> list[Record]:
     """Return the record that puts the line's session into the project, unless it is there."""
     today = (each for _, each in log.session_facts(line.day) if each.session == line.session)
-    if merged_facts((each.ts, each.text) for each in today).get("project") == project:
+    if facts_stated_by(today).get("project") == project:
         return []
     require_same_project(line.session, History(log).facts_of(line.session).get("project"), project)
     # On each of the session's days, so that only a day's first line has to search the log.

@@ -10,7 +10,7 @@ from lossless.log.claims import Claims, DayMatcher
 from lossless.log.days import Log
 from lossless.log.identity import session_digest
 from lossless.log.keys import State
-from lossless.store.record import Record, format_ts, merged_facts, parse_ts
+from lossless.store.record import Record, facts_stated_by, format_ts, parse_ts
 
 if TYPE_CHECKING:
     from lossless.log.chats.known import KnownChats
@@ -60,7 +60,7 @@ class History:
             if day not in self._facts_by_day:
                 self._facts_by_day[day] = [record for _, record in self._log.session_facts(day)]
             stated += (record for record in self._facts_by_day[day] if record.session == session)
-        return merged_facts((record.ts, record.text) for record in stated)
+        return facts_stated_by(stated)
 
     def backdated(self, record: Record, times: list[str]) -> Record:
         """Return the record at the first of these times at which the log has it, else as it is."""

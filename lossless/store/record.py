@@ -254,6 +254,11 @@ def merged_facts(statements: Iterable[tuple[str, str]]) -> dict[str, str]:
     return facts
 
 
+def facts_stated_by(records: Iterable[Record]) -> dict[str, str]:
+    """Return the `merged_facts` of a session's `session_facts` records."""
+    return merged_facts((record.ts, record.text) for record in records)
+
+
 def is_replay(record: Record, facts: Mapping[str, str]) -> bool:
     """Return whether Codex may have copied it from another conversation."""
     if record.type != "meta" or facts.get("source") != "codex" or record.is_bookkeeping:

@@ -26,7 +26,7 @@ from lossless.privacy.projects import Location
 from lossless.store import state
 from lossless.store.files import read_bytes
 from lossless.store.home import Home
-from lossless.store.record import SESSION_FACTS_ON_LINE, Record, is_default_session, merged_facts
+from lossless.store.record import SESSION_FACTS_ON_LINE, Record, facts_stated_by, is_default_session
 
 
 def _files(path: Path) -> list[tuple[Path, Format]] | None:
@@ -82,10 +82,7 @@ class _OtherHome:
             for record in _records_containing(SESSION_FACTS_ON_LINE, path):
                 if record.is_session_facts:
                     stated.setdefault(record.session, []).append(record)
-        return {
-            session: merged_facts((each.ts, each.text) for each in records)
-            for session, records in stated.items()
-        }
+        return {session: facts_stated_by(records) for session, records in stated.items()}
 
     def _read_records(self, source: Source, sink: Sink) -> None:
         # A companion names its line by a place, which is worked out anew for this home.
