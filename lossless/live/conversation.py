@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from lossless.live.reminders import Reminders
     from lossless.meaning.model import ModelSpec
     from lossless.privacy.audience import Audience
+    from lossless.privacy.masking import Masker
     from lossless.store.sqlite import Connection
 
 # A coding assistant tells of its start and its failures. A chat app only sends messages, so each
@@ -55,6 +56,7 @@ class LiveConversation:
         model: "ModelSpec | None" = None,
         read: IndexReader | None = None,
         guard: Guard = nullcontext,
+        masker: "Masker | None" = None,
     ) -> None:
         """Without a `model` it goes by words alone, and without `read` it waits for no index."""
         self.sight = sight
@@ -68,6 +70,7 @@ class LiveConversation:
         self._model = model
         self._read = read
         self._guard = guard
+        self._masker = masker  # the adapter's own, so that the secrets are read once
         self._recalls = config.recall_on_prompt != "off"
 
     def set_marker(self, prompt: str, places: list[str]) -> None:
@@ -120,9 +123,8 @@ class LiveConversation:
         from lossless.privacy.audience import Audience
 
         sees_all = self._config.recall_on_prompt == "all"
-        return Audience(
-            self._log.home, self._config, masker_for(self._log), self._project, sees_all=sees_all
-        )
+        masker = self._masker or masker_for(self._log)
+        return Audience(self._log.home, self._config, masker, self._project, sees_all=sees_all)
 
     def _markers(self) -> list[Marker]:
         markers = Markers(self._log.home).all()

@@ -184,7 +184,7 @@ class Recorder:
         if exchange.is_kept_by_the_server:
             shown += (line for addition in added.values() for line in addition.ids)
         sight = Sight(shown=shown, compacted=exchange.trimmed_before)
-        context = self._conversation(exchange, project, sight).on_prompt(
+        context = self._conversation(exchange, project, sight, masker).on_prompt(
             message.text, last_talk=last_talk, opens=len(exchange.writer.chat.turns) <= 2
         )
         message.slot.add(context.text)
@@ -196,7 +196,7 @@ class Recorder:
         )
 
     def _conversation(
-        self, exchange: Exchange, project: str | None, sight: Sight
+        self, exchange: Exchange, project: str | None, sight: Sight, masker: Masker | None = None
     ) -> LiveConversation:
         spec = model.ModelSpec.of(self._config, self._home.root)
         return LiveConversation(
@@ -208,6 +208,7 @@ class Recorder:
             sight=sight,
             model=spec if model.is_loaded(spec) else None,
             guard=self._trying,
+            masker=masker,
         )
 
     @contextmanager
