@@ -95,9 +95,11 @@ databases:
       stretches: {hidden: true}
       superseded: {hidden: true}
       touched: {hidden: true}
+      passages: {hidden: true}
       turns: {hidden: true}
       words_action: {hidden: true}
       words_meta: {hidden: true}
+      words_passages: {hidden: true}
       words_text: {hidden: true}
     queries:
       recall:

@@ -19,7 +19,7 @@ from lossless.store.record import default_session
 if TYPE_CHECKING:
     from lossless.privacy.exclusion import Exclusion
 
-DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
 BUILT_IN_LANGUAGES = ("en", "ja", "zh")
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 

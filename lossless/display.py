@@ -1,7 +1,9 @@
 """Showing remembered text without letting it act, in the words that every front end shares."""
 
 import json
+import os
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING, Any
@@ -208,3 +210,14 @@ def parse_moment(name: str, text: Any, zone: tzinfo) -> datetime:
     except (TypeError, ValueError):
         raise BadInput(f"{name} must look like 2026-07-23T15:00, not {text!r:.80}.") from None
     return parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)
+
+
+def install_command(*packages: str) -> str:
+    """Return the command that adds packages to this installation, whichever tool made it."""
+    listed = " ".join(packages)
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    if os.path.exists(os.path.join(sys.prefix, "pipx_metadata.json")):
+        return f"pipx inject {os.path.basename(sys.prefix)} {listed}"
+    if os.path.exists(os.path.join(sys.prefix, "uv-receipt.toml")):
+        return f"uv pip install --python {python} {listed}"
+    return f"{python} -m pip install {listed}"

@@ -582,13 +582,14 @@ class Memory:
         return self._index.update(rebuild=rebuild)
 
     def embed(self, *, progress: Callable[[int, int], None] | None = None) -> EmbedReport:
-        """Embed the speech that lacks vectors, and return a report. May download the model.
+        """Embed the passages that lack vectors, and return a report. May download the model.
 
         :param progress: Called with (lines done, total lines).
         """
         from lossless.meaning.embedding import embed
 
         self._before_writing()
+        self.fetch_model()
         return embed(self._index, self._model, progress)
 
     def has_model(self) -> bool:
@@ -597,11 +598,20 @@ class Memory:
 
         return model.is_on_disk(self._model)
 
-    def fetch_model(self) -> None:
-        """Download the embedding model, if need be. Raises NoModel if that fails."""
+    def model_status(self) -> dict[str, Any]:
+        """Return whether the model `is_on_disk` or `can_be_fetched`, and `advice` to show."""
         from lossless.meaning import model
 
-        model.prepare(self._model, download=True)
+        return model.status(self._model)
+
+    def fetch_model(self, *, progress: Callable[[int, int], None] | None = None) -> None:
+        """Download the embedding model, if need be. Raises NoModel if that fails.
+
+        :param progress: Called with (bytes downloaded, total bytes).
+        """
+        from lossless.meaning import model
+
+        model.fetch(self._model, progress)
 
     def watch(
         self,

@@ -59,7 +59,6 @@ def isolate(patch, folder):
 def isolated(tmp_path, monkeypatch):
     isolate(monkeypatch, tmp_path)
     monkeypatch.setattr(embedding_model, "_loaded", {})
-    monkeypatch.setattr(embedding_model, "_prepared", set())
     yield
     assert strangers_in(tmp_path / "lossless_home") == [], (
         "The table of state lacks a kind of file."
@@ -148,8 +147,8 @@ def loaded_model(tmp_path_factory):
         patch.setenv("SENTENCE_TRANSFORMERS_HOME", MODEL_CACHE)
         spec = embedding_model.ModelSpec(DEFAULT_MODEL, "", "")
         try:
-            embedding_model.prepare(spec, download=True)
-            return {(spec, "onnx"): embedding_model.load(spec)}
+            embedding_model.fetch(spec)
+            return {spec: embedding_model.load(spec)}
         except lossless.LosslessError as error:
             unavailable(str(error))
 

@@ -128,30 +128,17 @@ def tiny_model(real_model, tmp_path, monkeypatch):
     BertModel(BertConfig(vocab_size=len(words), num_hidden_layers=1, **sizes)).save_pretrained("b")
     BertTokenizerFast(vocab={word: n for n, word in enumerate(words)}).save_pretrained("b")
 
-    def use(memory, **options):
-        SentenceTransformer(str(tmp_path / "b"), **options).save(str(tmp_path / "tiny"))
+    def use(memory):
+        SentenceTransformer(str(tmp_path / "b")).save(str(tmp_path / "tiny"))
         configure(memory.home, f"model = {json.dumps(str(tmp_path / 'tiny'))}")
         return lossless.Memory(memory.home)
 
     return use
 
 
-def test_a_damaged_int8_copy_is_made_again(tiny_model, pets, tmp_path):
+def test_sentence_transformers_runs_any_other_model(tiny_model, pets):
     memory = tiny_model(pets)
     assert memory.embed().covered == 3
-    (graph,) = tmp_path.glob("models/int8-models/*/model.onnx")
-    graph.write_bytes(b"cut short")
-    assert "together" in process("recall", "invoice", "--semantic", "always").stdout
-    assert process("embed").returncode == 0
-    assert graph.stat().st_size > 1000
-
-
-def test_torch_runs_a_model_that_will_not_export(tiny_model, pets, tmp_path):
-    # The copy would leave this prompt out, and so give other vectors.
-    memory = tiny_model(pets, prompts={"all": "overdue " * 200}, default_prompt_name="all")
-    assert memory.embed().covered == 3
-    assert [path.suffix for path in tmp_path.glob("models/int8-models/*.refused")] == [".refused"]
-    assert not list(tmp_path.glob("models/int8-models/*/"))
     assert "together" in memory.recall("invoice", semantic="always").notes[0]
 
 
@@ -202,12 +189,25 @@ def test_embedding_goes_newest_first_survives_a_kill_and_says_its_coverage(real_
     assert memory.status()["bytes"]["vectors"] / 1520 <= 450
 
 
-def test_without_the_model_or_the_extra_the_note_says_what_to_do(pets, monkeypatch):
-    assert "`lossless embed`" in pets.recall(PARAPHRASE).notes[0]
-    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    assert "semantic extra" in pets.recall(PARAPHRASE).notes[0]
-    assert "semantic extra" in run("embed", status=1).output
+def test_without_the_model_or_its_libraries_the_note_says_what_to_do(pets, monkeypatch):
+    assert "`lossless embed` fetches (219 MB)" in pets.recall(PARAPHRASE).notes[0]
+    for library in ("onnxruntime", "sentence_transformers"):
+        monkeypatch.setitem(sys.modules, library, None)
+    for told in (pets.recall(PARAPHRASE).notes[0], run("embed", status=1).output):
+        assert "no build for this system" in told
+        assert f"{sys.executable} -m pip install sentence-transformers" in told
     assert pets.recall("invoice").total == 1
+
+
+@pytest.mark.parametrize(
+    ("receipt", "command"),
+    [("pipx_metadata.json", "pipx inject tool sent"), ("uv-receipt.toml", "uv pip install --pyt")],
+)
+def test_a_hint_suits_the_tool_that_installed_lossless(pets, monkeypatch, receipt, command):
+    monkeypatch.setattr(sys, "prefix", str(write(f"tool/{receipt}", "").resolve().parent))
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    configure(pets.home, 'model = "some/other-model"')
+    assert command in run("embed", status=1).output
 
 
 def eventually(condition):

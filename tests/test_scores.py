@@ -30,7 +30,7 @@ def right_answers(folder, semantic):
     [
         ("off", {"answered": 106, "helped": 51, "silent": 95, "as a message": 77}),
         # Two under the score, since int8 kernels differ a little between processors.
-        ("auto", {"answered": 141, "helped": 65, "silent": 93, "as a message": 90}),
+        ("auto", {"answered": 119, "helped": 61, "silent": 93, "as a message": 71}),
     ],
 )
 def test_no_score_falls(tmp_path, request, semantic, least):

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from lossless.index import actions
+from lossless.index import actions, passage_table
 from lossless.index.faults import Faults
 from lossless.index.loading import insert_rows
 from lossless.log import companions
 from lossless.log.companions import About, Position
-from lossless.store.record import OWN_ACTOR, well_formed
+from lossless.store.record import OWN_ACTOR, PASSAGE_BITS, well_formed
 from lossless.store.sqlite import Connection
 from lossless.toolcalls import calls
 from lossless.toolcalls.calls import Call
@@ -77,7 +77,25 @@ def update(
     for table, its_rows in rows.items():
         insert_rows(db, table, its_rows)
     actions.note_calls(db, found)
+    _update_passages(db, sorted({*new, *stated}), faults)
     _update_commits(db, span, [*unpaired, *(result for result, _ in pairs)])
+
+
+def _update_passages(db: Connection, ids: list[int], faults: Faults) -> None:
+    """Give passages to those of these lines that are commands, and to no other call."""
+    rows = db.execute(
+        f"select id, kind = {actions.Kind.COMMAND}, actions.session,"
+        f" exists (select 1 from passages where key = id << {PASSAGE_BITS})"
+        f" from actions cross join records using (id) where id {_IN_LIST} and role = 'assistant'",
+        (json.dumps(ids),),
+    ).fetchall()
+    if stale := [line for line, is_command, _, has_some in rows if has_some and not is_command]:
+        passage_table.remove(db, stale)
+    lacking = {line: key for line, is_command, key, has_some in rows if is_command and not has_some}
+    query = f"select id, text from records where id {_IN_LIST}"
+    texts = db.execute(query, (json.dumps(list(lacking)),)).fetchall()
+    commands = ((line, lacking[line], text) for line, text in texts)
+    insert_rows(db, "passages", passage_table.cut(db, commands, faults))
 
 
 def load(db: Connection, ids: Iterable[int]) -> dict[int, Call]:

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any
 
 from lossless.errors import BadInput
-from lossless.index import tokens
+from lossless.index import passage_table, tokens
 from lossless.index.faults import Faults
 from lossless.index.schema import FTS_TABLES, PLACE_BITS, TABLES_BY_ID
 from lossless.store.record import (
@@ -95,7 +95,7 @@ class Batch:
                 self.rows.append((record_id, *fields))
 
 
-def store(db: Connection, batch: Batch) -> tuple[list[Row], int]:
+def store(db: Connection, batch: Batch, faults: Faults) -> tuple[list[Row], int]:
     """Make `records` agree with the batch. Returns the rows added, and how many were removed.
 
     Rows that are there already stay, so that a forgotten line costs one row and not its day.
@@ -122,6 +122,12 @@ def store(db: Connection, batch: Batch) -> tuple[list[Row], int]:
         if text.startswith(PLAN_PREFIXES) and role != "assistant" and kind != "meta"
     ]
     insert_rows(db, "plans", plans)
+    prose = (
+        (record_id, name_key(session), text)
+        for record_id, _, _, role, kind, text, _, session in new
+        if passage_table.is_prose(kind, role, session, text)
+    )
+    insert_rows(db, "passages", passage_table.cut(db, prose, faults))
     return new, removed
 
 
@@ -150,6 +156,7 @@ def remove(db: Connection, ids: list[int]) -> int:
             f" where id {chosen} and type = ?",
             (listed, kind),
         )
+    passage_table.remove(db, ids)
     for table in TABLES_BY_ID:
         db.execute(f"delete from {table} where id {chosen}", (listed,))
     keys = [(record_id << PLACE_BITS, (record_id + 1) << PLACE_BITS) for record_id in ids]

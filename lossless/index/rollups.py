@@ -10,8 +10,6 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from xxhash import xxh3_64_intdigest
-
 from lossless.index import project_table
 from lossless.index.actions import Kind
 from lossless.index.loading import COLUMNS, Row, insert_rows, name_key
@@ -37,7 +35,6 @@ class _Speech(NamedTuple):
     asks: int
     is_prompt: int
     actor: str
-    digest: int  # names the text's vectors, whichever records hold it
 
 
 class _Tally:
@@ -113,10 +110,7 @@ def _tally(rows: list[Row]) -> tuple[dict[tuple[str, str, str, str], _Tally], li
             ending = text[-_QUESTION_CHARS:]
             asks = 1 if "?" in ending or "？" in ending else 0
             is_prompt = 1 if role == "user" else 0
-            digest = xxh3_64_intdigest(content) - (1 << 63)
-            speech.append(
-                _Speech(session, ts, record_id, len(content), asks, is_prompt, actor, digest)
-            )
+            speech.append(_Speech(session, ts, record_id, len(content), asks, is_prompt, actor))
     return tallies, speech
 
 
@@ -137,7 +131,6 @@ def _linked(lines: list[_Speech], previous: int | None = None) -> list[list[Any]
             line.is_prompt,
             session,
             name_key(line.actor),
-            line.digest,
         ]
         for line, before, after in zip(lines, ids, ids[2:], strict=False)
     ]

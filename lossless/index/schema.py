@@ -5,9 +5,11 @@ from lossless.store.record import TYPES
 from lossless.store.sqlite import VERSION as SQLITE_VERSION
 from lossless.store.sqlite import Connection
 
-VERSION = 6
+VERSION = 7
 # One for each type, so that a search of speech never wades through tool output.
 FTS_TABLES = {kind: f"words_{kind}" for kind in TYPES}
+PASSAGE_WORDS = "words_passages"
+WORD_TABLES = (*FTS_TABLES.values(), PASSAGE_WORDS)
 # They store no text. A table with content='' could not be counted, which Datasette does to each.
 FTS_OPTIONS = "content='no_content', columnsize=0, tokenize='porter ascii'"
 # FTS5 can then take a word out of its pages, and not merely mark it as deleted.
@@ -86,10 +88,11 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
     "turns": (
         "id",
         dict.fromkeys(
-            ("id", "before", "after", "length", "asks", "is_prompt", "session", "actor", "digest"),
-            int,
+            ("id", "before", "after", "length", "asks", "is_prompt", "session", "actor"), int
         ),
     ),
+    # Places in a line's text. `digest` names the vector, whichever lines hold the passage.
+    "passages": ("key", dict.fromkeys(("key", "start", "end", "session", "digest"), int)),
     "actions": ("id", dict.fromkeys(("id", "session", "kind", "length"), int)),
     # A prompt and the work that followed it, as a range of ids, and the reply that closed it.
     "exchanges": (
@@ -139,7 +142,7 @@ def recreate(db: Connection) -> None:
     database.table("mentions").create_index(["start", "end"])
     database.table("activity").create_index(["session"])
     database.table("session_facts").create_index(["session"])
-    for table in FTS_TABLES.values():
+    for table in WORD_TABLES:
         database.execute(f"create virtual table {table} using fts5(text, {FTS_OPTIONS})")
         # Gathering more before each write makes fewer segments to merge, and to search.
         database.execute(f"insert into {table} ({table}, rank) values ('hashsize', {8 << 20})")
@@ -153,7 +156,9 @@ def recreate(db: Connection) -> None:
 
 def optimize(db: Connection) -> None:
     """Optimise the index, as the last step of a rebuild."""
-    for table in FTS_TABLES.values():
+    # Filling it row by row, in no order, would take several times as long.
+    db.execute("create index passages_by_digest on passages (digest)")
+    for table in WORD_TABLES:
         db.execute(f"insert into {table} ({table}) values ('optimize')")
         _set_automerge(db, table, 4)
 

@@ -41,7 +41,7 @@ def remove_in_place(index: Index, traces: Traces) -> bool:
 
 def _names_a_page_by_a_secret(path: Path, secrets: tuple[str, ...]) -> bool:
     """Return whether FTS5 still has the start of a secret word, as the key of a page."""
-    query = " union all ".join(f"select term from {t}_idx" for t in schema.FTS_TABLES.values())
+    query = " union all ".join(f"select term from {t}_idx" for t in schema.WORD_TABLES)
     with closing(sqlite.connect(path, read_only=True)) as db:
         starts = {bytes(term)[1:] for (term,) in db.execute(query)}
     words = {word.encode() for text in secrets for word in tokens.words(well_formed(text))}

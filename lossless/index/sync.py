@@ -116,7 +116,7 @@ def _apply(
     loading.prepare(db, faults)
     if _MARKERS in names:
         _load_markers(db, log)
-    days = {name: _load_day(db, log, name) for name in names if name != _MARKERS}
+    days = {name: _load_day(db, log, name, faults) for name in names if name != _MARKERS}
     new_ids = [span for day in days.values() for span in day.new_ids]
     if new_ids:
         loading.add_words(db, new_ids)
@@ -169,7 +169,7 @@ def _storable(row: loading.Row) -> loading.Row:
     return tuple(well_formed(value) if isinstance(value, str) else value for value in row)
 
 
-def _load_day(db: Connection, log: Log, day: str) -> _DayChange:
+def _load_day(db: Connection, log: Log, day: str, faults: Faults) -> _DayChange:
     row = db.execute("select * from files where name = ?", (day,)).fetchone()
     old = FileState(*row[1:]) if row else FileState()
     new_ids: list[tuple[int, int]] = []
@@ -189,7 +189,7 @@ def _load_day(db: Connection, log: Log, day: str) -> _DayChange:
         # A chunk at a time, so that memory is bounded however long the day.
         while lines := file.readlines(_CHUNK_BYTES):
             batch = loading.Batch(day, make_id(day, state.lines + 1), lines, left_out)
-            new, gone = loading.store(db, batch)
+            new, gone = loading.store(db, batch, faults)
             touched |= rollups.add_rows(db, day, batch.rows)
             actions.add_rows(db, new)
             new_ids += _ranges_of(new)

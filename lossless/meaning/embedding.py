@@ -1,28 +1,29 @@
-"""Giving vectors to the speech that lacks them, newest first."""
+"""Giving vectors to the passages that lack them, newest first."""
 
 import time
 from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-from lossless.index import passes
+from lossless.index import passages, passes
 from lossless.index.store import Index
 from lossless.meaning import model, vectors
 from lossless.meaning.model import Model, ModelSpec
 from lossless.meaning.vectors import HAS_VECTOR
-from lossless.store.files import locked
-from lossless.store.record import id_bounds
+from lossless.store import state
+from lossless.store.files import locked, remove
+from lossless.store.record import PASSAGE_BITS
 from lossless.store.sqlite import Connection
 
-_LINES_PER_COMMIT = 128
-# Fewer lines are done on the CPU in about the time that importing torch takes.
-_WORTH_A_GPU = 2000
+_PASSAGES_PER_COMMIT = 128
+# Fewer lines are done on the CPU in about a minute, with no second download for PyTorch.
+_WORTH_A_GPU = 20_000
 # For a watcher to finish its batch.
 _WAIT_SECONDS = 10
 
 
 class EmbedReport(NamedTuple):
-    embedded: int  # distinct texts, in this run
+    embedded: int  # distinct passages, in this run
     covered: int  # lines of speech that now have vectors
     speech: int
     model: str
@@ -33,7 +34,7 @@ class EmbedReport(NamedTuple):
         return self._asdict()
 
 
-def embed_lines(
+def embed_passages(
     db: Connection,
     encoder: Model,
     days: Collection[str],
@@ -43,27 +44,41 @@ def embed_lines(
     *,
     on_one_core: bool = False,
 ) -> int:
-    """Embed the lines in the span of `days`, and count them. An interruption loses one batch."""
-    first, below = id_bounds(min(days))[0], id_bounds(max(days))[1] + 1
+    """Embed the passages in the span of `days`, and count them. An interruption loses one batch."""
+    first, last = vectors.key_bounds(min(days), max(days))
     embedded = lines_done = 0
     while go_on(lines_done) and (
         rows := db.execute(
-            "select turns.id, digest, (select text from records where id = turns.id) from turns"
-            f" where turns.id >= ? and turns.id < ? and {where} and not {HAS_VECTOR}"
-            " order by turns.id desc limit ?",
-            (first, below, *values, _LINES_PER_COMMIT),
+            f"select key, digest, start, end from passages where key between ? and ? and {where}"
+            f" and not {HAS_VECTOR} order by key desc limit {_PASSAGES_PER_COMMIT}",
+            (first, last, *values),
         ).fetchall()
     ):
-        texts = {digest: text for _, digest, text in rows}
-        batches = [[text] for text in texts.values()] if on_one_core else [list(texts.values())]
+        texts = _texts_of(db, rows)
+        size = 1 if on_one_core else _PASSAGES_PER_COMMIT
+        listed = list(texts.values())
+        batches = (listed[at : at + size] for at in range(0, len(listed), size))
         made = dict(zip(texts, chain.from_iterable(map(encoder.passages, batches)), strict=True))
         # The model is slow, and a line may have been forgotten meanwhile.
-        still = db.execute(
-            f"select digest from turns where id in ({', '.join(str(row[0]) for row in rows)})"
-        ).fetchall()
+        keys = [key for key, *_ in rows]
+        query = "select digest from passages where key in (select value from json_each(?))"
+        still = db.execute(query, (str(keys),)).fetchall()
         vectors.store(db, ((digest, made[digest]) for (digest,) in still if digest in made))
-        below, embedded, lines_done = rows[-1][0], embedded + len(texts), lines_done + len(rows)
+        last, embedded = keys[-1] - 1, embedded + len(texts)
+        lines_done += len({key >> PASSAGE_BITS for key in keys})
     return embedded
+
+
+def _texts_of(db: Connection, rows: list[tuple[int, int, int, int]]) -> dict[int, str]:
+    """Return, by its digest, the text of each of these passages that its line still holds."""
+    ids = sorted({key >> PASSAGE_BITS for key, *_ in rows})
+    query = "select id, text from records where id in (select value from json_each(?))"
+    lines = dict(db.execute(query, (str(ids),)))
+    texts = {
+        digest: passages.as_embedded(lines.get(key >> PASSAGE_BITS, "")[start:end])
+        for key, digest, start, end in rows
+    }
+    return {digest: text for digest, text in texts.items() if passages.digest(text) == digest}
 
 
 def embed(
@@ -74,7 +89,7 @@ def embed(
     *,
     gently: bool = False,
 ) -> EmbedReport:
-    """Embed the speech that lacks vectors.
+    """Embed the passages that lack vectors.
 
     `gently` keeps to one core and no GPU, and lets any other run go first.
     """
@@ -86,13 +101,12 @@ def embed(
         vectors.attached(home, spec) as db,
     ):
         by_day = vectors.missing_by_day(db)
-        missing = sum(by_day.values())
+        missing = sum(each.lines for each in by_day.values())
         if not missing:
             covered, speech = vectors.covered_of_all(db)
-            if covered:
-                model.prepare(spec, download=False)  # for vectors from before there were copies
             return EmbedReport(0, covered, speech, spec.name, None, time.perf_counter() - started)
-        model.prepare(spec, download=True)
+        vectors.drop_outdated(home)
+        remove(home.path(state.TOLD_OF_THE_MODEL))
         is_large = missing > _WORTH_A_GPU and not gently
         encoder = model.load_for_many(spec) if is_large else model.load(spec)
         from lossless.meaning import nearest
@@ -103,7 +117,7 @@ def embed(
             return not should_stop()
 
         working = time.perf_counter()
-        embedded = embed_lines(db, encoder, by_day, go_on=go_on, on_one_core=gently)
+        embedded = embed_passages(db, encoder, by_day, go_on=go_on, on_one_core=gently)
         covered, speech = vectors.covered_of_all(db)
         nearest.prepare(db)
     passes.record(home, "embed", time.perf_counter() - working, embedded, records)

@@ -1,37 +1,22 @@
 """The embedding model: finding it, loading it once, and turning text into int8 vectors."""
 
-import importlib.util
 import os
+import shutil
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from lossless.config import Config
+from lossless.display import install_command
 from lossless.errors import NoModel
+from lossless.meaning import yardsticks
 from lossless.meaning.encoders import Encoder
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-INSTALL_HINT = 'Install the semantic extra (pip install ".[semantic]" in a Lossless checkout)'
-_OVERLAP_TOKENS = 16
-# Models differ in how alike they find unrelated sentences; these measure that floor.
-_UNRELATED = (
-    "The ferry leaves from the second pier.",
-    "Could you rename that variable?",
-    "My aunt grows tomatoes on her balcony.",
-    "Interest rates fell again in the autumn.",
-    "He sprained an ankle playing squash.",
-    "Which violin strings last longest?",
-)
-# Nonsense has a vector too, and it lies near these, as do lines such as "lgtm".
-_GIBBERISH = ("zxqj", "bvkwrp", "hjgfdl ptkmz", "xq7vz2", "asdfgh", "ぬぽぎゅべ", "囧龘靐齉")
-_LIKE_GIBBERISH = 0.72
-_LIKE_GIBBERISH_IF_SHREDDED = 0.4
+    from lossless.meaning.encoders.published import Published
 
 
 class Embedder(Protocol):
@@ -69,177 +54,161 @@ class ModelSpec(NamedTuple):
         """A text that changes whenever vectors would: another model, weights or prefix."""
         weights = sorted(Path(self.name).glob("*.*")) if os.path.isabs(self.name) else []
         files = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in weights]
-        return sha256(repr((self.name, self.passage_prefix, files)).encode()).hexdigest()[:12]
-
-    @property
-    def weights_key(self) -> str:
-        return self._replace(passage_prefix="").fingerprint
+        facts = self.name, self.passage_prefix, files, "of passages"
+        return sha256(repr(facts).encode()).hexdigest()[:12]
 
 
-def is_installed(spec: ModelSpec) -> bool:
-    if spec.embedder is not None:
-        return True
-    return importlib.util.find_spec("sentence_transformers") is not None
+def _runs_in_onnx(spec: ModelSpec) -> "Published | None":
+    from lossless.meaning.encoders import published
+
+    return published.named(spec.name)
 
 
-def require_installed(spec: ModelSpec) -> None:
-    if not is_installed(spec):
-        raise NoModel(f"{INSTALL_HINT}, then run `lossless embed`.")
+def why_unusable(spec: ModelSpec) -> str | None:
+    """Return what this installation lacks to run the model, and how to get it, or None."""
+    from lossless.meaning.encoders import by_torch, published
+
+    if spec.embedder is not None or _runs_in_onnx(spec) or by_torch.is_installed():
+        return None
+    if published.is_listed(spec.name):
+        cause = "ONNX Runtime is not installed, since it has no build for this system."
+    else:
+        cause = f"The model {spec.name} needs sentence-transformers."
+    return f"{cause} `{install_command('sentence-transformers')}` lets PyTorch run the model."
 
 
-_loaded: dict[tuple[ModelSpec, str], "Model"] = {}  # by "onnx" or "torch"
-_prepared: set[ModelSpec] = set()
-_loading = threading.Lock()
-
-
-def load(spec: ModelSpec) -> "Model":
-    """Return the process's one copy of the model: the int8 one, if `prepare` has made it."""
-    from lossless.meaning.encoders import by_onnx, int8_copy
-
-    require_installed(spec)
-    if spec.embedder is not None:
-        return Model(spec, spec.embedder)
-    folder = int8_copy.folder_for(spec.weights_key)
-    with _loading:
-        if (spec, "onnx") not in _loaded and int8_copy.is_made(folder):
-            try:
-                _loaded[spec, "onnx"] = Model(spec, by_onnx.OnnxEncoder(folder))
-            except (ImportError, MemoryError):
-                pass
-            except Exception:  # neither library has a narrower class for a damaged file
-                int8_copy.discard(folder)
-    return _loaded.get((spec, "onnx")) or _in_torch(spec, download=False)
-
-
-def is_loaded(spec: ModelSpec) -> bool:
-    return spec.embedder is not None or any((spec, how) in _loaded for how in ("onnx", "torch"))
+def require_usable(spec: ModelSpec) -> None:
+    if cause := why_unusable(spec):
+        raise NoModel(cause)
 
 
 def is_on_disk(spec: ModelSpec) -> bool:
     """Return whether the model can be used with no download."""
-    from lossless.meaning.encoders import by_torch, int8_copy
+    from lossless.meaning.encoders import by_torch
 
     if spec.embedder is not None:
         return True
-    is_copied = int8_copy.is_made(int8_copy.folder_for(spec.weights_key))
-    return is_installed(spec) and (is_copied or by_torch.is_downloaded(spec.name))
+    if known := _runs_in_onnx(spec):
+        return known.folder.is_dir()
+    return by_torch.is_installed() and by_torch.is_downloaded(spec.name)
+
+
+def status(spec: ModelSpec) -> dict[str, Any]:
+    """Return whether the model is on disk and, if not, what to tell the person."""
+    problem, known = why_unusable(spec), _runs_in_onnx(spec)
+    is_ready = not problem and is_on_disk(spec)
+    size = f"a download of {known.download_size}" if known else spec.name
+    offer = (
+        f"Search by meaning, which finds what was said in other words, needs a model ({size}). "
+        "`lossless embed` fetches it from Hugging Face. Your text never leaves this machine."
+    )
+    advice = f"Search by meaning is off. {problem}" if problem else offer
+    return {
+        "is_on_disk": is_ready,
+        "can_be_fetched": not (is_ready or problem),
+        "advice": None if is_ready else advice,
+    }
+
+
+_loaded: dict[ModelSpec, "Model"] = {}
+_loading = threading.Lock()
+
+
+def fetch(spec: ModelSpec, progress: Callable[[int, int], None] | None = None) -> None:
+    """Download the model, unless it is on disk. `progress` gets the bytes done, and in all."""
+    from lossless.meaning.encoders import by_torch
+
+    require_usable(spec)
+    if spec.embedder is not None:
+        return
+    if known := _runs_in_onnx(spec):
+        if not known.folder.is_dir():
+            from lossless.meaning.encoders import fetching
+
+            fetching.fetch(known, progress or (lambda done, total: None))
+    elif not is_loaded(spec):
+        _loaded[spec] = Model(spec, by_torch.TorchEncoder(spec.name, download=True))
+
+
+def load(spec: ModelSpec) -> "Model":
+    """Return the process's one copy of the model. It downloads nothing."""
+    if spec.embedder is not None:
+        return Model(spec, spec.embedder)
+    with _loading:
+        if spec not in _loaded:
+            _loaded[spec] = Model(spec, _open(spec))
+        return _loaded[spec]
+
+
+def _open(spec: ModelSpec) -> Encoder:
+    from lossless.meaning.encoders.by_torch import TorchEncoder
+
+    require_usable(spec)
+    known = _runs_in_onnx(spec)
+    if not known:
+        return TorchEncoder(spec.name, download=False)
+    if not known.folder.is_dir():
+        raise NoModel(f"It needs a model, which `lossless embed` fetches ({known.download_size}).")
+    try:
+        from lossless.meaning.encoders.by_onnx import OnnxEncoder
+
+        return OnnxEncoder(known)
+    except (ImportError, MemoryError, PermissionError) as error:
+        raise NoModel(f"The model could not be loaded: {error}.") from error
+    except Exception as error:  # these libraries have no narrower class for a damaged file
+        shutil.rmtree(known.folder, ignore_errors=True)
+        raise NoModel("The model's copy was damaged. `lossless embed` fetches it again.") from error
+
+
+def load_for_many(spec: ModelSpec) -> "Model":
+    """Load the model for bulk work, on a GPU if PyTorch is installed and finds one."""
+    from lossless.meaning.encoders import by_torch
+
+    if spec.embedder is None and _runs_in_onnx(spec) and by_torch.has_a_gpu():
+        return Model(spec, by_torch.TorchEncoder(spec.name, download=True))
+    return load(spec)
+
+
+def is_loaded(spec: ModelSpec) -> bool:
+    return spec.embedder is not None or spec in _loaded
 
 
 def count_loaded() -> int:
     return len(_loaded)
 
 
-def prepare(spec: ModelSpec, *, download: bool) -> None:
-    """Download the model if need be, and make its int8 copy."""
-    from lossless.meaning.encoders import by_torch, int8_copy
-
-    folder = int8_copy.folder_for(spec.weights_key)
-    if spec.embedder is not None or spec in _prepared or int8_copy.is_made(folder):
-        return
-    if download:
-        require_installed(spec)
-        _in_torch(spec, download=True)
-    elif not (is_installed(spec) and by_torch.is_downloaded(spec.name)):
-        return
-    if int8_copy.is_worth_trying(folder):
-        int8_copy.make(spec.name, folder)
-    if int8_copy.is_made(folder):
-        _loaded.pop((spec, "torch"), None)
-    _prepared.add(spec)
-
-
-def load_for_many(spec: ModelSpec) -> "Model":
-    """Load the model for bulk work, on a GPU if there is one."""
-    from lossless.meaning.encoders import by_torch
-
-    if spec.embedder is None and by_torch.has_a_gpu():
-        return _in_torch(spec, download=True)
-    return load(spec)
-
-
-def _in_torch(spec: ModelSpec, *, download: bool) -> "Model":
-    from lossless.meaning.encoders.by_torch import TorchEncoder
-
-    with _loading:
-        if (spec, "torch") not in _loaded:
-            _loaded[spec, "torch"] = Model(spec, TorchEncoder(spec.name, download=download))
-        return _loaded[spec, "torch"]
-
-
 class Model:
+    """Turns text into int8 vectors, each on its own scale, which does not affect a cosine."""
+
     def __init__(self, spec: ModelSpec, encoder: Encoder | Embedder) -> None:
         self._spec = spec
         self._encoder = encoder
-        self._own = None if spec.embedder is not None else cast(Encoder, encoder)
-        self.device = self._own.device if self._own else "the given embedder"
+        self.device: str = getattr(encoder, "device", "the given embedder")
 
-    def _encode(self, texts: Sequence[str], prefix: str) -> "NDArray[np.float32]":
-        return _normalised(self._encoder.encode([prefix + text for text in texts]))
+    def query(self, text: str) -> bytes:
+        return self._encode([text], self._spec.query_prefix)[0]
 
-    def query(self, text: str) -> bytes | None:
-        """Embed a query. Return None if it looks like gibberish."""
-        vectors = self._encode([text], self._spec.query_prefix)
-        return None if self._is_nonsense(text, vectors[0]) else _quantised(vectors)[0]
-
-    def strength(self, cosine: float) -> float:
-        """Return a cosine on a scale from unrelated sentences (0) to the same sentence (1)."""
-        return (cosine - self._floor) / (1 - self._floor)
-
-    def _is_nonsense(self, text: str, vector: "NDArray[np.float32]") -> bool:
-        # Rare words also lie near gibberish, but the tokenizer knows longer pieces of them.
-        if self._own is None:
-            return False
-        likeness = self.strength(float((self._gibberish @ vector).max()))
-        letters = len(text.replace(" ", ""))
-        is_shredded = text.isascii() and len(self._own.token_offsets(text)) >= 0.4 * letters
-        return likeness >= (_LIKE_GIBBERISH_IF_SHREDDED if is_shredded else _LIKE_GIBBERISH)
-
-    def passages(self, texts: Sequence[str]) -> list[list[bytes]]:
-        """Return, for each text, a vector for each of its parts."""
-        parts = [list(self._parts(text)) for text in texts]
-        flat = [part for text_parts in parts for part in text_parts]
-        vectors = iter(_quantised(self._encode(flat, self._spec.passage_prefix)))
-        return [[next(vectors) for _ in text_parts] for text_parts in parts]
+    def passages(self, texts: Sequence[str]) -> list[bytes]:
+        return self._encode(texts, self._spec.passage_prefix)
 
     @cached_property
-    def _floor(self) -> float:
-        """The mean cosine of unrelated sentences."""
-        asked = said = self._encode(_UNRELATED, self._spec.query_prefix)
-        if self._spec.passage_prefix != self._spec.query_prefix:
-            said = self._encode(_UNRELATED, self._spec.passage_prefix)
-        alike = asked @ said.T
-        return max(float((alike.sum() - alike.trace()) / (alike.size - len(alike))), 0)
+    def background(self) -> list[bytes]:
+        """Vectors of sentences on many subjects, for a memory that has too few of its own."""
+        return self.passages(yardsticks.EVERYDAY)
 
     @cached_property
-    def _gibberish(self) -> "NDArray[np.float32]":
-        return self._encode(_GIBBERISH, self._spec.passage_prefix)
+    def gibberish(self) -> list[bytes]:
+        return self.passages(yardsticks.GIBBERISH)
 
-    def _parts(self, text: str) -> Iterator[str]:
-        # The model silently drops what is past its window, so a long text goes in pieces.
-        if self._own is None:
-            yield text
-            return
-        window = min(self._own.max_tokens, 256) - 8
-        offsets = self._own.token_offsets(text) if len(text.encode()) > window else []
-        if len(offsets) <= window:
-            yield text
-            return
-        step = window - _OVERLAP_TOKENS
-        for first in range(0, len(offsets) - _OVERLAP_TOKENS, step):
-            yield text[offsets[first][0] : offsets[min(first + window, len(offsets)) - 1][1]]
+    def _encode(self, texts: Sequence[str], prefix: str) -> list[bytes]:
+        import numpy as np
+
+        rows = np.asarray(self._encoder.encode([prefix + text for text in texts]), np.float32)
+        return quantised(rows)
 
 
-def _normalised(rows: Any) -> "NDArray[np.float32]":
+def quantised(rows: Any) -> list[bytes]:
     import numpy as np
 
-    vectors = np.asarray(rows, dtype=np.float32)
-    vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
-    return np.asarray(vectors, dtype=np.float32)
-
-
-def _quantised(vectors: "NDArray[np.float32]") -> list[bytes]:
-    """Convert each vector to int8 on its own scale, which does not affect a cosine."""
-    import numpy as np
-
-    peaks = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-9)
-    return [row.tobytes() for row in np.round(vectors / peaks * 127).astype(np.int8)]
+    peaks = np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-9)
+    return [row.tobytes() for row in np.round(rows / peaks * 127).astype(np.int8)]

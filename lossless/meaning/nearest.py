@@ -1,4 +1,4 @@
-"""The lines whose vectors are closest to a question's.
+"""The passages whose vectors are closest to a question's.
 
 A narrow range is scanned exactly. A wide one is first filtered by a sqlite-vec table with one bit
 for each dimension. vec0 applies a range only after it has searched, so it suits no narrow one.
@@ -27,23 +27,26 @@ _MIN_IN_SAMPLE = 6
 
 def nearest(
     db: Connection, query: bytes, where: str, values: Sequence[Any], *, lines: int, count: int
-) -> list[tuple[int, float]]:
-    """Return ids and cosines, the closest first, among the `lines` of `turns` that meet `where`."""
+) -> list[int]:
+    """Return the keys of the closest passages that meet `where`, of which there are about `lines`.
+
+    Of passages with one text, it is the latest. The mean must have been taken from the `query`.
+    """
+    distinct = f"select max(key) as key, digest from passages not indexed where {where} group by 2"
+    # The cross join makes the range drive the search, so that its cost follows the range.
+    scan = f"from ({distinct}) cross join meaning.vectors using (digest)"
     if not _load_extension(db):
-        return _best(cosines(db, query, where, values), count)
+        return _closest(db.execute(f"select key, vector {scan}", values), query)[:count]
     if lines >= _MIN_LINES_TO_PREFILTER:
         share = lines / max(db.execute("select total(speech) from days").fetchone()[0], lines)
         if share >= _MIN_SHARE_TO_PREFILTER:
             with suppress(OperationalError):  # a full disk has no room for new bits
-                found = _prefiltered(db, query, where, values, int(_SIEVED / share))
-                if len(found) >= count:
-                    return _best(found, count)
-    return db.execute(
-        "select turns.id, max(1 - vec_distance_cosine(vec_int8(v.vector), vec_int8(?))) as s"
-        f" {_with_vectors(where)} group by turns.id having s is not null"
-        " order by s desc, turns.id limit ?",
-        (query, *values, count),
-    ).fetchall()
+                found = _prefiltered(db, query, where, values, int(_SIEVED / share), count)
+                if len(found) >= min(count, vectors.newest(db).id / 2):
+                    return found
+    order = "vec_distance_cosine(vec_int8(vector), vec_int8(?)) nulls last, key"
+    rows = db.execute(f"select key {scan} order by {order} limit {count}", (*values, query))
+    return [key for (key,) in rows]
 
 
 def prepare(db: Connection) -> None:
@@ -52,46 +55,31 @@ def prepare(db: Connection) -> None:
         _update_signs(db)
 
 
-def cosines(db: Connection, query: bytes, where: str, values: Sequence[Any]) -> dict[int, float]:
-    """Return the cosine of the closest part of each line that meets `where`."""
-    return _closest_parts(db, query, f"select turns.id, v.vector {_with_vectors(where)}", values)
-
-
-def _with_vectors(where: str) -> str:
-    # The cross join makes the range drive the search, so that its cost follows the range.
-    return f"from turns cross join meaning.vectors v on v.digest = turns.digest where {where}"
-
-
-def _closest_parts(
-    db: Connection, query: bytes, sql: str, values: Sequence[Any]
-) -> dict[int, float]:
-    # `sql` gives a key and a vector.
+def _closest(cursor: Any, query: bytes) -> list[int]:
+    """Return the keys from a cursor that gives a key and a vector, the closest first."""
     wanted = unit_rows([query])[0]
-    best: dict[int, float] = {}
-    cursor = db.execute(sql, values)
+    found: list[tuple[float, int]] = []
     while rows := cursor.fetchmany(_SCAN_ROWS):
-        found = unit_rows([vector for _, vector in rows]) @ wanted
-        for (key, _), cosine in zip(rows, found.tolist(), strict=True):
-            best[key] = max(cosine, best.get(key, -1))
-    return best
+        distances = -(unit_rows([vector for _, vector in rows]) @ wanted)
+        found += zip(distances.tolist(), (key for key, _ in rows), strict=True)
+    return [key for _, key in sorted(found)]
 
 
 def _prefiltered(
-    db: Connection, query: bytes, where: str, values: Sequence[Any], count: int
-) -> dict[int, float]:
-    ids = ", ".join(map(str, _closest_by_signs(db, query, count)))
-    of_these = f"select digest, vector from meaning.vectors where id in ({ids})"
-    by_digest = _closest_parts(db, query, of_these, ())
-    # A scan of `turns` is quick enough. An index would add to every record's size.
-    digests = ", ".join(map(str, by_digest))
-    rows = db.execute(
-        f"select id, digest from turns where digest in ({digests}) and {where}", values
+    db: Connection, query: bytes, where: str, values: Sequence[Any], sieved: int, count: int
+) -> list[int]:
+    ids = ", ".join(map(str, _closest_by_signs(db, query, sieved)))
+    of_these = db.execute(f"select digest, vector from meaning.vectors where id in ({ids})")
+    latest = (
+        "select key from passages indexed by passages_by_digest"
+        f" where digest = value and {where} order by key desc limit 1"
     )
-    return {line: by_digest[digest] for line, digest in rows}
-
-
-def _best(cosine_of: dict[int, float], count: int) -> list[tuple[int, float]]:
-    return sorted(cosine_of.items(), key=lambda item: (-item[1], item[0]))[:count]
+    rows = db.execute(
+        f"select ({latest}) as found from (select value from json_each(?))"
+        f" where found not null limit {count}",
+        (*values, str(_closest(of_these, query))),
+    )
+    return [key for (key,) in rows]
 
 
 def _load_extension(db: Connection) -> bool:
@@ -111,10 +99,8 @@ def _load_extension(db: Connection) -> bool:
 def _closest_by_signs(db: Connection, query: bytes, count: int) -> list[int]:
     """Return the ids of so many vectors, among which the nearest are very likely to be."""
     _update_signs(db)
-    mean, sample = db.execute("select mean, sample from aids.signs_state").fetchone()
-    # Measured: a question moved by half of the mean keeps more of the nearest than by all or none.
-    above = unit_rows([query])[0] > np.frombuffer(mean, np.float32) / 2
-    wanted = np.packbits(above)
+    (sample,) = db.execute("select sample from aids.signs_state").fetchone()
+    wanted = np.packbits(unit_rows([query])[0] > 0)
     sampled = np.frombuffer(sample, np.uint8).reshape(-1, len(wanted))
     distances = np.sort(np.unpackbits(sampled ^ wanted, axis=1).sum(axis=1))
     # vec0 makes a pass for each result, but only over rows within the bound, so a bound is quick.

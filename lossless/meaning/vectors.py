@@ -4,35 +4,44 @@ They take hours to make. What follows from them in seconds, the sign bits and th
 coverage, lies in a second file of "aids", which is dropped whenever it is in doubt.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lossless.errors import LosslessError
 from lossless.meaning.model import ModelSpec
 from lossless.store import sqlite, state
 from lossless.store.files import locked
 from lossless.store.home import Home
-from lossless.store.record import id_bounds
+from lossless.store.record import PASSAGE_BITS, id_bounds
 from lossless.store.sqlite import Connection, DatabaseError, OperationalError
 
-HAS_VECTOR = "exists (select 1 from meaning.vectors v where v.digest = turns.digest)"
+HAS_VECTOR = "exists (select 1 from meaning.vectors v where v.digest = passages.digest)"
+LINE = f"(key >> {PASSAGE_BITS})"  # of a passage
+# Those of version 1 were of whole lines.
+_VERSION = 2
 # sqlite-utils cannot make tables in an attached file.
 _AIDS = (
     "basis (id integer, digest integer)",
-    "coverage (day text primary key, checksum text, newest_vector integer, missing integer)",
+    "coverage (day text primary key, checksum text, newest_vector integer, lines integer,"
+    " speech integer)",
     "signs_state (mean blob, sample blob, last_id integer, mean_as_of integer)",
 )
 # A whole day stays whole until its file changes, since removing any vector drops these counts.
 _COUNTED = """
-    select days.day, speech, checksum, (
-        select missing from aids.coverage counted
-        where counted.day = days.day and counted.checksum = files.checksum
-        and (missing = 0 or newest_vector = ?)
-    )
-    from days join files on files.name = days.day where days.day between ? and ? and speech
+    select days.day, files.checksum, counted.lines, counted.speech
+    from days join files on files.name = days.day left join aids.coverage counted
+    on counted.day = days.day and counted.checksum = files.checksum
+    and (counted.lines = 0 or newest_vector = ?) where days.day between ? and ?
 """
+
+
+class Missing(NamedTuple):
+    """How many lines have a passage without a vector."""
+
+    lines: int
+    speech: int  # of those
 
 
 class Newest(NamedTuple):
@@ -168,28 +177,38 @@ def _create(path: Path) -> None:
         table = database.table("vectors").create(
             {"id": int, "digest": int, "vector": bytes}, pk="id"
         )
-        table.create_index(["digest"])
-        db.execute("pragma user_version = 1")
+        table.create_index(["digest"], unique=True)
+        db.execute(f"pragma user_version = {_VERSION}")
 
 
-def store(db: Connection, vectors: Iterable[tuple[int, list[bytes]]]) -> None:
-    """Store all the parts of a text or none, and never twice."""
+def store(db: Connection, vectors: Iterable[tuple[int, bytes]]) -> None:
+    """Store each digest's vector, unless it has one."""
+    # A plain `begin` takes this file's lock alone, and leaves memory.db's to its writers.
     db.execute("begin")
-    # A write that changes nothing takes this file's lock first, and leaves memory.db's alone.
-    db.execute("delete from meaning.vectors where id is null")
-    for digest, parts in vectors:
-        if not db.execute("select 1 from meaning.vectors where digest = ?", (digest,)).fetchone():
-            rows = [(digest, part) for part in parts]
-            db.executemany("insert into meaning.vectors (digest, vector) values (?, ?)", rows)
+    db.executemany("insert or ignore into meaning.vectors (digest, vector) values (?, ?)", vectors)
     db.execute("commit")
+
+
+def exist(home: Home, spec: ModelSpec) -> bool:
+    return bool(files(home)) and path_for(home, spec).is_file()
+
+
+def drop_outdated(home: Home) -> None:
+    """Delete the vectors that an earlier release made, which no search can use."""
+    for path in filter(_is_ready, files(home)):
+        with closing(sqlite.connect(path)) as db:
+            (version,) = db.execute("pragma user_version").fetchone()
+        if version < _VERSION:
+            sqlite.delete_database(_aids_of(path))
+            sqlite.delete_database(path)
 
 
 def orphans(path: Path, index: Connection) -> set[int]:
     if not _is_ready(path):
         return set()
     with closing(sqlite.connect(path)) as db:
-        digests = {digest for (digest,) in db.execute("select distinct digest from vectors")}
-    digests.difference_update(digest for (digest,) in index.execute("select digest from turns"))
+        digests = {digest for (digest,) in db.execute("select digest from vectors")}
+    digests.difference_update(digest for (digest,) in index.execute("select digest from passages"))
     return digests
 
 
@@ -211,32 +230,46 @@ def drop_orphans(home: Home, index: Connection) -> None:
             sqlite.delete_database(path)
 
 
-def missing_by_day(db: Connection, first_day: str = "0", last_day: str = "9") -> dict[str, int]:
-    """Return how many lines lack a vector, for each UTC day on which any do."""
+def key_bounds(first_day: str, last_day: str) -> tuple[int, int]:
+    """Return the lowest and highest key that a passage of these days can have."""
+    return id_bounds(first_day)[0] << PASSAGE_BITS, (id_bounds(last_day)[1] + 1 << PASSAGE_BITS) - 1
+
+
+def count_missing(
+    db: Connection, day: str, where: str = "1", values: Sequence[Any] = ()
+) -> Missing:
+    """Count a day's lines that have a passage which meets `where`, and lacks a vector."""
+    lacking = (
+        f"select distinct {LINE} as line from passages"
+        f" where key between ? and ? and {where} and not {HAS_VECTOR}"
+    )
+    query = f"select count(*), count(turns.id) from ({lacking}) left join turns on turns.id = line"
+    return Missing(*db.execute(query, (*key_bounds(day, day), *values)).fetchone())
+
+
+def missing_by_day(db: Connection, first_day: str = "0", last_day: str = "9") -> dict[str, Missing]:
+    """Return what lacks vectors, for each UTC day on which anything does."""
     missing, recounted = {}, []
     db.execute("begin")
     try:
         latest = newest(db)
         days = db.execute(_COUNTED, (latest.id, first_day, last_day)).fetchall()
-        for day, speech, checksum, count in days:
-            if not latest.id:
-                count = speech
-            elif count is None:
-                query = f"select count(*) from turns where id between ? and ? and not {HAS_VECTOR}"
-                (count,) = db.execute(query, id_bounds(day)).fetchone()
-                recounted.append((day, checksum, latest.id, count))
-            if count:
-                missing[day] = count
+        for day, checksum, lines, speech in days:
+            if lines is None:
+                lines, speech = count_missing(db, day)
+                recounted.append((day, checksum, latest.id, lines, speech))
+            if lines:
+                missing[day] = Missing(lines, speech)
     finally:
         db.rollback()
-    if recounted:
+    if recounted and latest.id:
         with suppress(OperationalError), writing_aids(db, latest):
-            db.executemany("insert or replace into aids.coverage values (?, ?, ?, ?)", recounted)
+            db.executemany("insert or replace into aids.coverage values (?, ?, ?, ?, ?)", recounted)
     return missing
 
 
 def covered_of_all(db: Connection) -> tuple[int, int]:
     """Return how many lines of speech have vectors, and how many there are."""
-    missing = sum(missing_by_day(db).values())
+    missing = sum(each.speech for each in missing_by_day(db).values())
     speech = int(db.execute("select total(speech) from days").fetchone()[0])
     return max(speech - missing, 0), speech

@@ -87,11 +87,10 @@ class Recorder:
             failures.record(self._home, "proxy", _TEXT_COMPLETION)
 
     def load_model(self) -> None:
-        """Load the model. That takes seconds, during which reminders go by words."""
+        """Load the model. That takes a moment, during which reminders go by words."""
         spec = model.ModelSpec.of(self._config, self._home.root)
         with self._trying():
             if model.is_on_disk(spec):
-                model.prepare(spec, download=False)
                 model.load(spec).query("A first question makes the next one quick.")
 
     def begin(self, project: str | None, asked: Asked) -> Exchange | None:

@@ -13,6 +13,7 @@ from lossless.display import counted, local_time
 from lossless.errors import LosslessError
 from lossless.index.store import Index
 from lossless.index.tokens import phrase
+from lossless.meaning import model, vectors
 from lossless.meaning.model import ModelSpec
 from lossless.notes import Note
 from lossless.recall import explaining, parse, pasted, ranges
@@ -192,15 +193,13 @@ class Answer:
             return
         if question.semantic == "auto" and is_settled:
             return
-        from lossless.recall import semantic
-
-        if (
-            question.semantic == "auto"
-            and grade > _FAIR
-            and not semantic.has_vectors(home, self._spec)
-        ):
+        is_expected = vectors.files(home)  # even those of another model
+        if question.semantic == "auto" and grade > _FAIR and not is_expected:
             return
         try:
+            model.load(self._spec)  # without it, NumPy is not imported
+            from lossless.recall import semantic
+
             opened = semantic.opened(
                 home, self._spec, search.scope, self.query.sentence, self.notes
             )

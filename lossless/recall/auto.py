@@ -14,6 +14,7 @@ from lossless.config import Config
 from lossless.errors import LosslessError
 from lossless.index.actions import Kind
 from lossless.index.store import Index
+from lossless.meaning import vectors
 from lossless.meaning.model import ModelSpec
 from lossless.recall import lexicon, ranges, rank, terms
 from lossless.recall.answer import Answer
@@ -83,9 +84,9 @@ def remind(
 
 
 def _add_meaning(search: Search, index: Index, spec: ModelSpec, stack: ExitStack) -> None:
-    from lossless.recall import semantic
+    if vectors.exist(index.home, spec):
+        from lossless.recall import semantic
 
-    if semantic.has_vectors(index.home, spec):
         with suppress(LosslessError, DatabaseError):  # words will do
             opened = semantic.opened(
                 index.home, spec, search.scope, search.query.sentence, [], _EMBEDS

@@ -47,13 +47,7 @@ def add(search: Search, best_first: list[int]) -> None:
             matches = postings.containing(name.forms, most=_LATEST_MATCHES + 1)
             for line in matches:
                 by_names[line] += name.rarity / len(matches) ** 0.5
-        vector = search.meaning and search.meaning.vector_of(anchor.id)
-        close = (
-            list(search.meaning.nearest(later, vector))[:_LATEST_MATCHES]
-            if search.meaning and vector
-            else []
-        )
-        search.bring([*by_names, *close], steps=2)
+        search.bring(by_names, steps=2)
         session = search.rows[anchor.id].session
         after = [
             i
@@ -62,7 +56,6 @@ def add(search: Search, best_first: list[int]) -> None:
             and search.rows[i].session != session
             and search.rows[i].kind >= Kind.PROMPT
         ]
-        alike = search.meaning.likeness(after, vector) if search.meaning and vector else {}
         for line in after:
             row = search.rows[line]
             near = [
@@ -77,7 +70,6 @@ def add(search: Search, best_first: list[int]) -> None:
                 "follows by a name nearby": min(
                     max((by_names.get(i, 0) for i in near), default=0), 1.5
                 ),
-                "follows by meaning": max(alike.get(line, 0), 0),
             }
             for how, amount in found.items():
                 follows[line][how] = max(follows[line][how], amount * (1, 0.7)[place])

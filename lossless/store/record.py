@@ -14,6 +14,8 @@ from lossless.errors import BadInput, require_choice
 ROLES = ("user", "assistant", "system")
 TYPES = ("text", "action", "meta")
 LINE_BITS = 24
+# A passage's key is its line's id, and then these bits for its place in the line.
+PASSAGE_BITS = 12
 LAST_LINE = (1 << LINE_BITS) - 1
 FIRST_TS = "1970-01-01T00:00:00.000000Z"
 LAST_TS = "3000-01-01T00:00:00.000000Z"

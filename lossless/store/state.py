@@ -139,6 +139,8 @@ LIVE_SESSIONS = Kind("index/live", names=_ANY_NAME, is_disposable=True, erasing=
 ADDITIONS = Kind("index/additions", names=_ANY_NAME, is_disposable=True, erasing="additions")
 # Present while the person has been told that something is unsaved.
 TOLD_OF_UNSAVED = Kind("index/told", is_disposable=True, erasing="nothing")
+# Present once the person has been told that the model of their vectors is missing.
+TOLD_OF_THE_MODEL = Kind("index/told-of-the-model", is_disposable=True, erasing="nothing")
 UNPACKED = Kind("index/unpacked", names=_ANY_NAME, is_disposable=True, erasing="unpacked")
 FAILURES = Kind("index/failures.jsonl", is_disposable=True, erasing="failures")
 PASSES = Kind("index/passes.jsonl", is_disposable=True, erasing="nothing")
@@ -184,6 +186,7 @@ TABLE = (
     VECTOR_AIDS,
     LAST_SWEEP,
     TOLD_OF_UNSAVED,
+    TOLD_OF_THE_MODEL,
     PASSES,
     LOCKS,
     CHANGE_STAMP,

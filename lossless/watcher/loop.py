@@ -121,7 +121,6 @@ class Watcher:
         if to_the_end:
             return embed(self._index, spec, should_stop=self._stop.is_set).embedded
         if not model.is_loaded(spec):
-            model.prepare(spec, download=False)
             model.load(spec).query("A first question makes the next one quick.")
         batches, until = count(), time.monotonic() + _EMBED_SECONDS
 
@@ -129,7 +128,7 @@ class Watcher:
             return self._stop.is_set() or (next(batches) > 0 and time.monotonic() > until)
 
         report = embed(self._index, spec, should_stop=should_stop, gently=True)
-        self._has_backlog = report.embedded > 0 and report.covered < report.speech
+        self._has_backlog = report.embedded > 0 and time.monotonic() > until
         return report.embedded
 
     def _check_for_stop(self, *progress: int) -> None:

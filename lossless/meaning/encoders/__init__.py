@@ -1,4 +1,4 @@
-"""The two ways of running a model: sentence-transformers, and an int8 copy in ONNX Runtime."""
+"""The two ways of running a model: an int8 graph in ONNX Runtime, and sentence-transformers."""
 
 import os
 from typing import Any, Protocol
@@ -11,10 +11,6 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 class Encoder(Protocol):
     device: str
-    max_tokens: int  # what follows them is silently dropped
 
     def encode(self, texts: list[str]) -> Any:
         """Return a vector for each text, as rows of numbers."""
-
-    def token_offsets(self, text: str) -> list[tuple[int, int]]:
-        """Return where each token begins and ends."""

@@ -1,14 +1,19 @@
 """A model's int8 copy on the CPU, without torch."""
 
-import json
 import os
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
+import numpy as np
+import onnxruntime
+from sentencepiece import SentencePieceProcessor
+
+from lossless.meaning.encoders.published import VOCABULARY, Published
+
 GRAPH = "model.onnx"
-TOKENIZER = "tokenizer.json"
-FACTS = "facts.json"
+WORDS = "words.npy"
+# XLM-R puts these ahead of SentencePiece's tokens, whose ids so rise by one.
+_START, _END, _UNKNOWN = 0, 2, 3
 
 
 class OnnxEncoder:
@@ -20,16 +25,17 @@ class OnnxEncoder:
 
     device = "cpu"
 
-    def __init__(self, folder: Path) -> None:
-        from tokenizers import Tokenizer
-
-        self.max_tokens = int(json.loads((folder / FACTS).read_bytes())["most_tokens"])
-        with ThreadPoolExecutor(1) as beside:
-            session = beside.submit(_open_session, folder / GRAPH)
-            self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-        self._session = session.result()
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+    def __init__(self, model: Published) -> None:
+        onnxruntime.disable_telemetry_events()  # Windows has a second kind
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4  # errors are raised, and need no second copy on stderr
+        self._session = onnxruntime.InferenceSession(
+            str(model.folder / GRAPH), options, ["CPUExecutionProvider"]
+        )
+        self._tokenizer = SentencePieceProcessor(str(model.folder / VOCABULARY.name))
+        self._words = np.load(model.folder / WORDS, mmap_mode="r")
+        self._max_tokens = model.max_tokens
 
     def encode(self, texts: list[str]) -> Any:
         if len(texts) == 1:
@@ -37,24 +43,11 @@ class OnnxEncoder:
         with ThreadPoolExecutor(_cores()) as pool:
             return list(pool.map(self._vector, texts))
 
-    def token_offsets(self, text: str) -> list[tuple[int, int]]:
-        return list(self._tokenizer.encode(text, add_special_tokens=False).offsets)
-
     def _vector(self, text: str) -> Any:
-        ids = self._tokenizer.encode(text.strip()).ids
-        if len(ids) > self.max_tokens:
-            ids = [*ids[: self.max_tokens - 1], ids[-1]]  # the last marks the end
-        return self._session.run(None, {"ids": [ids]})[0][0]
-
-
-def _open_session(path: Path) -> Any:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()  # Windows has a second kind
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4  # errors are raised, and need no second copy on stderr
-    return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+        pieces = self._tokenizer.encode(text)[: self._max_tokens - 2]
+        words = self._words[[_START, *(x + 1 if x else _UNKNOWN for x in pieces), _END]]
+        embedded = words["row"] * words["scale"][:, None]
+        return self._session.run(None, {"words": embedded[None]})[0][0]
 
 
 def _cores() -> int:

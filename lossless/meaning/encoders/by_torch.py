@@ -2,11 +2,16 @@
 
 import os
 import threading
+from importlib.util import find_spec
 from typing import Any
 
 from lossless.errors import NoModel
 
 _BATCH = 32
+
+
+def is_installed() -> bool:
+    return find_spec("sentence_transformers") is not None
 
 
 def is_downloaded(name: str) -> bool:
@@ -24,12 +29,14 @@ def is_downloaded(name: str) -> bool:
 
 
 def has_a_gpu() -> bool:
+    if not is_installed():
+        return False
     import torch
 
     return bool(torch.cuda.is_available() or torch.backends.mps.is_available())
 
 
-def open_transformer(name: str, *, download: bool) -> Any:
+def _open_transformer(name: str, *, download: bool) -> Any:
     """Open a model. One that is on disk is opened without the network."""
     on_disk = is_downloaded(name)
     if not (on_disk or download):
@@ -58,28 +65,12 @@ def _open(name: str, *, local_files_only: bool) -> Any:
         ) from error
 
 
-def max_tokens(transformer: Any) -> int:
-    """Return the tokens in one window. It is capped, since attention costs their square."""
-    return int(min(transformer.max_seq_length or 256, 512))
-
-
 class TorchEncoder:
     def __init__(self, name: str, *, download: bool) -> None:
-        self._transformer = open_transformer(name, download=download)
+        self._transformer = _open_transformer(name, download=download)
         self._in_use = threading.Lock()  # its tokenizer is not safe to share
         self.device = str(self._transformer.device)
-        self.max_tokens = max_tokens(self._transformer)
 
     def encode(self, texts: list[str]) -> Any:
         with self._in_use:
             return self._transformer.encode(texts, batch_size=_BATCH, show_progress_bar=False)
-
-    def token_offsets(self, text: str) -> list[tuple[int, int]]:
-        tokenizer = self._transformer.tokenizer
-        with self._in_use:
-            if hasattr(tokenizer, "encode_batch"):  # a static model has the bare tokenizer
-                return list(tokenizer.encode(text, add_special_tokens=False).offsets)
-            tokens = tokenizer(
-                text, add_special_tokens=False, return_offsets_mapping=True, truncation=False
-            )
-        return list(tokens["offset_mapping"])
