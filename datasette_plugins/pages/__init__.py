@@ -2,7 +2,15 @@
 
 from typing import Any
 
-from datasette_plugins.pages import conversations, front, marker_list, recall, transcript, work
+from datasette_plugins.pages import (
+    conversations,
+    front,
+    marker_list,
+    model_download,
+    recall,
+    transcript,
+    work,
+)
 from datasette_plugins.pages.page import as_view, nowhere
 
 _JSON = r"(?P<json>\.json)?$"
@@ -13,6 +21,7 @@ def routes(datasette: Any) -> list[tuple[str, Any]]:
         (rf"^/-/home{_JSON}", front.page),
         (rf"^/-/recall{_JSON}", recall.page),
         (rf"^/-/lll{_JSON}", marker_list.page),
+        (rf"^/-/model{_JSON}", model_download.page),
         (rf"^/-/day/(?P<day>\d{{4}}-\d\d-\d\d){_JSON}", transcript.day),
         (rf"^/-/conversation{_JSON}", transcript.session),
         (rf"^/-/conversations{_JSON}", conversations.page),

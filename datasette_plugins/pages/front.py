@@ -3,7 +3,7 @@
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 
-from datasette_plugins.pages import charts
+from datasette_plugins.pages import charts, model_download
 from datasette_plugins.pages.page import Page, Visit
 from lossless import BadInput, Hit
 from lossless.display import byte_size
@@ -52,6 +52,7 @@ def page(visit: Visit) -> Page:
     }
     context = {
         "mentioned": coming_up,
+        "model_job": model_download.job_of(visit.served),
         "examples": _EXAMPLES,
         "titles": {session.session: session.heading for session in sessions},
         "weeks": charts.heat_map(days, first, last),

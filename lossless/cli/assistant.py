@@ -13,6 +13,7 @@ import click
 from lossless import LosslessError, Memory, assistants
 from lossless.assistants.base import HookedAssistant
 from lossless.assistants.installing import Installer, Plan
+from lossless.cli import model_offer
 from lossless.cli.common import open_memory, peek_memory, read_memory, say
 from lossless.cli.writing import import_with_progress, print_report
 from lossless.live import connecting
@@ -26,11 +27,6 @@ _ON_RECALL = (
     '- It can also search by itself. recall_on_request says where: "project" or "all".\n'
     "The options --recall-on-prompt and --recall-on-request set them.\n"
     "The hook starts `lossless watch` in the background, unless you set background = false."
-)
-_ON_THE_MODEL = (
-    "To find things that were said in other words, Lossless needs a model, which `lossless embed` "
-    "fetches from Hugging Face. The default one is a download of about 480 MB, and takes 620 MB on "
-    "disk and about 600 MB of memory while you chat. Your text never leaves this machine."
 )
 
 
@@ -131,7 +127,8 @@ def _add_command(assistant: HookedAssistant) -> None:
             _offer_to_import(
                 [path for path in assistant.histories().values() if path.is_dir()], yes
             )
-            _offer_the_model(yes)
+            with suppress(LosslessError):  # broken settings are no reason to fail here
+                model_offer.offer(open_memory(), may_ask=not yes)
 
 
 for _name in assistants.HOOKED:
@@ -191,17 +188,6 @@ def _offer_to_import(history: list[Path], yes: bool) -> None:
         memory = open_memory()
         print_report(memory, import_with_progress(memory, list(map(str, history))))
         memory.index()
-
-
-def _offer_the_model(yes: bool) -> None:
-    # A download takes a typed answer: --yes alone does not ask for one.
-    with suppress(LosslessError):  # broken settings are no reason to fail here
-        if open_memory().has_model():
-            return
-    say(_ON_THE_MODEL)
-    if not yes and sys.stdin.isatty() and click.confirm("Fetch it now?", default=True):
-        open_memory().fetch_model()
-        say("The model is ready. The watcher makes the vectors while you work.")
 
 
 @click.command()

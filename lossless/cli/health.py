@@ -27,8 +27,10 @@ def status(as_json: bool) -> None:
         "Markers": f"{facts['open_markers']} open",
         "Watcher": _watcher(facts["watcher"]),
     }
-    if facts["vectors"]["speech"] and not facts["vectors"]["covered"]:
-        rows["Vectors"] += "; `lossless embed` fetches the model and makes them"
+    if facts["model"]["advice"]:
+        rows["Vectors"] += f". {facts['model']['advice']}"
+    elif facts["vectors"]["speech"] and not facts["vectors"]["covered"]:
+        rows["Vectors"] += "; `lossless embed` makes them"
     if facts["records"]:
         rows["Span"] = (
             f"{local_time(facts['first'], zone)} to {local_time(facts['last'], zone)} ({zone}), "

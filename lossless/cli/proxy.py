@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from lossless.cli import model_offer
 from lossless.cli.common import open_memory, say
 
 
@@ -37,6 +38,7 @@ def proxy(
         say("To give a character a memory of its own, put its name before /v1.", err=True)
 
     memory = open_memory()
+    model_offer.offer(memory)
     server.token(memory.home, renew=new_token)
     access = server.Access(host, port, names, [origin.rstrip("/") for origin in origins])
     # Uvicorn raises the signal again once it has stopped; this lets what is waiting be saved.

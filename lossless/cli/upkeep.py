@@ -8,6 +8,7 @@ from datetime import datetime
 import click
 
 from lossless import Busy, WatchReport
+from lossless.cli import model_offer
 from lossless.cli.common import json_option, print_json, progress_bar, say, upkeep_memory
 from lossless.display import counted
 
@@ -31,13 +32,16 @@ def index(rebuild: bool, as_json: bool) -> None:
 @click.command()
 @json_option
 def embed(as_json: bool) -> None:
-    """Make vectors for speech, newest first. Safe to interrupt."""
+    """Fetch the model, and make vectors, newest first. Safe to interrupt."""
+    memory = upkeep_memory()
+    model_offer.fetch(memory)
     with progress_bar("Embedding") as progress:
-        report = upkeep_memory().embed(progress=progress)
+        report = memory.embed(progress=progress)
     if as_json:
         return print_json(report.to_dict())
     if report.device:
-        say(f"Embedded {counted(report.embedded, 'text')} with {report.model} on {report.device}.")
+        passages = counted(report.embedded, "passage")
+        say(f"Embedded {passages} with {report.model} on {report.device}.")
     say(f"{report.covered:,} of {counted(report.speech, 'line')} of speech have vectors.")
 
 
@@ -61,8 +65,8 @@ def watch(
     passes = memory.watch(once=once, interval=interval, embed=not no_embed, stop=stop)
     if not (memory.settings.sources or (memory.home / "connected.jsonl").exists()):
         say("No sources are set. `lossless setup` finds them.", err=True)
-    if not (no_embed or memory.has_model()):
-        say("There is no model for vectors yet. `lossless embed` fetches it.", err=True)
+    if not no_embed:
+        model_offer.offer(memory, may_ask=False)
     failed = False
     try:
         for report in passes if once else answering_between(memory.home, passes):

@@ -12,6 +12,7 @@ import click
 
 from lossless import LosslessError
 from lossless.cli.common import peek_memory, say, upkeep_memory
+from lossless.display import install_command
 
 _port = click.option(
     "--port", type=click.IntRange(0, 65535), help="Default: 8001, or any that is free."
@@ -70,9 +71,8 @@ def lab(folder: Path, no_open: bool, copy_only: bool) -> None:
     if copy_only:
         return
     if not importlib.util.find_spec("jupyterlab"):
-        raise LosslessError(
-            'JupyterLab is missing. In a Lossless checkout: pip install ".[notebooks]"'
-        )
+        install = install_command("jupyterlab", "matplotlib", "pandas")
+        raise LosslessError(f"JupyterLab is missing. Run `{install}`.")
     command = [sys.executable, "-m", "jupyterlab", f"--notebook-dir={folder}"]
     if no_open:
         command.append("--no-browser")

@@ -9,7 +9,7 @@ from lossless.config import Config
 from lossless.following import catch_up, connections
 from lossless.index import passes
 from lossless.index.store import Index
-from lossless.meaning import vectors
+from lossless.meaning import model, vectors
 from lossless.meaning.model import ModelSpec
 from lossless.pending import entries
 from lossless.privacy.audience import ExportAudience
@@ -97,6 +97,7 @@ def status(index: Index, config: Config, spec: ModelSpec) -> dict[str, Any]:
         "rejected": len(index.log.rejected.entries()),
         "bytes": _sizes(home),
         "vectors": {"model": spec.name, "covered": covered, "speech": counts["by_type"]["text"]},
+        "model": model.status(spec),
         "watcher": _watcher(home),
         "assistants": _assistants(index),
         "last_pass": next(reversed(passes.history(home)), None),

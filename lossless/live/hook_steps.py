@@ -73,6 +73,9 @@ class Hook:
         else:
             output = self._save_and_tell(config, connection)
         message = self._event.output is None and self._message_for_the_person()
+        if config and not message and self._event.name == "SessionStart":
+            with self._step():
+                message = self._notice_of_a_missing_model(config)
         if message:
             output["systemMessage"] = message
         return output
@@ -195,6 +198,19 @@ class Hook:
             f"Lossless has not saved everything yet. {self._why_unsaved} "
             "It tries again at each turn, and `lossless status` shows what is waiting."
         )
+
+    def _notice_of_a_missing_model(self, config: Config) -> str | None:
+        """Return, once, what to run if the home has had search by meaning and now lacks it."""
+        told = self._home.path(state.TOLD_OF_THE_MODEL)
+        if told.exists() or not self._home.files(state.VECTORS):
+            return None
+        from lossless.meaning import model
+
+        advice = model.status(model.ModelSpec.of(config, self._home.root))["advice"]
+        if not advice:
+            return None
+        told.touch(0o600)
+        return f"Lossless now recalls by words alone. {advice}"
 
     # Telling
 
