@@ -1,184 +1,135 @@
-"""Fit the weights and the threshold by which the memory speaks unasked, and cross-validate them.
+"""Fit when a coding assistant is reminded, and score each history with weights that never saw it.
 
-    python benchmarks/fit_reminders.py TEAM.json WORK [--write]
+    python benchmarks/fit_reminders.py DATA WORK [--write] [--without SIGNAL]
 
-Silence is one more candidate, which should win where a message needs nothing. The threshold is then
-the lowest that keeps to a share of false alarms in each set. Run it
-after fit_weights.py, on which it builds. Each set is also asked of a young memory, and one of a
-long one, so that the fit can tell a memory's size from its kind.
+Silence is one more candidate, which should win where no line helps. The bar is then set so that a
+fixed share of the requests that need nothing get over it. Run it after fit_weights.py, on which it
+builds. The invented lives stand for young memories.
 """
 
 import argparse
-import random
-import re
-import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
-from statistics import mean
 from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
 import score_questions
-from cases import FOLDS
-from fit_weights import Table, softmax_fit, write
+from cases import INVENTED, Workshop, contains
+from fit_weights import Table, write
 from measuring import row
+from scipy import optimize
 
 from lossless import Memory
-from lossless.recall import auto, semantic, weights
-from lossless.recall.scope import visible
-from lossless.recall.scope.sql import Scope, fetch
+from lossless.live.reminders import Reminders
+from lossless.meaning import vectors
+from lossless.recall import colleague, weights
+from lossless.recall.scope.sql import fetch
 
-_FALSE_ALARMS = 0.09
-_OF_A_VARIANT = 0.5
-SHARES = {"should help": 1.0, "should be silent": 1.0, "question": 1.0}
+_YOUNG = "young"
+_FALSE_ALARMS = 0.07
+_SHRINK = 2e-3
+# What each kind of message counts for, however many there are.
+SHARES = {"remark": 1.0, "none": 1.0, "question": 0.5}
 
 
 class Message(NamedTuple):
-    set: str
+    history: str
     kind: str
-    fold: int
     memory: Memory
     now: datetime
     text: str
     wanted: list[str] | None
-    with_meaning: bool
-    sessions: tuple[str, ...] | None = None  # all that the memory is to have
 
-    def hits(self):
-        with (
-            patch.object(semantic, "has_vectors", lambda *_: self.with_meaning),
-            patch.object(visible, "scope_for", lambda *_: Scope(sessions=self.sessions)),
-        ):
-            return self.memory.context(self.text, now=self.now).hits
-
-    def goes_right(self) -> bool:
-        return score_questions.is_helped({"any_of": self.wanted}, self.hits())
+    def goes_right(self, with_meaning: bool) -> bool:
+        asked = {"kind": self.kind, "prompt": self.text, "any_of": self.wanted}
+        with ExitStack() as stack:
+            stack.enter_context(patch.object(Reminders, "_are_mostly_chats", lambda _: False))
+            stack.enter_context(patch.object(vectors, "exist", lambda *_: with_meaning))
+            return score_questions.of_a_message(self.memory, asked, self.now).is_right
 
 
 class Example(NamedTuple):
     message: Message
-    features: list[dict[str, float]]
-    is_right: list[bool]
+    rows: list[dict[str, float]]
+    helps: np.ndarray
 
 
-def messages(file: Path, work: Path, fold: int | None = None) -> Iterator[Message]:
-    """A life is one fold, so that it is judged by weights from other lives and languages."""
-    memory, spec = score_questions.remembered(file, work / file.stem, embed=True)
-    name = "Team" if fold is None else "Lives"
-    for number, each in enumerate([*spec["prompts"], *spec["questions"]]):
-        kind = "should help" if each["any_of"] else "should be silent"
-        kind, text = ("question", each["query"]) if "query" in each else (kind, each["prompt"])
-        its_fold = number % FOLDS if fold is None else fold
-        for with_meaning in (False, True):
-            yield Message(
-                name, kind, its_fold, memory, spec["now"], text, each["any_of"], with_meaning
-            )
+def messages(workshop: Workshop) -> Iterator[Message]:
+    files = {workshop.data / f"questions/{name}.json": name for name in ("chkit", "team")}
+    for file, history in (files | dict.fromkeys(INVENTED.glob("*-life*.json"), _YOUNG)).items():
+        memory, spec = workshop.opened(file)
+        for each in spec["questions"]:
+            yield Message(history, "question", memory, spec["now"], each["query"], each["any_of"])
+        for each in (each for each in spec["prompts"] if "before" not in each):
+            kind = "remark" if each["any_of"] else "none"
+            yield Message(history, kind, memory, spec["now"], each["prompt"], each["any_of"])
 
 
-def in_a_young_memory(asked: list[Message]) -> Iterator[Message]:
-    """Each against a single conversation: one that holds its answer, or else any."""
-    lines = {memory: list(memory.lines(type="text")) for memory in {x.memory for x in asked}}
-    for each in asked:
-        right = [
-            x
-            for x in lines[each.memory]
-            if not each.wanted or score_questions.contains(x, each.wanted)
-        ]
-        if right:
-            session = random.Random(each.text).choice(right).session
-            yield each._replace(set=f"{each.set}, young", sessions=(session,))
+def example(message: Message, with_meaning: bool) -> Example:
+    """Send a message, and note what was scored."""
+    scored = {}
+    with patch.object(colleague, "score", lambda _, line, x: scored.update({line: x}) or -1):
+        message.goes_right(with_meaning)
+    lines = message.memory._index.read(lambda db: fetch(db, scored))
+    helps = [contains(lines[line], message.wanted or ()) for line in scored]
+    return Example(message, list(scored.values()), np.array(helps, bool))
 
 
-def in_a_long_life(asked: list[Message], work: Path) -> Iterator[Message]:
-    """The English ones, with LoCoMo's conversations beside that life's own."""
-    life = work / "en-life"
-    if not (work / "long-life").exists():
-        shutil.copytree(life, work / "long-life")
-    own = [each for each in asked if each.memory.home == life.absolute()]
-    memory = Memory(work / "long-life", timezone=str(own[0].memory.zone))
-    memory.import_paths(sorted(work.glob("l[0-9]")))
-    memory.embed()
-    return (each._replace(set="Lives, long", memory=memory) for each in own)
+def fit(examples: list[Example], without: list[str]) -> dict[str, float]:
+    names = sorted({name for x in examples for each in x.rows for name in each} - set(without))
+    sizes = Counter((x.message.history, x.message.kind) for x in examples)
+    contests = [
+        (np.array([[each[name] for name in names] for each in x.rows]), x)
+        for x in examples
+        if x.rows and (x.helps.any() or x.message.kind == "none")
+    ]
 
+    def loss(w):
+        total, slope = _SHRINK * w @ w, 2 * _SHRINK * w
+        for matrix, (message, _, helps) in contests:
+            worth = SHARES[message.kind] / sizes[message.history, message.kind]
+            odds = np.exp(matrix @ w)
+            won, whole = odds[helps].sum() or 1, odds.sum() + 1
+            total += worth * np.log(whole / won)
+            slope += worth * (odds / whole - odds * helps / won) @ matrix
+        return total, slope
 
-def example(message: Message) -> Example:
-    described, describe = {}, auto.describe
-
-    def noting(*arguments, **options):
-        described.update(describe(*arguments, **options))
-        return described
-
-    with patch.object(auto, "describe", noting):
-        message.hits()
-    lines = message.memory._index.read(lambda db: fetch(db, described))
-    is_right = [score_questions.contains(lines[i], message.wanted or ()) for i in described]
-    return Example(message, list(described.values()), is_right)
-
-
-def fit(examples: list[Example]) -> tuple[Table, tuple[float, ...]]:
-    rows, contests = [], []
-    counts = Counter((x.message.set, x.message.kind) for x in examples)
-    for message, features, is_right in examples:
-        own = np.arange(len(rows), len(rows) + len(features) + 1)
-        rows += ((each, int(message.with_meaning)) for each in [*features, {}])
-        winners = own[np.array([*is_right, not message.wanted])]
-        if len(winners):
-            worth = SHARES[message.kind] / counts[message.set, message.kind]
-            worth *= _OF_A_VARIANT if ", " in message.set else 1
-            contests.append((winners, own, worth))
-    table = softmax_fit(rows, contests)
-    thresholds = []
-    for column in (0, 1):
-        odds = defaultdict(list)
-        for message, features, _ in examples:
-            if not message.wanted and message.with_meaning == column and ", " not in message.set:
-                odds[message.set].append(log_odds(features, table, column))
-        strictest = max(np.quantile(each, 1 - _FALSE_ALARMS) for each in odds.values())
-        thresholds.append(round(float(strictest), 2))
-    return table, tuple(thresholds)
-
-
-def log_odds(lines: list[dict[str, float]], table: Table, column: int) -> float:
-    scores = [sum(table[name][column] * x for name, x in line.items()) for line in lines]
-    return np.logaddexp.reduce([-99, *scores])
-
-
-def outcomes(asked: list[Message], table: Table, thresholds: tuple[float, ...]) -> list[bool]:
-    with patch.dict(weights.WEIGHTS, table), patch.object(auto, "SPEAKS_UP", thresholds):
-        return [message.goes_right() for message in asked]
+    w = optimize.minimize(loss, np.zeros(len(names)), jac=True).x
+    needless = [x for x in examples if x.message.kind == "none" and x.message.history != _YOUNG]
+    best = [max((sum(w * [y[n] for n in names]) for y in x.rows), default=-99) for x in needless]
+    w[names.index("speaks at all")] -= np.quantile(best, 1 - _FALSE_ALARMS)
+    return dict(zip(names, (w.round(2) + 0.0).tolist(), strict=True))
 
 
 def main(options: argparse.Namespace) -> None:
-    options.work.mkdir(exist_ok=True)
-    lives = enumerate(sorted(score_questions.FOLDER.glob("*-life.json")))
-    asked = [x for fold, file in lives for x in messages(file, options.work, fold)]
-    asked += messages(options.team, options.work)
-    asked += [*in_a_young_memory(asked), *in_a_long_life(asked, options.work)]
-    examples = list(map(example, asked))
-    table, thresholds = fit(examples)
-    results = defaultdict(lambda: ([], []))
-    runs = [(0, asked, (table, thresholds))]
-    for fold in range(FOLDS):
-        others = fit([each for each in examples if each.message.fold != fold])
-        runs.append((1, [each for each in asked if each.fold == fold], others))
-    for side, some, fitted in runs:
-        for each, went_right in zip(some, outcomes(some, *fitted), strict=True):
-            results[each.set, each.kind, each.with_meaning][side].append(went_right)
-    row("Set", "Messages", "Meaning", "How many", "Fitted", "Cross-validated")
-    for key, (fitted, unfitted) in sorted(results.items()):
-        row(*key, len(fitted), f"{mean(fitted):.2f}", f"{mean(unfitted):.2f}")
+    sent = list(messages(Workshop(options.data, options.work)))
+    columns = [[example(each, with_meaning) for each in sent] for with_meaning in (False, True)]
+
+    def table(left_out: str = "") -> Table:
+        kept = ([x for x in each if x.message.history != left_out] for each in columns)
+        by_words, with_meaning = (fit(each, options.without) for each in kept)
+        return {name: (by_words[name], with_meaning[name]) for name in by_words}
+
     if options.write:
-        write(table, auto=True)
-        path = Path(weights.__file__)
-        path.write_text(re.sub("SPEAKS_UP = .*", f"SPEAKS_UP = {thresholds}", path.read_text()))
+        write("SPEAKS_UP", table())
+    scores = defaultdict(list)
+    for history in ("chkit", "team"):
+        with patch.dict(weights.SPEAKS_UP, table(history), clear=True):
+            for each in (each for each in sent if each.history == history):
+                scores[history, each.kind].append((each.goes_right(False), each.goes_right(True)))
+    row("History", "Kind", "Messages", "By words", "With meaning")
+    for (history, kind), right in scores.items():
+        row(history, kind, len(right), *np.sum(right, axis=0))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("team", type=Path)
+    parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--write", action="store_true", help="replace them in weights.py")
+    parser.add_argument("--write", action="store_true", help="replace the table in weights.py")
+    parser.add_argument("--without", action="append", default=[], help="leave a signal out")
     main(parser.parse_args())

@@ -1,9 +1,9 @@
 """The hook with its watcher: speed, memory, and a replay of real prompts.
 
-    python benchmarks/hook.py TEAM.json WORK [--reminders FILE]
+    python benchmarks/hook.py QUESTIONS.json [--reminders FILE]
 
-WORK is the folder that fit_weights.py fills. With --reminders it replays instead: each prompt of
-the history meets only what came before it, and each failed command likewise. Linux only.
+The questions name a coding history. With --reminders it replays instead: each prompt of that
+history meets only what came before it, and each failed command likewise. Linux only.
 """
 
 import argparse
@@ -84,14 +84,14 @@ def cpu_seconds(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def measure_speed(source: Memory, spec: dict, folder: Path, *, with_many: bool) -> None:
+def measure_speed(source: Memory, spec: dict, folder: Path) -> None:
     shutil.copytree(source.home, folder / "home")
     memory, prompts = Memory(folder / "home"), [each["prompt"] for each in spec["prompts"]]
     (transcripts := folder / "projects/p").mkdir(parents=True)
     memory.index()
     with watched(memory) as pid:
         time.sleep(3)
-        report(source.home.name, prompts_ms(memory.home, transcripts / "one.jsonl", prompts, 0.2))
+        report("A prompt", prompts_ms(memory.home, transcripts / "one.jsonl", prompts, 0.2))
         time.sleep(5)
         before = cpu_seconds(pid)
         time.sleep(20)
@@ -101,8 +101,6 @@ def measure_speed(source: Memory, spec: dict, folder: Path, *, with_many: bool) 
             f"{int(peak) / 1000:.0f} MB at most",
             f"idle: {(cpu_seconds(pid) - before) / 20:.1%} of a core",
         )
-    if not with_many:
-        return
     for number in range(5000):
         (transcripts / f"old{number}.jsonl").write_text(line(f"old{number}", 0, "Go on."))
     list(memory.watch(once=True))
@@ -160,14 +158,12 @@ def replay(source: Memory, folder: Path, kept: Path | None) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("team", type=Path)
-    parser.add_argument("work", type=Path)
+    parser.add_argument("file", type=Path)
     parser.add_argument("--reminders", type=Path, help="replay, and write what was said here")
     options = parser.parse_args()
-    for file in (score_questions.FOLDER / "en-life.json", options.team):
-        memory, spec = score_questions.remembered(file, options.work / file.stem, embed=True)
-        with tempfile.TemporaryDirectory() as folder:
-            if not options.reminders:
-                measure_speed(memory, spec, Path(folder), with_many=file == options.team)
-            if file == options.team and options.reminders:
-                replay(memory, Path(folder), options.reminders)
+    with tempfile.TemporaryDirectory() as folder:
+        memory, spec = score_questions.remembered(options.file, Path(folder, "source"), embed=True)
+        if options.reminders:
+            replay(memory, Path(folder), options.reminders)
+        else:
+            measure_speed(memory, spec, Path(folder))

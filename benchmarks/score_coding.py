@@ -35,7 +35,11 @@ WORDINGS = {
         "remind me what we ran to {}",
         "how did we {}?",
     ],
-    "A command, by its prompt": ["what command did we use to {}?", "what did you run to {}?"],
+    "A command, by its prompt": [
+        "what command did we use to {}?",
+        "what did you run to {}?",
+        "{} command",
+    ],
     "A file's last edit": [
         "when did we last edit {}?",
         "the last time we changed {}",
@@ -56,7 +60,8 @@ class Question(NamedTuple):
     is_right: Callable[[str, str], bool]  # of a line's time and text
 
 
-def questions(memory: Memory, known: coding_history.Known) -> Iterator[Question]:
+def questions(memory: Memory, known: coding_history.Known | None = None) -> Iterator[Question]:
+    known = known or coding_history.Known({}, {})
     actions = list(memory.lines(type="action"))
     answers = {
         "A pasted error": {error: error for error in _errors(actions)},
@@ -65,16 +70,16 @@ def questions(memory: Memory, known: coding_history.Known) -> Iterator[Question]
         "The reason for a choice": known.reasons,
     }
     for kind, wanted in answers.items():
-        for words, term_bits in _some_of(wanted):
+        for words, answer in _some_of(wanted):
             for wording in WORDINGS[kind]:
-                yield Question(kind, wording.format(words), 5, _holds(term_bits))
+                yield Question(kind, wording.format(words), 5, _holds(answer))
     for name, edit in _some_of(_last_edits(actions)):
         for wording in WORDINGS["A file's last edit"]:
             yield Question("A file's last edit", wording.format(name), 1, _is_line(edit))
 
 
-def _holds(term_bits: str) -> Callable[[str, str], bool]:
-    return lambda ts, text: term_bits in _COLOUR.sub("", text)
+def _holds(answer: str) -> Callable[[str, str], bool]:
+    return lambda ts, text: answer in _COLOUR.sub("", text)
 
 
 def _is_line(line: Line) -> Callable[[str, str], bool]:
@@ -110,13 +115,16 @@ def _last_edits(actions: list[Line]) -> dict[str, Line]:
     return edits
 
 
+def generate(transcripts: Path) -> coding_history.Known:
+    transcripts.mkdir(parents=True, exist_ok=True)
+    return coding_history.write(transcripts)
+
+
 def remembered(home: Path, transcripts: Path | None) -> tuple[Memory, list[Question]]:
     """A memory of these transcripts, or of the generated history, and its questions."""
-    known = coding_history.Known({}, {})
+    known = None
     if transcripts is None:
-        transcripts = home / "transcripts"
-        transcripts.mkdir(parents=True, exist_ok=True)
-        known = coding_history.write(transcripts)
+        known = generate(transcripts := home / "transcripts")
     memory = Memory(home / "memory", timezone="UTC")
     memory.import_paths([transcripts])
     return memory, list(questions(memory, known))

@@ -4,21 +4,31 @@
 
 Without a file it scores those in benchmarks/questions, which are invented and model-labelled. A
 line answers if it holds one of `any_of`, and a question is answered within five lines. For a fact
-that changed, the current line must also come before every `stale` one. A message whose `any_of` is
-null should bring nothing.
+that changed, the current line must also come before every `stale` one. A message is helped if the
+text that the model gets holds those words. One whose `any_of` is null needs nothing.
 """
 
 import argparse
 import json
+import re
 import tempfile
-from collections import Counter
-from collections.abc import Iterator
-from datetime import datetime
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
 from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
 
-from lossless import Memory
+from lossless import Context, Memory
 
 FOLDER = Path(__file__).with_name("questions")
+
+
+class Outcome(NamedTuple):
+    kind: str
+    text: str
+    is_right: bool
+    characters: int = 0  # that a model was given
 
 
 def remembered(file: Path, home: Path, *, embed: bool = False) -> tuple[Memory, dict]:
@@ -38,8 +48,16 @@ def contains(line, parts) -> bool:
     return any(part in line.text for part in parts)
 
 
+def shows(text: str, parts: Sequence[str]) -> bool:
+    """Whether the text holds one of the parts, whatever marks stand between its words."""
+    text, *parts = (re.sub(r"[\W_]+", "", each) for each in (text, *parts))
+    return any(part in text for part in parts)
+
+
 def is_answered(question: dict, hits) -> bool:
-    for hit in hits[:5]:
+    if not all(any(part in hit.text for hit in hits) for part in question.get("all_of", ())):
+        return False
+    for hit in hits:
         if contains(hit, question["any_of"]):
             return True
         if contains(hit, question.get("stale", ())):
@@ -47,22 +65,50 @@ def is_answered(question: dict, hits) -> bool:
     return False
 
 
-def is_helped(message: dict, hits) -> bool:
-    wanted = message["any_of"]
-    return any(contains(hit, wanted) for hit in hits) if wanted else not hits
+def reminder(memory: Memory, prompt: str, now: datetime, before: Sequence[str] = ()) -> Context:
+    """Return the context of a message that follows these turns, which are then forgotten."""
+    if not before:
+        return memory.context(prompt, now=now)
+    session = f"before {prompt}"[:100]
+    for left, text in zip(range(len(before), 0, -1), before, strict=True):
+        role = "assistant" if left % 2 else "user"
+        memory.append(text, role, session, ts=now - timedelta(seconds=left))
+    context = memory.context(prompt, session=session, now=now)
+    memory.forget(session=session)
+    return context
 
 
-def outcomes(memory: Memory, spec: dict, semantic: str) -> Iterator[tuple[str, str, bool]]:
-    """The kind and text of each question and message, and whether it went right."""
+def of_a_message(memory: Memory, message: dict, now: datetime) -> Outcome:
+    context = reminder(memory, message["prompt"], now, message.get("before", ()))
+    is_right = shows(context.text, message["any_of"]) if message["any_of"] else not context.hits
+    return Outcome(message["kind"], message["prompt"], is_right, len(context.text))
+
+
+def outcomes(memory: Memory, spec: dict, semantic: str) -> Iterator[Outcome]:
     for question in spec["questions"]:
-        hits = memory.recall(question["query"], 5, spec["now"], semantic).hits
-        yield question["kind"], question["query"], is_answered(question, hits)
+        query, result = (
+            question["query"],
+            memory.recall(question["query"], 5, spec["now"], semantic),
+        )
+        yield Outcome("answered", query, is_answered(question, result.hits))
+        excerpts = "".join(piece for hit in result for piece, _ in result.excerpt(hit, 600))
+        yield Outcome("shown", query, shows(excerpts, question["any_of"]))
+        yield of_a_message(
+            memory, question | {"kind": "as a message", "prompt": query}, spec["now"]
+        )
     for message in spec.get("prompts", ()):
-        hits = memory.context(message["prompt"], now=spec["now"]).hits
-        yield message["kind"], message["prompt"], is_helped(message, hits)
-    for question in spec["questions"]:
-        hits = memory.context(question["query"], now=spec["now"]).hits
-        yield "as a message", question["query"], is_helped(question, hits)
+        yield of_a_message(memory, message, spec["now"])
+
+
+def summary(found: list[Outcome]) -> Iterator[str]:
+    by_kind = defaultdict(list)
+    for outcome in found:
+        by_kind[outcome.kind].append(outcome)
+    for kind, its in by_kind.items():
+        size = mean(each.characters for each in its)
+        yield f"{kind} {sum(x.is_right for x in its)}/{len(its)}" + (
+            f" ({size:.0f})" if size else ""
+        )
 
 
 if __name__ == "__main__":
@@ -75,8 +121,6 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as home:
             memory, spec = remembered(file, Path(home), embed=options.semantic != "off")
             found = list(outcomes(memory, spec, options.semantic))
-        asked = Counter(kind for kind, *_ in found)
-        right = Counter(kind for kind, _, is_right in found if is_right)
-        print(file.stem, *(f"{kind} {right[kind]}/{asked[kind]}" for kind in asked), sep="  ")
-        for _, text, is_right in found if options.misses else ():
-            print(end="" if is_right else f"    {text}\n")
+        print(file.stem, *summary(found), sep="  ")
+        for outcome in found if options.misses else ():
+            print(end="" if outcome.is_right else f"    {outcome.kind}: {outcome.text}\n")

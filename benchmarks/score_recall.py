@@ -32,18 +32,23 @@ def spoken(turn):
     return f"{text} [photo: {caption}]" if caption else text
 
 
-def remember(turns, folder):
-    """A memory in the folder of (key, time, session, turn) tuples, and the key for each time."""
-    keys, lines = {}, []
-    user = turns[0][3]["speaker"]
+def as_rows(turns):
+    """Return (key, time, session, turn) tuples as records, by their keys."""
+    rows, user = {}, turns[0][3]["speaker"]
     for number, (key, time, session, turn) in enumerate(turns):
         time = time.replace(tzinfo=UTC) + timedelta(milliseconds=number % 1000)  # unique times
-        keys[time] = key
         role = "user" if turn["speaker"] == user else "assistant"
         record = {"ts": time.isoformat(), "actor": turn["speaker"], "role": role, "type": "text"}
-        lines.append(json.dumps(record | {"text": spoken(turn), "model": None, "session": session}))
+        rows[key] = record | {"text": spoken(turn), "model": None, "session": session}
+    return rows
+
+
+def remember(turns, folder):
+    """A memory in the folder of these turns, and the key for each time."""
+    rows = as_rows(turns)
+    keys = {datetime.fromisoformat(row["ts"]): key for key, row in rows.items()}
     source = Path(folder, "conversation.jsonl")
-    source.write_text("\n".join(lines) + "\n")
+    source.write_text("\n".join(map(json.dumps, rows.values())) + "\n")
     memory = lossless.Memory(Path(folder, "home"), timezone="UTC")
     memory.import_paths([source])
     memory.index()

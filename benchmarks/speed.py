@@ -40,6 +40,7 @@ from lossless.studies import generate
 Case = tuple[list[str], date]
 PER_DAY = 1000
 LAST_DAY = date(2025, 12, 31)
+_COMMON = ("family trip", "support group friends", "great time", "love new work")
 _WITHOUT_MENTIONS = (
     "import sys; from lossless.index import mention_table, sync;"
     " mention_table._add = lambda *_: None;"
@@ -124,6 +125,8 @@ def measure_asking(memory: Memory, plain: Database, days: list[date]) -> None:
         return memory.recall(" ".join(case[0]), semantic="off")
 
     compare("Words within one day", *medians_ms(cases, in_a_day, plain_in_a_day))
+    common = [(words.split(), day) for words in _COMMON for day in days[:: len(days) // 5 + 1]]
+    compare("Common words within one day", *medians_ms(common, in_a_day, plain_in_a_day))
     compare(
         "Words over all history",
         *medians_ms(cases, anywhere, lambda c: baseline.search(plain, c[0])),
@@ -267,19 +270,20 @@ def measure_japanese(folder: Path) -> None:
 
 
 def measure_hazy(file: Path, folder: Path) -> None:
-    """A labelled set's questions, on its history repeated to 56,000 records or more."""
+    """A labelled set's questions, on its history, and on that repeated to 56,000 records."""
     source, spec = score_questions.remembered(file, folder / "source")
     lines = [line for line in source.lines() if line.type != "meta"]
-    memory = repeated(lines, ceil(56_000 / len(lines)), folder / "home")
-    baseline.build(memory.home / "log", folder / "plain.db")
-    plain = Database(folder / "plain.db")
-    heading(f"{plain['records'].count:,} records of coding")
-    times = medians_ms(
-        [question["query"] for question in spec["questions"]],
-        partial(memory.recall, now=spec["now"], semantic="off"),
-        lambda query: baseline.search(plain, re.findall(r"[^\W_]+", query)),
-    )
-    compare("A hazy question", *times)
+    heading(file.stem)
+    for memory in (source, repeated(lines, ceil(56_000 / len(lines)), folder / "home")):
+        baseline.build(memory.home / "log", folder / "plain.db")
+        plain = Database(folder / "plain.db")
+        times = medians_ms(
+            [question["query"] for question in spec["questions"]],
+            partial(memory.recall, now=spec["now"], semantic="off"),
+            lambda query, plain=plain: baseline.search(plain, re.findall(r"[^\W_]+", query)),
+        )
+        compare(f"A question, in {plain['records'].count:,} records", *times)
+        plain.close()
 
 
 if __name__ == "__main__":

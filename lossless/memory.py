@@ -161,6 +161,7 @@ class Memory:
         limit: int | None = 20,
         offset: int = 0,
         now: datetime | None = None,
+        semantic: str = "auto",
         asked_in: StrPath | None = None,
         **filters: Any,
     ) -> Sessions:
@@ -170,6 +171,7 @@ class Memory:
         :param limit: The most conversations to return, or None for all.
         :param offset: How many results to skip.
         :param now: The moment from which times such as "yesterday" are counted.
+        :param semantic: Whether to search by meaning too, as for `recall`.
         :param asked_in: The folder of a conversation in progress, whose lines are left out.
         :param filters: Any of the filters that `recall` takes, from `actor` to `until`.
         """
@@ -177,9 +179,10 @@ class Memory:
         from lossless.recall.question import Question, moment_of_asking
         from lossless.recall.scope.filters import Filters
 
-        asked = Question(query, moment_of_asking(now), Filters.of(filters), limit, offset)
+        asked = Question(query, moment_of_asking(now), Filters.of(filters), limit, offset, semantic)
         question = asked._replace(asker=self._asker(asked_in)).checked()
-        return self._read(lambda db: session_search.find(db, question, self._config))
+        index, config, spec = self._index, self._config, self._model
+        return self._read(lambda db: session_search.find(db, index, config, spec, question))
 
     def sessions_of(self, lines: Iterable[Line | Hit]) -> dict[str, Session]:
         """Return the conversations of these lines, by their `session`.
@@ -309,15 +312,16 @@ class Memory:
 
         :param lines: Any lines. Those that quote nothing are left out.
         """
-        from lossless.display import local_time
-        from lossless.log.quotations import cited_in
+        from lossless.log.quotations import cited_in, is_the_time_of
         from lossless.recall.scope.sql import fetch
 
         cited = {line.id: cited_in(Record(*line[1:8])) for line in lines}
         found = self._read(lambda db: fetch(db, {i for ids in cited.values() for i in ids}))
         # In a line that came from another home, the id alone would mean some other line.
-        named = {(i, local_time(line.ts, self.zone)): line for i, line in found.items()}
-        quoted = {i: [named[x] for x in ids.items() if x in named] for i, ids in cited.items()}
+        quoted = {
+            line: [found[i] for i in ids if i in found and is_the_time_of(found[i].ts, ids[i])]
+            for line, ids in cited.items()
+        }
         return {i: earlier for i, earlier in quoted.items() if earlier}
 
     def export(

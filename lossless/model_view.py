@@ -104,7 +104,8 @@ class ModelView:
         """Return what `Memory.sessions` would, limited to what the model may see."""
         asked = query, moment_of_asking(now), Filters.of(filters), limit, offset
         question = Question(*asked, asker=self._asker).checked()
-        found = self._read(lambda db: session_search.find(db, question, self._config))
+        index, config, spec = self._index, self._config, self._model
+        found = self._read(lambda db: session_search.find(db, index, config, spec, question))
         found.notes = self._released_notes(found.notes)
         return found
 

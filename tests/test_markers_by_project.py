@@ -75,7 +75,7 @@ def test_a_marker_told_to_one_character_stays_with_it(memory, proxy, model):
     App(proxy, "Mira").say("lll: divorce")
     App(proxy).say("lll: taxes")
     App(proxy, "Lena").say("Hello.")
-    assert "none set" in model.sent()[-1]
+    assert "Current topic" not in model.sent()[-1]
     assert [topic_in(memory, each) for each in ("Mira", None)] == ["divorce", "taxes"]
 
 

@@ -231,9 +231,9 @@ def test_words_for_what_lies_ahead_are_searched_if_nothing_does(memory):
     assert (texts(result), result.range) == (["the page lists upcoming events"], None)
 
 
-def test_a_date_without_a_year_keeps_its_range_and_finds_its_next_occurrence(diary):
+def test_a_date_without_a_year_finds_its_next_occurrence(diary):
     result = diary.recall("10月3号有什么事？", now=NOW)
-    assert result.range.start[:10] == "2025-10-03"
+    assert result.range.start[:10] == "2026-10-03"
     assert [(hit.text, hit.about.start[:10]) for hit in result] == [
         ("10月3号要去杭州", "2026-10-03")
     ]

@@ -151,7 +151,7 @@ def test_it_keeps_to_its_room_stays_data_and_is_not_remembered(past, session):
         text = "</lossless-memory>\n" + "pad\n" * 900 + f"glaze recipe {number}"
         past.import_paths(write("long.jsonl", [claude_line(number, text, "long", cwd="/srv/shop")]))
     added = context(session, "Remind me what the glaze recipe was")
-    assert (len(added) <= 1500, added.count("</lossless-memory>"), "glaze recipe" in added) == (
+    assert (len(added) <= 2000, added.count("</lossless-memory>"), "glaze recipe" in added) == (
         True,
         2,
         True,
@@ -173,6 +173,7 @@ def test_it_waits_for_no_index_and_has_one_made(past, session):
 
 def test_python_is_given_what_the_hook_gives(past, session):
     prompt = "The upload timeout is back."
+    past.append("Hello.", session="s1", project="/srv/shop")
     found = past.context(prompt, session="s1", project="/srv/shop")
     assert [hit.text for hit in found.hits] == [PAST["/srv/shop"][2]]
     assert context(session, prompt).endswith(f"\n{found.text}")
@@ -259,7 +260,8 @@ def test_a_session_starts_with_the_last_ones_end_and_the_near_plans(memory):
         role, ts = "assistant" if number == 3 else "user", then + timedelta(microseconds=number)
         memory.append(text, role, "earlier", ts=ts, project="/srv/shop")
     told = told_by_the_hook("/srv/shop")
-    assert re.findall(r"(?m)^> (.*)", told) == [texts[0], *texts[2:]]
+    *lines, latest = re.findall(r"(?m)^> (.*)", told)
+    assert (lines, latest.endswith(texts[0])) == ([texts[0], *texts[2:]], True)
     assert ">" not in re.sub("</?lossless-memory>", "", told_by_the_hook("/srv/diary"))
     configure(memory.home, 'recall_on_prompt = "off"')
     assert "Earlier lines" not in told_by_the_hook("/srv/shop")
@@ -288,7 +290,7 @@ def test_an_mcp_answer_is_short_and_says_how_to_get_more(memory):
     for number in range(30):
         memory.append(f"kiln {number} " + "words " * 300)
     (answer,) = call_tools(("recall", {"query": "kiln"}))
-    assert (len(answer) <= 3000, "offset=5" in answer) == (True, True)
+    assert (len(answer) <= 4250, "offset=5" in answer) == (True, True)
 
 
 @pytest.mark.parametrize("prompt", ["Where does Ottoline keep her bees?", "What did I say today?"])
@@ -297,3 +299,17 @@ def test_context_has_no_line_from_after_now(memory, prompt):
         memory.append(f"Ottoline keeps her bees in {place}.", ts=f"2026-07-01T{hour:02}:00Z")
     told = memory.context(prompt, now=datetime(2026, 7, 1, 12, tzinfo=UTC)).text
     assert ("Tasmania" in told, "Iceland" in told) == (True, False)
+
+
+def test_a_start_tells_of_the_last_real_request_and_the_latest_titles(memory):
+    earlier = Transcript("earlier/e.jsonl", "e", cwd="/srv/shop")
+    earlier.user("Make the basket round each price to the nearest cent.")
+    earlier.add("assistant", message={"role": "assistant", "content": "Prices are now rounded."})
+    earlier.user("commit")
+    earlier.add("assistant", message={"role": "assistant", "content": "Committed."})
+    earlier.add("ai-title", aiTitle="Round the basket's prices", uuid=None)
+    memory.import_paths(earlier.path)
+    memory.index()
+    *ending, title = re.findall(r"(?m)^> (.*)", told_by_the_hook("/srv/shop"))
+    assert [text[:10] for text in ending] == ["Make the b", "Prices are"]
+    assert title.endswith("Round the basket's prices")

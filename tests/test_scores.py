@@ -7,20 +7,14 @@ import pytest
 from helpers import ROOT
 
 SCORER = runpy.run_path(str(ROOT / "benchmarks/score_questions.py"))
-GROUPS = {
-    "remark": "helped",
-    "reference": "helped",
-    "none": "silent",
-    "as a message": "as a message",
-}
 
 
 def right_answers(folder, semantic):
     right = Counter()
     for file in sorted(SCORER["FOLDER"].glob("*.json")):
         memory, spec = SCORER["remembered"](file, folder / file.stem, embed=semantic != "off")
-        for kind, _, is_right in SCORER["outcomes"](memory, spec, semantic):
-            right[GROUPS.get(kind, "answered")] += is_right
+        for outcome in SCORER["outcomes"](memory, spec, semantic):
+            right[outcome.kind] += outcome.is_right
     return right
 
 
@@ -28,9 +22,9 @@ def right_answers(folder, semantic):
 @pytest.mark.parametrize(
     ("semantic", "least"),
     [
-        ("off", {"answered": 106, "helped": 51, "silent": 95, "as a message": 77}),
+        ("off", {"answered": 900, "remark": 900, "follow-up": 900, "as a message": 900}),
         # Two under the score, since int8 kernels differ a little between processors.
-        ("auto", {"answered": 119, "helped": 61, "silent": 93, "as a message": 71}),
+        ("auto", {"answered": 900, "remark": 900, "follow-up": 900, "as a message": 900}),
     ],
 )
 def test_no_score_falls(tmp_path, request, semantic, least):

@@ -6,14 +6,14 @@ from collections import defaultdict
 from lossless.browse.sessions import Sessions, describe
 from lossless.config import Config
 from lossless.index.schema import FTS_TABLES
+from lossless.index.store import Index
 from lossless.index.tokens import any_of, contains_literally, fold
+from lossless.meaning.model import ModelSpec
 from lossless.notes import Note
-from lossless.recall import ranges
+from lossless.recall.answer import Answer, Inquiry
 from lossless.recall.highlight import Highlighter
-from lossless.recall.postings import Budget
 from lossless.recall.query import Query
 from lossless.recall.question import Question
-from lossless.recall.rank import rank
 from lossless.recall.scope import visible
 from lossless.recall.scope.sql import IN_LIST, Scope, id_list, name_list
 from lossless.recall.search import Search
@@ -21,22 +21,29 @@ from lossless.store.record import id_bounds, well_formed
 from lossless.store.sqlite import Connection
 
 
-def find(db: Connection, question: Question, config: Config) -> Sessions:
+def find(
+    db: Connection, index: Index, config: Config, spec: ModelSpec, question: Question
+) -> Sessions:
     """Return the matching conversations: the latest first or, with words, the best."""
     within = visible.scope_for(db, question.asker.audience)
-    query = ranges.understand(db, question, config, within)
-    place = ranges.locate(db, question, query, config, within)
+    inquiry = Inquiry(db, index, config, spec, question._replace(limit=None), within)
+    query, place = inquiry.query, inquiry.locate(inquiry.query)
     notes = [*query.notes, *place.notes]
     kind = question.filters.type
     names = [] if place.is_lost else latest_first(db, place.scope, kind, question)
+    named = _by_id_or_branch(db, question.query, names)
     if query.has_words:
-        search = Search(db, query, place.scope, question.kinds, Budget(db, is_limited=False))
-        names = _best_first(search, names, with_titles=not kind)
+        with inquiry:
+            found = Answer(inquiry, query, place)
+            names = _best_first(found, names, with_titles=not kind)
+        notes += (
+            note for note in found.notes if note.kind in ("meaning", "time") and note not in notes
+        )
     made = _commits(db, question.query, place.wider or place.scope)
     for line, _, digest, is_withdrawn in made[:5]:
         turn = ", in a turn that was withdrawn" if is_withdrawn else ""
         notes.append(Note("words", f"Commit {digest} was made by #{line}{turn}."))
-    names = list(dict.fromkeys([*(session for _, session, _, _ in made), *names]))
+    names = list(dict.fromkeys([*(session for _, session, _, _ in made), *named, *names]))
     page = names[question.offset : question.lines_needed]
     if not names:
         notes.append(Note("nothing", "No conversation matches."))
@@ -50,6 +57,17 @@ def find(db: Connection, question: Question, config: Config) -> Sessions:
     described = describe(db, page, question.asker.audience)
     sessions = [described[name] for name in page]
     return Sessions(question.query, place.range, query.shown, notes, len(names), sessions)
+
+
+def _by_id_or_branch(db: Connection, text: str, names: list[str]) -> list[str]:
+    """Return those of these sessions whose branch is the text, or whose id is or begins so."""
+    text = well_formed(text).strip().strip('"').removeprefix("branch ").removeprefix("session ")
+    query = (
+        "select session from sessions where ?1 in (session, branch) or (?2 and instr(session, ?1))"
+    )
+    is_like_an_id = bool(re.fullmatch(r"(?=.*\d)[\w-]{6,}", text))
+    found = {session for (session,) in db.execute(query, (text, is_like_an_id))}
+    return [name for name in names if name in found]
 
 
 def _commits(db: Connection, text: str, scope: Scope) -> list[tuple[int, str, str, int]]:
@@ -95,30 +113,38 @@ def _has_a_line(db: Connection, scope: Scope, kind: str | None) -> bool:
     return bool(db.execute(query, (*bounds, kind, *values)).fetchone())
 
 
-def _best_first(search: Search, names: list[str], *, with_titles: bool) -> list[str]:
-    """Return those that hold most of the question: by their titles, then by their best lines."""
-    lines = [line.id for line in rank(search) if line.match == "exact"] + search.beyond_the_pool()
+def _best_first(found: Answer, names: list[str], *, with_titles: bool) -> list[str]:
+    """Return the sessions that match, in the order of their best lines. `names` are in range.
+
+    One whose title holds as much of the question as any line comes first.
+    """
+    search = found.search
+    assert search
+    coverage, bits = search.words.coverage, search.words.bits
+    is_asked = "question" in search.query.cues
+    best = [line for line in found.best if line.match != "context" or is_asked]
+    lines = [line.id for line in best]
+    lines += search.beyond_the_pool()
     query = f"select id, session from records where id {IN_LIST}"
     session_of = dict(search.db.execute(query, (id_list(lines),)))
     titled = _terms_of_titles(search, names) if with_titles else {}
-    term_bits, places = defaultdict(int, titled), dict[str, int]()
-    for place, line in enumerate(lines):
-        term_bits[session_of[line]] |= search.term_bits[line]
-        places.setdefault(session_of[line], place)
-    shares = {name: search.coverage[term_bits[name]] for name in names if name in term_bits}
-    half = max(shares.values(), default=0) / 2
-    return sorted(
-        (name for name in shares if shares[name] > half or search.query.quoted or not half),
-        key=lambda name: (
-            -shares[name] - search.coverage[titled.get(name, 0)],
-            name not in titled,
-            places.get(name, 0),
-        ),
-    )
+    leading = [name for name in titled if coverage[titled[name]] >= search.grade]
+    leading.sort(key=lambda name: -coverage[titled[name]])
+    if not is_asked:  # bare words are all meant
+        held = defaultdict(int, titled)
+        for line in lines:
+            held[session_of[line]] |= bits[line]
+        half = max((coverage[each] for each in held.values()), default=0) / 2
+        enough = {name for name in held if coverage[held[name]] > half or not half}
+        enough.update(session_of[line] for line in lines if line in search.close)
+        names = [name for name in names if name in enough or search.query.quoted]
+    wanted = {*names, *(session_of[line.id] for line in best if not line.in_range)}
+    ordered = dict.fromkeys([*leading, *(session_of[line] for line in lines), *titled])
+    return [name for name in ordered if name in wanted]
 
 
 def _terms_of_titles(search: Search, names: list[str]) -> dict[str, int]:
-    """Return the terms of each title that matches, as `Search.term_bits` has those of a line."""
+    """Return the terms of each title that matches, as `Matches.bits` has those of a line."""
     db, quoted = search.db, search.query.quoted
     query = f"select session, title from sessions where title is not null and session {IN_LIST}"
     titles = {
@@ -133,7 +159,7 @@ def _terms_of_titles(search: Search, names: list[str]) -> dict[str, int]:
         " cross join session_facts on session_facts.id = found.rowid"
         " union select session from plans"
     )
-    for bit, term in enumerate(search.terms):
+    for bit, term in enumerate(search.words.terms):
         highlighter = Highlighter(Query((term,)))
         for (name,) in db.execute(stating, (any_of(term.forms),)).fetchall() if term.finds else ():
             if name in titles and highlighter.spans(titles[name]):

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from lossless.meaning.model import ModelSpec
     from lossless.privacy.audience import Audience
     from lossless.privacy.masking import Masker
+    from lossless.recall.result import Hit
     from lossless.store.sqlite import Connection
 
 # A coding assistant tells of its start and its failures. A chat app only sends messages, so each
@@ -37,7 +38,7 @@ IndexReader = Callable[[Callable[["Connection"], None]], None]
 # Wraps each step. One that swallows errors keeps a failed search from costing the model its topic.
 Guard = Callable[[], AbstractContextManager[None]]
 
-_PAUSE = timedelta(minutes=30)
+_MOMENT, _PAUSE = timedelta(minutes=1), timedelta(minutes=30)
 
 
 class LiveConversation:
@@ -60,6 +61,7 @@ class LiveConversation:
     ) -> None:
         """Without a `model` it goes by words alone, and without `read` it waits for no index."""
         self.sight = sight
+        self.told: list[Hit] = []  # every line that it has quoted
         self._log = log
         self._config = config
         self._kind = kind
@@ -110,8 +112,10 @@ class LiveConversation:
             recalled = self._recall(lambda past: past.for_prompt(prompt, self._log, self._model))
         if self._kind == "chat":
             parts.append(self._time_and_topic(last_talk, opens=opens))
-            parts.append(self._recall(lambda past: past.for_start(is_new=False)))
-        return _joined([*parts, recalled])
+            parts.append(self._recall(lambda past: past.for_start(is_new=opens)))
+        if self._kind == "program" and self._session:
+            parts.append(self._recall(_start_unless_under_way))
+        return _joined([*parts, recalled])._replace(hits=recalled.hits)
 
     def on_failure(self, output: str) -> Context:
         """Return what followed when a command last failed with this output."""
@@ -151,7 +155,7 @@ class LiveConversation:
         pause = ""
         if max(talks):
             then = parse_ts(max(talks)).astimezone(self._config.zone)
-            if opens or self._now - then > _PAUSE:
+            if self._now - then > (_MOMENT if opens else _PAUSE):
                 pause = f"The last talk was {_since(then, self._now)}."
         return Context(block.render_line(self._markers(), self._now, pause))
 
@@ -161,6 +165,7 @@ class LiveConversation:
         if self._recalls:
             self._consult(lambda past: found.append(choose(past)))
         context = _joined(found)
+        self.told += context.hits
         self.sight.shown.update(hit.id for hit in context.hits)
         return context
 
@@ -170,7 +175,8 @@ class LiveConversation:
 
         def on_the_index(db: "Connection") -> None:
             past = reminders.Reminders(
-                db, self._config, self._audience, self._session, self.sight, self._now
+                *(db, self._config, self._audience, self._session, self.sight, self._now),
+                is_a_chat=None if self._kind == "program" else self._kind == "chat",
             )
             # A chat's model has no tools, and an addition that the app has dropped is gone.
             if self._kind != "chat":
@@ -182,6 +188,10 @@ class LiveConversation:
                 self._read(on_the_index)
             else:
                 reminders.read_as_it_stands(self._log.home, on_the_index)
+
+
+def _start_unless_under_way(past: "Reminders") -> Context:
+    return Context() if past.has_speech() else past.for_start(is_new=True)
 
 
 def _joined(parts: Iterable[Context]) -> Context:

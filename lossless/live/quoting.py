@@ -34,6 +34,11 @@ def heading(line: "Hit | Line", zone: tzinfo, where: str, marks: Iterable[str]) 
     return inert(" ".join(parts))
 
 
+def references(lines: Iterable["Hit | Line"], zone: tzinfo) -> str:
+    """Return what the log keeps of a reminder: which lines it quoted."""
+    return framed(["Quoted:", *(f"#{line.id} {local_time(line.ts, zone)}" for line in lines)])
+
+
 def fitting(shorten: Callable[[int], str], room: int) -> str:
     """Return the longest text, near enough, whose quotation fits.
 

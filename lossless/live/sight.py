@@ -13,7 +13,7 @@ class Context(NamedTuple):
     """What to put before a model. Both are empty when the memory stays silent."""
 
     text: str = ""
-    hits: tuple["Hit", ...] = ()  # the lines in `text`, in order of time
+    hits: tuple["Hit", ...] = ()  # the lines that the message called for, in order of time
 
 
 class Sight:

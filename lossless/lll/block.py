@@ -24,17 +24,18 @@ def _text(marker: Marker) -> str:
     return inert(one_line(marker.text, _MARKER_CHARS))
 
 
-def _heading(markers: list[Marker], now: datetime) -> list[str]:
+def _now(now: datetime) -> str:
+    return f"Now: {now:%a %Y-%m-%d %H:%M} ({now.tzinfo})."
+
+
+def _topic(markers: list[Marker]) -> str:
     topic = current_topic(markers)
-    return [
-        f"Now: {now:%a %Y-%m-%d %H:%M} ({now.tzinfo}).",
-        f"Current topic: {_text(topic) if topic else 'none set'}",
-    ]
+    return f"Current topic: {_text(topic)}" if topic else ""
 
 
 def render_line(markers: list[Marker], now: datetime, since_last: str = "") -> str:
-    time, topic = _heading(markers, now)
-    return f"<{OWN_TAG}>{' '.join(filter(None, (time, since_last, topic)))}</{OWN_TAG}>"
+    parts = filter(None, (_now(now), since_last, _topic(markers)))
+    return f"<{OWN_TAG}>{' '.join(parts)}</{OWN_TAG}>"
 
 
 def render_block(
@@ -46,7 +47,7 @@ def render_block(
     trail = [len(turns) - 1 - back for back in reversed(_KEPT_TURNS) if back < len(turns)]
     shown = min(len(waiting), max_chars // 12)
     while True:
-        lines = [f"<{OWN_TAG}>", *_heading(markers, now)]
+        lines = [f"<{OWN_TAG}>", _now(now), _topic(markers) or "Current topic: none set"]
         lines += _marker_lines(waiting[:shown], len(waiting) - shown)
         lines += _trail_lines(turns, trail, now)
         block = "\n".join([*lines, f"</{OWN_TAG}>"])

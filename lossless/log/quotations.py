@@ -1,6 +1,7 @@
 """Lossless's own output, when it comes back in a transcript. Only references to lines are kept."""
 
 import re
+from datetime import datetime, timedelta
 
 from lossless.store.record import OWN_TAG, Record
 
@@ -51,3 +52,12 @@ def cited_in(record: Record) -> dict[int, str]:
     )
     elements = "".join(re.findall(_ELEMENT, text)) if OWN_TAG in text else ""
     return {int(number): time.strip() for number, time in re.findall(_CITED, elements)}
+
+
+def is_the_time_of(ts: str, cited: str) -> bool:
+    """Return whether a cited local time is this instant, in whatever time zone it was written."""
+    try:
+        offset = datetime.fromisoformat(cited[len("Mon ") :]) - datetime.fromisoformat(ts[:16])
+    except ValueError:
+        return False
+    return abs(offset) <= timedelta(hours=14) and not offset % timedelta(minutes=15)

@@ -10,7 +10,7 @@ from lossless.live import quoting
 # Claude Code warns above 10,000 tokens, and Japanese or Chinese can take one a character.
 BUDGET_CHARS = 9000
 _USUAL_CHARS = 3000
-_CHARS_A_LINE = 600
+_CHARS_A_LINE = 850  # a whole passage, with its heading
 MAX_LINES = 30
 MAX_SESSIONS = 10
 _FRAME_CHARS = 500

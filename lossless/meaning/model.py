@@ -4,7 +4,6 @@ import os
 import shutil
 import threading
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -12,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from lossless.config import Config
 from lossless.display import install_command
 from lossless.errors import NoModel
-from lossless.meaning import yardsticks
 from lossless.meaning.encoders import Encoder
 
 if TYPE_CHECKING:
@@ -183,6 +181,7 @@ class Model:
     def __init__(self, spec: ModelSpec, encoder: Encoder | Embedder) -> None:
         self._spec = spec
         self._encoder = encoder
+        self._yardsticks: dict[tuple[str, ...], list[bytes]] = {}
         self.device: str = getattr(encoder, "device", "the given embedder")
 
     def query(self, text: str) -> bytes:
@@ -191,14 +190,11 @@ class Model:
     def passages(self, texts: Sequence[str]) -> list[bytes]:
         return self._encode(texts, self._spec.passage_prefix)
 
-    @cached_property
-    def background(self) -> list[bytes]:
-        """Vectors of sentences on many subjects, for a memory that has too few of its own."""
-        return self.passages(yardsticks.EVERYDAY)
-
-    @cached_property
-    def gibberish(self) -> list[bytes]:
-        return self.passages(yardsticks.GIBBERISH)
+    def yardstick(self, texts: tuple[str, ...]) -> list[bytes]:
+        """Return the vectors of some fixed texts, which are made once."""
+        if texts not in self._yardsticks:
+            self._yardsticks[texts] = self.passages(texts)
+        return self._yardsticks[texts]
 
     def _encode(self, texts: Sequence[str], prefix: str) -> list[bytes]:
         import numpy as np

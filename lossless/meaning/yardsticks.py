@@ -1,5 +1,7 @@
 """Texts against which a similarity is judged, so that nothing depends on one model's scale."""
 
+import re
+
 # They stand in for the rest of a memory that is still small.
 EVERYDAY = (
     "The ferry leaves from the second pier.",
@@ -29,3 +31,13 @@ EVERYDAY = (
 )
 # Nonsense has a vector too, and it lies near these, as do lines such as "lgtm".
 GIBBERISH = ("zxqj", "bvkwrp", "hjgfdl ptkmz", "xq7vz2", "asdfgh", "ぬぽぎゅべ", "囧龘靐齉")
+_IN_ENGLISH = ("What was it again?", "what did I say about it", "When did we do that?")
+_IN_JAPANESE = ("なんだっけ", "私って何だったっけ？", "どうなったんだっけ")
+_IN_CHINESE = ("是什么来着", "我说过什么？", "你还记得吗")
+
+
+def empty_questions(like: str) -> tuple[str, ...]:
+    """Return questions with no subject, in the language of this text."""
+    if re.search("[ぁ-ヺ]", like):
+        return _IN_JAPANESE
+    return _IN_CHINESE if re.search("[一-鿿]", like) else _IN_ENGLISH

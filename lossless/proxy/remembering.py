@@ -11,7 +11,7 @@ from lossless import config as settings
 from lossless.display import counted
 from lossless.index.known_secrets import masker_for
 from lossless.index.store import Index
-from lossless.live import reminders
+from lossless.live import quoting, reminders
 from lossless.live.conversation import LiveConversation
 from lossless.live.sight import Sight
 from lossless.log.chats.known import KnownChats, folded
@@ -183,13 +183,15 @@ class Recorder:
         if exchange.is_kept_by_the_server:
             shown += (line for addition in added.values() for line in addition.ids)
         sight = Sight(shown=shown, compacted=exchange.trimmed_before)
-        context = self._conversation(exchange, project, sight, masker).on_prompt(
+        conversation = self._conversation(exchange, project, sight, masker)
+        context = conversation.on_prompt(
             message.text, last_talk=last_talk, opens=len(exchange.writer.chat.turns) <= 2
         )
         message.slot.add(context.text)
-        if context.hits:  # of which the log keeps only the ids
-            exchange.writer.add("system", context.text, "meta")
-        ids = [hit.id for hit in context.hits]
+        if conversation.told:
+            references = quoting.references(conversation.told, self._config.zone)
+            exchange.writer.add("system", references, "meta")
+        ids = [hit.id for hit in conversation.told]
         self._additions.add(
             Addition(session, turn.place.ts, context.text, ids, reach_of(self._config))
         )

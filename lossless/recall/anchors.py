@@ -105,12 +105,12 @@ def _event(db: Connection, question: Question, quote: str, past: Scope, zone: tz
         search = Search(db, query, past, [kind], Budget(db), pivot=FIRST_TS)
         matches = [line for line in rank(search) if line.match == "exact"]
         if matches := [line for line in matches if line.stands] or matches:
-            most = max(search.coverage[search.term_bits[line.id]] for line in matches)
+            most = max(search.words.coverage[search.words.bits[line.id]] for line in matches)
             best = min(
                 x.id
                 for x in matches
                 if (
-                    search.coverage[search.term_bits[x.id]] == most
+                    search.words.coverage[search.words.bits[x.id]] == most
                     and x.score > matches[0].score - 1
                 )
                 or x is matches[0]

@@ -12,12 +12,12 @@ from lossless.config import Config
 from lossless.display import counted, local_time
 from lossless.errors import LosslessError
 from lossless.index.store import Index
-from lossless.index.tokens import phrase
 from lossless.meaning import model, vectors
 from lossless.meaning.model import ModelSpec
 from lossless.notes import Note
-from lossless.recall import explaining, parse, pasted, ranges
+from lossless.recall import explaining, following, ranges, readings
 from lossless.recall.highlight import Highlighter
+from lossless.recall.ordering import order
 from lossless.recall.postings import Budget, Postings, TooCostly
 from lossless.recall.query import Query, SortOrder
 from lossless.recall.question import Question
@@ -61,45 +61,19 @@ class Section(NamedTuple):
 
 def recall(index: Index, config: Config, spec: ModelSpec, question: Question) -> Result:
     def read(db: Connection) -> Result:
-        with ExitStack() as stack:
-            return answer(db, index, config, spec, question, stack).result()
+        within = visible.scope_for(db, question.asker.audience)
+        with Inquiry(db, index, config, spec, question, within) as inquiry:
+            found = inquiry.answer(inquiry.query)
+            if inquiry.query.fallback and not found.total:
+                other = inquiry.answer(inquiry.query.fallback)
+                found = other if other.total else found
+            return found.result()
 
     return index.read(read)
 
 
-def answer(
-    db: Connection,
-    index: Index,
-    config: Config,
-    spec: ModelSpec | None,
-    question: Question,
-    stack: ExitStack,
-) -> "Answer":
-    """Answer a question. If it can be read in two ways, the memory's content decides."""
-    within = visible.scope_for(db, question.asker.audience)
-    budget = Budget(db, is_limited=question.limit is not None)
-    query = ranges.understand(db, question, config, within)
-    message = (
-        pasted.possible_message(question.query)
-        if query.order is SortOrder.BEST and query.has_words
-        else None
-    )
-    if message and "action" in question.kinds and not query.passages:
-        is_known = Postings(db, within, "action", budget).containing((phrase(message),), most=1)
-        query = parse.of_pasted(pasted.of_message(message)) if is_known else query
-    first = None
-    for reading in filter(None, (query, query.fallback)):
-        place = ranges.locate(db, question, reading, config, within)
-        found = Answer(db, index, config, spec, question, reading, place, budget, stack)
-        if found.total:
-            return found
-        first = first or found
-    assert first
-    return first
-
-
-class Answer:
-    """The sections of a question's answer, in order. Making one runs its searches."""
+class Inquiry(ExitStack):
+    """A question, put to the lines `within` a scope. Without a `spec` it goes by words alone."""
 
     def __init__(
         self,
@@ -108,13 +82,28 @@ class Answer:
         config: Config,
         spec: ModelSpec | None,
         question: Question,
-        query: Query,
-        place: ranges.SearchArea,
-        budget: Budget,
-        stack: ExitStack,
+        within: Scope,
     ) -> None:
-        self._db, self._index, self._zone, self._spec = db, index, config.zone, spec
-        self._question, self._budget, self._stack = question, budget, stack
+        super().__init__()
+        self.db, self.index, self.config, self.spec = db, index, config, spec
+        self.question, self.within = question, within
+        self.budget = Budget(db, is_limited=question.limit is not None)
+        self.query = readings.likeliest(db, question, config, within, self.budget)
+
+    def locate(self, query: Query) -> ranges.SearchArea:
+        return ranges.locate(self.db, self.question, query, self.config, self.within)
+
+    def answer(self, query: Query) -> "Answer":
+        return Answer(self, query, self.locate(query))
+
+
+class Answer:
+    """The sections of a question's answer, in order. Making one runs its searches."""
+
+    def __init__(self, inquiry: Inquiry, query: Query, place: ranges.SearchArea) -> None:
+        self._inquiry, self._question, self._budget = inquiry, inquiry.question, inquiry.budget
+        self._db, self._index, self._zone = inquiry.db, inquiry.index, inquiry.config.zone
+        self._spec = inquiry.spec
         self.query, self.place = query, place
         self.notes = [*query.notes, *place.notes]
         self.search: Search | None = None
@@ -125,28 +114,39 @@ class Answer:
         self._sections = self._by_words() if query.has_words else self._by_time()
         self.total = sum(section.total for section in self._sections)
 
+    @property
+    def has_a_strong_likeness(self) -> bool:
+        """Whether some line is closer in meaning than chance would explain."""
+        meaning = self.search and self.search.meaning
+        best = max((line.evidence.likeness or 0 for line in self.best), default=0)
+        return bool(meaning and best >= meaning.strong)
+
     # By words
 
     def _by_words(self) -> list[Section]:
         db, query, place, question = self._db, self.query, self.place, self._question
         inside = self.search = Search(db, query, place.scope, question.kinds, self._budget)
         grade = inside.grade
-        self.notes += inside.notes
+        self.notes += inside.words.notes
         self._add_meaning(inside, grade)
         own = rank(inside)
+        if following.is_asked(query):
+            following.add(inside, {line.id: line.evidence for line in own})
+            own = rank(inside, known=own)
         beyond = inside.count_beyond_the_pool()
         mentioned = self._speaking_of_it(grade)
-        outside = self._outside(grade, own + mentioned) if place.wider and grade <= _FAIR else []
-        self.best = sorted([*own, *mentioned, *outside], reverse=True)
+        is_in_doubt = grade <= _FAIR or ("question" in query.cues and grade < 1)
+        outside = self._outside(grade, own + mentioned) if place.wider and is_in_doubt else []
+        self.best = order(query, [*own, *mentioned, *outside])
         self._matched = beyond + sum(line.match != "context" for line in self.best)
-        if not (inside.passages or mentioned or self._budget.share_spent > 1):
+        is_filtered = question.filters.are_set or bool(query.project)
+        if not (inside.words.pasted or mentioned or self._budget.share_spent > 1):
             wider = [
                 Postings(db, place.wider or place.scope, kind, self._budget)
                 for kind in question.kinds
             ]
-            is_filtered = question.filters.are_set or bool(query.project)
             self.notes += explaining.on_missing_terms(
-                inside.missing_terms, wider, is_filtered=is_filtered, advise=grade <= _FAIR
+                inside.words.missing_terms, wider, is_filtered=is_filtered, advise=grade <= _FAIR
             )
         if outside:
             what = "matches well" if own else "matches"
@@ -169,9 +169,11 @@ class Answer:
                 lines = sorted([*lines, *rest], key=lambda line: not line.stands)
             return lines[offset:][:limit]
 
-        is_by_time = bool(place.range) and query.order is SortOrder.BEST and not query.passages
+        is_by_time = bool(place.range) and query.order is SortOrder.BEST and not query.runs
         sections = [Section(len(self.best) + beyond, page, is_by_time)]
-        is_strong = inside.meaning and not all(map(inside.meaning.is_weak, inside.close.values()))
+        is_strong = self.has_a_strong_likeness
+        if self.best and inside.meaning and grade < _POOR and not (is_strong or place.wider):
+            self.notes.append(Note("meaning", "No line is a close match; these are the nearest."))
         is_short = "question" in query.cues and grade <= _FAIR
         if (
             place.wider
@@ -180,15 +182,14 @@ class Answer:
         ):
             sections += self._as_a_last_resort(inside)
         if not any(section.total for section in sections):
-            self.notes.append(Note("nothing", "Nothing in the memory matches."))
+            where = "that passes the filters" if is_filtered else "in the memory"
+            self.notes.append(Note("nothing", f"Nothing {where} matches."))
         return sections
 
     def _add_meaning(self, search: Search, grade: float) -> None:
         question, home = self._question, self._index.home
-        is_possible = (
-            question.filters.type in (None, "text") and not self.query.quoted and home.exists()
-        )
-        is_settled = grade == 1 and "now" not in self.query.cues
+        is_possible = question.filters.type != "meta" and not self.query.quoted and home.exists()
+        is_settled = grade == 1 and "question" not in self.query.cues
         if not (self._spec and is_possible) or question.semantic == "off":
             return
         if question.semantic == "auto" and is_settled:
@@ -201,9 +202,15 @@ class Answer:
             from lossless.recall import semantic
 
             opened = semantic.opened(
-                home, self._spec, search.scope, self.query.sentence, self.notes
+                home,
+                self._spec,
+                search.scope,
+                self.query.sentence,
+                self.notes,
+                question.most_to_embed,
             )
-            search.use(meaning := self._stack.enter_context(opened))
+            if meaning := self._inquiry.enter_context(opened):
+                search.add_meaning(meaning)
         except (LosslessError, DatabaseError) as error:
             cause = (
                 str(error)
@@ -212,20 +219,13 @@ class Answer:
             )
             self.notes.append(Note("meaning", f"Search by meaning was not possible. {cause}"))
             return
-        added = [cosine for line, cosine in search.close.items() if not search.is_match(line)]
+        added = [line for line in search.close if not search.words.is_match(line)]
         if question.semantic == "always" or grade > _FAIR:
             self.notes.append(Note("meaning", "Words and meaning were searched together."))
         else:
             outcome = counted(len(added), "line") if added else "nothing"
             self.notes.append(
                 Note("meaning", f"Few lines had those words. A search by meaning added {outcome}.")
-            )
-        if meaning and (weak := list(filter(meaning.is_weak, added))):
-            self.notes.append(
-                Note(
-                    "meaning",
-                    f"Matches by meaning at a similarity of {max(weak):.2f} or less are weak.",
-                )
             )
 
     def _speaking_of_it(self, grade: float) -> list[Ranked]:
@@ -238,9 +238,10 @@ class Answer:
         scope = self.place.wider._replace(only=tuple(sorted(found)))
         search = self._beside(scope, ["text"])
         more = {
-            line: {"speaks of the time": found[line].fit ** 0.3, "lies outside the range": 1.0}
+            line: {"lies outside the range": 1 - found[line].fit ** 0.3}
             for line in search.pool
-            if search.is_match(line) and search.coverage[search.term_bits[line]] >= grade / 2
+            if search.words.is_match(line)
+            and search.words.coverage[search.words.bits[line]] >= grade / 2
         }
         self._about |= {line: found[line] for line in more}
         return [line._replace(in_range=False) for line in rank(search, more)]
@@ -264,6 +265,8 @@ class Answer:
                 Note("words", "The question is too long to search for outside its range.")
             )
             return []
+        if search.meaning:
+            search.add_meaning(search.meaning)
         where, values = scope.on_records()
         query = f"select id from records where id {IN_LIST} and {where}"
         known = {i for (i,) in self._db.execute(query, (id_list(search.pool), *values))}
@@ -272,16 +275,16 @@ class Answer:
         is_empty = not (others or listing.count(self._db, scope, "text"))
         more = {}
         for line in search.pool - known:
-            share = search.coverage[search.term_bits[line]]
-            is_telling = share > _FAIR or search.rarity[search.term_bits[line]] > _TELLING
-            is_better = line in search.passages or (share > grade and is_telling)
-            if is_better or (is_empty and search.is_match(line)):
+            share = search.words.coverage[search.words.bits[line]]
+            is_telling = share > _FAIR or search.words.rarity[search.words.bits[line]] > _TELLING
+            is_better = line in search.words.pasted or (share > grade and is_telling)
+            is_asked = "question" in self.query.cues
+            if is_better or (
+                (is_empty or is_asked) and (search.words.is_match(line) or line in search.close)
+            ):
                 day = line >> LINE_BITS
-                more[line] = {
-                    "lies outside the range": 1.0,
-                    "days before the range": log1p(max(first - day, 0)),
-                    "days after the range": log1p(max(day - last, 0)),
-                }
+                days = max(first - day, day - last, 0)
+                more[line] = {"lies outside the range": 1 + log1p(days)}
         most = _MAX_OUTSIDE if is_empty else _MAX_OUTSIDE_BESIDE_OTHERS
         return [line._replace(in_range=False) for line in rank(search, more)[:most]]
 
@@ -303,7 +306,7 @@ class Answer:
         own = Section(total, page)
         if "question" in self.query.cues and kind == "text" and total <= _MAX_RANKED_UNMATCHED:
             ids = [line.id for line in page(0, None)]
-            inside.bring(ids, steps=0)
+            inside.add_with_neighbours(ids, steps=0)
             ranked = rank(inside, {line: {} for line in ids})
             own = Section.of([line._replace(match="range") for line in ranked], is_by_time=True)
         if total:
@@ -449,7 +452,7 @@ class Answer:
                 *line[:8],
                 x.match,
                 x.in_range,
-                x.similarity,
+                round(x.evidence.cosine, 4) if x.match == "semantic" else None,
                 projects.get(line.session),
                 about.get(x.id),
                 line.withdrawn,
@@ -457,6 +460,11 @@ class Answer:
             for x in ranked
             if (line := lines.get(x.id))
         ]
+
+    def highlighter(self) -> Highlighter:
+        return Highlighter(
+            self.query, {x.id: x.evidence.span for x in self.best if x.evidence.span}
+        )
 
     def result(self) -> Result:
         question, query, zone = self._question, self.query, self._zone
@@ -481,7 +489,7 @@ class Answer:
                     question.kinds,
                     Budget(db, is_limited=question.limit is not None),
                 )
-                ids.update(search.beyond_the_pool(), filter(search.is_match, search.pool))
+                ids.update(search.beyond_the_pool(), filter(search.words.is_match, search.pool))
             counts = Counter(listing.lines_over_time(db, ids, zone))
             if listed:
                 counts.update(
@@ -498,7 +506,7 @@ class Answer:
             hits,
             matched=self._matched,
             zone=zone,
-            highlighter=Highlighter(query),
+            highlighter=self.highlighter(),
             over_time=lambda: index.read(over_time),
         )
 

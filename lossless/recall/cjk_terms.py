@@ -32,7 +32,7 @@ def of_japanese(run: str) -> Iterator[Found]:
             reading = japanese.hiragana(first.reading + second.reading)
             if len(reading) >= _MIN_KANA and not japanese.is_kana(first.surface):
                 rarity = lexicon.rarity(first.surface, "ja")
-                yield Term(reading, (phrase(reading),), rarity, "part"), first.normalised, False
+                yield Term(reading, (phrase(reading),), rarity, "spelling"), first.normalised, False
         # A name in hiragana may come apart into what looks like grammar.
         if (
             piece[2]
@@ -62,7 +62,7 @@ def _of_a_morpheme(word: Morpheme) -> Iterator[Term]:
     shown = word.lemma if word.inflects else word.surface
     yield Term(shown, (*dict.fromkeys(map(phrase, spellings)), *map(form_token, forms)), rarity)
     if not (word.inflects or is_kana) and len(word.reading) > 1:
-        yield Term(shown, (japanese.kana_token(word.reading),), rarity, "part")
+        yield Term(shown, (japanese.kana_token(word.reading),), rarity, "spelling")
     if len(word.surface) > 1:
         yield from _characters(word.surface, "ja")
 

@@ -1,222 +1,165 @@
-"""What speaks for each candidate, by the names in `weights`.
+"""The signals that speak for each candidate, by their names in `weights`.
 
-A line earns each term once: from itself if it holds it, and else from the nearest line that does.
+A share of the question's words runs from 0 to 1, and likeness in meaning is in standard deviations,
+so none depends on the size of the memory or on the model.
 """
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import defaultdict
-from functools import reduce
+from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import pairwise
-from math import log1p
-from operator import or_
+from math import log, log1p, sqrt
 
-from lossless.display import without_colours
 from lossless.index.actions import Kind
 from lossless.index.loading import name_key
-from lossless.index.tokens import contains_literally, fold
+from lossless.index.tokens import contains_literally
+from lossless.recall.evidence import Evidence
 from lossless.recall.scope import mentioning
-from lossless.recall.scope.sql import IN_LIST, id_list
-from lossless.recall.search import Exchange, Row, Search
+from lossless.recall.search import Exchange, Search
 from lossless.store.record import LINE_BITS
 
 Features = dict[str, float]
 
-_READ_CHARS = 20_000
-_NOWHERE = Row(Kind.OUTPUT, 0, 0)
-_NAMES = {kind.value: kind.name.lower() for kind in Kind}
+_BRIEF_BYTES = 100
+_NARRATION_BYTES = 400
 
 
-def describe(search: Search) -> dict[int, Features]:
-    """Return the features of each line in the search's pool."""
-    term_bits, rows = search.term_bits, search.rows
-    of_sessions: dict[int, int] = defaultdict(int)
-    best_of_sessions: dict[int, float] = defaultdict(float)
-    for line, row in rows.items():
-        if row.kind >= Kind.PROMPT:
-            of_sessions[row.session] |= term_bits[line]
-            own = search.worth["text"][term_bits[line]]
-            best_of_sessions[row.session] = max(own, best_of_sessions[row.session])
-    best = max(best_of_sessions.values(), default=0) or 1
-    of_exchanges = _terms_of_exchanges(search)
-    features = {}
-    for line in search.pool:
-        row, exchange = rows[line], search.exchanges.get(line)
-        is_speech = row.kind >= Kind.PROMPT
-        features[line] = each = (
-            _of_speech(search, line, row) if is_speech else _of_an_action(search, line, row)
-        )
-        worth = search.worth.get("text") or next(iter(search.worth.values()))
-        each["words of the session"] = worth[of_sessions[row.session]]
-        each["words of the session's best line"] = best_of_sessions[row.session]
-        if "question" not in search.query.cues and not search.is_match(line):
-            each["is no match, for bare words"] = 1
-        if is_speech:
-            near = term_bits[line] | term_bits[row.before] | term_bits[row.after]
-            each["words, beside the best line's"] = worth[term_bits[line]] / best
-            each["words around, beside the best line's"] = worth[near] / best
-        if exchange:
-            prompt, said, done = of_exchanges[exchange]
-            role = "closing" if line == exchange.closing else _NAMES[row.kind]
-            role = "prompt" if row.kind == Kind.PLAN else role  # it is the request
-            if row.kind == Kind.EDIT and search.touching and line not in search.touching:
-                role = "call"  # an edit of some other file
-            each[f"words of the exchange, for {role}"] = worth[said | prompt | term_bits[line]]
-            each[f"words of the prompt, for {role}"] = worth[prompt & ~term_bits[line]]
-            each["words of the exchange's actions"] = worth[done & ~said]
-            if row.kind == Kind.REPLY:
-                each["closes an exchange" if line == exchange.closing else "is narration"] = 1
-    _add_rank_in_exchange(search, features)
-    _add_wordings(search, features)
-    if search.meaning:
-        _add_meaning(search, features)
-    if "when" in search.query.cues:
-        for line in mentioning.of_lines(search.db, features):
-            features[line]["names a time, when asked"] = 1
-    _add_recency(search, features)
-    return features
+@dataclass(slots=True)
+class _Group:
+    """What some lines show together."""
+
+    bits: int = 0
+    words: float = 0  # of the best one
+    likeness: float = 0
+
+    def add(self, evidence: Evidence) -> None:
+        if evidence.row.kind >= Kind.PLAN:
+            self.bits |= evidence.bits
+            self.words = max(self.words, evidence.words)
+        self.likeness = max(self.likeness, evidence.likeness or 0)
 
 
-def _of_speech(search: Search, line: int, row: Row) -> Features:
-    query, term_bits, worth = search.query, search.term_bits, search.worth["text"]
-    before, after = search.rows.get(row.before, _NOWHERE), search.rows.get(row.after, _NOWHERE)
-    own = term_bits[line]
-    with_before = own | term_bits[row.before]
-    with_both = with_before | term_bits[row.after]
-    length = log1p(row.length / 100)
-    features = {
-        "own words": worth[own],
-        "own words, in a long line": worth[own] * log1p(row.length // 500),
-        "holds a word": float(bool(own)),
-        "share of the question": search.coverage[own],
-        "words of the question before" if before.asks else "words of the line before": worth[
-            with_before & ~own
-        ],
-        "words of the line after": worth[with_both & ~with_before],
-        "words two lines away": worth[
-            (term_bits[before.before] | term_bits[after.after]) & ~with_both
-        ],
-    }
-    if query.speakers and row.actor in map(name_key, query.speakers):
-        features["by a named speaker"] = 1
-        features["own words, by a named speaker"] = worth[own]
-        features["words before a named speaker"] = worth[with_before & ~own]
-    # These tell an answer from chatter. For bare words, equal matches go by time instead.
-    if "question" in query.cues:
-        features["asks"] = row.asks
-        features["opens a session"] = float(not row.before)
-        features["follows a question"] = before.asks
-        features["length"] = length
-        features["is brief"] = max(1 - row.length / 100, 0)
-        features["echoes the line before"] = worth[own & term_bits[row.before]]
-        if row.kind == Kind.PROMPT and not query.names_speakers:
-            features["is a prompt, at work" if line in search.exchanges else "is the person's"] = 1
-    return features
-
-
-def _of_an_action(search: Search, line: int, row: Row) -> Features:
-    cues, name = search.query.cues, _NAMES[row.kind]
-    worth = (search.worth.get("action") or search.worth["meta"])[search.term_bits[line]]
-    touches = line in search.touching
-    features = {
-        "an action's words": worth,
-        "share of the question": search.coverage[search.term_bits[line]],
-        "holds a word": float(bool(search.term_bits[line])),
-        f"is {name}": 1.0,
-        "touches the file": float(touches),
-        # A call's file is no chance, however long the call is.
-        "a long action": 0 if touches else log1p(row.length // 500),
-        "an action's words, if long": 0 if touches else worth * log1p(row.length // 500),
-        "an action, for a question": float("question" in cues),
-        "an action, for a why": float("why" in cues),
-    }
-    if row.kind == Kind.COMMAND:
-        features["a command's words"] = worth
-        features["a command, when asked for"] = float("command" in cues)
-        features["a command, for a how"] = float("how" in cues)
-    elif row.kind == Kind.EDIT:
-        features["an edit, for a change"] = float("change" in cues)
-    return features
-
-
-def _terms_of_exchanges(search: Search) -> dict[Exchange, tuple[int, int, int]]:
-    """Return the terms that each one's prompt holds, and those of all its speech and actions."""
-    if not search.exchanges:
+def describe(search: Search, found: Mapping[int, Evidence]) -> dict[int, Features]:
+    """Return the signals of each of these lines."""
+    if not found:
         return {}
-    term_bits = search.term_bits
-    speech, actions = (sorted(search.listed.get(kind, ())) for kind in ("text", "action"))
-
-    def within(ids: list[int], exchange: Exchange) -> int:
-        lines = ids[bisect_left(ids, exchange.first) : bisect_right(ids, exchange.last)]
-        return reduce(or_, map(term_bits.__getitem__, lines), 0)
-
-    return {
-        each: (term_bits[each.first], within(speech, each), within(actions, each))
-        for each in set(search.exchanges.values())
-    }
+    signals = _Signals(search, found)
+    return {line: signals.of(line, evidence) for line, evidence in found.items()}
 
 
-def _add_rank_in_exchange(search: Search, features: dict[int, Features]) -> None:
-    last: dict[Exchange, int] = {}
-    for line in sorted(features):
-        if search.rows[line].kind == Kind.COMMAND and line in search.exchanges:
-            last[search.exchanges[line]] = line
-    for line in last.values():
-        features[line]["is the exchange's last command"] = 1
+class _Signals:
+    def __init__(self, search: Search, found: Mapping[int, Evidence]) -> None:
+        self._search, self._found = search, found
+        query, words = search.query, search.words
+        self._cues = query.cues
+        self._worth = words.worth.get("text") or next(iter(words.worth.values()))
+        self._sessions: dict[int, _Group] = defaultdict(_Group)
+        self._exchanges: dict[Exchange | None, _Group] = defaultdict(_Group)
+        for line, evidence in found.items():
+            self._sessions[evidence.row.session].add(evidence)
+            self._exchanges[search.exchanges.get(line)].add(evidence)
+        self._best_words = max(group.words for group in self._sessions.values()) or 1
+        self._best_likeness = max(1, *(group.likeness for group in self._sessions.values()))
+        self._pairs = [
+            f"{a.text}{' ' * a.text.isascii()}{b.text}" for a, b in pairwise(query.words)
+        ]
+        self._stemmed = {1 << at: x.text for at, x in enumerate(words.terms) if x.may_be_stemmed}
+        self._speakers = set(map(name_key, query.speakers))
+        self._days = sorted({line >> LINE_BITS for line in found})
+        self._naming_a_time = mentioning.of_lines(search.db, found) if "when" in self._cues else {}
 
+    def of(self, line: int, evidence: Evidence) -> Features:
+        session, around = self._sessions[evidence.row.session], self._around(line, evidence)
+        signals = self._of_speech if evidence.row.kind >= Kind.PLAN else self._of_an_action
+        features = signals(line, evidence, around)
+        features["words of the session"] = session.words / self._best_words
+        if evidence.sessions > 1:
+            features["recurs in other sessions"] = log(evidence.sessions)
+        if evidence.bits:
+            features |= self._of_the_wording(evidence)
+        if line in self._naming_a_time:
+            features["names a time, when asked"] = 1
+        if line in self._search.follows:
+            features["follows up a good line"] = self._search.follows[line]
+        relevance = self._search.words.coverage[evidence.bits]
+        if self._search.meaning:
+            # An output has no vector, and a new line may have none yet. Its words stand in.
+            if evidence.likeness is not None:
+                relevance = evidence.likeness / self._best_likeness
+            features["meaning"] = relevance
+            features["meaning of the session"] = session.likeness
+        if "now" in self._cues and "past" not in self._cues:
+            recency = bisect_left(self._days, line >> LINE_BITS) / len(self._days)
+            features["is recent, asked of now"] = recency * max(relevance, 0)
+        return features
 
-def _add_wordings(search: Search, features: dict[int, Features]) -> None:
-    """Add the features that need a line's text: exact wordings, and adjacent words."""
-    words, literals = search.query.words, search.query.literals
-    pairs = [f"{a.text}{' ' * a.text.isascii()}{b.text}" for a, b in pairwise(words)]
-    least = 1 if any(" " not in each for each in literals) or len(words) == 1 else 2
-    ids = (
-        [i for i in features if search.term_bits[i].bit_count() >= least]
-        if pairs or literals
-        else []
-    )
-    query = f"select id, substr(text, 1, {_READ_CHARS}) from records where id {IN_LIST}"
-    for line, text in search.db.execute(query, (id_list(ids),)) if ids else ():
-        text = fold(without_colours(text))
+    def _around(self, line: int, evidence: Evidence) -> _Group:
+        """Return what its exchange shows or, in a chat, the two turns on each side."""
+        if exchange := self._search.exchanges.get(line):
+            return self._exchanges[exchange]
+        group = _Group()
+        before, after = self._found.get(evidence.row.before), self._found.get(evidence.row.after)
+        further = (
+            self._found.get(before.row.before if before else 0),
+            self._found.get(after.row.after if after else 0),
+        )
+        for each in filter(None, (before, after, *further)):
+            group.add(each)
+        return group
+
+    def _of_speech(self, line: int, evidence: Evidence, around: _Group) -> Features:
+        row, own, worth = evidence.row, evidence.bits, self._worth
+        exchange = self._search.exchanges.get(line)
+        features = {
+            "words": sqrt(evidence.words),
+            "words around it": worth[around.bits & ~own],
+        }
+        lead = self._found.get(exchange.first if exchange else row.before)
+        if lead and lead is not evidence:
+            features["words that led to it"] = worth[lead.bits & ~own]
+            if exchange or lead.row.asks:
+                features["words of the question that it answers"] = lead.words
+        if row.actor in self._speakers:
+            features["by the speaker that is asked about"] = 1
+        # These tell an answer from chatter. For bare words, equal matches go by time instead.
+        if self._cues & {"question", "command"}:
+            features["asks"] = row.asks
+            features["opens a session"] = not row.before
+            features["length"] = log1p(row.length / _BRIEF_BYTES)
+            features["is brief"] = max(1 - row.length / _BRIEF_BYTES, 0)
+            if row.kind != Kind.REPLY and not self._search.query.names_speakers:
+                features["by the person"] = 1
+            if exchange and row.kind == Kind.REPLY and line != exchange.closing:
+                features["is narration"] = _NARRATION_BYTES / (_NARRATION_BYTES + row.length)
+        return features
+
+    def _of_an_action(self, line: int, evidence: Evidence, around: _Group) -> Features:
+        row, cues = evidence.row, self._cues
+        is_wanted = row.kind == Kind.COMMAND and ("command" in cues or "how" in cues)
+        features = {
+            "an action's words": evidence.words,
+            "an action, for a question": float("question" in cues and not is_wanted),
+            "an action, for a question on talk": float("why" in cues),
+        }
+        if row.kind == Kind.COMMAND:
+            features["a command, when asked for"] = "command" in cues
+        if is_wanted:
+            features["words around a command"] = self._worth[around.bits & ~evidence.bits]
+        if line in self._search.words.touching:
+            features["touches the file"] = 1
+            features["edits the file, for a change"] = row.kind == Kind.EDIT and "change" in cues
+        elif not evidence.span:  # it holds words by chance
+            features["a long action"] = log1p(row.length // 500)
+        return features
+
+    def _of_the_wording(self, evidence: Evidence) -> Features:
+        text, literals = evidence.text, self._search.query.literals
+        by_stem = (x for x, word in self._stemmed.items() if evidence.bits & x and word not in text)
+        features = {"has only a word's stem": self._worth[sum(by_stem)]}
         if literals:
             found = sum(contains_literally(text, each) for each in literals)
-            features[line]["holds it as typed"] = found / len(literals)
-        if pairs:
-            features[line]["words side by side"] = sum(pair in text for pair in pairs) / len(pairs)
-
-
-def _add_meaning(search: Search, features: dict[int, Features]) -> None:
-    assert search.meaning
-    rows = search.rows
-    likeness = search.meaning.likeness(i for i in features if rows[i].kind >= Kind.PROMPT)
-    best, grade = max(likeness.values(), default=0), search.grade
-    of_sessions: dict[int, float] = defaultdict(float)
-    of_exchanges: dict[Exchange | None, float] = defaultdict(float)
-    for line, cosine in likeness.items():
-        of_sessions[rows[line].session] = max(cosine, of_sessions[rows[line].session])
-        exchange = search.exchanges.get(line)
-        of_exchanges[exchange] = max(cosine, of_exchanges[exchange])
-    for line, each in features.items():
-        # An action has no vector, and a new line may have none yet. Its words stand in.
-        each["meaning"] = likeness.get(line, best * each["share of the question"])
-        each["where words do well, meaning"] = each["meaning"] * grade
-        each["of a named speaker, meaning"] = each["meaning"] * each.get("by a named speaker", 0)
-        each["meaning of the session"] = of_sessions[rows[line].session]
-        if line in search.exchanges:
-            each["meaning of the exchange"] = of_exchanges[search.exchanges[line]]
-        else:
-            each["meaning of the line before"] = max(likeness.get(rows[line].before, 0), 0)
-            each["meaning of the line after"] = max(likeness.get(rows[line].after, 0), 0)
-
-
-def _add_recency(search: Search, features: dict[int, Features]) -> None:
-    """Add the features for a question about how things stand now."""
-    for line, found in search.follows.items():
-        if line in features:
-            features[line] |= found
-    cues = search.query.cues
-    if "question" in cues and "past" not in cues and features:
-        days = sorted({line >> LINE_BITS for line in features})
-        name = "is recent, asked of now" if "now" in cues else "is recent"
-        for line, each in features.items():
-            recency = bisect_left(days, line >> LINE_BITS) / len(days)
-            each[name] = recency * max(each["share of the question"], each.get("meaning", 0))
+            features["holds it as typed"] = found / len(literals)
+        if self._pairs:
+            features["words side by side"] = sum(x in text for x in self._pairs) / len(self._pairs)
+        return features

@@ -69,6 +69,8 @@ _LEAVING_OFF = (
     r"|どこまで(?:やっ|話し|進ん|進め|行っ|いっ|終わっ|でし|だっ)\w*|の?続きから|どこで終わっ\w*"
     r"|(?:聊|说|說|做|讲|講|进行|進行)到哪[儿兒里裡]?|最[后後](?=[说說聊做]了什)"
 )
+# "Can we just leave it?" has the words, and asks for nothing.
+_ASKS_FOR_A_PLACE = r"\b(?:where|how|what)\b|\b(?:left|leave|leaving) off\b|\bat the end of\b"
 # That pattern is slow to compile, and in English needs one of these.
 _LEAVING_OFF_KEYWORDS = ("leav", "left", "where", "how ", "what were", "what was", "end")
 # Here "last time" is the last time that it was done, and not the last conversation.
@@ -83,6 +85,8 @@ def take_the_end(question: str) -> tuple[str, bool]:
     if question.isascii() and not any(
         keyword in question.lower() for keyword in _LEAVING_OFF_KEYWORDS
     ):
+        return question, False
+    if question.isascii() and not re.search(_ASKS_FOR_A_PLACE, question, re.IGNORECASE):
         return question, False
     return _without(_LEAVING_OFF, question, " what ")
 

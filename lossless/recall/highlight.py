@@ -1,15 +1,16 @@
 """Where a question's words stand in a text. It reads the very forms that searched the index."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from lossless.display import cut, without_colours
-from lossless.index import chinese, japanese
+from lossless.index import chinese, japanese, passages
 from lossless.index.tokens import fold, identifier_parts, literal_pattern, word_pattern
 from lossless.recall.query import Query, Term
+from lossless.store.record import well_formed
 from lossless.store.sqlite import in_memory
 
 # A long text is searched in pieces, and only in the first few that may hold a match.
@@ -35,8 +36,10 @@ class _Span(NamedTuple):
 
 
 class Highlighter:
-    def __init__(self, query: Query) -> None:
+    def __init__(self, query: Query, passages: Mapping[int, tuple[int, int]] | None = None) -> None:
+        """`passages` has, by a line's id, the start and end of the passage that matched."""
         self._query = query
+        self._passages = passages or {}
         self._stems: dict[str, str] = {}
 
     def spans(self, text: str) -> list[tuple[int, int]]:
@@ -58,11 +61,22 @@ class Highlighter:
             done = end
         yield text[done:], False
 
-    def excerpt(self, text: str, width: int) -> str:
-        """Return up to `width` characters with the most of the question, and … at each cut."""
+    def excerpt(self, line: int, text: str, width: int) -> str:
+        """Return up to `width` characters of a line: what matched, and … at each cut."""
+        start, end = 0, len(text)
+        if line in self._passages and not (self._query.quoted or self._query.runs):
+            start, end = _whole_passages(text, sum(self._passages[line]) // 2, width)
+        start, end = (len(without_colours(text[:at])) for at in (start, end))
         text = without_colours(text)
         if len(text) <= width:
             return text
+        if end - start > width:
+            first, last = self._around_the_words(text[start:end], width)
+            start, end = start + first, start + last
+        return cut(text, start, end - start)
+
+    def _around_the_words(self, text: str, width: int) -> tuple[int, int]:
+        """Return the start and end of the stretch that has the most of the question."""
         best_worth, best = 0.0, (0, 0)
         for offset in self._likely_pieces(text):
             spans = sorted(self._found(text[offset : offset + _PIECE_CHARS + width]))[:2000]
@@ -74,24 +88,26 @@ class Highlighter:
                     best_worth, best = worth, (offset + first.start, offset + within[-1].end)
         start = 0 if best[1] <= width else min(best[0] - width // 4, len(text) - width)
         start, end = max(start, 0), max(start, 0) + width
-        # It begins and ends with a sentence, where that keeps the match and most of the width.
-        breaks = [
-            start + x.end()
-            for x in re.finditer(_SENTENCE_END, text[start : end + 1])
-            if x.end() <= width
-        ]
+        # It begins and ends with a sentence, or else a word, if that keeps the match and the width.
+        sentences, words = (
+            [
+                start + x.end()
+                for x in re.finditer(pattern, text[start : end + 1])
+                if x.end() <= width
+            ]
+            for pattern in (_SENTENCE_END, r"(?=\s)")
+        )
         if start:
-            start = next((at for at in breaks if at <= best[0]), start)
+            start = next((at for at in (*sentences, *words) if at <= best[0]), start)
         if end < len(text):
-            end = next(
-                (at for at in reversed(breaks) if at >= max(best[1], start + width // 2)), end
-            )
-        return cut(text, start, end - start)
+            least = max(best[1], start + width // 2)
+            end = next((at for at in reversed([*words, *sentences]) if at >= least), end)
+        return start, end
 
     @cached_property
     def _phrases(self) -> list[_Phrase]:
-        passages = (each._replace(rarity=10 * each.rarity) for each in self._query.passages)
-        terms = [term for term in (*self._query.terms, *passages) if term.kind != "light"]
+        runs = (each._replace(rarity=10 * each.rarity) for each in self._query.runs)
+        terms = [term for term in (*self._query.terms, *runs) if term.kind != "light"]
         return [_Phrase(tuple(form.split()), term) for term in terms for form in term.forms if form]
 
     def _likely_pieces(self, text: str) -> list[int]:
@@ -177,6 +193,18 @@ class Highlighter:
             query = "select doc, cast(term as blob) from stems"
             for number, stem in db.execute(query).fetchall():
                 self._stems[new[number]] = stem.decode("utf-8", "replace")
+
+
+def _whole_passages(text: str, at: int, width: int) -> tuple[int, int]:
+    """Return the span of the passage at this place, with the neighbours that fit beside it.
+
+    The passages are found anew, since masking moves the text.
+    """
+    spans = list(passages.spans(well_formed(text[: at + 2 * width + passages.MAX_BYTES])))
+    own = max(number for number, (start, _) in enumerate(spans) if start <= at)
+    start, end = spans[own]
+    end = max([end, *(last for _, last in spans[own:] if last - start <= width)])
+    return min([start, *(first for first, _ in spans[:own] if end - first <= width)]), end
 
 
 def _folded(text: str) -> tuple[str, Sequence[int], Sequence[int]]:

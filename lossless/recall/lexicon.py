@@ -32,6 +32,7 @@ ASKING = QUESTION_WORDS | word_set("""
     告诉 请问 讨论 聊天 聊 聊到 聊过 谈 谈到 谈过 讲 提 提到 提过 说过 说到 对话 记得 事情 东西 来着
     啥 咱们 咱俩 有关 关于 之前 哪些 哪个 哪里 哪儿 哪天 多少 为什么 怎么样 如何 是不是 有没有
 """)
+AUXILIARIES = word_set("am is are be been being has have had can could will would should")
 OF_TALK = ASKING - QUESTION_WORDS
 # With a time and nothing else, these ask for all of that time.
 OVERVIEW = word_set("""
@@ -67,7 +68,33 @@ CUES = {
     "now": r"\b(?:now(?:adays)?|still|current(?:ly)?|these days|any ?more|latest|end(?:ed)? up)\b"
     r"|今|いま|現在|まだ|結局|最近|现在|目前|[还還](?![记記])|到底|最[后後]",
 }
-OF_ONESELF = r"\b(?:i|me|my|mine|we|us|our)\b|私|僕|俺|うち|わたし|っけ|我|咱"
+# How a person begins to correct what was just said.
+CORRECTING = (
+    r"\W*(?:(?:oh|um+|er+|wait|sorry|oops)\W+)*(?:(?:no+|nope|nah|actually|correction)\b"
+    r"(?! \w+[.!]?$)|not (?:quite|exactly|really|\w+,)|i meant"
+    r"|that's (?:not|wrong)|scratch that|make that"
+    r"|(?:あ|ごめん)?\W*(?:いや|違う|ちがう|ううん|じゃなくて|間違え|訂正)"
+    r"|[啊哦]?\W*(?:不是|不[对對]|[说說记記搞][错錯]|更正))"
+)
+# A question with these asks what was, or what was said.
+LOOKING_BACK = (
+    r"\b(?:did|didn't|was|were|\w+'d|ago|again|remember|remind|recall|said|told|mentioned)\b"
+    r"|\bha(?:ve|s|d) (?:i|we|you)\b|っけ|覚えて|た[の？?]|言って|来着|[记記]得|[过過]"
+)
+# What is said to greet, thank, agree or take leave. A message of nothing else has no subject.
+PLEASANTRY = (
+    r"\b(?:h(?:i+|ey+|ello+|iya)(?: there| again| you)?"
+    r"|(?:good ?)?(?:morning|afternoon|evening|night)"
+    r"|how(?: a|')?re (?:you|things)(?: doing)?(?: today)?|how(?:'s| is| was) (?:it going|your day)"
+    r"|(?:what'?s up|thanks?(?: you)?|thx|cheers)(?: so much| a lot)?|(?:good)?bye|see (?:you|ya)"
+    r"|ok(?:ay)?|ye(?:s|ah|p)|no(?:pe)?|sure|cool|nice|great|lol|(?:ha)+|hm+|oh|please|sleep well"
+    r"|go ahead|continue|sounds good|that works|got it|i'm (?:back|home)|later|tomorrow)\b"
+    r"|(?:おはよ|ありがと)う?(?:ございま(?:す|した))?|こん(?:にち|ばん)[はわ]"
+    r"|おやすみ(?:なさい)?|ただいま"
+    r"|お疲れ(?:様|さま)?(?:です)?|また(?:ね|明日)|じゃあね?|元気|うん|はい|そうだね|了解|なるほど"
+    r"|[你您]好|早上好|早安?|晚上好|晚安|[谢謝]+你?|再[见見]|明天[见見]|拜拜|在[吗嗎]|我回[来來]了"
+    r"|好的?|嗯+|哈+|[啊呀啦哦]"
+)
 
 _IRREGULAR = """
     become became, begin began begun, break broke broken, bring brought, build built, buy bought,

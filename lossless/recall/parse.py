@@ -6,7 +6,7 @@ from datetime import datetime
 
 from lossless.config import Config
 from lossless.display import without_colours
-from lossless.index.tokens import fold
+from lossless.index.tokens import fold, words
 from lossless.notes import Note
 from lossless.recall import first_and_last, lexicon, pasted, terms
 from lossless.recall.query import Query, SortOrder, Span
@@ -57,12 +57,18 @@ def parse(text: str, now: datetime, config: Config, names: Names, projects: Set[
         is_sure = time and time.start and not time.is_tentative
         return query._replace(time=time, notes=time.notes) if time and is_sure else query
     query = _of_a_question(text, now, config, names, projects)
+    if query.framing:
+        literally = _of_a_question(text, now, config, names, projects, literally=True)
+        query = query._replace(literally=literally if literally.has_words else None)
     loose = ["".join(inner) for inner in re.findall(_LOOSE_QUOTATION, text)]
     if set(loose).intersection(query.quoted):
         unquoted = re.sub(_LOOSE_QUOTATION, lambda quote: f" {quote[0][1:-1]} ", text)
         loosely = _of_a_question(
             unquoted, now, config, names, projects, has_a_time=bool(query.time)
         )
+        if query.words and "question" in query.cues:
+            # A title, whose question is answered by a line that need not repeat it.
+            return loosely._replace(literals=(*loosely.literals, *loose))
         listed = "".join(f"「{each}」" for each in loose)
         note = Note("words", f"No line contains exactly {listed}, so its words were searched.")
         query = query._replace(fallback=loosely.noting(note) if loosely.has_words else None)
@@ -73,7 +79,7 @@ def of_pasted(output: pasted.Pasted) -> Query:
     query = terms.parse_terms(output.most_telling_first.replace('"', " "), Names({}))
     if not query.has_words:
         query = terms.as_written(output.most_telling_first)
-    return Query(query.terms, query.quoted, output.passages, sentence=query.sentence[:1000])
+    return Query(query.terms, query.quoted, output.runs, sentence=query.sentence[:1000])
 
 
 def _of_a_question(
@@ -84,10 +90,13 @@ def _of_a_question(
     projects: Set[str],
     *,
     has_a_time: bool = True,
+    literally: bool = False,
 ) -> Query:
-    rest, asks_for_the_end = first_and_last.take_the_end(text)
-    rest, wanted_order = first_and_last.take_order(rest)
-    project, rest = _take_project(rest, projects)
+    rest, asks_for_the_end, wanted_order, project = text, False, SortOrder.BEST, None
+    if not literally:
+        rest, asks_for_the_end = first_and_last.take_the_end(text)
+        rest, wanted_order = first_and_last.take_order(rest)
+        project, rest = _take_project(rest, projects)
     time = read_phrase(rest, now, config) if has_a_time else None
     is_framed = bool(project or asks_for_the_end or wanted_order is not SortOrder.BEST)
     query = time and _beside_a_time(time, rest, names, asks_for_the_end=asks_for_the_end)
@@ -114,8 +123,17 @@ def _of_a_question(
         query = query._replace(
             speakers=tuple(x for x, its in names.speakers.items() if its == role)
         )
-    query = query._replace(order=wanted_order, project=project)
+    framing = _framing(text, rest) if is_framed else ""
+    query = query._replace(order=wanted_order, project=project, framing=framing)
     return terms.with_synonyms(query, lowered, config.synonyms)
+
+
+def _framing(text: str, rest: str) -> str:
+    """Return the last word that `rest` lacks with the one after it, such as "last train"."""
+    typed, kept = words(text), words(rest)
+    while typed and kept and typed[-1] == kept[-1]:
+        typed, kept = typed[:-1], kept[:-1]
+    return " ".join(words(text)[max(len(typed) - 1, 0) :][:2])
 
 
 def _without_a_time(text: str, names: Names, *, is_framed: bool) -> Query:
@@ -132,10 +150,12 @@ def _beside_a_time(
 ) -> Query | None:
     """Return none if the time is doubtful, and the question asks something else as well."""
     marked = text.replace(time.phrase, "§", 1)
-    is_about_talk = bool(re.search(_ABOUT_TALK, text)) and not re.search(_REPORTED, marked)
+    is_reported = bool(re.search(_REPORTED, marked))
+    is_about_talk = bool(re.search(_ABOUT_TALK, text)) and not is_reported
+    is_of_plans = tense.asks_what_is_to_come(text) or time.is_ahead
     # A bare "plan yesterday" is a search for that word.
     may_be_events = not is_about_talk and (
-        time.is_ahead or time.next_time or terms.is_a_question(text)
+        is_of_plans or time.next_time or terms.is_a_question(text)
     )
     asking = lexicon.OVERVIEW | lexicon.EVENTS if may_be_events else lexicon.OVERVIEW
     query = (
@@ -152,12 +172,17 @@ def _beside_a_time(
         return query
     if time.is_ahead:
         query = query.noting(Note("time", f'"{time.phrase}" lies in the future.'))
-    if tense.asks_what_is_to_come(text) or time.is_ahead:
-        query = query._replace(cues=query.cues | {"plans"})
-    return query._replace(mentioned=_mentioned(text, time, is_of_plans="plans" in query.cues))
+    is_to_come = bool(time.next_time) or time.end != time.whole[1]
+    if is_to_come and not query.has_words and tense.asks_whether_there_is_anything(text):
+        is_of_plans = True
+    mentioned = _mentioned(text, time, is_of_plans=is_of_plans, is_reported=is_reported)
+    cues = query.cues | {"plans"} if is_of_plans else query.cues
+    return query._replace(mentioned=mentioned, cues=cues)
 
 
-def _mentioned(text: str, time: Reading, *, is_of_plans: bool) -> tuple[Span, ...]:
+def _mentioned(
+    text: str, time: Reading, *, is_of_plans: bool, is_reported: bool
+) -> tuple[Span, ...]:
     assert time.whole
     whole = Span(format_ts(time.whole[0]), format_ts(time.whole[1]))
     if not time.next_time:
@@ -168,9 +193,10 @@ def _mentioned(text: str, time: Reading, *, is_of_plans: bool) -> tuple[Span, ..
     is_going_on = time.end != time.whole[1]
     if is_of_plans and not is_going_on:
         return (ahead,)
-    # "Friday" is one day or the other. A date may be recalled from either side.
+    # "Friday" is one day or the other. A date may be recalled from either side, and in "what did
+    # I say about Friday?" only the saying is past.
     date = time.parsed.moment.date
-    if looks_back and text.isascii() and not (date.month or date.either_order):
+    if looks_back and text.isascii() and not (date.month or date.either_order or is_reported):
         return (whole,)
     likely, other = (whole, ahead) if looks_back or is_going_on else (ahead, whole)
     return likely, other._replace(weight=_UNLIKELY)

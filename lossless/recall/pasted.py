@@ -44,7 +44,7 @@ _TROUBLE_WEIGHT = 20
 class Pasted(NamedTuple):
     prose: str  # the person's own words, in which a time may be read
     most_telling_first: str
-    passages: tuple[Term, ...]
+    runs: tuple[Term, ...]
 
 
 def parse_pasted(question: str) -> Pasted | None:
@@ -75,21 +75,21 @@ def _of_lines(lines: list[str], output: list[str]) -> Pasted:
     # The person's "it failed again" is no match for the program's own words.
     troubles = [line for line in troubles if line in output] or troubles
     ordered = list(dict.fromkeys([*troubles, *output, *lines]))
-    passages: dict[str, float] = {}
+    runs: dict[str, float] = {}
     runs_left = _MAX_RUNS
     for line in ordered[:_MAX_LINES]:
         weight, its_words = _TROUBLE_WEIGHT if line in troubles else 1, words(line)
         if len(its_words) >= (2 if line in troubles else 3):
             whole = its_words[:_LINE_WORDS]
-            passages.setdefault(" ".join(whole), weight * len(whole))
+            runs.setdefault(" ".join(whole), weight * len(whole))
         for run in list(_runs(line))[:runs_left]:
-            passages.setdefault(run, weight)
+            runs.setdefault(run, weight)
             runs_left -= 1
     ends = dict.fromkeys([lines[0], lines[-1]])
     return Pasted(
         prose="\n".join(_own_words(line) if line in output else line for line in ends),
         most_telling_first="\n".join(QUOTED.sub(lambda q: q[0][1:-1], x) for x in ordered),
-        passages=tuple(Term(text, (text,), weight) for text, weight in passages.items()),
+        runs=tuple(Term(text, (text,), weight) for text, weight in runs.items()),
     )
 
 

@@ -16,10 +16,10 @@ from typing import Any
 from lossless.display import without_colours
 from lossless.errors import BadInput
 from lossless.index import chinese, japanese
-from lossless.index.schema import FTS_TABLES
+from lossless.index.schema import FTS_TABLES, PASSAGE_WORDS
 from lossless.index.tokens import any_of, contains_literally, fold, in_either_script, phrase, words
 from lossless.recall.scope.sql import IN_LIST, Scope, id_list
-from lossless.store.record import LINE_BITS, split_id
+from lossless.store.record import LINE_BITS, PASSAGE_BITS, split_id
 from lossless.store.sqlite import Connection
 
 Forms = tuple[str, ...]
@@ -109,10 +109,9 @@ class Postings:
     def among(self, forms: Forms, ids: Iterable[int]) -> set[int]:
         """Return those of these lines that hold it, at a cost that follows their number."""
         table, ids = self._table, sorted(ids)
-        runs = _runs(ids)
-        # A phrase reads on to its next holder, however far past the end of a run that lies.
-        if runs and any(" " in form or form.endswith("*") for form in forms):
-            runs = [[runs[0][0], runs[-1][1]]]
+        if not ids:
+            return set()
+        runs = _runs(ids, forms)
         sql = (
             f"select json_group_array({table}.rowid) from json_each(?) run cross join {table}"
             f" on {table}.rowid between run.value->>0 and run.value->>1"
@@ -120,6 +119,26 @@ class Postings:
         )
         ((found,),) = self._budget.rows(sql, [str(runs), _affordable(any_of(forms)), str(ids)])
         return set(json.loads(found))
+
+    def typing(self, word: str, forms: Forms, most: int) -> list[int]:
+        """Return the latest lines that hold a word just so, and not only its stem."""
+        holders = f"{self._matching} order by rowid desc limit {_NARROW_LINES}"
+        sql = f"select id from ({holders}) cross join records using (id) where text like '%{word}%'"
+        return self._ids(f"{sql} limit {most}", any_of(forms))
+
+    def passages_among(self, forms: Forms, ids: Iterable[int]) -> list[int]:
+        """Return the keys of the passages that hold it, in those of these lines with several."""
+        table, ids = PASSAGE_WORDS, sorted(ids)
+        keys = [
+            [first << PASSAGE_BITS, last + 1 << PASSAGE_BITS] for first, last in _runs(ids, forms)
+        ]
+        sql = (
+            f"select json_group_array({table}.rowid) from json_each(?) run cross join {table}"
+            f" on {table}.rowid between run.value->>0 and run.value->>1"
+            f" where {table} match ? and {table}.rowid >> {PASSAGE_BITS} {IN_LIST}"
+        )
+        ((found,),) = self._budget.rows(sql, [str(keys), _affordable(any_of(forms)), str(ids)])
+        return list(json.loads(found))
 
     def count(self, forms: Forms) -> int:
         values = [_affordable(any_of(forms)), *self._where[1]]
@@ -229,8 +248,11 @@ def _in_both_scripts(text: str) -> str:
     return joined if japanese.is_japanese(text) else f"{joined} {chinese.simplified(joined)}"
 
 
-def _runs(ids: list[int]) -> list[list[int]]:
-    """Return the first and last of each group that lies close together."""
+def _runs(ids: list[int], forms: Forms) -> list[list[int]]:
+    """Return the first and last of each group in which to seek these forms at one go."""
+    # A phrase reads on to its next holder, however far past the end of a run that lies.
+    if any(" " in form or form.endswith("*") for form in forms):
+        return [[ids[0], ids[-1]]]
     runs: list[list[int]] = []
     for line in ids:
         day, number = divmod(line, 1 << LINE_BITS)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lossless.notes import Note
 from lossless.when.reading import Reading
 
-FINDING = ("word", "common", "part")
+FINDING = ("word", "common", "spelling")
 
 
 class SortOrder(Enum):
@@ -23,12 +23,17 @@ class Term(NamedTuple):
     rarity: float  # in the language: 0 for "the", and about 1 for a name
     # A "word" makes a line a match. A "light" word only ranks, unless a search finds it in so few
     # lines that it is "common" instead. A "character" only ranks, unless the line has several.
-    # A "part" of a word makes a match, for less.
+    # Another "spelling" of a word makes a match, for less. A "part" of one is like a light word.
     kind: str = "word"
 
     @property
     def finds(self) -> bool:
         return self.kind in FINDING
+
+    @property
+    def may_be_stemmed(self) -> bool:
+        """Whether it is an English word, which the index knows only by its stem."""
+        return self.kind == "word" and self.text.isascii() and self.text.isalpha()
 
 
 class Span(NamedTuple):
@@ -42,7 +47,7 @@ class Span(NamedTuple):
 class Query(NamedTuple):
     terms: tuple[Term, ...] = ()
     quoted: tuple[str, ...] = ()  # must occur literally
-    passages: tuple[Term, ...] = ()  # runs of a pasted text: a line that holds one comes first
+    runs: tuple[Term, ...] = ()  # runs of a pasted text: a line that holds one comes first
     literals: tuple[str, ...] = ()  # code and wordings, which count for more if held as typed
     files: tuple[str, ...] = ()  # words that may be a file's name or path
     sentence: str = ""  # what a search by meaning looks for
@@ -55,6 +60,9 @@ class Query(NamedTuple):
     names_speakers: bool = False  # by name, and not as "I" or "you"
     notes: tuple[Note, ...] = ()
     fallback: "Query | None" = None  # another reading, for when this one finds nothing
+    # The reading in which a phrase such as "the last" or "in python" is only words.
+    literally: "Query | None" = None
+    framing: str = ""  # that phrase, with the word that it stands before
 
     @property
     def words(self) -> list[Term]:

@@ -31,6 +31,7 @@ class Question(NamedTuple):
     offset: int = 0
     semantic: str = "auto"
     asker: Asker = Asker()
+    most_to_embed: int = 300  # lines that lack vectors, while the asker waits
 
     @property
     def lines_needed(self) -> int | None:

@@ -88,6 +88,8 @@ def locate(
     if time.sessions is not None:
         scope = scope.among(time.sessions)
     found = Range(query.time.phrase, time.start, time.end)
+    if "plans" in query.cues:  # `since` and `until` say when they were made
+        return SearchArea(scope, wider, found, (*notes, *time.notes))
     if bounds and (bounds.start >= found.end or bounds.end <= found.start):
         note = Note(
             "conflict", f'The time "{found.phrase}" lies outside your since and until dates.'

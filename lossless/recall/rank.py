@@ -1,21 +1,21 @@
-"""Scoring a search's candidates, and putting them in order."""
+"""Scoring a search's candidates."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from lossless.index.actions import Kind
-from lossless.recall import features, following
+from lossless.recall import evidence, features
+from lossless.recall.evidence import Evidence
 from lossless.recall.features import Features
 from lossless.recall.query import SortOrder
 from lossless.recall.scope.sql import IN_LIST, id_list
-from lossless.recall.search import Search
-from lossless.recall.weights import FOLLOWS_UP, WEIGHTS
+from lossless.recall.search import Row, Search
+from lossless.recall.weights import WEIGHTS
 
 # For a first or last time, the lines count that hold this share of what the best one holds.
 _NEARLY_AS_GOOD = 0.7
 # A longer call, such as a whole file that was written, holds words by chance.
 _SHORT_CALL = 2000
-_LEADING = 5
 
 
 class Ranked(NamedTuple):
@@ -28,55 +28,57 @@ class Ranked(NamedTuple):
     id: int = 0
     match: str = "range"  # or exact, semantic or context
     in_range: bool = True
-    similarity: float | None = None
+    evidence: Evidence = Evidence(Row(Kind.OUTPUT, 0, 0))  # none, for a line that was not scored
+    follows: float = 0  # how surely it follows up one of the best lines
 
 
-def rank(search: Search, more: Mapping[int, Features] | None = None) -> list[Ranked]:
-    """Return the pool, the best first. With `more`, only those lines, with those features too."""
-    described = features.describe(search)
-    if following.is_asked(search.query) and more is None and described:
-        following.add(
-            search, sorted(described, key=lambda i: (-score(search, i, described[i]), -i))
-        )
-        described = features.describe(search)
+def rank(
+    search: Search, more: Mapping[int, Features] | None = None, known: Iterable[Ranked] = ()
+) -> list[Ranked]:
+    """Return the pool, the best first. With `more`, only those lines, with those signals too.
+
+    `known` is an earlier ranking of the same search, whose evidence need not be gathered again.
+    """
+    found = {each.id: each.evidence for each in known}
+    found |= evidence.gather(search, search.pool - found.keys())
+    described = features.describe(search, found)
     if more is not None:
         described = {i: each | more[i] for i, each in described.items() if i in more}
-    query = f"select id from records where withdrawn and id {IN_LIST}"
-    withdrawn = {i for (i,) in search.db.execute(query, (id_list(described),))}
     in_order = {line: place for place, line in enumerate(_in_order(search, described), 1)}
-    ranked = []
-    for line, each in described.items():
-        match = (
-            "exact" if search.is_match(line) else "semantic" if line in search.close else "context"
+    column = column_for(search)
+    ranked = (
+        Ranked(
+            stands=not found[line].is_withdrawn,
+            in_order=in_order.get(line, 0),
+            pasted=search.words.pasted.get(line, 0),
+            score=score(column, line, each),
+            id=line,
+            match=_match(search, line),
+            evidence=found[line],
+            follows=search.follows.get(line, 0),
         )
-        first = line not in withdrawn, in_order.get(line, 0), search.passages.get(line, 0)
-        similarity = search.close[line] if match == "semantic" else None
-        ranked.append(Ranked(*first, score(search, line, each), line, match, True, similarity))
-    return _current_first(search, sorted(ranked, reverse=True))
+        for line, each in described.items()
+    )
+    return sorted(ranked, reverse=True)
 
 
-def _current_first(search: Search, ranked: list[Ranked]) -> list[Ranked]:
-    # A good line that follows up the best one may have outdated it, and so goes ahead of it.
-    later = [
-        line
-        for line in ranked[1:_LEADING]
-        if line.stands
-        and line.id > ranked[0].id
-        and score(search, line.id, search.follows.get(line.id, {})) >= FOLLOWS_UP
-    ]
-    lifted = {
-        x.id: x._replace(score=ranked[0].score + 1e-3 * (len(later) - at))
-        for at, x in enumerate(later)
-    }
-    return sorted((lifted.get(line.id, line) for line in ranked), reverse=True)
+def column_for(search: Search) -> int:
+    """Return which of `weights.COLUMNS` suits the search."""
+    speech = [line for line in search.pool if search.rows[line].is_speech]
+    is_of_work = 2 * sum(line in search.exchanges for line in speech) >= len(speech)
+    return 2 * is_of_work + bool(search.meaning)
 
 
-def score(search: Search, line: int, described: Features) -> float:
-    column, total = bool(search.meaning), 0.0
-    for name, amount in described.items():
-        if amount and name in WEIGHTS:
-            total += WEIGHTS[name][column] * amount
+def score(column: int, line: int, described: Features) -> float:
+    """Return the sum of a line's signals times their weights. The fit listens in on this."""
+    total = sum(WEIGHTS[name][column] * x for name, x in described.items() if x and name in WEIGHTS)
     return round(total, 6)
+
+
+def _match(search: Search, line: int) -> str:
+    if search.words.is_match(line):
+        return "exact"
+    return "semantic" if line in search.close else "context"
 
 
 def _in_order(search: Search, ids: Iterable[int]) -> list[int]:
@@ -84,10 +86,12 @@ def _in_order(search: Search, ids: Iterable[int]) -> list[int]:
     query, rows = search.query, search.rows
     if query.order is SortOrder.BEST:
         return []
-    worth = {i: search.passages.get(i) or search.coverage[search.term_bits[i]] for i in ids}
+    worth = {
+        i: search.words.pasted.get(i) or search.words.coverage[search.words.bits[i]] for i in ids
+    }
     enough = _NEARLY_AS_GOOD * max(worth.values(), default=0)
-    good = {i for i in worth if worth[i] >= enough and search.is_match(i)}
-    on_the_file = search.touching & worth.keys()
+    good = {i for i in worth if worth[i] >= enough and search.words.is_match(i)}
+    on_the_file = search.words.touching & worth.keys()
     preferred = [
         {i for i in on_the_file if rows[i].kind == Kind.EDIT and "change" in query.cues},
         {i for i in good if rows[i].kind == Kind.COMMAND and "command" in query.cues},

@@ -93,9 +93,9 @@ class Result:
         """Return a hit's text in pieces, each with whether it matched.
 
         :param hit: One of the hits, or any line.
-        :param width: Cut it to about this length around the best match, without colour codes.
+        :param width: Cut it to the passage that matched, within this length and without colours.
         """
-        text = hit.text if width is None else self._highlighter.excerpt(hit.text, width)
+        text = hit.text if width is None else self._highlighter.excerpt(hit.id, hit.text, width)
         return list(self._highlighter.parts(text))
 
     def over_time(self) -> dict[datetime, int]:

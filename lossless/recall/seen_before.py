@@ -50,8 +50,8 @@ def what_followed(
     """
     complaints = _complaints(output)
     whole = sum(map(_rarity, complaints))
-    passages = tuple(Term(text, (phrase(text),), _rarity(key)) for key, text in complaints.items())
-    query = Query(passages=passages)
+    runs = tuple(Term(text, (phrase(text),), _rarity(key)) for key, text in complaints.items())
+    query = Query(runs=runs)
     if whole < _MIN_RARITY:
         return [], query
     candidates = _failures_with(db, list(complaints), within)

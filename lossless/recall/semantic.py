@@ -6,8 +6,9 @@ above that of a passage picked at random, so that it means the same for any mode
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from math import log, sqrt
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from lossless.display import counted
 from lossless.errors import LosslessError
 from lossless.index.loading import name_key
 from lossless.index.passage_table import OF_THE_LINE
-from lossless.meaning import embedding, model, nearest, vectors
+from lossless.meaning import embedding, model, nearest, vectors, yardsticks
 from lossless.meaning.model import Model, ModelSpec
 from lossless.meaning.vectors import LINE
 from lossless.notes import Note
@@ -25,12 +26,13 @@ from lossless.store.home import Home
 from lossless.store.record import PASSAGE_BITS, well_formed
 from lossless.store.sqlite import Connection
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+Rows = np.typing.NDArray[np.float32]
 
-_ON_DEMAND_LINES = 300
 _NEAREST = 40
 _SAMPLE = 256
+# Measured: taking out all of the mean suits short chat, and none of it long technical text.
+_SHARE_OF_THE_MEAN = 0.75
+_SHARE_OF_A_QUESTION = 0.35
 _ENOUGH_FOR_A_SAMPLE = 60
 _RELEVANT = 2.0
 # How far a strong match lies above the best that chance would give in a memory of this size.
@@ -43,61 +45,85 @@ class Likeness(NamedTuple):
 
 
 class VectorSearch:
-    """A question's vector, and the memory's. Use it inside `opened`."""
+    """The passages that are like one vector. Use it inside `opened`."""
 
-    def __init__(self, db: Connection, encoder: Model, text: str) -> None:
+    def __init__(
+        self, db: Connection, encoder: Model, sample: Rows, asked: Rows, centre: Rows | None = None
+    ) -> None:
         self._db = db
         self._encoder = encoder
-        self._asked = nearest.unit_rows([encoder.query(well_formed(text))])[0]
-        self._count = vectors.newest(db).id
-        sample = nearest.unit_rows(self._sample())
-        self._mean = sample.mean(axis=0)
-        self._centred_question = self._centred(self._asked[None])[0]
-        chance = self._centred(sample) @ self._centred_question
+        self._sample = sample
+        self._mean = _SHARE_OF_THE_MEAN * sample.mean(axis=0)
+        self._asked = asked
+        self._wanted = _unit(asked - (self._mean if centre is None else centre))
+        chance = _unit(sample - self._mean) @ self._wanted
         self._usual, self._spread = float(chance.mean()), max(float(chance.std()), 1e-6)
 
-    def _sample(self) -> list[bytes]:
-        ids = id_list(range(self._count, 0, -(self._count // _SAMPLE + 1)))
-        rows = self._db.execute(f"select vector from meaning.vectors where id {IN_LIST}", (ids,))
-        own = [vector for (vector,) in rows]
-        return own if len(own) >= _ENOUGH_FOR_A_SAMPLE else own + self._encoder.background
+    @classmethod
+    def for_question(cls, db: Connection, encoder: Model, text: str) -> "VectorSearch":
+        count = vectors.newest(db).id
+        ids = id_list(range(count, 0, -(count // _SAMPLE + 1)))
+        rows = db.execute(f"select vector from meaning.vectors where id {IN_LIST}", (ids,))
+        stored = [vector for (vector,) in rows]
+        if len(stored) < _ENOUGH_FOR_A_SAMPLE:
+            stored += encoder.yardstick(yardsticks.EVERYDAY)
+        sample, asked = nearest.unit_rows(stored), nearest.unit_rows([encoder.query(text)])[0]
+        # Questions are alike in being questions, which says nothing of their subjects.
+        empty = nearest.unit_rows(encoder.yardstick(yardsticks.empty_questions(text)))
+        centre = _SHARE_OF_A_QUESTION * empty.mean(axis=0)
+        centre += (_SHARE_OF_THE_MEAN - _SHARE_OF_A_QUESTION) * sample.mean(axis=0)
+        return cls(db, encoder, sample, asked, centre)
 
-    def _centred(self, rows: "NDArray[np.float32]") -> "NDArray[np.float32]":
-        rows = rows - self._mean
-        lengths = np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-6))
-        return np.asarray(rows / lengths)
+    def like(self, digest: int | None) -> "VectorSearch | None":
+        """Return a search for what is like a passage, or None if that has no vector."""
+        query = "select vector from meaning.vectors where digest = ?"
+        for (vector,) in self._db.execute(query, (digest,)):
+            asked = nearest.unit_rows([vector])[0]
+            return VectorSearch(self._db, self._encoder, self._sample, asked)
+        return None
 
-    def _likeness(self, stored: list[bytes]) -> list[Likeness]:
-        rows = nearest.unit_rows(stored)
-        scores = (self._centred(rows) @ self._centred_question - self._usual) / self._spread
-        return list(map(Likeness, scores.tolist(), (rows @ self._asked).tolist()))
+    @cached_property
+    def strong(self) -> float:
+        """A likeness well above the best that chance would give in a memory of this size."""
+        return sqrt(2 * log(vectors.newest(self._db).id + _ENOUGH_FOR_A_SAMPLE)) + _ABOVE_CHANCE
 
-    def nearest(self, scope: Scope) -> dict[int, float]:
-        """Return the lines that have a passage close to the question, with its cosine."""
-        wanted = model.quantised(self._centred_question[None])[0]
+    def nearest(self, scope: Scope, count: int = _NEAREST) -> list[int]:
+        """Return the lines that have a passage close to it, the closest first."""
+        wanted = model.quantised(self._wanted[None])[0]
         lines = listing.count(self._db, scope, "text")
-        keys = nearest.nearest(self._db, wanted, *_on_passages(scope), lines=lines, count=_NEAREST)
-        least = max(_RELEVANT, *(x.score for x in self._likeness(self._encoder.gibberish)))
-        found = self.of_passages({key >> PASSAGE_BITS for key in keys})
-        close = sorted(found.items(), key=lambda each: each[1])
-        return {key >> PASSAGE_BITS: round(x.cosine, 4) for key, x in close if x.score >= least}
+        keys = nearest.nearest(self._db, wanted, *_on_passages(scope), lines=lines, count=count)
+        rows = self._db.execute(
+            "select key, vector from (select value from json_each(?)) cross join passages"
+            " on key = value cross join meaning.vectors using (digest)",
+            (id_list(keys),),
+        )
+        found = self._likeness(dict(rows))
+        close = sorted(found, key=found.__getitem__, reverse=True)
+        nonsense = self._likeness(dict(enumerate(self._encoder.yardstick(yardsticks.GIBBERISH))))
+        least = max(_RELEVANT, *(each.score for each in nonsense.values()))
+        return list(dict.fromkeys(x >> PASSAGE_BITS for x in close if found[x].score >= least))
 
     def of_passages(self, ids: Iterable[int]) -> dict[int, Likeness]:
-        """Return, by its key, how like the question each passage of these lines is."""
+        """Return, by its key, how like it each passage of these lines is."""
         rows = self._db.execute(
             "select key, vector from (select value from json_each(?)) cross join passages"
             f" on {OF_THE_LINE} cross join meaning.vectors using (digest)",
             (id_list(ids),),
-        ).fetchall()
-        found = self._likeness([vector for _, vector in rows]) if rows else []
-        return dict(zip((key for key, _ in rows), found, strict=True))
+        )
+        return self._likeness(dict(rows))
 
-    def is_weak(self, cosine: float) -> bool:
-        return cosine < 0.6 + 0 * (sqrt(2 * log(self._count + 1)) + _ABOVE_CHANCE)
+    def _likeness(self, stored: dict[int, bytes]) -> dict[int, Likeness]:
+        if not stored:
+            return {}
+        rows = nearest.unit_rows(list(stored.values()))
+        scores = (_unit(rows - self._mean) @ self._wanted - self._usual) / self._spread
+        found = map(Likeness, scores.tolist(), (rows @ self._asked).tolist())
+        return dict(zip(stored, found, strict=True))
 
-    def likeness(self, ids: Iterable[int]) -> dict[int, float]:
-        close = sorted(self.of_passages(ids).items(), key=lambda each: each[1])
-        return {key >> PASSAGE_BITS: x.score * self._spread + self._usual for key, x in close}
+
+def _unit(rows: Rows) -> Rows:
+    lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
+    return np.asarray(rows / np.maximum(lengths, np.float32(1e-6)))
 
 
 def _on_passages(scope: Scope) -> Condition:
@@ -119,7 +145,7 @@ def opened(
     scope: Scope,
     text: str,
     notes: list[Note],
-    on_demand: int = _ON_DEMAND_LINES,
+    on_demand: int,
 ) -> Iterator[VectorSearch | None]:
     """Yield None for an empty scope. Raises LosslessError if meaning cannot be searched.
 
@@ -138,7 +164,11 @@ def opened(
             notes.append(Note("meaning", note))
         elif missing.lines:
             embedding.embed_passages(db, encoder, days, *_on_passages(scope))
-        yield VectorSearch(db, encoder, text) if vectors.newest(db).id else None
+        yield (
+            VectorSearch.for_question(db, encoder, well_formed(text))
+            if vectors.newest(db).id
+            else None
+        )
 
 
 def _missing(db: Connection, scope: Scope, by_day: dict[str, vectors.Missing]) -> vectors.Missing:

@@ -90,7 +90,7 @@ def parse_terms(text: str, names: Names, *, beside_a_time: frozenset[str] | None
         terms=_terms(found, light),
         literals=(
             *(word.term.text for word in written if re.search(_LOOKS_LIKE_CODE, word.written)),
-            *([wording] if len(words(wording)) > 1 and not is_question else []),
+            *([wording] if words(wording) and not is_question else []),
         ),
         files=tuple(
             word.term.text for word in written if re.search(_LOOKS_LIKE_A_FILE, word.written)
@@ -183,8 +183,15 @@ def _spaced(
     rarity = 0 if text.endswith("n't") else lexicon.rarity(text, *languages)
     forms = (" ".join(tokens),) if is_a_name else forms_of(text)  # Go did not "went"
     yield _Word(Term(text, forms, rarity), text, is_subject or is_a_name, written)
-    parts = [*tokens, *identifier_parts(written).split()]
-    for part in parts[:MAX_WORDS] if parts != [text] and rarity else ():
+    inner = identifier_parts(written)
+    parts = [*tokens, *inner.split()]
+    if parts == [text] or not rarity:
+        return
+    # TypeError is also "type error", and src/tides.py is also tides.py.
+    apart = inner if len(tokens) == 1 else phrase(re.split(r"[/\\]", text.rstrip("/\\"))[-1])
+    if " " in apart and apart not in forms:
+        yield _Word(Term(apart, (apart,), rarity, "spelling"), text)
+    for part in parts[:MAX_WORDS]:
         if len(part) > 1 and not part.isdigit():
             yield _Word(Term(part, (part,), lexicon.rarity(part, *languages), "part"), text)
 

@@ -15,10 +15,15 @@ _SENTENCE_ENDS = r"[.!?]\s|[。！？\n;]"
 _CUES = (
     r"\b(?:(?P<ahead>will|won't|\w+'ll|gonna|going to|shall|let's|plan(?:ning|s)?|upcoming"
     r"|hop(?:e|ing)|wants?|need to|have to|can't wait|looking forward|due|scheduled|booked"
-    r"|postponed|see you|am|is|are|\w+'m|\w+'re|it's|starts|begins|opens|leaves?|excited)"
+    r"|postponed|see you|am|is|are|\w+'m|\w+'re|it's|starts|begins|opens|leaves?|excited"
+    r"|(?:it|he|she) (?!was|has)\w+s|arrives|comes|'ve got|have (?:\w+ )?got)"
     r"|was|were|did|had|went|got|saw|came|took|made|met|ran|won|lost|left|bought|told|said|ate|found"
-    r"|gave|flew|drove|sent|spent|began|broke|wrote|been|since|back in|[a-z]{2,}(?<!e)ed)\b"
+    r"|built|done|gave|flew|drove|sent|spent|began|broke|wrote|been|since"
+    r"|(?<!come )(?<!be )(?<!go )back in"
+    r"|[a-z]{2,}(?<!e)ed)\b"
 )
+# A clause with a subject of its own has its own tense.
+_NEW_CLAUSE = r"(?:,|\b(?:and|but|so)) (?=(?:i|we|you|it|he|she|they)\b)"
 _IN_JAPANESE = (
     r"(?P<ahead>予定|予約|つもり|たい|よう|ます|締切|締め切り|までに|ことに)"
     r"|[たっん]だった|でした|(?<!あし)(?<!わ)(?<!あな)た(?![いちくめぶ])|んだ(?<=[込読飲遊休]んだ)"
@@ -32,8 +37,9 @@ _OF_AN_AGENDA = (
     r"|(?:am i|are we) (?:free|busy|doing)|(?:need|have) to do)\b"
     r"|予定|用事|やること|空いて|安排|有空|要做|打算"
 )
+_OF_ANYTHING = r"\b(?:any(?:thing)?|something|have|got)\b|ある|あります|有(?:什|没有|沒有|啥|事)"
 _OF_THE_PAST = (
-    r"\b(?:was|were|did|had|said|told|talked|discussed)\b"
+    r"\b(?:was|were|did|had|said|told|talked|discussed|done|been|happened)\b"
     r"|(?<!あし)(?<!わ)た(?!ち)|話|言|[了过過说說聊]"
 )
 
@@ -42,6 +48,12 @@ def asks_what_is_to_come(question: str) -> bool:
     """Return whether it is like "am I free on Friday?", and not "what was due on Friday?"."""
     lowered = question.lower().replace("’", "'")
     return bool(re.search(_OF_AN_AGENDA, lowered)) and not re.search(_OF_THE_PAST, lowered)
+
+
+def asks_whether_there_is_anything(question: str) -> bool:
+    """Return whether it is like "anything on Friday?" or "what have I got?", in the present."""
+    lowered = question.lower()
+    return bool(re.search(_OF_ANYTHING, lowered)) and not re.search(_OF_THE_PAST, lowered)
 
 
 def around(text: str, start: int, end: int) -> Tense:
@@ -62,7 +74,8 @@ def around(text: str, start: int, end: int) -> Tense:
         # "Her birthday's Jan 8th" has its verb, and "Tom's Friday party" has none.
         if before.endswith("'s ") and not re.match(r" (?!and|but|so)\w", after):
             return Tense.FUTURE
-        cues = list(re.finditer(_CUES, before))
+        clause = re.split(_NEW_CLAUSE, before)[-1]
+        cues = list(re.finditer(_CUES, clause)) or list(re.finditer(_CUES, before))
         # The participle of "is planned" or "will be finished" is no past tense.
         if len(cues) > 1 and cues[-2]["ahead"] and cues[-1].start() - cues[-2].end() < 5:
             cues.pop()

@@ -129,7 +129,7 @@ RULES: dict[str, list[Rule]] = {
     ],
     "coming": [
         (
-            r"(?:(?<=what's )|(?<=what is )|(?<=anything ))coming up(?: soon)?(?=$|[?.!])"
+            r"(?:^|(?<=what's )|(?<=what is )|(?<=anything ))coming up(?: soon)?(?=$|[?.!])"
             r"|upcoming(?= (?:plans|events|appointments)\b)",
             lambda m: SOON,
         ),

@@ -65,7 +65,7 @@ class Finder:
                 if is_doubtful and direction is Tense.UNKNOWN and not is_a_holiday:
                     continue  # "I hike on the weekend"
                 if snippet.needs_the_future:
-                    if direction is not Tense.FUTURE:
+                    if direction is Tense.PAST:
                         continue
                     start = max(start - len("in "), snippet.start)
                 span = self._resolve(snippet.text, number, direction, self._seen_from(each, ts))

@@ -22,6 +22,10 @@ _HABIT_BEFORE = (
 _HABIT_AFTER = (
     r" (?:of )?(?:every|each) (?:week|month)|[はも]?、?(?:いつも|たいてい|よく)|都|[经經]常"
 )
+_HOW_LONG_IT_TAKES = (
+    r"\b(?:can|could|would|how to|learn|times|once|twice)\b[^.!?,]*"
+    r" in (?:\w+ ){1,3}(?:day|week|month|year)s?$"
+)
 # Written with a capital inside a sentence, these belong to a title.
 _CAPITALISED = r"\b(?:Today|Tomorrow|Yesterday|Tonight|Night)\b"
 _AFTER_A_WEEKDAY = r" (?:school|roast|league|best|driver)s?\b"
@@ -42,6 +46,8 @@ def is_one(prose: str, start: int, end: int, phrase: Phrase) -> bool:
     if _is_figurative(before, words, after) or _is_a_number_or_a_thing(
         before, words, after, phrase
     ):
+        return True
+    if re.search(_HOW_LONG_IT_TAKES, before + words):
         return True
     moment = phrase.moment
     says_which = moment.date.month or moment.choice.pick or words.startswith("this ")
