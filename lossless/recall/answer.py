@@ -130,7 +130,7 @@ class Answer:
         self.notes += inside.words.notes
         self._add_meaning(inside, grade)
         own = rank(inside)
-        if following.is_asked(query):
+        if following.is_asked(inside):
             following.add(inside, {line.id: line.evidence for line in own})
             own = rank(inside, known=own)
         beyond = inside.count_beyond_the_pool()

@@ -9,7 +9,7 @@ from collections import defaultdict
 from lossless.recall import terms
 from lossless.recall.evidence import Evidence
 from lossless.recall.postings import Postings
-from lossless.recall.query import Query, SortOrder
+from lossless.recall.query import SortOrder
 from lossless.recall.scope.sql import Scope, fetch
 from lossless.recall.search import Search
 from lossless.store.record import LAST_TS, PASSAGE_BITS, just_after
@@ -22,8 +22,10 @@ _MIN_RARITY = 0.45
 _VERY_ALIKE = 4
 
 
-def is_asked(query: Query) -> bool:
-    is_of_now = "now" in query.cues or ("question" in query.cues and "past" not in query.cues)
+def is_asked(search: Search) -> bool:
+    query = search.query
+    is_in_the_present = "question" in query.cues and "past" not in query.cues
+    is_of_now = "now" in query.cues or (is_in_the_present and not search.is_of_work)
     return (
         is_of_now
         and query.order is SortOrder.BEST

@@ -64,9 +64,7 @@ def rank(
 
 def column_for(search: Search) -> int:
     """Return which of `weights.COLUMNS` suits the search."""
-    speech = [line for line in search.pool if search.rows[line].is_speech]
-    is_of_work = 2 * sum(line in search.exchanges for line in speech) >= len(speech)
-    return 2 * is_of_work + bool(search.meaning)
+    return 2 * search.is_of_work + bool(search.meaning)
 
 
 def score(column: int, line: int, described: Features) -> float:

@@ -95,6 +95,12 @@ class Search:
             return 1
         return round(max((words.coverage[words.bits[i]] for i in self.pool), default=0), 6)
 
+    @property
+    def is_of_work(self) -> bool:
+        """Whether most of the speech in the pool comes from exchanges with tool calls."""
+        speech = self._of_kind("text")
+        return 2 * len(speech & self.exchanges.keys()) >= len(speech)
+
     def add_meaning(self, meaning: "VectorSearch") -> None:
         """Add the lines that are close in meaning."""
         self.meaning = meaning

@@ -4,8 +4,6 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
-import onnxruntime
 from sentencepiece import SentencePieceProcessor
 
 from lossless.meaning.encoders.published import VOCABULARY, Published
@@ -26,15 +24,11 @@ class OnnxEncoder:
     device = "cpu"
 
     def __init__(self, model: Published) -> None:
-        onnxruntime.disable_telemetry_events()  # Windows has a second kind
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4  # errors are raised, and need no second copy on stderr
-        self._session = onnxruntime.InferenceSession(
-            str(model.folder / GRAPH), options, ["CPUExecutionProvider"]
-        )
-        self._tokenizer = SentencePieceProcessor(str(model.folder / VOCABULARY.name))
-        self._words = np.load(model.folder / WORDS, mmap_mode="r")
+        # The vocabulary takes longest to load, and leaves the interpreter free meanwhile.
+        with ThreadPoolExecutor(1) as pool:
+            tokenizer = pool.submit(SentencePieceProcessor, str(model.folder / VOCABULARY.name))
+            self._session, self._words = _graph_and_words(model)
+            self._tokenizer = tokenizer.result()
         self._max_tokens = model.max_tokens
 
     def encode(self, texts: list[str]) -> Any:
@@ -48,6 +42,20 @@ class OnnxEncoder:
         words = self._words[[_START, *(x + 1 if x else _UNKNOWN for x in pieces), _END]]
         embedded = words["row"] * words["scale"][:, None]
         return self._session.run(None, {"words": embedded[None]})[0][0]
+
+
+def _graph_and_words(model: Published) -> tuple[Any, Any]:
+    import numpy as np
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # Windows has a second kind
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # errors are raised, and need no second copy on stderr
+    session = onnxruntime.InferenceSession(
+        str(model.folder / GRAPH), options, ["CPUExecutionProvider"]
+    )
+    return session, np.load(model.folder / WORDS, mmap_mode="r")
 
 
 def _cores() -> int:
