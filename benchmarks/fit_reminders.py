@@ -3,8 +3,9 @@
     python benchmarks/fit_reminders.py DATA WORK [--write] [--without SIGNAL]
 
 Silence is one more candidate, which should win where no line helps. The bar is then set so that a
-fixed share of the requests that need nothing get over it. Run it after fit_weights.py, on which it
-builds. The invented lives stand for young memories.
+fixed share of real prompts get over it. Run it after fit_weights.py, on which it
+builds. The invented lives stand for young memories. The histories' own prompts, most of which need
+nothing, count against speaking.
 """
 
 import argparse
@@ -30,10 +31,10 @@ from lossless.recall import colleague, weights
 from lossless.recall.scope.sql import fetch
 
 _YOUNG = "young"
-_FALSE_ALARMS = 0.07
+_SPEAKS_ON = 0.11
 _SHRINK = 2e-3
 # What each kind of message counts for, however many there are.
-SHARES = {"remark": 1.0, "none": 1.0, "question": 0.5}
+SHARES = {"remark": 1.0, "none": 1.0, "question": 0.5, "real": 1.0}
 
 
 class Message(NamedTuple):
@@ -43,13 +44,14 @@ class Message(NamedTuple):
     now: datetime
     text: str
     wanted: list[str] | None
+    session: str | None = None
 
     def goes_right(self, with_meaning: bool) -> bool:
         asked = {"kind": self.kind, "prompt": self.text, "any_of": self.wanted}
         with ExitStack() as stack:
             stack.enter_context(patch.object(Reminders, "_are_mostly_chats", lambda _: False))
             stack.enter_context(patch.object(vectors, "exist", lambda *_: with_meaning))
-            return score_questions.of_a_message(self.memory, asked, self.now).is_right
+            return score_questions.of_a_message(self.memory, asked, self.now, self.session).is_right
 
 
 class Example(NamedTuple):
@@ -67,6 +69,9 @@ def messages(workshop: Workshop) -> Iterator[Message]:
         for each in (each for each in spec["prompts"] if "before" not in each):
             kind = "remark" if each["any_of"] else "none"
             yield Message(history, kind, memory, spec["now"], each["prompt"], each["any_of"])
+        for line in memory.lines(role="user", type="text") if history != _YOUNG else ():
+            said = datetime.fromisoformat(line.ts)
+            yield Message(history, "real", memory, said, line.text, None, line.session)
 
 
 def example(message: Message, with_meaning: bool) -> Example:
@@ -85,7 +90,7 @@ def fit(examples: list[Example], without: list[str]) -> dict[str, float]:
     contests = [
         (np.array([[each[name] for name in names] for each in x.rows]), x)
         for x in examples
-        if x.rows and (x.helps.any() or x.message.kind == "none")
+        if x.rows and (x.helps.any() or not x.message.wanted)
     ]
 
     def loss(w):
@@ -99,9 +104,9 @@ def fit(examples: list[Example], without: list[str]) -> dict[str, float]:
         return total, slope
 
     w = optimize.minimize(loss, np.zeros(len(names)), jac=True).x
-    needless = [x for x in examples if x.message.kind == "none" and x.message.history != _YOUNG]
+    needless = [x for x in examples if x.message.kind == "real"]
     best = [max((sum(w * [y[n] for n in names]) for y in x.rows), default=-99) for x in needless]
-    w[names.index("speaks at all")] -= np.quantile(best, 1 - _FALSE_ALARMS)
+    w[names.index("speaks at all")] -= np.quantile(best, 1 - _SPEAKS_ON)
     return dict(zip(names, (w.round(2) + 0.0).tolist(), strict=True))
 
 

@@ -1,6 +1,6 @@
 """Put a file's questions to `recall`, and its chat messages to `context`.
 
-    python benchmarks/score_questions.py [--semantic auto] [--misses] [FILE ...]
+    python benchmarks/score_questions.py [--semantic auto] [--misses] [--among LOCOMO] [FILE ...]
 
 Without a file it scores those in benchmarks/questions, which are invented and model-labelled. A
 line answers if it holds one of `any_of`, and a question is answered within five lines. For a fact
@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 from lossless import Context, Memory
 
+_SMALL_TALK = 20_000
 FOLDER = Path(__file__).with_name("questions")
 
 
@@ -44,6 +45,20 @@ def remembered(file: Path, home: Path, *, embed: bool = False) -> tuple[Memory, 
     return memory, spec | {"now": datetime.fromisoformat(spec["now"])}
 
 
+def add_small_talk(memory: Memory, locomo: Path, rows: Path) -> None:
+    """Put LoCoMo's turns ahead of the history, repeated up to 20,000 lines."""
+    from speed import natural_texts
+
+    texts, first = natural_texts(locomo), datetime.fromisoformat(next(iter(memory.lines())).ts)
+    with rows.open("w") as file:
+        for number in range(_SMALL_TALK):
+            said = first - timedelta(minutes=30 * (_SMALL_TALK - number))
+            row = {"ts": said.isoformat(), "session": f"older {number // 40}"}
+            row |= {"role": ("user", "assistant")[number % 2], "text": texts[number % len(texts)]}
+            print(json.dumps(row), file=file)
+    memory.import_paths(rows)
+
+
 def contains(line, parts) -> bool:
     return any(part in line.text for part in parts)
 
@@ -65,10 +80,8 @@ def is_answered(question: dict, hits) -> bool:
     return False
 
 
-def reminder(memory: Memory, prompt: str, now: datetime, before: Sequence[str] = ()) -> Context:
+def reminder(memory: Memory, prompt: str, now: datetime, before: Sequence[str]) -> Context:
     """Return the context of a message that follows these turns, which are then forgotten."""
-    if not before:
-        return memory.context(prompt, now=now)
     session = f"before {prompt}"[:100]
     for left, text in zip(range(len(before), 0, -1), before, strict=True):
         role = "assistant" if left % 2 else "user"
@@ -78,8 +91,13 @@ def reminder(memory: Memory, prompt: str, now: datetime, before: Sequence[str] =
     return context
 
 
-def of_a_message(memory: Memory, message: dict, now: datetime) -> Outcome:
-    context = reminder(memory, message["prompt"], now, message.get("before", ()))
+def of_a_message(
+    memory: Memory, message: dict, now: datetime, session: str | None = None
+) -> Outcome:
+    if "before" in message:
+        context = reminder(memory, message["prompt"], now, message["before"])
+    else:
+        context = memory.context(message["prompt"], session=session, now=now)
     is_right = shows(context.text, message["any_of"]) if message["any_of"] else not context.hits
     return Outcome(message["kind"], message["prompt"], is_right, len(context.text))
 
@@ -116,10 +134,15 @@ if __name__ == "__main__":
     parser.add_argument("files", type=Path, nargs="*", default=sorted(FOLDER.glob("*.json")))
     parser.add_argument("--semantic", choices=["off", "auto", "always"], default="off")
     parser.add_argument("--misses", action="store_true", help="print what went wrong")
+    parser.add_argument("--among", type=Path, help="mix in small talk from LoCoMo's folder")
     options = parser.parse_args()
     for file in options.files:
         with tempfile.TemporaryDirectory() as home:
-            memory, spec = remembered(file, Path(home), embed=options.semantic != "off")
+            memory, spec = remembered(file, Path(home, "home"))
+            if options.among:
+                add_small_talk(memory, options.among, Path(home, "rows.jsonl"))
+            if options.semantic != "off":
+                memory.embed()
             found = list(outcomes(memory, spec, options.semantic))
         print(file.stem, *summary(found), sep="  ")
         for outcome in found if options.misses else ():

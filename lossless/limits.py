@@ -9,3 +9,4 @@ REQUEST_BYTES = 64 << 20  # to the proxy
 QUERY_CHARS = 10_000
 MARKER_CHARS = 500
 TOO_DEEP = f"It is nested deeper than the limit of {NESTING} levels. Flatten it."
+PINNED_CHARS = 2000  # of all the pins that one model is given

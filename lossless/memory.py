@@ -256,10 +256,10 @@ class Memory:
         project: StrPath | None = None,
         now: datetime | None = None,
     ) -> Context:
-        """Return what to remind a model of before it answers. Often that is nothing.
+        """Return what to remind a model of before it answers.
 
         :param prompt: What the person is about to send.
-        :param session: The conversation in progress, whose own lines are never recalled.
+        :param session: The conversation in progress, whose last turns inform the search.
         :param project: Its folder or name. Others stay out unless `recall_on_prompt` is "all".
         :param now: When the prompt is sent.
         """
@@ -440,6 +440,15 @@ class Memory:
             progress(size, size)
         return found
 
+    def pins(self, project: StrPath | None = None) -> list[Line]:
+        """Return the pinned lines, in order of time.
+
+        :param project: Only this project's, by its folder or its name.
+        """
+        from lossless.browse import pinned
+
+        return self._read(lambda db: pinned.lines(db, self._scope(db, None, {"project": project})))
+
     def database(self) -> Path:
         """Bring the index up to date, and return its path for a SQLite client to read."""
         self._read(lambda db: None)
@@ -536,6 +545,50 @@ class Memory:
         self._before_writing()
         record = Record(stamp, actor, role, type, text, model, session)
         return admission.append(self._log, record, name)
+
+    def pin(self, id: int) -> Line:
+        """Have a line given to its project's model in every conversation, and return the line.
+
+        :param id: The line's id.
+        """
+        return self._set_pinned(id, is_pinned=True)
+
+    def unpin(self, id: int) -> Line:
+        """Take the pin off a line, and return the line.
+
+        :param id: The line's id.
+        """
+        return self._set_pinned(id, is_pinned=False)
+
+    def move(
+        self,
+        to: StrPath | None,
+        *,
+        confirm: Callable[[list[Session]], bool] | None = None,
+        **filters: Any,
+    ) -> list[Session]:
+        """Give conversations to another project, and return them as they were.
+
+        :param to: A folder or a name. "" is no project, and None is where each began.
+        :param confirm: Called with the conversations. Nothing changes unless it returns true.
+        :param filters: One or more of the filters that `recall` takes, from `actor` to `until`.
+        """
+        from lossless.browse import moving
+
+        if not any(filters.values()):
+            raise BadInput("Say which conversations to move, by a project, a source or a session.")
+        project = None if to is None else projects.named(to)
+        if self._config.excludes_project(projects.Location(project)):
+            raise BadInput(f'`exclude` covers "{project}", so nothing was moved there.')
+        found = self.sessions(limit=None, **filters)
+        if not found.sessions:
+            raise BadInput(" ".join(found.notes))
+        if confirm and not confirm(found.sessions):
+            return []
+        self._before_writing()
+        moving.move(self._log, found.sessions, project)
+        self.index()
+        return found.sessions
 
     def forget(
         self,
@@ -688,6 +741,15 @@ class Memory:
         if notes and scope.sessions == ():
             raise BadInput(" ".join(notes))
         return scope
+
+    def _set_pinned(self, line: int, *, is_pinned: bool) -> Line:
+        from lossless.lll import pinning
+
+        (found,) = self.show(line)
+        self._before_writing()
+        pinning.set_pinned(self._log, line, is_pinned=is_pinned)
+        self.index()  # from which the hook reads the pins, without waiting
+        return found
 
     def _masker(self) -> Masker:
         from lossless.index.known_secrets import masker_for

@@ -5,14 +5,15 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any, TypeVar
 
-from lossless.browse import digest, in_order, session_search
+from lossless.browse import digest, in_order, pinned, session_search
 from lossless.browse.digest import Digest
 from lossless.browse.sessions import Session, Sessions, describe
 from lossless.config import Config
+from lossless.display import project_name
 from lossless.errors import BadInput, Busy
 from lossless.index.known_secrets import masker_for
 from lossless.index.store import Index
-from lossless.live import in_progress
+from lossless.live import in_progress, quoting
 from lossless.lll import block, trail
 from lossless.lll.markers import Marker, Markers, for_audience
 from lossless.meaning.model import ModelSpec
@@ -29,6 +30,10 @@ from lossless.store.record import Line, well_formed
 from lossless.store.sqlite import Connection
 
 _HOW_TO_WIDEN = 'The person can open them with recall_on_request = "all" in config.toml.'
+_OF_A_NAMESAKE = (
+    "A project of the same name at another path has history that you cannot see. If it is this "
+    "one, the person can run `lossless move --project OLD_PATH --to .`"
+)
 _IS_BEHIND = "The index is being updated, so lines may be missing here. Ask again in a minute."
 T = TypeVar("T")
 
@@ -59,7 +64,7 @@ class ModelView:
             project = project or state["cwd"]
         if started_in and not project and (session or self._is_a_project(started_in)):
             project = started_in
-        self._has_a_project = bool(project)
+        self._project = project
         self._masker = masker_for(index.log)
         self._audience_for = partial(Audience, index.home, config, self._masker, project)
         self._audience = self._audience_for(sees_all=config.recall_on_request == "all")
@@ -146,11 +151,14 @@ class ModelView:
         return lines
 
     def block(self) -> str:
-        """Return the LLL's block. Its trail leaves the project only if both settings allow it."""
+        """Return the block and the pins. They leave the project only if both settings allow it."""
         config, now = self._config, datetime.now(UTC).astimezone(self._config.zone)
         sees_all = config.recall_on_request == config.recall_on_prompt == "all"
         turns = trail.recent_turns(self._index.log, self._audience_for(sees_all=sees_all), now)
-        return block.render_block(self._markers(), turns, now, block.DEFAULT_CHARS)
+        standing = block.render_block(self._markers(), turns, now, block.DEFAULT_CHARS)
+        audience = self._audience_for(sees_all=sees_all)
+        pins = quoting.pins(*self._read(lambda db: pinned.for_a_model(db, audience)))
+        return f"{standing}\n{pins}".strip()
 
     def _read(self, reader: Callable[[Connection], T]) -> T:
         found = self._index.read(reader)
@@ -171,5 +179,22 @@ class ModelView:
             notes.append(Note("index", _IS_BEHIND))
         if self._config.recall_on_request == "all":
             return notes
-        others = "Other projects" if self._has_a_project else "Conversations in projects"
-        return [*notes, Note("filters", f"{others} were not searched. {_HOW_TO_WIDEN}")]
+        others = "Other projects" if self._project else "Conversations in projects"
+        notes.append(Note("filters", f"{others} were not searched. {_HOW_TO_WIDEN}"))
+        return [*notes, Note("filters", _OF_A_NAMESAKE)] if self._has_a_namesake() else notes
+
+    def _has_a_namesake(self) -> bool:
+        """Return whether a project of the same name, at another path, has history."""
+        if not self._project:
+            return False
+        name = project_name(repository_of(self._project) or self._project)
+        query = (
+            "select min(session), project, folder, repository, remote from sessions group by folder"
+        )
+        return any(
+            project_name(project) == name
+            and not self._audience.is_own(Location(*place))
+            and not self._audience.excludes(session, Location(*place))
+            for session, project, *place in self._read(lambda db: db.execute(query).fetchall())
+            if project
+        )

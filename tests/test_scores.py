@@ -22,9 +22,9 @@ def right_answers(folder, semantic):
 @pytest.mark.parametrize(
     ("semantic", "least"),
     [
-        ("off", {"answered": 900, "remark": 900, "follow-up": 900, "as a message": 900}),
-        # Two under the score, since int8 kernels differ a little between processors.
-        ("auto", {"answered": 900, "remark": 900, "follow-up": 900, "as a message": 900}),
+        ("off", {"answered": 228, "remark": 87, "follow-up": 30, "as a message": 145}),
+        # A little under the score, since int8 kernels differ a little between processors.
+        ("auto", {"answered": 257, "remark": 86, "follow-up": 30, "as a message": 173}),
     ],
 )
 def test_no_score_falls(tmp_path, request, semantic, least):

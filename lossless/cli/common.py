@@ -90,6 +90,16 @@ def upkeep_memory() -> Memory:
     return open_memory()
 
 
+def project_called(memory: Memory, given: str | None) -> str | None:
+    """Return the project that a short name stands for. A path or a new name stays as it is."""
+    if not given or os.path.basename(given) != given or given[0] in ".~":
+        return given
+    found = {each.project for each in memory.sessions(project=given, limit=None) if each.project}
+    if len(found) > 1:
+        raise BadInput(f'"{given}" fits {display.some_of(sorted(found))}. Give the whole path.')
+    return found.pop() if found else given
+
+
 def say(text: str, *, err: bool = False, **style: Any) -> None:
     """Print text with its control characters spelled out."""
     click.secho(display.visible(text), err=err, **style)

@@ -1,12 +1,17 @@
 """lll and its subcommands."""
 
-import os
-
 import click
 
-from lossless import PRIORITIES, BadInput, Marker, Memory
-from lossless.cli.common import json_option, open_memory, print_json, read_memory, say
-from lossless.display import by_priority, reach_of, some_of, visible
+from lossless import PRIORITIES, Marker
+from lossless.cli.common import (
+    json_option,
+    open_memory,
+    print_json,
+    project_called,
+    read_memory,
+    say,
+)
+from lossless.display import by_priority, reach_of, visible
 
 _COLOURS = dict(zip(PRIORITIES, ("red", "yellow", "green", "blue"), strict=True))
 _PRIORITY = click.Choice(PRIORITIES, case_sensitive=False)
@@ -22,16 +27,6 @@ def _print(marker: Marker, as_json: bool) -> None:
     click.echo(f"{marker.id:>3}  {priority}  {text}{state}  {click.style(reach, dim=True)}")
 
 
-def _project_called(memory: Memory, given: str | None) -> str | None:
-    """Return the project that a short name stands for. A path or a new name stays as it is."""
-    if not given or os.path.basename(given) != given or given[0] in ".~":
-        return given
-    found = {each.project for each in memory.sessions(project=given, limit=None) if each.project}
-    if len(found) > 1:
-        raise BadInput(f'"{given}" fits {some_of(sorted(found))}. Give the whole path.')
-    return found.pop() if found else given
-
-
 @click.group()
 def lll() -> None:
     """Write the topic markers that the model reads."""
@@ -45,7 +40,7 @@ def lll() -> None:
 def add(text: tuple[str, ...], priority: str, project: str | None, as_json: bool) -> None:
     """Mark the start of a topic."""
     memory = open_memory()
-    marker = memory.lll.add(" ".join(text), priority, project=_project_called(memory, project))
+    marker = memory.lll.add(" ".join(text), priority, project=project_called(memory, project))
     _print(marker, as_json)
 
 
@@ -117,7 +112,7 @@ def render(max_chars: int, project: str | None, as_json: bool) -> None:
     memory = read_memory()
     if project is None and memory.sessions(project=".", limit=0).total:
         project = "."
-    block = memory.lll.render(max_chars=max_chars, asked_in=_project_called(memory, project))
+    block = memory.lll.render(max_chars=max_chars, asked_in=project_called(memory, project))
     if as_json:
         return print_json({"block": block})
     say(block)

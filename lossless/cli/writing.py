@@ -28,6 +28,9 @@ def print_report(memory: Memory, report: ImportReport) -> None:
     if any(problem.line for problem in report.problems):
         say(f"Rejected lines are kept in {memory.home / 'rejected'}.", err=True)
     say(f"{report}.")
+    for source in sorted(report.sources_in_no_project()):
+        command = f"lossless move --source {source} --to NAME"
+        say(f"No character or project is told of these chats. To give them to one: {command}")
 
 
 @click.command("import")

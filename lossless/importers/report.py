@@ -25,6 +25,14 @@ class ImportReport:
         self.forgotten_there: list[int] = []
         self.redacted_there: list[int] = []
         self._strings_taken_out: set[str] = set()
+        self._sources_in_no_project: set[str] = set()
+
+    def add_source_in_no_project(self, source: str) -> None:
+        self._sources_in_no_project.add(source)
+
+    def sources_in_no_project(self) -> set[str]:
+        """Return the formats from which chats were added that belong to no project."""
+        return self._sources_in_no_project
 
     def add_forgotten_there(self, strings_by_id: dict[int, list[str]]) -> None:
         for record_id, strings in strings_by_id.items():

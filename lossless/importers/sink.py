@@ -18,11 +18,13 @@ from lossless.errors import BadInput
 from lossless.importers import old_readings
 from lossless.importers.bookmark import DIGEST_BYTES, Bookmark
 from lossless.importers.call_results import Piece, ToolCalls
+from lossless.importers.off_the_record import OffTheRecord
 from lossless.importers.report import ImportReport
 from lossless.importers.source import Source, SourceLine
 from lossless.importers.timestamps import TimeReader, tool_ts
 from lossless.importers.usage import Usage
-from lossless.lll.prompts import marker_in, prompt_digest
+from lossless.lll.commands import is_for_lossless
+from lossless.lll.prompts import prompt_digest
 from lossless.log import blobs
 from lossless.log.admission import Admission, Candidate, Earlier, require_same_project
 from lossless.log.chats.alignment import Alignment
@@ -36,10 +38,12 @@ from lossless.log.redaction import Redactor
 from lossless.log.rejected import Problem
 from lossless.privacy.projects import Location, repository_of
 from lossless.store.record import (
+    LAST_TS,
     OWN_TAG,
     Record,
     exact_bytes,
     facts_stated_by,
+    first_project,
     format_ts,
     parse_ts,
     session_facts,
@@ -114,6 +118,12 @@ class Sink:
         self._texts_put = 0
         self._twins: dict[int, list[Turn]] = {}  # the proxy's lines, by their words
         self._has_left_out = False  # of the conversation in hand
+        self._has_chats_in_no_project = False
+        self._off_the_record = OffTheRecord(log)
+        # What may prove to be off the record: the latest message's attachments, and titles.
+        self._moment = "", ""
+        self._attachments: list[int | None] = []
+        self._titled: dict[str, tuple[int | None, str, dict[str, Any]]] = {}
 
     def record(
         self,
@@ -161,6 +171,8 @@ class Sink:
         if record.text == "":
             return
         self._texts_put += 1
+        if self._off_the_record.covers(record):
+            return self._leave_out(record)
         earlier = earlier or _NO_EARLIER
         if piece:
             earlier = old_readings.of_a_piece(self.latest, piece, record, earlier)
@@ -181,10 +193,32 @@ class Sink:
             earlier = earlier.with_more([twin.record])
         labels = tuple(filter(None, (self.turn, piece and piece.label)))
         any_session = self._format.copies_history
-        self.offer(Candidate(record, any_session=any_session, earlier=earlier, labels=labels))
+        offer = self.offer(
+            Candidate(record, any_session=any_session, earlier=earlier, labels=labels)
+        )
+        self._note_part(record, offer)
         if piece and piece.reminder:
             said = self.record(record.ts, "system", "meta", piece.reminder, record.session)
             self.put(said, Earlier(part_of=(record,)))
+
+    def _note_part(self, record: Record, offer: int | None) -> None:
+        moment = record.ts, record.session
+        if moment != self._moment or record.role == "assistant" or record.type == "text":
+            self._moment, self._attachments = moment, []
+        if record.role != "assistant" and record.type != "text":
+            self._attachments.append(offer)
+
+    def _leave_out(self, record: Record) -> None:
+        """Take back what came with a message that is off the record: its pictures, and a title."""
+        self._has_left_out = True
+        self.note("What was said off the record was left out.")
+        if (record.ts, record.session) == self._moment:
+            self._admission.retract(self._attachments)
+            self._attachments = []
+        if titled := self._titled.pop(record.session, None):
+            offer, ts, facts = titled
+            self._admission.retract([offer])
+            self.describe(ts, record.session, **facts | {"title": None})
 
     def put_parts(
         self,
@@ -302,7 +336,8 @@ class Sink:
                 return asked
         return record.ts
 
-    def offer(self, candidate: Candidate) -> None:
+    def offer(self, candidate: Candidate) -> int | None:
+        """Do as `Admission.offer` does, with what the reader has said of the records' place."""
         if self.folder or self.is_undated:
             location = Location(self.folder, remote=self.remote)
             candidate = candidate._replace(location=location, is_undated=self.is_undated)
@@ -316,7 +351,7 @@ class Sink:
             same_as = at_former_times(candidate.record, *earlier.same_as)
             earlier = earlier.with_more(same_as, at_former_times(*earlier.part_of))
             candidate = candidate._replace(earlier=earlier)
-        self._admission.offer(candidate)
+        return self._admission.offer(candidate)
 
     def times(self, date_order: Callable[[], str | None] | None = None) -> TimeReader:
         """Return a reader of the times that people write, which may lack a zone."""
@@ -349,13 +384,18 @@ class Sink:
         stated = {key: value for key, value in facts.items() if value}
         if stated.get("branch") == "HEAD":  # what git says where there is no branch
             del stated["branch"]
+        if self._off_the_record.has_been(session, LAST_TS):
+            stated.pop("title", None)  # which a model made from what was said
         if not stated:
             return None
+        self._has_chats_in_no_project |= "source" in stated and not (project or self.folder)
         record = session_facts(ts, session, stated)
         earlier = Earlier(part_of=(part_of,)) if part_of else None
         if "branch" in stated:
             earlier = old_readings.facts_without_a_branch(ts, session, stated)
-        self.offer(Candidate(record, earlier=earlier))
+        offer = self.offer(Candidate(record, earlier=earlier))
+        if "title" in stated:
+            self._titled[session] = offer, ts, stated
         # Records of their own, which formats 1 and 2 lacked or had only on some machines.
         further = {"repository": project and repository_of(str(project)), "remote": self.remote}
         for key, value in further.items() if project else ():
@@ -374,18 +414,19 @@ class Sink:
         if line.session not in self._projects and not self.allows(project):
             self._projects[line.session] = project
         if line.session not in self._projects:
-            stored = self.history.facts_of(line.session).get("project")
+            stored = self.history.facts_of(line.session)
             require_same_project(line.session, stored, project)
-            if not stored:
+            if not first_project(stored):
                 self.describe(line.ts, line.session, project=project)
             self._projects[line.session] = project
-        require_same_project(line.session, self._projects[line.session], project)
+        require_same_project(line.session, {"project": self._projects[line.session]}, project)
 
     def restate(self, session: str, statements: list[tuple[str, dict[str, Any]]]) -> None:
         """Add a session's facts as another home has them, each with its time."""
         records = [session_facts(ts, session, facts) for ts, facts in statements]
         if project := facts_stated_by(records).get("project"):
-            require_same_project(session, self.history.facts_of(session).get("project"), project)
+            if first := first_project(facts_stated_by(records)):
+                require_same_project(session, self.history.facts_of(session), first)
             self._projects[session] = project
         for record in records:
             self.offer(Candidate(record))
@@ -445,7 +486,7 @@ class Sink:
 
     def model_wrote(self, text: str) -> None:
         """Record a prompt that a model scheduled, which reaches the hook like the person's own."""
-        if marker_in(text):
+        if is_for_lossless(text):
             self.bookmark.model_prompts.add(prompt_digest(text))
 
     def wait(self, session: str = "") -> None:
@@ -511,6 +552,8 @@ class Sink:
         self._report.files += 1
         self._report.added += outcome.added + self.statements.added
         self._report.present += outcome.present
+        if outcome.added and self._has_chats_in_no_project:
+            self._report.add_source_in_no_project(self._format.name)
         for project in sorted(outcome.excluded):
             self.bookmark.left_out = True
             self.note(f"What was said in {project} was left out, because `exclude` covers it.")

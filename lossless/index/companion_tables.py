@@ -1,4 +1,4 @@
-"""What companion records add to the index: withdrawn lines, calls and usage."""
+"""What companion records add to the index: withdrawn and pinned lines, calls and usage."""
 
 import json
 from collections import defaultdict
@@ -15,7 +15,7 @@ from lossless.store.sqlite import Connection
 
 def remove_day(db: Connection, day: str) -> None:
     """Delete a day's rows, before it is read again."""
-    for table in ("companions", "superseded"):
+    for table in ("companions", "superseded", "pins"):
         db.execute(f"delete from {table} where id between ? and ?", id_bounds(day))
     query = "update records set withdrawn = 0 where withdrawn and id between ? and ?"
     db.execute(query, id_bounds(day))
@@ -29,6 +29,9 @@ def apply(db: Connection, first_ids: dict[str, int], faults: Faults) -> None:
         stated = call_tables.stated_about(db, targets)
         marks = [(about.change % 2, i) for i, about in stated.items() if about.change]
         db.executemany("update records set withdrawn = ? where id = ?", marks)
+        pins = [(i, about.pin % 2) for i, about in stated.items() if about.pin]
+        db.executemany("delete from pins where id = ?1 and not ?2", pins)
+        db.executemany("insert or ignore into pins select ?1 where ?2", pins)
         results = _ids_of(db, (p for about in stated.values() for p in about.results or ()))
         call_tables.update(db, span, stated, results, faults)
         _count_usage(db, day)

@@ -5,7 +5,7 @@ from lossless.store.record import TYPES
 from lossless.store.sqlite import VERSION as SQLITE_VERSION
 from lossless.store.sqlite import Connection
 
-VERSION = 7
+VERSION = 8
 # One for each type, so that a search of speech never wades through tool output.
 FTS_TABLES = {kind: f"words_{kind}" for kind in TYPES}
 PASSAGE_WORDS = "words_passages"
@@ -59,6 +59,7 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
     "results": ("id", {"id": int, "call": int}),
     # Lines that a later one corrects. They count where a companion names a place.
     "superseded": ("id", {"id": int, "ts": str, "session": str}),
+    "pins": ("id", {"id": int}),
     "projects": ("folder", {"folder": str, "project": str}),
     "markers": (
         "id",

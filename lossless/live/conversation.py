@@ -11,16 +11,19 @@ from functools import cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING, Literal
 
+from lossless import limits
 from lossless.config import Config
 from lossless.display import ago, counted
 from lossless.errors import LosslessError
+from lossless.live import confirmations
 from lossless.live.sight import Context, Sight
 from lossless.lll import block
+from lossless.lll.commands import Command, command_in
 from lossless.lll.markers import Marker, Markers, for_audience
 from lossless.lll.prompts import marker_in, place_in
 from lossless.log.days import Log
 from lossless.pending import waiting_markers
-from lossless.store.record import parse_ts
+from lossless.store.record import OWN_TAG, parse_ts
 
 if TYPE_CHECKING:
     from lossless.live.reminders import Reminders
@@ -73,49 +76,72 @@ class LiveConversation:
         self._read = read
         self._guard = guard
         self._masker = masker  # the adapter's own, so that the secrets are read once
-        self._recalls = config.recall_on_prompt != "off"
 
-    def set_marker(self, prompt: str, places: list[str]) -> None:
-        """Set the marker that a typed prompt asks for, if any. If that fails, it waits.
+    def obey(self, prompt: str, places: list[str], forget_the_last: Callable[[], int]) -> str:
+        """Do what a typed prompt asks of Lossless. Return a sentence on that, or "".
 
         `places` start with its project, and are what `exclude` may come to cover meanwhile.
+        `forget_the_last` forgets the exchange before it, and returns how many records that had.
         """
-        marker = marker_in(prompt)
-        if not marker:
-            return
+        command = command_in(prompt)
         with self._guard():
-            try:
-                place = place_in(self._log, self._project or "", self._session)
-                Markers(self._log.home, self._log.lock_wait).add(*marker, place=place)
-            except LosslessError:
+            if marker := marker_in(prompt):
+                self._set_marker(prompt, marker, places)
+            elif command is Command.PIN:
+                if len(prompt) > limits.PINNED_CHARS:
+                    return confirmations.TOO_LONG_TO_PIN
                 waiting_markers.add(self._log, prompt, self._session or "", places)
-                raise
+            elif command is Command.FORGET_THAT and not forget_the_last():
+                return confirmations.NOTHING_TO_FORGET
+            return confirmations.OF[command] if command else ""
+        return confirmations.FAILED if command else ""
+
+    def _set_marker(self, prompt: str, marker: tuple[str, str], places: list[str]) -> None:
+        try:
+            place = place_in(self._log, self._project or "", self._session)
+            Markers(self._log.home, self._log.lock_wait).add(*marker, place=place)
+        except LosslessError:
+            waiting_markers.add(self._log, prompt, self._session or "", places)
+            raise
 
     def on_start(self, *, is_new: bool) -> Context:
-        """Return the block, the plans at hand and, for a new session, how the last one ended."""
-        standing = self._where_things_stand(in_full=True)
-        return _joined([standing, self._recall(lambda past: past.for_start(is_new=is_new))])
+        """Return the block, the pins, the plans and, for a new session, how the last one ended."""
+        parts = [self._where_things_stand(in_full=True), _said(confirmations.WHAT_IS_SAVED)]
+        parts += (self._pins(), self._recall(lambda past: past.for_start(is_new=is_new)))
+        return _joined(parts)
 
     def on_prompt(
-        self, prompt: str, *, is_typed: bool = True, last_talk: str = "", opens: bool = False
+        self,
+        prompt: str,
+        *,
+        is_typed: bool = True,
+        last_talk: str = "",
+        opens: bool = False,
+        outcome: str = "",
     ) -> Context:
         """Return where things stand, and the earlier lines that the prompt calls for.
 
         A prompt that a model scheduled is not `is_typed`, and recalls nothing. For a chat,
         `last_talk` is the latest speech that the index may lack, and `opens` says that it is new.
+        `outcome` is what `obey` returned.
         """
         parts = []
+        if self._kind == "program":
+            opens = self._session is not None and not self._has_speech()
         if self._kind == "coding":
             parts.append(self._where_things_stand(in_full=False))
+        if self._kind == "chat":
+            parts.append(self._time_and_topic(last_talk, opens=opens))
+            parts.append(_said(confirmations.WHAT_IS_SAVED) if opens else Context())
+        if self._kind != "program" or opens or self._session is None:
+            parts.append(self._pins())
         recalled = Context()
         if is_typed:
             recalled = self._recall(lambda past: past.for_prompt(prompt, self._log, self._model))
-        if self._kind == "chat":
-            parts.append(self._time_and_topic(last_talk, opens=opens))
+        if self._kind == "chat" or opens:
             parts.append(self._recall(lambda past: past.for_start(is_new=opens)))
-        if self._kind == "program" and self._session:
-            parts.append(self._recall(_start_unless_under_way))
-        return _joined([*parts, recalled])._replace(hits=recalled.hits)
+        parts += (recalled, _said(confirmations.for_the_model(outcome)) if outcome else Context())
+        return _joined(parts)._replace(hits=recalled.hits)
 
     def on_failure(self, output: str) -> Context:
         """Return what followed when a command last failed with this output."""
@@ -157,13 +183,23 @@ class LiveConversation:
             then = parse_ts(max(talks)).astimezone(self._config.zone)
             if self._now - then > (_MOMENT if opens else _PAUSE):
                 pause = f"The last talk was {_since(then, self._now)}."
-        return Context(block.render_line(self._markers(), self._now, pause))
+        return Context(block.render_line(self._markers(), self._now, pause, with_critical=True))
+
+    def _has_speech(self) -> bool:
+        found: list[bool] = []
+        self._consult(lambda past: found.append(past.has_speech()))
+        return any(found)
+
+    def _pins(self) -> Context:
+        return self._tell(lambda past: past.pins())
 
     def _recall(self, choose: "Callable[[Reminders], Context]") -> Context:
+        return self._tell(choose) if self._config.recall_on_prompt != "off" else Context()
+
+    def _tell(self, choose: "Callable[[Reminders], Context]") -> Context:
         """Return the lines that `choose` picks, and note them as shown."""
         found: list[Context] = []
-        if self._recalls:
-            self._consult(lambda past: found.append(choose(past)))
+        self._consult(lambda past: found.append(choose(past)))
         context = _joined(found)
         self.told += context.hits
         self.sight.shown.update(hit.id for hit in context.hits)
@@ -190,8 +226,8 @@ class LiveConversation:
                 reminders.read_as_it_stands(self._log.home, on_the_index)
 
 
-def _start_unless_under_way(past: "Reminders") -> Context:
-    return Context() if past.has_speech() else past.for_start(is_new=True)
+def _said(sentence: str) -> Context:
+    return Context(f"<{OWN_TAG}>{sentence}</{OWN_TAG}>")
 
 
 def _joined(parts: Iterable[Context]) -> Context:

@@ -10,7 +10,7 @@ from lossless.display import visible
 from lossless.errors import BadInput, LosslessError
 from lossless.live.hook_event import HookEvent
 from lossless.live.hook_steps import Hook
-from lossless.lll.prompts import marker_in
+from lossless.lll.commands import is_for_lossless
 from lossless.store import failures, state
 from lossless.store.home import Home, locate
 from lossless.watcher import client
@@ -56,8 +56,8 @@ def handle_for_a_hook(home: Home, request: bytes, deadline: float) -> bytes | No
     if not event:
         return b""
     paths = filter(None, (payload.get("transcript_path"), payload.get("cwd")))
-    # A marker must be set once, and a hook that gave up waiting would set it again.
-    if marker_in(event.prompt) or not all(map(os.path.isabs, paths)):
+    # A command must be obeyed once, and a hook that gave up waiting would obey it again.
+    if is_for_lossless(event.prompt) or not all(map(os.path.isabs, paths)):
         return None
     if not home.exists() or home.is_forgetting or home.path(state.TOLD_OF_UNSAVED).exists():
         return None

@@ -4,13 +4,13 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from lossless import config as settings
 from lossless.config import Config
 from lossless.display import visible
-from lossless.errors import BadInput
+from lossless.errors import BadInput, Busy
 from lossless.following import connections
 from lossless.following.connections import Connection
 from lossless.importers import cursors
@@ -18,6 +18,7 @@ from lossless.live.conversation import LiveConversation
 from lossless.live.hook_event import HookEvent
 from lossless.live.in_progress import LiveSession
 from lossless.live.sight import Context, Sight
+from lossless.lll.commands import Command, command_in
 from lossless.lll.prompts import marker_in, prompt_digest
 from lossless.log.claims import Claims
 from lossless.log.days import Log
@@ -58,6 +59,7 @@ class Hook:
         self._why_unsaved: str | None = None
         self._has_failed = False
         self._compacted = ""
+        self._outcome = ""  # of a command in the prompt
 
     def run(self) -> dict[str, Any]:
         """Return the hook's output: context for the model, and a message for the person."""
@@ -76,8 +78,8 @@ class Hook:
         if config and not message and self._event.name == "SessionStart":
             with self._step():
                 message = self._notice_of_a_missing_model(config)
-        if message:
-            output["systemMessage"] = message
+        if message or self._outcome:
+            output["systemMessage"] = " ".join(filter(None, (self._outcome, message or "")))
         return output
 
     def _save_and_tell(self, config: Config, connection: Connection | None) -> dict[str, Any]:
@@ -164,12 +166,11 @@ class Hook:
             finish(self._log, None if self._is_hurried else Index(self._log, None))
 
     def _keep_index_current(self, config: Config) -> None:
-        if config.recall_on_prompt != "off":
-            from lossless.index.store import Index
+        from lossless.index.store import Index
 
-            most = _INDEX_BYTES_IN_A_HURRY if self._is_hurried else _INDEX_BYTES
-            with suppress(Exception):  # the next command that reads the index says what is wrong
-                Index(self._log, config, lock_wait=0).update_if_behind_by(most)
+        most = _INDEX_BYTES_IN_A_HURRY if self._is_hurried else _INDEX_BYTES
+        with suppress(Exception):  # the next command that reads the index says what is wrong
+            Index(self._log, config, lock_wait=0).update_if_behind_by(most)
 
     def _start_a_watcher(self, config: Config) -> None:
         is_wanted = config.background and os.environ.get("LOSSLESS_BACKGROUND") != "false"
@@ -232,8 +233,9 @@ class Hook:
         if event.is_a_prompt:
             is_typed = prompt_digest(event.prompt) not in self._model_prompts
             if is_typed:
-                conversation.set_marker(event.prompt, event.places)
-            told = conversation.on_prompt(event.prompt, is_typed=is_typed)
+                forget = partial(self._forget_the_last_exchange, config)
+                self._outcome = conversation.obey(event.prompt, event.places, forget)
+            told = conversation.on_prompt(event.prompt, is_typed=is_typed, outcome=self._outcome)
         elif event.name == "SessionStart":
             told = conversation.on_start(is_new=not event.continues)
         elif event.output:
@@ -241,6 +243,14 @@ class Hook:
         with self._step():
             self._note_session(conversation.sight)
         return told
+
+    def _forget_the_last_exchange(self, config: Config) -> int:
+        from lossless.forgetting import last_exchange
+        from lossless.index.store import Index
+
+        if self._why_unsaved:  # the log's last exchange may be an earlier one
+            raise Busy(f"Nothing was forgotten, since not all is saved yet. {self._why_unsaved}")
+        return last_exchange.forget_the_latest(Index(Log(self._home), config), self._event.session)
 
     @cached_property
     def _session(self) -> LiveSession:
@@ -273,8 +283,15 @@ class Hook:
         event = self._event
         is_scheduled = prompt_digest(event.prompt) in self._session.state.get("scheduled", ())
         is_typed = event.is_a_prompt and not (event.is_a_subagents or is_scheduled)
-        if is_typed and marker_in(event.prompt):
+        if is_typed and (marker_in(event.prompt) or command_in(event.prompt) is Command.PIN):
             waiting_markers.add(self._log, event.prompt, event.session, event.places)
+
+    def _is_on_the_record(self) -> bool:
+        from lossless.importers.off_the_record import OffTheRecord
+
+        command = command_in(self._event.prompt)
+        is_off = OffTheRecord(self._log).is_off_for_good(self._event.session)
+        return not (is_off or (command and command.is_off_the_record))
 
     def _note_session(self, sight: Sight) -> None:
         event, known = self._event, self._session.state
@@ -285,7 +302,9 @@ class Hook:
         if event.is_hurried:
             known |= {"at": time.time(), "cwd": event.cwd}
         if event.name in ("UserPromptSubmit", "Stop"):
-            known["prompt"] = event.prompt if event.is_a_prompt else None
+            known["prompt"] = (
+                event.prompt if event.is_a_prompt and self._is_on_the_record() else None
+            )
         scheduled = set(map(prompt_digest, event.scheduled))
         known["scheduled"] = sorted(scheduled.union(known.get("scheduled", ())))
         self._session.save()

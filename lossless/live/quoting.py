@@ -5,7 +5,7 @@ from datetime import tzinfo
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from lossless.display import OWN_TAG, inert, local_time, one_line
+from lossless.display import OWN_TAG, counted, inert, local_time, one_line
 
 if TYPE_CHECKING:
     from lossless import Hit, Line
@@ -32,6 +32,16 @@ def heading(line: "Hit | Line", zone: tzinfo, where: str, marks: Iterable[str]) 
         parts.append(f"({where})")
     parts += (f"[{mark}]" for mark in marks)
     return inert(" ".join(parts))
+
+
+def pins(lines: Sequence["Hit | Line"], left_out: int) -> str:
+    """Return the pinned lines whole, in their frame, or "" if there are none."""
+    entries = [
+        quoted(x.text if x.role == "user" else f"({one_line(x.actor, _ACTOR_CHARS)}) {x.text}")
+        for x in lines
+    ]
+    rest = [f"({counted(left_out, 'older pin')} left out)"] if left_out else []
+    return framed(["Pinned by the person, to hold always:", *entries, *rest]) if lines else ""
 
 
 def references(lines: Iterable["Hit | Line"], zone: tzinfo) -> str:

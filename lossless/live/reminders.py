@@ -11,7 +11,7 @@ from itertools import islice, takewhile
 
 from lossless import limits
 from lossless.assistants import CODING_SOURCES
-from lossless.browse import sessions
+from lossless.browse import pinned, sessions
 from lossless.config import Config
 from lossless.display import ago, inert, labels, local_time, one_line, project_name
 from lossless.index import schema
@@ -19,6 +19,7 @@ from lossless.index.store import Index
 from lossless.index.tokens import phrase
 from lossless.live import quoting
 from lossless.live.sight import Context, Sight
+from lossless.lll.commands import Command, command_in
 from lossless.lll.prompts import marker_in
 from lossless.log import quotations
 from lossless.log.days import Log
@@ -108,12 +109,17 @@ class Reminders:
         self.session = session
         self.sight = sight
         self.now = now
-        self.is_a_chat = self._are_mostly_chats() if is_a_chat is None else is_a_chat
+        self._is_known_as_a_chat = is_a_chat
         self._quoted_already: set[int] = set()
+
+    @cached_property
+    def is_a_chat(self) -> bool:
+        known = self._is_known_as_a_chat
+        return self._are_mostly_chats() if known is None else known
 
     def for_prompt(self, prompt: str, log: Log, spec: ModelSpec | None) -> Context:
         """Return the lines that a message calls for. Without a `spec`, it goes by words alone."""
-        if marker_in(prompt):
+        if marker_in(prompt) or command_in(prompt) in (Command.PIN, Command.FORGET_THAT):
             return Context()
         question = Question(
             prompt[: limits.QUERY_CHARS],
@@ -164,6 +170,16 @@ class Reminders:
         terms = tuple(Term(x.about.phrase, (phrase(x.about.phrase),), 1) for x in plans if x.about)
         titles = self._latest_titles() if is_new and not self.is_a_chat else []
         return self._quote(Reminder(lines, Highlighter(Query(terms))), " ".join(parts), titles)
+
+    def pins(self) -> Context:
+        """Return the pinned lines that the model cannot see."""
+        lines, left_out = pinned.for_a_model(self.db, self.audience)
+        hits = tuple(
+            Hit(*line[:8], "range", in_range=True, similarity=None)
+            for line in lines
+            if not self._is_in_view(line)
+        )
+        return Context(quoting.pins(hits, left_out), hits)
 
     def has_speech(self) -> bool:
         """Return whether anything has been said in this conversation."""
@@ -255,7 +271,8 @@ class Reminders:
         is_later = (
             parse_ts(line.ts) > self.now
         )  # a match brings its neighbours, whatever their time
-        return not (is_later or line.withdrawn or marker_in(line.text) or self._is_in_view(line))
+        is_an_order = marker_in(line.text) or command_in(line.text) is Command.FORGET_THAT
+        return not (is_later or line.withdrawn or is_an_order or self._is_in_view(line))
 
     def _is_in_view(self, line: Line | Hit) -> bool:
         if line.id in self.sight.shown or line.id in self._quoted_already:

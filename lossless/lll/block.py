@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 DEFAULT_CHARS = 1500
 FEWEST_CHARS = 400
 _MARKER_CHARS = 120
+_MAX_CRITICAL = 5
 _OPENING_CHARS = 70
 _LONG_GAP = timedelta(hours=2)
 # Counted back from the latest turn: all of the last four, then ever fewer.
@@ -33,8 +34,16 @@ def _topic(markers: list[Marker]) -> str:
     return f"Current topic: {_text(topic)}" if topic else ""
 
 
-def render_line(markers: list[Marker], now: datetime, since_last: str = "") -> str:
-    parts = filter(None, (_now(now), since_last, _topic(markers)))
+def render_line(
+    markers: list[Marker], now: datetime, since_last: str = "", *, with_critical: bool = False
+) -> str:
+    """Return the time and topic, and for a model that never sees the block what is critical."""
+    topic = current_topic(markers)
+    critical = [x for x in markers if x.priority == "critical" and not x.done and x is not topic]
+    listed = "; ".join(map(_text, critical[-_MAX_CRITICAL:])) if with_critical else ""
+    parts = filter(
+        None, (_now(now), since_last, listed and f"Critical: {listed}.", _topic(markers))
+    )
     return f"<{OWN_TAG}>{' '.join(parts)}</{OWN_TAG}>"
 
 

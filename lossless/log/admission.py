@@ -8,7 +8,7 @@ import json
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
@@ -29,10 +29,12 @@ from lossless.privacy.projects import Location, repository_of
 from lossless.store.files import cannot_write
 from lossless.store.record import (
     FORGOTTEN,
+    MOVED_FROM,
     Record,
     exact_bytes,
     facts_in,
     facts_stated_by,
+    first_project,
     is_day,
     json_line,
     make_id,
@@ -113,7 +115,10 @@ def _statement_of_project(log: Log, line: Record, project: str) -> list[Record]:
     today = (each for _, each in log.session_facts(line.day) if each.session == line.session)
     if facts_stated_by(today).get("project") == project:
         return []
-    require_same_project(line.session, History(log).facts_of(line.session).get("project"), project)
+    stated = History(log).facts_of(line.session)
+    require_same_project(line.session, stated, project)
+    if MOVED_FROM in stated:
+        return []
     # On each of the session's days, so that only a day's first line has to search the log.
     facts = {"project": project}
     if root := repository_of(project):
@@ -121,8 +126,10 @@ def _statement_of_project(log: Log, line: Record, project: str) -> list[Record]:
     return [session_facts(line.ts, line.session, facts)]
 
 
-def require_same_project(session: str, stated: str | None, project: str) -> None:
-    if stated and stated != project and FORGOTTEN not in stated:
+def require_same_project(session: str, facts: Mapping[str, str], project: str) -> None:
+    """Raise BadInput if the session has a project, and neither is nor began in this one."""
+    stated = facts.get("project")
+    if stated and project not in (stated, first_project(facts)) and FORGOTTEN not in stated:
         raise BadInput(
             f'The session "{session}" belongs to the project "{stated}", not to "{project}". '
             "Give this line a session of its own."
@@ -172,6 +179,7 @@ class Admission:
         # The candidates that have labels: their offsets, their ids or 0, and each label's places.
         self._labelled_offsets, self._labelled_ids = array("Q"), array("Q")
         self._labelled: dict[str, array[int]] = defaultdict(lambda: array("I"))
+        self._retracted: set[int | None] = set()
         self._first_new: dict[str, int] = {}
         self._loosely_matched: set[int] = set()
         self.statements = Statements(log, claims, history, self._sessions)
@@ -190,12 +198,15 @@ class Admission:
                 self.outcome.excluded.add(location.folder)
         return self._allowed[location]
 
-    def offer(self, candidate: Candidate) -> None:
-        """Queue a record for the log. Raise BadInput if the log cannot take it."""
+    def offer(self, candidate: Candidate) -> int | None:
+        """Queue a record, and return its number in the queue, or None if `exclude` covers it.
+
+        Raises BadInput if the log cannot take it.
+        """
         record = candidate.record
         _check(record, any_size=candidate.from_a_log)
         if not self.allows(candidate.location):
-            return
+            return None
         if (stored := without_quotations(record)) != record:
             # Formats 1 and 2 kept the quotations.
             earlier = (candidate.earlier or Earlier()).with_more(same_as=[record])
@@ -228,6 +239,11 @@ class Admission:
             names = [name for name in blobs.named_by(record) if name in self._blobs]
             if names:
                 self._blobs_at[offset] = names
+        return offset
+
+    def retract(self, offers: Iterable[int | None]) -> None:
+        """Take records out of the queue again."""
+        self._retracted.update(offers)
 
     def offer_blob(self, name: str, content: bytes) -> None:
         """Queue a blob until a record needs it, so that a forgotten image does not return."""
@@ -260,7 +276,8 @@ class Admission:
     def _commit_day(self, day: str) -> None:
         self._ledger = DayLedger(self._log.home, day)
         # Exact keys claim their lines first, so that a looser match cannot take one of theirs.
-        unmatched = [at for at in self._offsets[day] if not self._claims_by_key(day, at)]
+        offered = (at for at in self._offsets[day] if at not in self._retracted)
+        unmatched = [at for at in offered if not self._claims_by_key(day, at)]
         new: list[int | bytes] = []  # each an offset in the spool, or a line that is not there
         entries, brings_forgotten = bytearray(), False
         for offset in unmatched:

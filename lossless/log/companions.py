@@ -47,13 +47,17 @@ class About(NamedTuple):
     shape: Any = None  # see `arguments.shape_of`
     after: str | None = None  # the time of the turn that it follows, if not the one before it
     response: str | None = None  # the id by which a later request may name this reply
+    pin: int | None = None  # how often the person pinned or unpinned it: odd if it is pinned
 
     def and_then(self, later: "About") -> "About":
         """Return what this and a later companion of the same line state together."""
         both = self._replace(**{key: x for key, x in later._asdict().items() if x is not None})
         if self.results and later.results is not None:
             both = both._replace(results=self.results + later.results)
-        return both._replace(change=max(self.change or 0, later.change or 0) or None)
+        return both._replace(
+            change=max(self.change or 0, later.change or 0) or None,
+            pin=max(self.pin or 0, later.pin or 0) or None,
+        )
 
 
 class Tokens(NamedTuple):
@@ -114,6 +118,7 @@ def parse(ts: str, session: str, text: str) -> tuple[Position, About] | None:
             shape=stated.get("shape"),
             after=_text(stated.get("after")),
             response=_text(stated.get("response")),
+            pin=whole_number(stated.get("pin")),
         )
         return Position(ts, session, int(stated.get("n", 0))), about
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):

@@ -8,7 +8,8 @@ from lossless.store.record import OWN_TAG, Record
 # Gemini escapes the brackets, and a hook's raw output is JSON. The end may have been cut off.
 _OPENING = rf"(?:<|&lt;){OWN_TAG}(?:>|&gt;)"
 _OUR_FIRST_WORDS = (
-    r"(?:\s|\\+n)*(?:Now: |Earlier lines|Lines that start with|The prompt may refer|Quoted:)"
+    r"(?:\s|\\+n)*(?:Now: |Earlier lines|Lines that start with|The prompt may refer|Quoted:"
+    r"|Pinned by the person|Lossless )"
 )
 _ELEMENT = (
     rf"(?s)(?:\A\s*{_OPENING}|{_OPENING}(?={_OUR_FIRST_WORDS}))"

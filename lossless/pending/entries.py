@@ -61,15 +61,16 @@ def set_aside(log: Log, path: Path) -> None:
     remove(path)
 
 
-def save_all(log: Log, kind: Kind, save: Callable[[Path, Entry], None]) -> None:
-    """Give each entry of a kind to `save`, the oldest first, and then delete it."""
+def save_all(log: Log, kind: Kind, save: Callable[[Path, Entry], bool]) -> None:
+    """Give each entry of a kind to `save`, the oldest first. Delete it if that returns true."""
     if not log.home.files(kind):
         return
     with lock(log):
         log.before_writing()  # first, since it may move them
         for path in log.home.files(kind):
             if entry := read(path):
-                save(path, entry)
+                if not save(path, entry):
+                    continue
             elif is_damaged(path):
                 set_aside(log, path)
             remove(path)

@@ -3,6 +3,7 @@
 import binascii
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from lossless.config import Config
@@ -66,6 +67,8 @@ def waiting(home: Home) -> list[UnsavedRecords]:
 
 
 def save_all(log: Log, config: Config) -> None:
-    entries.save_all(
-        log, UNSAVED_TURNS, lambda _, entry: UnsavedRecords.of(entry).save(log, config)
-    )
+    def save(path: Path, entry: entries.Entry) -> bool:
+        UnsavedRecords.of(entry).save(log, config)
+        return True
+
+    entries.save_all(log, UNSAVED_TURNS, save)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
@@ -112,11 +113,20 @@ def remote_name(url: str) -> str:
 
 
 def remotes_of(repository: str) -> set[str]:
+    return set(map(remote_name, re.findall(r"(?m)^\s*url\s*=\s*(\S+)", _git_settings(repository))))
+
+
+def origin_of(repository: str) -> str | None:
+    """Return the remote that it was cloned from. Another may be a template that many share."""
+    found = re.search(r'\[remote "origin"\][^\[]*?\burl\s*=\s*(\S+)', _git_settings(repository))
+    return remote_name(found[1]) if found else None
+
+
+def _git_settings(repository: str) -> str:
     try:
-        settings = Path(repository, ".git", "config").read_text("utf-8", "replace")
+        return Path(repository, ".git", "config").read_text("utf-8", "replace")
     except (OSError, ValueError):
-        return set()
-    return set(map(remote_name, re.findall(r"(?m)^\s*url\s*=\s*(\S+)", settings)))
+        return ""
 
 
 def has_worktree(repository: str, location: Location) -> bool:
@@ -146,15 +156,23 @@ class Project:
         root = location.repository or repository_of(location.folder)
         root = root or repository_by_path(location.folder)
         if self._repository and root:
-            return _comparable(root) == self._root
+            return _comparable(root) == self._root or self._is_a_clone(root, location)
         if self._repository:
             is_inside = self._root in (folder, *parents(folder))
-            return is_inside or has_worktree(self._repository, location)
+            is_a_clone = bool(location.remote) and location.remote == self._origin
+            return is_inside or is_a_clone or has_worktree(self._repository, location)
         # Outside a repository, a folder's subfolders may each be a project of their own.
         outer = _comparable(root) if root else folder
         return outer == self._folder or (
             outer in parents(self._folder) and may_be_one_project(outer)
         )
+
+    @cached_property
+    def _origin(self) -> str | None:
+        return origin_of(self._repository) if self._repository else None
+
+    def _is_a_clone(self, root: str, location: Location) -> bool:
+        return bool(self._origin) and self._origin == (location.remote or origin_of(root))
 
 
 def _comparable(project: str) -> str:

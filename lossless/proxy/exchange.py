@@ -30,8 +30,14 @@ class Exchange:
         project: str | None,
         asked: Asked,
         read_all: Callable[[], None],
+        *,
+        keeps_apps_texts: bool = True,
     ) -> None:
-        """`read_all` brings `known` level with every day, where the latest may not be enough."""
+        """`read_all` brings `known` level with every day, where the latest may not be enough.
+
+        An app's summaries and notes are not kept if they may tell what was said off the record.
+        """
+        self._keeps_apps_texts = keeps_apps_texts
         self._known, self._asked, self._project = known, asked, project
         self._messages, self._wish, self._speaker = apps.read(asked)
         self._speech = [
@@ -141,6 +147,9 @@ class Exchange:
 
     def _take_side_request(self, *, is_of_a_chat: bool) -> None:
         """Keep what is new in it. What it quotes of a chat is stored already, or was forgotten."""
+        if not self._keeps_apps_texts:
+            self._keeps_the_reply = False
+            return
         writer, is_known = self.writer, self._wish is Wish.TASK
         chat = writer.chat
         may_quote_the_forgotten = chat.has_erased_lines or (
@@ -168,7 +177,7 @@ class Exchange:
         streamed = "yes" if asked.is_streamed else "no" if "streamed" in writer.chat.facts else None
         writer.state(chat=writer.chat.facts.get("chat") or asked.chat, streamed=streamed)
         for message in self._messages:
-            if message.role == "system":
+            if message.role == "system" and self._keeps_apps_texts:
                 writer.keep_once("system", message.text)
         self.path.follow()
         replies = [at for at, x in enumerate(self._messages[:-1]) if x.role == "assistant"]

@@ -6,14 +6,18 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from lossless import config as settings
 from lossless.display import counted
+from lossless.forgetting import last_exchange
 from lossless.index.known_secrets import masker_for
 from lossless.index.store import Index
-from lossless.live import quoting, reminders
+from lossless.live import confirmations, quoting, reminders
 from lossless.live.conversation import LiveConversation
 from lossless.live.sight import Sight
+from lossless.lll import commands
+from lossless.lll.commands import Command
 from lossless.log.chats.known import KnownChats, folded
 from lossless.log.days import Log
 from lossless.meaning import model
@@ -22,9 +26,11 @@ from lossless.pending.unsaved_turns import UnsavedRecords
 from lossless.privacy.audience import Audience
 from lossless.privacy.masking import Masker
 from lossless.privacy.projects import Location
+from lossless.proxy import apps
 from lossless.proxy.additions import Addition, Additions, reach_of
 from lossless.proxy.dialects.shapes import Asked, Reply
 from lossless.proxy.exchange import Exchange
+from lossless.proxy.private_turns import PrivateTurns, Sorted
 from lossless.store import failures, state
 from lossless.store.home import Home
 from lossless.store.record import now_ts
@@ -36,6 +42,13 @@ _TEXT_COMPLETION = (
     "Your app asked for a text completion, whose turns cannot be told apart, so nothing of it is "
     'remembered. Choose "Chat Completion" in the app, or another chat API.'
 )
+
+
+class Unrecorded(NamedTuple):
+    """A request and its reply that are off the record."""
+
+    in_force: Command
+    is_side_request: bool = False
 
 
 class Recorder:
@@ -93,9 +106,9 @@ class Recorder:
             if model.is_on_disk(spec):
                 model.load(spec).query("A first question makes the next one quick.")
 
-    def begin(self, project: str | None, asked: Asked) -> Exchange | None:
+    def begin(self, project: str | None, asked: Asked) -> Exchange | Unrecorded | None:
         """Note a request's new turns, and add to its messages. None means that it is untouched."""
-        exchange, has_settings = None, False
+        has_settings = False
         with self._in_use:
             with self._trying():
                 self._config, has_settings = settings.load(self._home.config), True
@@ -106,21 +119,78 @@ class Recorder:
                 self._catch_up([now_ts()[:10]])
             with self._trying():
                 project = self._known.spelling_of(project)
-                last_talk = self._known.last_talks.get(folded(project), "")
-                exchange = Exchange(self._known, self._config, project, asked, self._catch_up)
-            if exchange and not exchange.is_side_request:
-                if exchange.prompt and exchange.path.is_new:
-                    conversation = self._conversation(exchange, project, Sight())
-                    conversation.set_marker(exchange.prompt[0].text, [project] if project else [])
-                with self._trying():
-                    if has_settings and not self._home.is_forgetting:  # else nothing may be told
-                        self._converse(exchange, project, last_talk)
-            if exchange:
-                self._unsaved.append(exchange.writer.unsaved())
+                sorted_out = PrivateTurns(self._home).sort(asked)
+                may_tell = has_settings and not self._home.is_forgetting
+                if sorted_out.in_force:
+                    return self._off_the_record(project, asked, sorted_out.in_force, may_tell)
+                return self._on_the_record(project, asked, sorted_out, may_tell)
+        return None
+
+    def _on_the_record(
+        self, project: str | None, asked: Asked, sorted_out: Sorted, may_tell: bool
+    ) -> Exchange:
+        last_talk = self._known.last_talks.get(folded(project), "")
+        exchange = Exchange(
+            *(self._known, self._config, project, sorted_out.on_the_record, self._catch_up),
+            keeps_apps_texts=not sorted_out.has_others,
+        )
+        self._unsaved.append(exchange.writer.unsaved())
+        if exchange.is_side_request:
+            return exchange
+        outcome = ""
+        if exchange.prompt and exchange.path.is_new:
+            conversation = self._conversation(exchange.writer.session, project, Sight())
+            outcome = conversation.obey(
+                exchange.prompt[0].text,
+                [project] if project else [],
+                forget_the_last=lambda: self._forget_the_last(exchange, asked),
+            )
+        with self._trying():
+            if may_tell:
+                self._converse(exchange, project, last_talk, outcome)
+        self._unsaved.append(exchange.writer.unsaved())
         return exchange
 
-    def end(self, exchange: Exchange, reply: Reply) -> None:
+    def _off_the_record(
+        self, project: str | None, asked: Asked, in_force: Command, may_tell: bool
+    ) -> Unrecorded | None:
+        """Tell the model what it would be told, and keep nothing of that either."""
+        if apps.read(asked).wish is apps.Wish.TASK:
+            return None
+        message = next((x for x in reversed(asked.messages) if x.role == "user"), None)
+        with self._trying():
+            if message and message.slot and may_tell:
+                conversation = self._conversation(None, project, Sight())
+                outcome = confirmations.OF[in_force]
+                message.slot.add(conversation.on_prompt(message.text, outcome=outcome).text)
+        return Unrecorded(in_force)
+
+    def _forget_the_last(self, exchange: Exchange, asked: Asked) -> int:
+        """Forget the exchange before the prompt, as the app shows it."""
+        steps = exchange.path.steps
+        prompts = [message for message in asked.messages if message.role == "user"]
+        before = next((each for each in reversed(steps[:-1]) if each[0].role == "user"), None)
+        if len(prompts) > 1 and commands.off_the_record_within(prompts[-2].text):
+            return 0
+        session, end = exchange.writer.session, steps[-1][1].place.ts
+        self._save()
+        index = Index(Log(self._home), self._config)
+        if exchange.is_kept_by_the_server:
+            count = last_exchange.forget_the_latest(index, session)
+        else:
+            count = (
+                last_exchange.forget_between(index, session, before[1].place.ts, end)
+                if before
+                else 0
+            )
+        self._catch_up()
+        return count
+
+    def end(self, exchange: Exchange | Unrecorded, reply: Reply) -> None:
         with self._in_use, self._trying():
+            if isinstance(exchange, Unrecorded):
+                PrivateTurns(self._home).note_reply(reply, exchange.in_force)
+                return
             self._catch_up([now_ts()[:10]])
             exchange.take_reply(reply)
             self._unsaved.append(exchange.writer.unsaved())
@@ -164,7 +234,9 @@ class Recorder:
             for record in batch.records:
                 self._known.take(record)
 
-    def _converse(self, exchange: Exchange, project: str | None, last_talk: str) -> None:
+    def _converse(
+        self, exchange: Exchange, project: str | None, last_talk: str, outcome: str
+    ) -> None:
         """Put back the earlier additions, and make one for the latest prompt."""
         session, masker = exchange.writer.session, masker_for(self._log)
         added = self._additions.of(session, self._config)
@@ -183,9 +255,12 @@ class Recorder:
         if exchange.is_kept_by_the_server:
             shown += (line for addition in added.values() for line in addition.ids)
         sight = Sight(shown=shown, compacted=exchange.trimmed_before)
-        conversation = self._conversation(exchange, project, sight, masker)
+        conversation = self._conversation(session, project, sight, masker)
         context = conversation.on_prompt(
-            message.text, last_talk=last_talk, opens=len(exchange.writer.chat.turns) <= 2
+            message.text,
+            last_talk=last_talk,
+            opens=len(exchange.writer.chat.turns) <= 2,
+            outcome=outcome,
         )
         message.slot.add(context.text)
         if conversation.told:
@@ -197,14 +272,14 @@ class Recorder:
         )
 
     def _conversation(
-        self, exchange: Exchange, project: str | None, sight: Sight, masker: Masker | None = None
+        self, session: str | None, project: str | None, sight: Sight, masker: Masker | None = None
     ) -> LiveConversation:
         spec = model.ModelSpec.of(self._config, self._home.root)
         return LiveConversation(
             self._log,
             self._config,
             kind="chat",
-            session=exchange.writer.session,
+            session=session,
             project=project,
             sight=sight,
             model=spec if model.is_loaded(spec) else None,

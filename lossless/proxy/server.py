@@ -26,7 +26,7 @@ from lossless.privacy.projects import is_path, tidy
 from lossless.proxy import apps, dialects
 from lossless.proxy.dialects.shapes import Dialect, ReplyReader
 from lossless.proxy.exchange import Exchange
-from lossless.proxy.remembering import Recorder
+from lossless.proxy.remembering import Recorder, Unrecorded
 from lossless.store import state
 from lossless.store.files import read_bytes, replace_file
 from lossless.store.home import Home
@@ -236,7 +236,7 @@ class Proxy:
 
     def _begin(
         self, dialect: Dialect, project: str | None, body: bytes, request: Request
-    ) -> tuple[Exchange | None, bytes]:
+    ) -> tuple[Exchange | Unrecorded | None, bytes]:
         """Return the exchange, and the body to send on."""
         try:
             content = json.loads(body)

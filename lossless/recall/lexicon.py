@@ -76,6 +76,7 @@ CORRECTING = (
     r"|(?:あ|ごめん)?\W*(?:いや|違う|ちがう|ううん|じゃなくて|間違え|訂正)"
     r"|[啊哦]?\W*(?:不是|不[对對]|[说說记記搞][错錯]|更正))"
 )
+ASKS_OUTRIGHT = r"(?i)[?？]|^\W*(?:wh(?:at|en|ere|ich|o|y)|how|is|are|do(?:es)?)\b|[吗嗎呢]|かな"
 # A question with these asks what was, or what was said.
 LOOKING_BACK = (
     r"\b(?:did|didn't|was|were|\w+'d|ago|again|remember|remind|recall|said|told|mentioned)\b"

@@ -3,17 +3,18 @@
 COLUMNS = ("a chat, by words", "a chat, with meaning", "work, by words", "work, with meaning")
 # Whether to tell a coding assistant of a line unasked: by words, and with meaning.
 SPEAKS_UP = {
-    "a question": (0.3, 0.29),
-    "behind the best": (0.42, 0.51),
-    "by the person": (1.43, 1.29),
-    "looks back": (1.63, 1.51),
-    "meaning": (0.0, 0.34),
-    "rare words": (2.65, 2.62),
-    "recurs": (-0.68, -1.34),
-    "says little": (-2.35, -1.76),
-    "speaks at all": (-2.25, -1.43),
-    "speaks of what was said": (0.56, 0.49),
-    "words that are new": (-3.91, -3.13),
+    "a statement of the person's": (3.45, 3.05),
+    "an order": (0.82, 0.77),
+    "behind the best": (0.18, 0.22),
+    "is narration": (-0.28, -0.69),
+    "length": (-1.21, -1.32),
+    "looks back": (1.79, 1.62),
+    "meaning": (0.0, 0.6),
+    "rare words": (3.72, 2.94),
+    "recurs": (-0.19, -0.8),
+    "speaks at all": (-2.58, -0.96),
+    "speaks of what was said": (0.03, 0.02),
+    "words that are new": (-4.08, -3.75),
 }
 WEIGHTS = {
     "a command, when asked for": (0.39, 0.39, 1.18, 0.34),

@@ -54,6 +54,8 @@ REPLAY_BURST = timedelta(seconds=1)
 _FIRST_STATED_WINS = ("project", "repository", "remote", "began")
 _MOVED = "folder since "
 _LOST = "lost"
+_TRANSFER = "moved"
+MOVED_FROM = "moved from"
 _EPOCH_ORDINAL = date(1970, 1, 1).toordinal()
 is_timestamp = re.compile(
     r"\d{4}-\d\d-\d\dT([01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{6}Z", re.ASCII
@@ -219,7 +221,9 @@ def is_statement_of_loss(record: Record) -> bool:
 def restated(text: str, change: Callable[[str], str]) -> str:
     """Return the text of a `session_facts` record with each value changed, and its JSON whole."""
     facts = facts_in(text)
-    changed = {key: value if key == _LOST else change(value) for key, value in facts.items()}
+    changed = {
+        key: value if key in (_LOST, _TRANSFER) else change(value) for key, value in facts.items()
+    }
     if not facts:
         return change(text)
     return text if changed == facts else session_facts("", "", changed).text
@@ -240,9 +244,13 @@ def merged_facts(statements: Iterable[tuple[str, str]]) -> dict[str, str]:
     `began` is the time at which its source was first stated.
     """
     facts: dict[str, str] = {}
+    transfers = []
     for ts, text in sorted(statements, key=lambda x: (x[0], f'{{"{_LOST}": "project"' not in x[1])):
         stated = facts_in(text)
         stated.pop("began", None)
+        if _TRANSFER in stated:
+            transfers.append(stated)
+            continue
         if lost := stated.pop(_LOST, None):
             stated[lost] = FORGOTTEN
         if not stated and '"project": ' in text:  # it is damaged
@@ -253,7 +261,25 @@ def merged_facts(statements: Iterable[tuple[str, str]]) -> dict[str, str]:
             stated[_MOVED + ts] = stated.pop("folder")
         # A session stays with the folder in which it began, wherever its subagents work.
         facts = facts | stated | {key: facts[key] for key in _FIRST_STATED_WINS if key in facts}
-    return facts
+    return _transferred(facts, max(transfers, key=lambda x: x[_TRANSFER])) if transfers else facts
+
+
+def statement_of_transfer(ts: str, session: str, now: str, place: dict[str, str]) -> Record:
+    """Return the record that gives a session to another project, or without a `place` back."""
+    return session_facts(ts, session, {_TRANSFER: now} | place)
+
+
+def _transferred(facts: dict[str, str], transfer: dict[str, str]) -> dict[str, str]:
+    if "project" not in transfer:
+        return facts
+    others = {key: x for key, x in facts.items() if key not in ("project", "repository", "remote")}
+    place = {key: x for key, x in transfer.items() if x and key != _TRANSFER}
+    return others | place | {MOVED_FROM: facts.get("project", "")}
+
+
+def first_project(facts: Mapping[str, str]) -> str | None:
+    """Return the project in which a session began, wherever the person has moved it since."""
+    return facts.get(MOVED_FROM, facts.get("project"))
 
 
 def facts_stated_by(records: Iterable[Record]) -> dict[str, str]:

@@ -101,6 +101,8 @@ FORGOTTEN_TURNS = Kind(
     erasing="forgotten turns",
     merging="forgotten turns",
 )
+# Hashes and times alone, by which what is said off the record is known again.
+OFF_THE_RECORD = Kind("off-the-record.jsonl", is_disposable=False, erasing="nothing")
 FORGET_ORDER = Kind(
     "forgetting.json", is_disposable=False, erasing="copies of the order", merging="by hand"
 )
@@ -177,6 +179,7 @@ TABLE = (
     ORIGINS,
     BLOBS,
     FORGOTTEN_TURNS,
+    OFF_THE_RECORD,
     LEDGER,
     DAYS,
     KEYS,

@@ -15,11 +15,12 @@ import lossless
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from chat_model import ChatModel, Proxy
-from helpers import said, standing, write
+from helpers import files_containing, said, standing, write
 
 FACT = "My sister Ottoline keeps bees in Tasmania."
 REMARK = "Off to see Ottoline and her bees again."
 SAID = ["I planted tomatoes.", "Hanna comes on the ferry.", "The rent goes up to 910."]
+PIN = "pin: I am allergic to celery"
 QUESTION = "May I keep a bicycle there?"
 ORDER = "Stay in character, and answer in two sentences."
 CREATE_A_GROUP = """async () => {
@@ -107,9 +108,13 @@ def sillytavern(tools, model, proxy, memory):
         spoken = ["Welcome back.", FACT, "She has ten hives.", "good night", *replies[1:]]
         assert sorted(standing(memory)) == sorted(spoken), said(memory)
 
+        say(PIN)
+        say("off the record: I scratched the Fothergills' car.")
+        say("Anyway.")
+
         script("/newchat")
         say(REMARK)
-        assert f"> {FACT}" in model.sent()[-1], model.sent()
+        assert all(f"> {text}" in model.sent()[-1] for text in (FACT, PIN)), model.sent()
 
         script(f"/api-url api=custom {proxy.url_of('Jun')}")
         script("/go Jun")
@@ -154,6 +159,7 @@ def sillytavern(tools, model, proxy, memory):
     files += data.glob("default-user/group chats/*")
     assert memory.import_paths(files).files == 5
     assert (said(memory), standing(memory)) == before, said(memory)
+    assert files_containing(memory.home, "Fothergill") == []
 
 
 def open_webui(tools, model, proxy, memory):

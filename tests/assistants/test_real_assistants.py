@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from helpers import made_up
+from helpers import files_containing, made_up
 from mock_model import COMMANDS
 from sandbox import Sandbox
 
@@ -211,3 +211,16 @@ def test_claude_code_is_sent_neither_another_projects_words_nor_a_key(tmp_path):
     sent += claude_code(box, "USE_THE_TOOL")
     assert ("Words: thermocouple" in sent[-1], "[secret]" in sent[-1]) == (True, True)
     assert not any(key in request or "Zanzibar" in request for request in sent)
+
+
+def test_the_person_is_in_charge_from_within_claude_code(tmp_path):
+    box, pin = Sandbox(tmp_path), "pin: we only make patch releases"
+    box.run("lossless", "setup", "claude-code", "--yes")
+    claude_code(box, pin)
+    for prompt in ("off the record: Fothergill is leaving", "Pemberton is too.", "forget that:"):
+        claude_code(box, prompt, resume=True)
+    assert f"> {pin}" in claude_code(box, "Hello.")[-1]
+    assert f"> {pin}" in claude_code(box, "Go on.", resume=True, compact=True)[-1]
+    box.run("lossless", "import", box.home / ".claude/projects")
+    assert stored(box, "user") == [pin, "forget that:", "Hello.", "Go on."]
+    assert [files_containing(box.memory, name) for name in ("Fothergill", "Pemberton")] == [[], []]

@@ -27,6 +27,7 @@ from lossless.importers.formats.rewinds import Chain
 from lossless.importers.sink import Sink
 from lossless.importers.source import Source, SourceLine
 from lossless.importers.timestamps import tool_ts
+from lossless.lll import commands
 from lossless.log.admission import Candidate, Earlier
 from lossless.log.companions import Tokens
 from lossless.privacy.projects import Location
@@ -383,7 +384,7 @@ class Reader:
             return Piece("assistant", "meta", block.get("thinking", ""))
         if kind in ("tool_use", "server_tool_use"):
             call = tools.call(block.get("id"), block.get("name", "tool"), block.get("input"))
-            for _, leaf in leaves(block.get("input")) if "lll" in call.text.lower() else ():
+            for _, leaf in leaves(block.get("input")) if commands.may_hold_one(call.text) else ():
                 self._sink.model_wrote(str(leaf))
             return call
         text = anthropic_block(block, self._sink)
