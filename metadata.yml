@@ -34,10 +34,12 @@ databases:
         columns:
           id: The call.
       commits:
-        description: The commits that git reported in a command's output.
+        description: The commits that commands made. The hash is empty if no output showed it.
         sort_desc: ts
         columns:
           id: The call that made it or, where that is not known, the output.
+      prompts:
+        description: What the person asked for, typed or as a plan or a command, and did not withdraw.
       usage:
         description: Tokens by conversation, UTC day and model. Each reply is counted once.
         sort_desc: day
@@ -79,7 +81,10 @@ databases:
           end: Exclusive.
       actions: {hidden: true}
       activity: {hidden: true}
+      commands: {hidden: true}
       companions: {hidden: true}
+      originals: {hidden: true}
+      pins: {hidden: true}
       exact_lines: {hidden: true}
       exchanges: {hidden: true}
       faults: {hidden: true}

@@ -65,6 +65,14 @@ def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
+def unread_transcript(path: str) -> str:
+    """Return what to tell the person of a new transcript from which nothing was saved."""
+    return (
+        f"Nothing was saved from {path}, which is newer. Unless it is empty or excluded, its "
+        "format may have changed: `lossless import` of it says more."
+    )
+
+
 def tokens_used(tokens: "Tokens") -> str:
     """Return such as "1,200 tokens in (900 from the cache), 80 out", or "" if none is known."""
     read = sum(filter(None, (tokens.input, tokens.cache_read, tokens.cache_write)))

@@ -42,7 +42,7 @@ def find(
     made = _commits(db, question.query, place.wider or place.scope)
     for line, _, digest, is_withdrawn in made[:5]:
         turn = ", in a turn that was withdrawn" if is_withdrawn else ""
-        notes.append(Note("words", f"Commit {digest} was made by #{line}{turn}."))
+        notes.append(Note("words", f"Commit {digest or question.query} was made by #{line}{turn}."))
     names = list(dict.fromkeys([*(session for _, session, _, _ in made), *named, *names]))
     page = names[question.offset : question.lines_needed]
     if not names:
@@ -78,7 +78,8 @@ def _commits(db: Connection, text: str, scope: Scope) -> list[tuple[int, str, st
     query = (
         "select id, session, hash, (select withdrawn from records where id = commits.id)"
         " from commits where (subject = ? collate nocase"
-        f" or hash like ? || '%' or ? like hash || '%') and {where} order by id desc"
+        " or hash like ? || '%' or (hash != '' and ? like hash || '%'))"
+        f" and {where} order by id desc"
     )
     return db.execute(query, (text, digest, digest, *values)).fetchall() if text else []
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from lossless import display
 from lossless.cli.common import json_option, print_json, read_memory, say
 from lossless.display import byte_size, counted, local_time, some_of
 
@@ -69,6 +70,8 @@ def status(as_json: bool) -> None:
         saved = each["last_saved"]
         latest = f"last saved a line of {local_time(saved, zone)}" if saved else "nothing saved"
         say(f"{'Assistant':<10} {each['name']}: {state}, {latest}")
+        if each["unread"]:
+            say(f"{'':<10} {display.unread_transcript(each['unread'])}", fg="yellow")
     for failure in facts["failures"]:
         time = local_time(failure["ts"], zone)
         say(f"{'Failure':<10} {time}, {failure['origin']}: {failure['message']}", fg="red")

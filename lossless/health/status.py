@@ -17,9 +17,11 @@ from lossless.privacy.masking import Masker
 from lossless.privacy.projects import Location
 from lossless.store import failures, state
 from lossless.store.home import FORMAT_VERSION, Home
-from lossless.store.record import TYPES
+from lossless.store.record import TYPES, parse_ts
 from lossless.store.sqlite import Connection, DatabaseError
 from lossless.watcher import client, launching
+
+_WELL_AFTER_SECONDS = 3600
 
 
 def _counts(db: Connection) -> dict[str, Any]:
@@ -39,11 +41,20 @@ def _assistants(index: Index) -> list[dict[str, Any]]:
     # `last_saved` is the time of the latest line that came from it.
     query = "select source, max(last_ts) from sessions group by source"
     latest = index.read(lambda db: dict(db.execute(query)))
-    connected = {each.assistant for each in connections.load(index.home).values() if each.since}
-    return [
-        {"name": name, "connected": name in connected, "last_saved": latest.get(name)}
-        for name in sorted(assistants.HOOKED)
-    ]
+    connected = [each for each in connections.load(index.home).values() if each.since]
+    found = []
+    for name in sorted(assistants.HOOKED):
+        own, saved = [each for each in connected if each.assistant == name], latest.get(name)
+        facts = {"name": name, "connected": bool(own), "last_saved": saved}
+        found.append(facts | {"unread": _yielding_nothing(own, saved)})
+    return found
+
+
+def _yielding_nothing(own: list[connections.Connection], last_saved: str | None) -> str | None:
+    """Return the newest transcript, if it was written well after the last line that was saved."""
+    saved = parse_ts(last_saved).timestamp() if last_saved else 0
+    newest = max((x for each in own for x in each.transcripts()), default=None)
+    return newest.path if newest and newest.written > saved + _WELL_AFTER_SECONDS else None
 
 
 def _exclusions(index: Index, config: Config) -> list[dict[str, Any]]:

@@ -30,7 +30,7 @@ from lossless.store.files import (
 )
 
 # Raise this when a reader learns to find more, and every followed file is read again.
-_VERSION = 4
+_VERSION = 5
 _PROBE_BYTES = 512
 
 

@@ -1,7 +1,6 @@
 """The tables `calls`, `call_files` and `commits`, from the records and their companions."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -12,20 +11,11 @@ from lossless.log import companions
 from lossless.log.companions import About, Position
 from lossless.store.record import OWN_ACTOR, PASSAGE_BITS, well_formed
 from lossless.store.sqlite import Connection
-from lossless.toolcalls import calls
+from lossless.toolcalls import calls, commits
 from lossless.toolcalls.calls import Call
 
 _IN_LIST = "in (select value from json_each(?))"
 _TABLES = ("calls", "call_files", "commits", "touched")
-# What git prints for a new commit. Some tools put a word ahead of the output's first line.
-_COMMIT = re.compile(
-    r"^(?:[Oo]utput: )?\[(detached HEAD|[^\s\[\]]+)(?: \([^()\n]+\))? ([0-9a-f]{7,40})\] (.*?)\r?$",
-    re.MULTILINE,
-)
-_MAY_COMMIT = re.compile(
-    r"commit|cherry-pick|revert|rebase|\bgit\b.*\b(?:ci|am|merge)\b"
-    r"|(?:^|[;&] *)(?:(?:ba)?sh |\./)"  # or a script
-)
 
 
 def stated_about(db: Connection, ids: Iterable[int]) -> dict[int, About]:
@@ -78,7 +68,7 @@ def update(
         insert_rows(db, table, its_rows)
     actions.note_calls(db, found)
     _update_passages(db, sorted({*new, *stated}), faults)
-    _update_commits(db, span, [*unpaired, *(result for result, _ in pairs)])
+    _update_commits(db, span, [*unpaired, *(result for result, _ in pairs)], listed)
 
 
 def _update_passages(db: Connection, ids: list[int], faults: Faults) -> None:
@@ -146,23 +136,31 @@ def _command_and_files(call: Call) -> tuple[str | None, dict[str, str]]:
     return command and well_formed(command), files
 
 
-def _update_commits(db: Connection, span: tuple[int, int], results: list[int]) -> None:
+def _update_commits(db: Connection, span: tuple[int, int], results: list[int], stated: str) -> None:
     # A commit goes under the call that made it or, where that is not known, under the output.
     listed = json.dumps(results)
     db.execute(f"delete from commits where id {_IN_LIST}", (listed,))
     select = (
         "select coalesce(calls.id, r.id), r.session, coalesce(calls.ts, r.ts), calls.id is null,"
-        " coalesce(command, ''), actor, text from records r left join results using (id)"
+        " coalesce(command, ''), failed, actor, text from records r left join results using (id)"
         " left join calls on calls.id = call where role = 'system' and type = 'action'"
-        " and (command not null or calls.id is null) and instr(text, '] ')"
+        " and (command not null or calls.id is null)"
+        " and (instr(text, '] ') or instr(command, 'commit'))"
+    )
+    # A quiet commit may print nothing, and then has no result.
+    silent = (
+        "select id, session, ts, 0, command, failed, tool, '' from calls"
+        " where result_id is null and failed = 0 and instr(command, 'commit')"
     )
     rows = db.execute(
-        f"{select} and r.id between ? and ? union {select} and r.id {_IN_LIST}", (*span, listed)
+        f"{select} and r.id between ?1 and ?2 union {select} and r.id {_IN_LIST.replace('?', '?3')}"
+        f" union {silent} and (id between ?1 and ?2 or id {_IN_LIST.replace('?', '?4')})",
+        (*span, listed, stated),
     )
-    commits = [
-        (record_id, session, ts, digest, None if branch == "detached HEAD" else branch, subject)
-        for record_id, session, ts, is_unpaired, command, actor, text in rows
-        if (calls.SHELL_TOOL.search(actor) if is_unpaired else _MAY_COMMIT.search(command))
-        for branch, digest, subject in _COMMIT.findall(text)
+    made = [
+        (record_id, session, ts, *commit)
+        for record_id, session, ts, is_unpaired, command, failed, actor, text in rows
+        if calls.SHELL_TOOL.search(actor) or not is_unpaired
+        for commit in commits.made_by(None if is_unpaired else command, text, failed)
     ]
-    db.executemany("insert or ignore into commits values (?, ?, ?, ?, ?, ?)", commits)
+    db.executemany("insert or ignore into commits values (?, ?, ?, ?, ?, ?)", made)

@@ -85,7 +85,9 @@ def _is_searchable(db: Connection, day: str) -> bool:
     if counted != (stated or (0, 0)) or turns != counted[1]:
         return False
     for record_id, kind, text in db.execute(
-        f"select id, type, text from records {in_day} order by id desc", bounds
+        f"select id, type, text from records {in_day}"
+        " and id not in (select id from originals) order by id desc",
+        bounds,
     ):
         if found := words(text[:200])[:-1]:
             query = f"select 1 from {FTS_TABLES[kind]}(?) where rowid = ?"

@@ -14,6 +14,7 @@ from lossless.index.faults import Faults
 from lossless.index.schema import FTS_TABLES, PLACE_BITS, TABLES_BY_ID
 from lossless.store.record import (
     COMPANION_PREFIXES,
+    FILE_TEXT_PREFIX,
     OWN_ACTOR,
     PLAN_PREFIXES,
     SESSION_FACTS_PREFIX,
@@ -25,7 +26,9 @@ from lossless.store.sqlite import Connection
 COLUMNS = "id, ts, actor, role, type, text, model, session"
 # An id, then a record's seven fields.
 Row = tuple[Any, ...]
+_IS_SEARCHED = "(records.type != 'meta' or records.id not in (select id from originals))"
 _ROWS_PER_STATEMENT = 100
+_COMMAND = re.compile(r"\s*<command-(?:name|message)>")
 _HEADING = re.compile(r"(?:^|: )#{1,3} +(.*\S)[ \r]*$", re.MULTILINE)
 
 
@@ -122,6 +125,19 @@ def store(db: Connection, batch: Batch, faults: Faults) -> tuple[list[Row], int]
         if text.startswith(PLAN_PREFIXES) and role != "assistant" and kind != "meta"
     ]
     insert_rows(db, "plans", plans)
+    others = [row for row in new if row[3] == "system"]
+    commands = [
+        (record_id, session, ts, text.lstrip().startswith("<command-message>"))
+        for record_id, ts, actor, _, kind, text, _, session in others
+        if kind == "action" and _COMMAND.match(text)
+    ]
+    insert_rows(db, "commands", commands)
+    originals = [
+        (record_id, session, ts)
+        for record_id, ts, _, _, kind, text, _, session in others
+        if kind == "meta" and text.startswith(FILE_TEXT_PREFIX)
+    ]
+    insert_rows(db, "originals", originals)
     prose = (
         (record_id, name_key(session), text)
         for record_id, _, _, role, kind, text, _, session in new
@@ -138,7 +154,7 @@ def add_words(db: Connection, ranges: list[tuple[int, int]]) -> None:
             f"insert into {table} (rowid, text) select records.id, {_tokens('tokens_to_add')}"
             " from json_each(?) span"
             " cross join records on records.id between json_extract(span.value, '$[0]')"
-            " and json_extract(span.value, '$[1]') where records.type = ?",
+            f" and json_extract(span.value, '$[1]') where records.type = ? and {_IS_SEARCHED}",
             (json.dumps(ranges), kind),
         )
 
@@ -153,7 +169,7 @@ def remove(db: Connection, ids: list[int]) -> int:
         db.execute(
             f"insert into {table} ({table}, rowid, text)"
             f" select 'delete', id, {_tokens('tokens_to_remove')} from records"
-            f" where id {chosen} and type = ?",
+            f" where id {chosen} and type = ? and {_IS_SEARCHED}",
             (listed, kind),
         )
     passage_table.remove(db, ids)

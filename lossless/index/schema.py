@@ -17,7 +17,10 @@ DELETES_SECURELY = SQLITE_VERSION >= (3, 45)
 # A mention's key is its line's id, and then these bits for its place in the line.
 PLACE_BITS = 4
 # Their rows come and go with the record whose id they have.
-TABLES_BY_ID = ("records", "exact_lines", "session_facts", "actions", "plans", "secrets", "faults")
+TABLES_BY_ID = (
+    *("records", "exact_lines", "session_facts", "actions", "plans", "commands", "originals"),
+    *("secrets", "faults"),
+)
 
 # The primary key, and the columns.
 _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
@@ -79,6 +82,10 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
     "session_facts": ("id", {"id": int, "session": str, "ts": str, "facts": str}),
     # A plan that was handed over in place of a prompt, and its heading.
     "plans": ("id", {"id": int, "session": str, "ts": str, "title": str}),
+    # Slash commands. One that `is_a_prompt` is answered by the model, as /model is not.
+    "commands": ("id", {"id": int, "session": str, "ts": str, "is_a_prompt": int}),
+    # The records that state a file's text before a change.
+    "originals": ("id", {"id": int, "session": str, "ts": str}),
     # Places in a line's text. `context` is where the words begin that show it to be a secret.
     "secrets": (
         ("id", "start"),
@@ -118,6 +125,23 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
         },
     ),
 }
+# A command's arguments and an answer to a question are the person's words, but no new prompt.
+_PROMPTS = """
+    select id, line.session, ts, 'typed' as kind from turns cross join records line using (id)
+    where is_prompt and not withdrawn
+    and not exists (select 1 from commands where (session, ts) = (line.session, line.ts))
+    and not exists (
+        select 1 from results cross join records result using (id)
+        where id between line.id - 9 and line.id
+        and (result.session, result.ts) = (line.session, line.ts)
+    )
+    union all
+    select id, session, ts, 'plan' from plans join records using (id, session, ts)
+    where not withdrawn and type = 'action'
+    union all
+    select id, session, ts, 'command' from commands join records using (id, session, ts)
+    where is_a_prompt and not withdrawn
+"""
 
 
 def recreate(db: Connection) -> None:
@@ -125,6 +149,7 @@ def recreate(db: Connection) -> None:
     from sqlite_utils import Database
 
     database = Database(db, execute_plugins=False, recursive_triggers=False)
+    db.execute("drop view if exists prompts")
     # Virtual tables first, since they take their shadow tables with them.
     for kind in ("CREATE VIRTUAL TABLE%", "CREATE TABLE%"):
         query = "select name from sqlite_master where sql like ? and name not like 'sqlite_%'"
@@ -138,6 +163,9 @@ def recreate(db: Connection) -> None:
     database.table("companions").create_index(["target"])
     database.table("exchanges").create_index(["first"])
     database.table("plans").create_index(["session"])
+    database.table("commands").create_index(["session", "ts"])
+    database.table("originals").create_index(["session", "ts"])
+    database.create_view("prompts", _PROMPTS)
     database.table("results").create_index(["call"])
     database.table("touched").create_index(["name"])
     database.table("mentions").create_index(["start", "end"])

@@ -8,6 +8,8 @@ from lossless.assistants.base import HookedAssistant, Payload
 from lossless.errors import require_choice
 from lossless.importers.formats import typed_text
 
+_MACHINES = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
+
 
 class HookEvent(NamedTuple):
     assistant: HookedAssistant
@@ -17,6 +19,7 @@ class HookEvent(NamedTuple):
     transcript: Path | None
     cwd: str | None
     prompt: str  # without what an editor or a hook put around it
+    is_a_machines: bool  # the assistant says that no person typed it
     is_a_subagents: bool
     follows_a_compaction: bool
     continues: bool  # a session that starts with its own history
@@ -42,7 +45,10 @@ class HookEvent(NamedTuple):
             session=str(payload.get("session_id")),
             transcript=_transcript(payload),
             cwd=str(payload["cwd"]) if payload.get("cwd") else None,
-            prompt=typed_text.typed_in(str(payload.get("prompt") or "")),
+            prompt=typed_text.typed_in(
+                str(payload.get("submitted_prompt") or payload.get("prompt") or "")
+            ),
+            is_a_machines=payload.get("source") in _MACHINES,
             is_a_subagents=bool(payload.get("agent_id")),
             follows_a_compaction=name == "SessionStart" and payload.get("source") == "compact",
             continues=payload.get("source") in ("compact", "resume", "fork"),

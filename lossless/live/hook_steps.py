@@ -231,7 +231,9 @@ class Hook:
             guard=self._step,
         )
         if event.is_a_prompt:
-            is_typed = prompt_digest(event.prompt) not in self._model_prompts
+            is_typed = not (
+                event.is_a_machines or prompt_digest(event.prompt) in self._model_prompts
+            )
             if is_typed:
                 forget = partial(self._forget_the_last_exchange, config)
                 self._outcome = conversation.obey(event.prompt, event.places, forget)
@@ -282,7 +284,9 @@ class Hook:
     def _postpone_marker(self) -> None:
         event = self._event
         is_scheduled = prompt_digest(event.prompt) in self._session.state.get("scheduled", ())
-        is_typed = event.is_a_prompt and not (event.is_a_subagents or is_scheduled)
+        is_typed = event.is_a_prompt and not (
+            event.is_a_subagents or event.is_a_machines or is_scheduled
+        )
         if is_typed and (marker_in(event.prompt) or command_in(event.prompt) is Command.PIN):
             waiting_markers.add(self._log, event.prompt, event.session, event.places)
 

@@ -101,6 +101,19 @@ class History:
             if copy.ts <= stored.ts < end
         )
 
+    def has_prompt(self, session: str, text: str) -> bool:
+        """Return whether the person said this in a session, even if it is forgotten by now."""
+        records = (x for day in self.days_of(session) for _, x in self._log.records(day))
+        return any(
+            identity.are_versions(
+                x, Record(x.ts, "", "user", "text", text, None, session), any_session=True
+            )
+            if x.is_tombstone or identity.is_partial(x)
+            else (x.role, x.type, x.text) == ("user", "text", text)
+            for x in records
+            if x.session == session
+        )
+
     def _entries(self, session: str) -> Iterator[tuple[str, int]]:
         for day in self.days_of(session):
             with self._log.lock():

@@ -49,6 +49,10 @@ PLAN_PREFIXES = (
     "A previous agent produced the plan below",
 )
 
+# A file's text before a change follows this and its path. Or an earlier result's time is named,
+# if the file stood then as it does now.
+FILE_TEXT_PREFIX = "File before the change"
+
 # A fork of Codex writes its replay in one burst.
 REPLAY_BURST = timedelta(seconds=1)
 _FIRST_STATED_WINS = ("project", "repository", "remote", "began")

@@ -16,11 +16,12 @@ export default function (pi) {
     opening = "";
     if (content) return { message: { customType: "lossless", content, display: false } };
   });
-  pi.on("tool_result", ({ toolName, isError, content }, context) => {
-    if (!isError || !["bash", "powershell"].includes(toolName)) return;
+  pi.on("tool_result", ({ toolName, isError, content, structuredContent, parentToolCallId }, context) => {
+    // A script's own calls do not reach the model.
+    if (!isError || parentToolCallId || !["bash", "powershell"].includes(toolName)) return;
     const error = content.map((block) => block.text ?? "").join("\n");
     const text = tell("PostToolUseFailure", context, { error });
-    if (text) return { content: [...content, { type: "text", text }] };
+    if (text) return { content: [...content, { type: "text", text }], structuredContent };
   });
   pi.on("agent_end", (event, context) => void tell("Stop", context));
   pi.on("session_shutdown", (event, context) => void tell("SessionEnd", context));

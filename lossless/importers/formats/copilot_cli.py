@@ -34,6 +34,7 @@ _BOOKKEEPING = frozenset(
 )
 # A command that fails is a "success" too.
 _EXIT_CODE = re.compile(r"<(?:exited|shellId: \S+ completed) with exit code (-?\d{1,10})>\s*\Z")
+_ANSWER = r"(?s)User (?:selected|responded): (.+)"
 
 
 def recognises(source: Source) -> bool:
@@ -59,6 +60,8 @@ class Reader:
             self._state["model"] = out.model
         self._state.setdefault("began", out.ts)
         match kind:
+            case "session.shutdown" if data.get("modelMetrics"):
+                self._count_the_rest(entry["id"], data["modelMetrics"])
             case _ if kind in _PASSED_OVER:
                 self._sink.skip()
             case _ if kind in _PLACES:
@@ -117,13 +120,23 @@ class Reader:
         code = (data.get("shellExecution") or {}).get("exitCode")
         if code is None and (stated := _EXIT_CODE.search(before_a_reminder(text)[-100:])):
             code = int(stated[1])
-        self._out.result(data["toolCallId"], text, not data["success"], code)
+        added = self._out.result(data["toolCallId"], text, not data["success"], code)
+        if added.actor == "ask_user" and (answer := re.match(_ANSWER, text)):
+            self._out.answers([answer[1]])
 
     def _count(self, reply: Any, usage: dict[str, Any]) -> None:
         self._state["has_usage_records"] = True
-        cached = usage.get("cacheReadTokens"), usage.get("cacheWriteTokens")
-        read = without(usage.get("inputTokens"), *cached)
-        self._out.count(reply, Tokens(read, usage.get("outputTokens"), *cached))
+        self._out.count(reply, _tokens_in(usage))
+
+    def _count_the_rest(self, event: Any, metrics: dict[str, Any]) -> None:
+        """Count the input that only a session's totals state. Replies tell their own output."""
+        counted = self._state.setdefault("totals", {})
+        for model, about in () if self._state.get("has_usage_records") else metrics.items():
+            total = [count or 0 for count in _tokens_in(about["usage"])._replace(output=0)]
+            new = [now - then for now, then in zip(total, counted.get(model, [0] * 4), strict=True)]
+            # After a resume, the totals either go on or start again.
+            counted[model], self._out.model = total, model
+            self._out.count(f"{event} {model}", Tokens(*(new if min(new) >= 0 else total)))
 
     def finish(self, *, is_over: bool) -> None:
         out = self._out
@@ -148,6 +161,11 @@ class Reader:
 
     def state(self) -> dict[str, Any]:
         return self._state
+
+
+def _tokens_in(usage: dict[str, Any]) -> Tokens:
+    cached = usage.get("cacheReadTokens"), usage.get("cacheWriteTokens")
+    return Tokens(without(usage.get("inputTokens"), *cached), usage.get("outputTokens"), *cached)
 
 
 FORMAT = Format(

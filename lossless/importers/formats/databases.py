@@ -1,10 +1,12 @@
 """Reading another program's SQLite database, which may be in use."""
 
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
 from lossless.errors import BadInput
+from lossless.importers.sink import Sink
 from lossless.importers.source import Source
 from lossless.store.sqlite import Connection, DatabaseError, connect
 
@@ -30,6 +32,22 @@ class Database:
 
     def get(self, table: str, key: str, value: Any) -> Row:
         return next(iter(self.rows(table, f"where {key} = ?", value)), {})
+
+
+def note_unknown_tables(db: Database, sink: Sink, *known: str) -> None:
+    """Name the tables that may hold messages, and that the reader does not know."""
+    for row in db.query("select name, sql from sqlite_master where type = 'table'"):
+        name = row["name"]
+        is_likely = re.search(
+            r"(?i)message|(?<![a-z])(?:turn|part|bubble|response)s?(?![a-z])", name
+        )
+        is_unknown = name not in known and not re.search("_fts|VIRTUAL", name + row["sql"])
+        if (
+            is_likely
+            and is_unknown
+            and db.query(f"select 1 from [{name.replace(']', '')}] limit 1")
+        ):
+            sink.note(f"Its table {name} may hold messages, and was not read. Please report this.")
 
 
 @contextmanager

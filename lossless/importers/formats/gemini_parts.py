@@ -3,13 +3,14 @@
 import re
 from typing import Any
 
+from lossless.importers import originals
 from lossless.importers.call_results import Piece
 from lossless.importers.formats.content import raw_json
 from lossless.importers.sink import Sink
 from lossless.log.quotations import before_a_reminder
+from lossless.store.record import Record
 from lossless.toolcalls.arguments import plain
 
-FILES_FOLLOW = "--- Content from referenced files ---"
 OUTCOMES = {"success": False, "error": True, "cancelled": True}
 # The shell tool's own lines after a command's output. A failed command is a "success" too.
 _EXIT_CODE = re.compile(
@@ -38,6 +39,13 @@ def structured(part: dict[str, Any], role: str, sink: Sink) -> tuple[Any, Piece]
     if data:
         return None, Piece(role, "action", sink.base64_blob(data["data"], data.get("mimeType", "")))
     return None, Piece(role, "meta", raw_json(part))
+
+
+def keep_original(sink: Sink, result: Record, display: Any) -> None:
+    """Keep a file's text before a change, which a result's display states."""
+    if isinstance(display, dict) and "originalContent" in display:
+        path = display.get("filePath") or display.get("fileName")
+        originals.keep(sink, result, path, display["originalContent"], display.get("newContent"))
 
 
 def _result(result: dict[str, Any], call: dict[str, Any], sink: Sink) -> Piece:

@@ -5,6 +5,7 @@ from typing import Any
 
 from lossless.importers import json_stream
 from lossless.importers.call_results import Piece
+from lossless.importers.formats import typed_text
 from lossless.importers.formats.content import blocks_of
 from lossless.importers.formats.rewinds import Chain
 from lossless.importers.formats.writer import Writer
@@ -14,13 +15,14 @@ from lossless.importers.source import Source, SourceLine
 from lossless.importers.timestamps import tool_ts
 from lossless.log.companions import Tokens
 from lossless.log.quotations import before_a_reminder
+from lossless.toolcalls.arguments import plain
 
 NAME = "pi"
 _SETTINGS = ("model_change", "thinking_level_change", "usage")
 _BOOKKEEPING = frozenset(
     {"id", "parentId", "timestamp", "type", "role", "api", "provider", "modelId", "thinkingLevel"}
     | {"stopReason", "rawStopReason", "responseId", "thinkingSignature", "textSignature"}
-    | {"toolCallId", "details", "mimeType", "customType", "toolsAdded", "toolsRemoved"}
+    | {"toolCallId", "status", "details", "mimeType", "customType", "toolsAdded", "toolsRemoved"}
     | {"firstKeptEntryId", "fromId", "systemMessage", "parentSession", "message.model"}
     | {f"type={kind}" for kind in _SETTINGS}
 )
@@ -79,6 +81,8 @@ class Reader:
                 out.result(
                     message["toolCallId"], text, failed, int(code[1]) if failed and code else None
                 )
+                for call in (message.get("nestedCalls") or {}).get("calls") or ():
+                    self._nested(call)
             case "bashExecution":  # the person's own, typed after "!"
                 out.add(Piece("user", "action", message["command"]))
                 out.add(Piece("system", "action", message["output"], "bash"))
@@ -86,12 +90,24 @@ class Reader:
                 out.notice(self._text(message.get("content")))
                 out.notice("\n\n".join(filter(None, message.get("sections", {}).values())))
 
+    def _nested(self, call: dict[str, Any]) -> None:
+        """Add a call that a script made, of which only the script's result tells."""
+        out, tools = self._out, self._sink.tools
+        out.add(tools.call(call["id"], call["name"], call.get("arguments"))._replace(is_new=True))
+        if call["status"] != "unfinished":
+            ended = tools.result(
+                call["id"], plain(call.get("error")), failed=call["status"] != "ok"
+            )
+            out.add(ended._replace(is_new=True))
+
     def _block(self, role: str, block: dict[str, Any]) -> None:
         out = self._out
         match block["type"]:
             case "text" if role == "user" and (skill := _SKILL.fullmatch(block["text"])):
                 out.notice(skill[1])
                 out.say(role, skill[2])
+            case "text" if role == "user" and block["text"].startswith("<file "):
+                out.say_in_parts(block["text"], typed_text.after_files(block["text"]))
             case "text":
                 out.say(role, block["text"])
             case "thinking":

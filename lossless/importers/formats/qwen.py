@@ -1,11 +1,13 @@
 """Qwen Code's chats: Claude Code's envelope around Gemini's parts."""
 
+import re
 from typing import Any
 
 from lossless.importers import json_stream
 from lossless.importers.call_results import Piece
-from lossless.importers.formats.gemini_parts import FILES_FOLLOW, parts_in, structured
+from lossless.importers.formats.gemini_parts import keep_original, parts_in, structured
 from lossless.importers.formats.rewinds import Chain
+from lossless.importers.formats.typed_text import FILES_FOLLOW
 from lossless.importers.formats.writer import Writer
 from lossless.importers.protocol import Format
 from lossless.importers.sink import Sink
@@ -25,6 +27,7 @@ _BOOKKEEPING = frozenset(
     | {"role", "id", "agentId", "agentName", "agentRunId", "thoughtSignature", "mimeType"}
     | {"toolCallResult", "hookContext", "uiEvent", "systemPayload.snapshot", "titleSource"}
 )
+_ANSWER = r"(?sm)^\*\*[^*\n]+\*\*: (.+?)(?=\n+\*\*[^*\n]+\*\*: |\s*\Z)"
 
 
 def recognises(source: Source) -> bool:
@@ -64,14 +67,23 @@ class Reader:
         if usage := entry.get("usageMetadata"):
             cached = usage.get("cachedContentTokenCount")
             read = without(usage.get("promptTokenCount"), cached)
-            out.count(entry["uuid"], Tokens(read, usage.get("candidatesTokenCount"), cached))
+            # Some providers count thinking within the answer, and some beside it.
+            written = without(usage.get("totalTokenCount"), usage.get("promptTokenCount"))
+            out.count(
+                entry["uuid"], Tokens(read, written or usage.get("candidatesTokenCount"), cached)
+            )
 
     def _parts(self, entry: dict[str, Any], role: str) -> None:
         out, is_a_file = self._out, False
-        outcome = {"call": {"status": (entry.get("toolCallResult") or {}).get("status")}}
+        ended = entry.get("toolCallResult") or {}
+        outcome = {"call": {"status": ended.get("status")}}
         for part in parts_in(entry["message"]["parts"]):
             if "text" not in part:
-                out.add(structured(part | outcome, role, self._sink)[1])
+                added = out.add(structured(part | outcome, role, self._sink)[1])
+                if added.actor == "ask_user_question":
+                    out.answers(re.findall(_ANSWER, added.text))
+                elif "functionResponse" in part and ended.get("status") == "success":
+                    keep_original(self._sink, added, ended.get("resultDisplay"))
                 continue
             is_a_file |= part["text"].strip() == FILES_FOLLOW
             if part.get("thought") or role == "system":

@@ -20,6 +20,7 @@ _KNOWN_LABEL = (
     r"(?:Prompted|Asked|Said|Submitted query|Branched|Hiciste la petición)\s|送信した\S{4,8}:\s?"
 )
 _ANY_LABEL = r"[^:：\n]{1,30}[:：]\s?"
+_LONGEST_LABEL, _ENOUGH_PROMPTS = 32, 3
 _READ = {"header", "title", "time", "products", "activityControls", "safeHtmlItem"}
 
 
@@ -44,15 +45,19 @@ def read(source: Source, sink: Sink) -> None:
 
 def _usual_label(source: Source) -> str:
     """Return a pattern for the labels. An unknown one shows by opening most of the prompts."""
-    openings: Counter[str] = Counter()
+    titles: list[str] = []
     with closing(json_stream.lines_of(source)) as lines:
         for line in lines:
             with suppress(ValueError):
-                for entry in line.objects():
-                    if _is_gemini(entry) and entry.get("safeHtmlItem"):
-                        found = re.match(_ANY_LABEL, str(entry["title"]).lstrip())
-                        openings[found[0] if found else ""] += 1
-    usual = [x for x, count in openings.items() if x and count > max(openings.total() / 2, 1)]
+                answered = (x for x in line.objects() if _is_gemini(x) and x.get("safeHtmlItem"))
+                titles += (str(entry["title"]).lstrip()[:_LONGEST_LABEL] for entry in answered)
+    with_a_colon = Counter(found[0] for x in titles if (found := re.match(_ANY_LABEL, x)))
+    usual = [x for x, count in with_a_colon.items() if count > max(len(titles) / 2, 1)]
+    if not usual and len(titles) >= _ENOUGH_PROMPTS:
+        # Without a colon, it is the words with which nearly all of them open.
+        words = Counter(x[: at.end()] for x in titles for at in re.finditer(r"\s", x))
+        shared = (x for x, count in words.items() if count >= 0.9 * len(titles))
+        usual = [x for x in sorted(shared, key=len)[-1:] if not re.match(_KNOWN_LABEL, x)]
     return "|".join([_KNOWN_LABEL, *map(re.escape, usual)])
 
 

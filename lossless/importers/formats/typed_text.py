@@ -15,7 +15,14 @@ _PROGRAMS_TAGS = (
     r"|codex_internal_context|goal_context|cross-session-message|agent-message"
     r"|qwen:[\w-]+"
 )
-_EDITOR_CONTEXT = r"(?s)\s*# .*?\n## My request(?: for [\w ]{1,30})?:[ \t]*\r?\n"
+# Whatever Codex's editor puts ahead of its own heading is its own.
+_EDITOR_CONTEXT = (
+    r"(?s)(?:\s*# .*?\n## My request(?: for [\w ]{1,30})?|(?:.*?\n)?## My request for Codex)"
+    r":[ \t]*\r?\n"
+)
+# The files that were named with @: pi puts them first, and Gemini and Qwen last.
+_FILES_AHEAD = r'(?s)(?:<file name="[^"\n]+">.*?</file>\n)+'
+FILES_FOLLOW = "--- Content from referenced files ---"
 _OPENING = rf"\s*<({_PROGRAMS_TAGS})(?: [^<>]*)?>"
 
 
@@ -28,7 +35,7 @@ def split(text: str) -> list[Segment]:
     parts = []
     for part in _without_elements(text):
         # Codex's editor extension writes its context as Markdown.
-        is_likely = part.kind == "text" and "\n## My request" in part.text
+        is_likely = part.kind == "text" and "## My request" in part.text
         context = re.match(_EDITOR_CONTEXT, part.text) if is_likely else None
         if context:
             parts += [Segment("meta", context[0]), Segment("text", part.text[context.end() :])]
@@ -61,7 +68,16 @@ def _without_elements(text: str) -> list[Segment]:
     return [part for part in parts if part.text]
 
 
+def after_files(text: str) -> list[Segment]:
+    """Return the files that stand ahead of a prompt, if any do, and the rest."""
+    files = re.match(_FILES_AHEAD, text)
+    rest = [Segment("text", text[files.end() if files else 0 :])]
+    return [Segment("action", files[0]), *rest] if files else rest
+
+
 def typed_in(prompt: str) -> str:
+    """Return what the person typed of a prompt that a hook is given."""
+    prompt = after_files(prompt)[-1].text.partition(f"\n{FILES_FOLLOW}")[0]
     return "".join(part.text for part in split(prompt) if part.kind == "text")
 
 

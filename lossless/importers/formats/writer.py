@@ -1,12 +1,15 @@
 """Adding a conversation's messages in order, for formats that need no special treatment of them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from lossless.importers.call_results import Piece
 from lossless.importers.formats import typed_text
 from lossless.importers.formats.content import kept_whole
+from lossless.importers.formats.typed_text import Segment
 from lossless.importers.sink import Sink
 from lossless.log.companions import Tokens
+from lossless.store.record import Record
 
 
 class Writer:
@@ -65,6 +68,18 @@ class Writer:
         else:
             self.add(Piece(role, "text", text))
 
+    def say_in_parts(self, text: str, parts: list[Segment]) -> None:
+        """Add a prompt of which only the `text` parts are the person's words."""
+        if self.is_a_subagents:
+            return self.say("user", text)
+        whole = self._sink.record(self.ts, "user", "text", text, self.session)
+        self._sink.put_parts(whole, [x for part in parts for x in _as_typed(part)])
+
+    def answers(self, given: Iterable[Any]) -> None:
+        """Add the person's answers to the assistant's questions, after the result that has them."""
+        for text in given if not self.is_a_subagents else ():
+            self.add(Piece("user", "text", str(text), is_new=True))
+
     def think(self, text: Any) -> None:
         self.add(Piece("assistant", "meta", text or ""))
 
@@ -85,13 +100,17 @@ class Writer:
     def call(self, call_id: Any, tool: Any, arguments: Any) -> None:
         self.add(self._sink.tools.call(call_id, tool, arguments))
 
-    def result(self, call_id: Any, text: str, failed: bool | None, exit_code: Any = None) -> None:
+    def result(self, call_id: Any, text: str, failed: bool | None, exit_code: Any = None) -> Record:
         """Add a call's result. An exit code other than 0 is a failure, whatever else is stated."""
         failed = True if exit_code else failed
-        self.add(self._sink.tools.result(call_id, text, failed=failed, exit_code=exit_code))
+        return self.add(self._sink.tools.result(call_id, text, failed=failed, exit_code=exit_code))
 
     def count(self, reply: Any, tokens: Tokens) -> None:
         self._sink.count_tokens(self.ts, self.session, self.model, reply, tokens)
 
-    def add(self, piece: Piece) -> None:
-        self._sink.add_piece(piece, self.ts, self.session, self.model)
+    def add(self, piece: Piece) -> Record:
+        return self._sink.add_piece(piece, self.ts, self.session, self.model)
+
+
+def _as_typed(part: Segment) -> list[Segment]:
+    return typed_text.split(part.text) if part.kind == "text" else [part]

@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from lossless.errors import BadInput
-from lossless.importers import json_stream, old_readings
+from lossless.importers import json_stream, old_readings, originals
 from lossless.importers.call_results import Piece
 from lossless.importers.formats.claude_code import user_lines
 from lossless.importers.formats.claude_code.queue import Queue
@@ -372,9 +372,13 @@ class Reader:
                 piece = piece._replace(role="assistant", actor=actor)
             sink.add_piece(piece, self._ts, self._session, model, self._earlier)
         if isinstance(usage, dict):
-            counts = ("input", "output", "cache_read_input", "cache_creation_input")
-            tokens = Tokens(*(usage.get(f"{name}_tokens") for name in counts))
-            sink.count_tokens(self._ts, self._session, model, message.get("id"), tokens)
+            reply = message.get("id")
+            sink.count_tokens(self._ts, self._session, model, reply, _tokens_in(usage))
+            # An advisor's are no part of the reply's own.
+            for number, step in enumerate(usage.get("iterations") or ()):
+                if isinstance(step, dict) and step.get("type") == "advisor_message":
+                    advice = step.get("model"), f"{reply or self._ts} {number}", _tokens_in(step)
+                    sink.count_tokens(self._ts, self._session, *advice)
 
     def _of_a_reply(self, block: dict[str, Any], *, is_a_subagents: bool) -> Piece:
         kind, tools = str(block.get("type")), self._sink.tools
@@ -403,10 +407,22 @@ class Reader:
         said = user_lines.words_in_result(text, result.actor, block, entry)
         parts = [(result.type, result.text), *(("text", words) for words in said)]
         sink.put_parts(result, parts, self._earlier, piece)
+        if isinstance(entry.get("toolUseResult"), dict) and result.type == "action" and not failed:
+            self._file_text(result, entry["toolUseResult"])
         # A record of its own, so that the preview stays the same once the file is deleted.
         whole = None if piece.former_text else self._oversized_output(text, str(call_id))
         if whole:
             sink.add_piece(piece._replace(text=whole), self._ts, self._session, None, self._earlier)
+
+    def _file_text(self, result: Record, stated: dict[str, Any]) -> None:
+        if isinstance(read := stated.get("file"), dict):
+            if read.get("numLines") == read.get("totalLines"):
+                originals.note_read(self._sink, result, read.get("filePath"))
+            return
+        before = stated.get("originalFile", stated.get("originalFileContents"))
+        after = stated.get("content") or originals.after_an_edit(result.actor, before, stated)
+        after = None if stated.get("userModified") else after
+        originals.keep(self._sink, result, stated.get("filePath"), before, after)
 
     def _oversized_output(self, preview: str, call_id: str) -> str | None:
         path = self._source.path
@@ -435,6 +451,11 @@ class Reader:
         else:
             kind = "action" if attachment.get("type") in ("file", "edited_text_file") else "meta"
             self._add("system", kind, plain(attachment))
+
+
+def _tokens_in(usage: dict[str, Any]) -> Tokens:
+    counts = ("input", "output", "cache_read_input", "cache_creation_input")
+    return Tokens(*(usage.get(f"{name}_tokens") for name in counts))
 
 
 def _is_a_subagents(entry: dict[str, Any]) -> bool:

@@ -23,6 +23,7 @@ _NOTICE = (
     r"|Unknown (?:slash command|skill): \S+\Z|Base directory for this skill: "
     r"|Your response was cut off because it exceeded|Output token limit hit\. "
     r"|\[Your previous response had no visible output"
+    r'|\{"task_id": ?"[^"]*",[^\n]*\}\s*\Z'
 )
 _REFUSAL = (
     r"(?s)(?:Error: )?[^\n]{0,400}?(?:the user said|reason for the rejection):\s*(.+?)"

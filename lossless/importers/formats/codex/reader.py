@@ -231,6 +231,7 @@ class Reader:
         relation = "reviews" if self._is_reviewer else "parent"
         self._sink.describe(self._ts, self._session, part_of=stated, **{relation: parent})
         self._replay.meet_parent(parent, self._sink)
+        self._parts["parent"] = parent
         for key in ("instructions", "base_instructions"):
             self._add("system", "meta", plain(header.get(key)))
 
@@ -286,6 +287,10 @@ class Reader:
 
     def _say(self, role: str, text: str, ts: str = "", pending: _Pending | None = None) -> None:
         record = self._record(role, "text", text, ts=ts)
+        # A spawned agent is handed its parent's prompt, with nothing to mark it as a copy.
+        parent = self._is_subagent and role == "user" and self._parts.get("parent")
+        if parent and self._sink.history.has_prompt(str(parent), text):
+            return self._sink.skip()
         parts = texts.parts_of_prompt(text) if role == "user" else texts.parts_of_answer(text)
         if role == "user" and any(part.kind != "meta" for part in parts):
             self._rollbacks.prompt(record.session, pending.offset if pending else self._offset)
@@ -440,7 +445,10 @@ class Reader:
         if kind == "token_count" and event.get("info") and not self._has_usage_records:
             # It is sent again whenever the limits change, and the total tells that it is no news.
             total = (event["info"].get("total_token_usage") or {}).get("total_tokens")
-            self._count(total and f"{self._session} {total}", event["info"].get("last_token_usage"))
+            if not total or total != self._parts.get("total"):
+                reply = total and f"{self._session} {total}"
+                self._count(reply, event["info"].get("last_token_usage"))
+            self._parts["total"] = total
         if kind in _BOOKKEEPING or item.get("type") in _COPIES:
             return self._sink.skip()
         self._release()

@@ -3,8 +3,11 @@
 import json
 import time
 from collections.abc import Iterator
-from functools import partial
+from contextlib import closing, suppress
+from functools import cache, partial
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from lossless.importers.call_results import Piece
 from lossless.importers.formats import databases
@@ -18,6 +21,7 @@ from lossless.importers.source import Source
 from lossless.importers.timestamps import tool_ts
 from lossless.log.companions import Tokens
 from lossless.store.record import exact_bytes
+from lossless.store.sqlite import DatabaseError, connect
 from lossless.toolcalls.arguments import plain
 
 _PERSON = 1
@@ -33,12 +37,40 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, sink: Sink) -> None:
     with databases.opened(source) as db:
+        databases.note_unknown_tables(db, sink)
+        folders = cache(partial(_folders_of_chats, source, db))
         for key, text in _values(db, "composerData:"):
             with sink.reading(None, partial(exact_bytes, text)):
                 chat = json.loads(text)
                 changed = (chat.get("lastUpdatedAt") or chat.get("createdAt") or 0) / 1000
                 if sink.has_changed(key, changed, sink.digest(text).hex()):
-                    _read_chat(db, sink, key, chat, time.time() - changed)
+                    parent = (chat.get("subagentInfo") or {}).get("parentComposerId")
+                    folder = _folder_in(chat) or folders().get(key) or folders().get(parent)
+                    _read_chat(db, sink, key, chat | {"folder": folder}, time.time() - changed)
+
+
+def _folder_in(chat: dict[str, Any]) -> Any:
+    return ((chat.get("workspaceIdentifier") or {}).get("uri") or {}).get("fsPath")
+
+
+def _folders_of_chats(source: Source, db: Database) -> dict[Any, Any]:
+    """Return the folders that the lists of chats name: each workspace's, and the editor's own."""
+    assert source.path
+    folders: dict[Any, Any] = {}
+    for settings in sorted(source.path.parent.parent.glob("workspaceStorage/*/workspace.json")):
+        with suppress(OSError, ValueError, LookupError, DatabaseError):
+            folder = url2pathname(urlsplit(json.loads(settings.read_bytes())["folder"]).path)
+            with closing(connect(settings.with_name("state.vscdb"), read_only=True)) as its_own:
+                listed = _listed(Database(its_own), "composer.composerData")
+            folders |= {chat.get("composerId"): folder for chat in listed}
+    listed = _listed(db, "composer.composerHeaders")
+    return folders | {x.get("composerId"): _folder_in(x) for x in listed if _folder_in(x)}
+
+
+def _listed(db: Database, key: str) -> list[dict[str, Any]]:
+    return list(
+        json.loads(db.get("ItemTable", "key", key).get("value") or "{}").get("allComposers", ())
+    )
 
 
 def _values(db: Database, prefix: str) -> Iterator[tuple[str, str]]:
@@ -52,10 +84,9 @@ def _values(db: Database, prefix: str) -> Iterator[tuple[str, str]]:
 
 
 def _read_chat(db: Database, sink: Sink, session: str, chat: dict[str, Any], age: float) -> None:
-    place = (chat.get("workspaceIdentifier") or {}).get("uri") or {}
-    if not sink.allows(place.get("fsPath")):
+    if not sink.allows(chat["folder"]):
         sink.bookmark.left_out = True
-        return sink.note(f"What was said in {place['fsPath']} was left out by `exclude`.")
+        return sink.note(f"What was said in {chat['folder']} was left out by `exclude`.")
     bubbles = _bubbles(db, sink, session, chat)
     if not bubbles:
         return
@@ -68,7 +99,7 @@ def _read_chat(db: Database, sink: Sink, session: str, chat: dict[str, Any], age
     out = Writer(sink, EDITOR)
     out.at(tool_ts(chat["createdAt"]), parent or session)
     out.is_a_subagents = bool(parent)
-    out.locate(place.get("fsPath"), chat.get("createdOnBranch"))
+    out.locate(chat["folder"], chat.get("createdOnBranch"))
     if not parent:
         out.describe(title=chat.get("name"))
     for bubble, stands in bubbles:

@@ -17,9 +17,9 @@ from lossless.importers import json_stream, old_readings
 from lossless.importers.call_results import Piece
 from lossless.importers.formats import typed_text
 from lossless.importers.formats.content import oversized_output, raw_json, role_of
-from lossless.importers.formats.gemini_parts import FILES_FOLLOW, OUTCOMES, parts_in, structured
+from lossless.importers.formats.gemini_parts import OUTCOMES, keep_original, parts_in, structured
 from lossless.importers.formats.rewinds import Turns
-from lossless.importers.formats.typed_text import Segment
+from lossless.importers.formats.typed_text import FILES_FOLLOW, Segment
 from lossless.importers.sink import Sink
 from lossless.importers.source import HEAD_BYTES, Source, SourceLine, json_bytes
 from lossless.importers.timestamps import tool_ts
@@ -27,7 +27,7 @@ from lossless.importers.usage import without
 from lossless.log.admission import Earlier
 from lossless.log.companions import Tokens
 from lossless.store.files import read_bytes
-from lossless.store.record import parse_ts
+from lossless.store.record import Record, parse_ts
 from lossless.toolcalls.arguments import plain
 
 NAME = "gemini"
@@ -178,7 +178,12 @@ class Reader:
             was_said = self._sink.is_repeat(text) or (is_kept_turn and piece.kind == "text")
             if not (was_stored or (is_rewrite and was_said)):
                 is_thanks = is_canned and (piece.role, piece.kind) == ("assistant", "text")
-                self._store(piece._replace(kind="meta") if is_thanks else piece, ts, message)
+                stored = self._store(
+                    piece._replace(kind="meta") if is_thanks else piece, ts, message
+                )
+                for call in message.get("toolCalls") or () if piece.role == "system" else ():
+                    if call_id and call.get("id") == call_id and call.get("status") == "success":
+                        keep_original(self._sink, stored, call.get("resultDisplay"))
         if isinstance(message.get("tokens"), dict) and not is_kept_turn:
             self._count(message["tokens"], ts, message)
 
@@ -206,7 +211,7 @@ class Reader:
                 ts, self._session, message.get("model"), message.get("id"), tokens
             )
 
-    def _store(self, piece: Piece, ts: str, message: dict[str, Any]) -> None:
+    def _store(self, piece: Piece, ts: str, message: dict[str, Any]) -> Record:
         is_subagents = piece.kind == "text" and self._is_subagent
         kind, actor = ("action", "subagent") if is_subagents else (piece.kind, piece.actor)
         model = message.get("model") if piece.role == "assistant" else None
@@ -220,6 +225,7 @@ class Reader:
         whole = self._oversized_output(piece.text) if piece.role == "system" else None
         if whole:
             self._sink.put(record._replace(text=whole), Earlier(part_of=(record,)), piece)
+        return record
 
     def _oversized_output(self, preview: str) -> str | None:
         # Only names are taken from the transcript: it must not point us at other files.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from lossless.importers import originals
 from lossless.importers.call_results import Piece
 from lossless.importers.formats.content import data_url
 from lossless.importers.formats.writer import Writer
@@ -82,7 +83,7 @@ def _read_message(
         match part["type"]:
             case "text" if role == "assistant" and about.get("summary"):
                 out.summary(part["text"])
-            case "text" if part.get("synthetic"):
+            case "text" if part.get("synthetic") or part.get("ignored"):
                 out.notice(part["text"])
             case "text":
                 out.say(role, part["text"])
@@ -92,6 +93,9 @@ def _read_message(
                 _read_call(out, sink, part, part["state"])
             case "file":
                 out.add(Piece(role, "action", _file(sink, part)))
+            case "shell":  # the person's own
+                out.add(Piece("user", "action", part["command"]))
+                out.add(Piece("system", "action", plain(part.get("output")), "shell"))
             case kind if kind not in _PASSED_OVER:
                 out.unknown({key: part[key] for key in part if not key.lower().endswith("id")})
     out.notice(plain(about.get("error")))
@@ -110,8 +114,12 @@ def _read_call(out: Writer, sink: Sink, part: dict[str, Any], state: dict[str, A
     out.at(tool_ts(state.get("time", {}).get("end") or began))
     files = (_file(sink, each) for each in state.get("attachments") or ())
     text = "\n".join([state.get("output") or state.get("error") or "", *files])
-    code = (state.get("metadata") or {}).get("exit")
-    out.result(part["callID"], text, state["status"] == "error", code)
+    stated = state.get("metadata") or {}
+    result = out.result(part["callID"], text, state["status"] == "error", stated.get("exit"))
+    if part["tool"] == "question":
+        out.answers(", ".join(map(str, each)) for each in stated.get("answers") or ())
+    if isinstance(change := stated.get("filediff"), dict):
+        originals.keep(sink, result, *map(change.get, ("file", "before", "after")))
 
 
 def _file(sink: Sink, part: dict[str, Any]) -> str:
