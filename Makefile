@@ -36,6 +36,7 @@ ASSISTANTS ?= .venv/assistants
 test-assistants: setup
 	npm install --prefix $(ASSISTANTS) @anthropic-ai/claude-code @openai/codex @google/gemini-cli \
 		opencode-ai @qwen-code/qwen-code @earendil-works/pi-coding-agent @github/copilot sillytavern
+	npm install --prefix $(ASSISTANTS)/opencode-2 @opencode/cli
 	$(PYTHON) -m venv $(ASSISTANTS)/open-webui
 	$(ASSISTANTS)/open-webui/bin/pip install open-webui
 	LOSSLESS_ASSISTANTS=$(abspath $(ASSISTANTS)) $(BIN)/pytest tests/assistants $(ARGS)

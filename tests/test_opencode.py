@@ -6,7 +6,16 @@ from pathlib import Path
 
 import pytest
 from helpers import configure, fire, logged, run, said, standing, write
-from histories import OPENCODE, WRITTEN, database, exported, now, opencode_holds, opencode_session
+from histories import (
+    FACT,
+    OPENCODE,
+    WRITTEN,
+    database,
+    exported,
+    now,
+    opencode_holds,
+    opencode_session,
+)
 
 import lossless
 
@@ -72,3 +81,23 @@ def test_the_hook_takes_from_opencode_only_what_is_new_and_allowed(memory):
     run("setup", "--yes")
     run("watch", "--once")
     assert said(memory) == ["Long ago.", "Today."]
+
+
+def test_a_session_of_opencode_2_that_has_no_title_yet(memory):
+    schema = """
+        create table session_v2
+            (id, parent_id, directory, title, revert, time_created, time_updated);
+        create table session_message (id, session_id, type, seq, time_created, time_updated, data);
+        create table chat_message as select 'unknown' as text;
+        insert into session_v2
+            values ('s', null, '/srv/kiln', null, null, 1796119200000, 1796119200009);
+    """
+    reply = {"time": {"created": 1796119200002, "completed": 1796119200003}}
+    reply["content"] = [{"type": "text", "text": "Noted."}]
+    with closing(database(OPENCODE, schema)) as db:
+        for at, (kind, data) in enumerate([("user", {"text": FACT}), ("assistant", reply)]):
+            row = at, kind, 1796119200001 + at, json.dumps(data)
+            db.execute("insert into session_message values (?1, 's', ?2, ?1, ?3, ?3, ?4)", row)
+    report = memory.import_paths(Path.home() / OPENCODE)
+    assert (said(memory), report.problems) == ([FACT, "Noted."], [])
+    assert "chat_message may hold messages" in " ".join(report.notes)

@@ -10,7 +10,8 @@ from lossless.toolcalls.arguments import call_text, shape_of
 from lossless.toolcalls.calls import Call
 
 # By MCP, under a plugin's name too, or from a script that another tool runs.
-_OWN_TOOL = r"(?:mcp_+)?(?:plugin_lossless_)?lossless[_.-]|(?s:exec\n.*)\btools\.mcp_+\w*lossless_"
+_OWN_TOOL = r"(?:mcp_+)?(?:plugin_lossless_)?lossless[_.-]"
+_OWN_TOOL += r"|(?s:exec(?:ute)?\n.*)\btools\.(?:mcp_+\w*lossless_|lossless\.)"  # from a script
 _LOSSLESS = (
     r"""["'`]?(?:[^\s"']*/)?lossless(?:\.exe)?["']? (?:--home[ =](?:"[^"]*"|'[^']*'|\S+) )?"""
     r"""(?:recall|show|lll|sessions|export|digest)\b"""

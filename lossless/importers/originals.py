@@ -29,7 +29,7 @@ def keep(sink: Sink, result: Record, path: Any, before: Any, after: Any) -> None
     if isinstance(before, str):
         digest, ts = _left(sink).get(sink.digest(path).hex(), (None, None))
         is_as_left = digest == sink.digest(before).hex() and ts != result.ts
-        original = Original(path, as_at=ts) if is_as_left else Original(path, before)
+        original = Original(path, "", ts, len(before)) if is_as_left else Original(path, before)
         record = sink.record(result.ts, "system", "meta", original.written(), result.session)
         sink.put(record, Earlier(part_of=(result,)))
     _note(sink, result, path, after if isinstance(after, str) else None)

@@ -2,7 +2,7 @@
 
 It logs each request, and answers "Reply N." A prompt that holds USE_THE_TOOL gets a call to recall,
 and one that holds RUN_BOTH gets two commands at once: a slow one that works, and one that fails.
-DELEGATE starts a subagent.
+DELEGATE starts a subagent. STEPS and a JSON list has Claude Code make those calls in turn.
 """
 
 import json
@@ -32,6 +32,8 @@ def for_claude(request, text):
         calls = [(tools[0], QUESTION)]
     elif says(latest, "RUN_BOTH") and request.get("tools"):
         calls = [("Bash", {"command": command}) for command in COMMANDS]
+    elif request.get("tools"):
+        calls = next_step(messages)
     blocks = [
         (
             {"type": "tool_use", "id": f"toolu_{time.time_ns()}", "name": name, "input": {}},
@@ -54,6 +56,14 @@ def for_claude(request, text):
         {"type": "message_delta", "delta": stop, "usage": usage},
         {"type": "message_stop"},
     ]
+
+
+def next_step(messages):
+    contents = [x["content"] for x in messages if x["role"] == "user"]
+    blocks = [y for x in contents for y in ([{"text": x}] if isinstance(x, str) else x)]
+    scripts = [x["text"][6:] for x in blocks if x.get("text", "").startswith("STEPS ")]
+    done = sum(x.get("type") == "tool_result" for x in blocks)
+    return json.loads(scripts[0])[done : done + 1] if scripts else []
 
 
 def for_codex(request, text):
@@ -108,8 +118,13 @@ def for_the_others(request, text):
     calls = []
     if is_new and says(latest, "USE_THE_TOOL") and named("lossless.*recall"):
         calls = [(named("lossless.*recall"), QUESTION)]
+    elif "execute" in tools and says(messages, "USE_THE_TOOL") and "Words: " not in str(messages):
+        # opencode 2 calls MCP tools from a script, once their server has started.
+        script = {"code": f"return await tools.lossless.recall({json.dumps(QUESTION)})"}
+        is_up = says(messages, "- lossless (")
+        calls = [("execute", script) if is_up else ("shell", {"command": "sleep 2"})]
     elif is_new and says(latest, "RUN_BOTH") and tools:
-        shell = named("^(bash|run_shell_command)$")
+        shell = named("^(bash|shell|run_shell_command)$")
         calls = [(shell, {"command": each, "description": "Look"}) for each in COMMANDS]
     elif is_new and says(latest, "DELEGATE") and named("^(task|agent)$"):
         task = {"description": "Look", "prompt": "Count the shelves.", "name": "counter"}

@@ -49,7 +49,8 @@ SETTINGS = {
 
 
 class Sandbox:
-    def __init__(self, folder):
+    def __init__(self, folder, installed_in=""):
+        self._installed = Path(os.environ["LOSSLESS_ASSISTANTS"], installed_in)
         self.home, self.project = folder / "person", folder / "kiln"
         self.memory = folder / "memory"
         self._log = folder / "requests.jsonl"
@@ -62,7 +63,7 @@ class Sandbox:
         """Returns the requests that reached the model, each as JSON text."""
         self._log.write_text("")
         # With its own process ids, so that a watcher which a hook started ends with the command.
-        namespaces = ["--map-root-user", "--net", "--pid", "--fork", "--mount-proc"]
+        namespaces = ["--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
         isolated = [UNSHARE, *namespaces, sys.executable, __file__, self._log]
         done = subprocess.run(
             [*isolated, *command],
@@ -78,7 +79,7 @@ class Sandbox:
 
     def _environment(self):
         folders = [
-            Path(os.environ["LOSSLESS_ASSISTANTS"], "node_modules/.bin"),
+            self._installed / "node_modules/.bin",
             Path(sys.executable).parent,
         ]
         keys = ("ANTHROPIC_API_KEY", "GEMINI_API_KEY", "OPENAI_API_KEY", "MOCK_KEY")

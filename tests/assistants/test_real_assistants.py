@@ -64,8 +64,22 @@ def opencode(box, prompt, resume=False, options=()):
     return box.run("opencode", "run", *["--continue"] * resume, *prompt.split())
 
 
+def opencode_2(box, prompt, resume=False, options=()):
+    return caught_up(
+        box, "opencode", "run", "--standalone", *["--continue"] * resume, *prompt.split()
+    )
+
+
+def set_up(folder, ask):
+    """Return a sandbox in which the assistant is connected, and its name."""
+    box = Sandbox(folder, "opencode-2" if ask is opencode_2 else "")
+    name = ask.__name__.removesuffix("_2").replace("_", "-")
+    box.run("lossless", "setup", name, "--yes")
+    return box, name
+
+
 COMPACTING = [claude_code, codex, gemini]
-ASSISTANTS = [*COMPACTING, qwen, pi, copilot_cli, opencode]
+ASSISTANTS = [*COMPACTING, qwen, pi, copilot_cli, opencode, opencode_2]
 ALLOWING = {claude_code: ["--allowedTools", "Bash"], gemini: ["--yolo"], qwen: ["--yolo"]}
 
 
@@ -75,8 +89,7 @@ def stored(box, role):
 
 @pytest.mark.parametrize("ask", ASSISTANTS)
 def test_an_assistant_after_setup(tmp_path, ask):
-    box, name = Sandbox(tmp_path), ask.__name__.replace("_", "-")
-    box.run("lossless", "setup", name, "--yes")
+    box, name = set_up(tmp_path, ask)
     prompts = [FACT, "lll: kiln repair", "The thermocouple is acting up again."]
     prompts += ["USE_THE_TOOL", "And after the compaction?"]
 
@@ -123,8 +136,7 @@ def test_the_plugin_alone_and_beside_setup(tmp_path, with_setup):
 
 @pytest.mark.parametrize("ask", ASSISTANTS)
 def test_parallel_calls_of_which_one_fails(tmp_path, ask):
-    box = Sandbox(tmp_path)
-    box.run("lossless", "setup", ask.__name__.replace("_", "-"), "--yes")
+    box, _ = set_up(tmp_path, ask)
     allowed = ALLOWING.get(ask, ())
     ask(box, "RUN_BOTH", options=allowed)
     memory = lossless.Memory(box.memory)
@@ -140,8 +152,7 @@ def test_parallel_calls_of_which_one_fails(tmp_path, ask):
 
 @pytest.mark.parametrize("ask", ASSISTANTS)
 def test_a_failure_seen_before(tmp_path, ask):
-    box = Sandbox(tmp_path)
-    box.run("lossless", "setup", ask.__name__.replace("_", "-"), "--yes")
+    box, _ = set_up(tmp_path, ask)
     allowed = ALLOWING.get(ask, ())
     assert "failed like this before" not in str(ask(box, "RUN_BOTH", options=allowed))
     ask(box, "Something else.")  # so that the next session does not start with the first one's end
@@ -154,8 +165,7 @@ def test_a_failure_seen_before(tmp_path, ask):
 
 @pytest.mark.parametrize("ask", [qwen, copilot_cli, opencode])
 def test_a_subagents_words_are_no_speech(tmp_path, ask):
-    box = Sandbox(tmp_path)
-    box.run("lossless", "setup", ask.__name__.replace("_", "-"), "--yes")
+    box, _ = set_up(tmp_path, ask)
     ask(box, "DELEGATE", options=ALLOWING.get(ask, ()))
     memory = lossless.Memory(box.memory)
     assert (stored(box, "user"), len(stored(box, "assistant"))) == (["DELEGATE"], 1)
@@ -224,3 +234,36 @@ def test_the_person_is_in_charge_from_within_claude_code(tmp_path):
     box.run("lossless", "import", box.home / ".claude/projects")
     assert stored(box, "user") == [pin, "forget that:", "Hello.", "Go on."]
     assert [files_containing(box.memory, name) for name in ("Fothergill", "Pemberton")] == [[], []]
+
+
+def test_true_diffs_and_texts_through_overwrites_a_formatter_and_an_outside_change(tmp_path):
+    box, _ = set_up(tmp_path, claude_code)
+    path = box.project / "kiln.py"
+
+    def work(*steps):
+        calls = [(tool, x if tool == "Bash" else x | {"file_path": str(path)}) for tool, x in steps]
+        allowed = ["--allowedTools", "Bash,Read,Write,Edit"]
+        claude_code(box, f"STEPS {json.dumps(calls)}", options=allowed)
+
+    rename = {"old_string": "cone", "new_string": "heat", "replace_all": True}
+    formatting = "Bash", {"command": "ruff format -q --isolated --no-cache ."}
+    work(
+        ("Write", {"content": "cone=6\nx=1\nprint(cone)\n"}),
+        formatting,
+        ("Read", {}),
+        ("Edit", rename),
+    )
+    renamed = path.read_text()
+    path.write_text(outside := f"{renamed}# by hand\n")
+    overwrites = [("Write", {"content": text}) for text in ("heat = 6\n", "heat=7\n")]
+    work(("Read", {"limit": 1}), ("Read", {}), *overwrites, formatting)
+
+    memory = lossless.Memory(box.memory)
+    changes = memory.changes("kiln.py")
+    summaries = ["write +3 -0", "edit +2 -2", "write +0 -3", "write +1 -1"]
+    assert [each.summary for each in changes] == summaries
+    before = [memory.file_at("kiln.py", before=each.id) for each in changes]
+    assert before == ["", "cone = 6\nx = 1\nprint(cone)\n", outside, "heat = 6\n"]
+    assert memory.file_at("kiln.py", after=changes[1].id) == renamed
+    latest = memory.file_at("kiln.py", "today")
+    assert (latest, "ruff format" in latest.since[0].why) == ("heat=7\n", True)

@@ -94,6 +94,8 @@ def words_in_result(
     is_flagged = entry.get("holdsPersonsWords") or block.get("holdsPersonsWords")
     is_refused = block.get("is_error") or text.startswith("The user doesn't want to")
     refusal = re.match(_REFUSAL, text) if is_refused or is_flagged else None
+    if refusal and refusal[1].startswith("The user wants to clarify"):
+        return []  # Claude Code's own words
     if refusal and (
         is_flagged or re.search("reject|doesn't want|denied", text[: refusal.start(1)])
     ):

@@ -49,7 +49,7 @@ def read_session(sink: Sink, info: dict[str, Any], messages: Iterable[dict[str, 
     out.at(tool_ts(info["time"]["created"]), session)
     out.is_a_subagents = bool(info.get("parentID"))
     out.locate(info.get("directory"))
-    if not (out.is_a_subagents or info.get("title", "").startswith("New session - ")):
+    if not (out.is_a_subagents or (info.get("title") or "").startswith("New session - ")):
         out.describe(title=info.get("title"))
     messages, reverted, stands = list(messages), info.get("revert") or {}, True
     updated = info["time"].get("updated") or info["time"]["created"]
