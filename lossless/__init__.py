@@ -12,9 +12,10 @@ if TYPE_CHECKING:
 
     from lossless import display
     from lossless.browse.digest import Digest
-    from lossless.browse.file_history import AmbiguousPath, Change
+    from lossless.browse.file_history import Change, FileText
     from lossless.browse.in_order import Lines
     from lossless.browse.sessions import Session, Sessions
+    from lossless.browse.touches import AmbiguousPath
     from lossless.errors import BadInput, Busy, LosslessError, NoModel
     from lossless.forgetting.steps import ForgetPlan, ForgetReport
     from lossless.health.secrets import Secret, Secrets
@@ -32,13 +33,16 @@ if TYPE_CHECKING:
     from lossless.recall.result import Hit, Result
     from lossless.recall.scope.filters import FILTERS
     from lossless.recall.scope.sql import Range
+    from lossless.repeats.repeat_list import Repeat, Repeats
     from lossless.store.record import ROLES, TYPES, Line
     from lossless.toolcalls.calls import Call
     from lossless.watcher.loop import WatchReport
 
 _MODULES = {
     "browse.digest": ("Digest",),
-    "browse.file_history": ("AmbiguousPath", "Change"),
+    "browse.file_history": ("Change", "FileText"),
+    "browse.touches": ("AmbiguousPath",),
+    "repeats.repeat_list": ("Repeat", "Repeats"),
     "browse.in_order": ("Lines",),
     "browse.sessions": ("Session", "Sessions"),
     "toolcalls.calls": ("Call",),
@@ -77,6 +81,7 @@ __all__ = [
     "Digest",
     "EmbedReport",
     "Embedder",
+    "FileText",
     "ForgetPlan",
     "ForgetReport",
     "Hit",
@@ -91,6 +96,8 @@ __all__ = [
     "NoModel",
     "Note",
     "Range",
+    "Repeat",
+    "Repeats",
     "Result",
     "Secret",
     "Secrets",

@@ -14,7 +14,7 @@ from lossless.store.record import OWN_TAG as OWN_TAG
 from lossless.store.record import well_formed as well_formed
 
 if TYPE_CHECKING:
-    from lossless import Hit, Line, Marker, Range, Result, Session, Sessions
+    from lossless import Hit, Line, Marker, Range, Repeat, Result, Session, Sessions
     from lossless.log.companions import Tokens
 
 # The `phrase` of a range that `since` or `until` has set.
@@ -130,6 +130,17 @@ def project_name(folder: str) -> str:
     return folder.replace("\\", "/").rstrip("/").rpartition("/")[2] or folder
 
 
+def project_names(projects: "Iterable[str]") -> dict[str, str]:
+    """Return, for each project, the shortest end of its path that no other has."""
+    parts = {each: re.split(r"[/\\]", each.rstrip("/\\")) for each in projects}
+    names = {}
+    for project, own in parts.items():
+        others = [each for other, each in parts.items() if other != project]
+        size = next((n for n in range(1, len(own)) if all(x[-n:] != own[-n:] for x in others)), 0)
+        names[project] = "/".join(own[-size:]) if size else project
+    return names
+
+
 def how_it_was_read(result: "Result | Sessions", zone: tzinfo) -> list[str]:
     """Return a line each for the time, the words and every note."""
     lines = []
@@ -196,6 +207,17 @@ def last_day(session: "Session", span: "Range | None", zone: tzinfo) -> date:
     if span:
         ended = min(ended, parse_ts(span.end) - timedelta.resolution)
     return ended.astimezone(zone).date()
+
+
+def repeat_lines(repeat: "Repeat", zone: tzinfo) -> list[str]:
+    """Return a heading with a repeat's count and dates, and then its words."""
+    days = dict.fromkeys(local_time(x, zone, "%Y-%m-%d") for x in (repeat.first_ts, repeat.last_ts))
+    kind = "Error" if repeat.kind == "error" else "Said"
+    lines = [f"{kind} {repeat.summary}, {' to '.join(days)}"]
+    lines.append(f"#{repeat.id} {one_line(repeat.text, 200)}")
+    if repeat.fix:
+        lines.append(f"{repeat.fix_label}: #{repeat.fix_id} {one_line(repeat.fix, 120)}")
+    return lines + [f"Also: {one_line(text, 120)}" for text in repeat.wordings[:2]]
 
 
 def reach_of(marker: "Marker") -> str:

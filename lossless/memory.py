@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from lossless.browse.digest import Digest
     from lossless.browse.export import Export
-    from lossless.browse.file_history import Change
+    from lossless.browse.file_history import Change, FileText
     from lossless.browse.in_order import Lines
     from lossless.browse.sessions import Session, Sessions
     from lossless.forgetting.steps import ForgetPlan, ForgetReport
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from lossless.recall.question import Asker
     from lossless.recall.result import Hit, Result
     from lossless.recall.scope.sql import Scope
+    from lossless.repeats.repeat_list import Repeats
     from lossless.store.sqlite import Connection
     from lossless.toolcalls.calls import Call
     from lossless.watcher.loop import WatchReport
@@ -282,6 +283,37 @@ class Memory:
         )
         return conversation.on_prompt(prompt)
 
+    def opening(self, project: StrPath | None = None) -> Context:
+        """Return what the hook or the proxy tells a model as a new conversation starts.
+
+        :param project: A folder, for a coding assistant. A name, or none, is for a chat.
+        """
+        from lossless.live.conversation import LiveConversation
+        from lossless.live.sight import Sight
+
+        name = projects.named(project) if project else None
+        is_for_code = projects.is_path(name or "")
+        conversation = LiveConversation(
+            self._log,
+            self._config,
+            kind="coding" if is_for_code else "chat",
+            session=None,
+            project=name,
+            sight=Sight(),
+            read=self._read,
+        )
+        if is_for_code:
+            return conversation.on_start(is_new=True)
+        return conversation.on_prompt("", is_typed=False, opens=True)
+
+    def projects(self) -> dict[str | None, int]:
+        """Return how many conversations each project has, the latest first. None is no project."""
+        query = (
+            "select nullif(project, ''), count(*) from sessions where speech"
+            " group by 1 order by max(last_ts) desc"
+        )
+        return self._read(lambda db: dict(db.execute(query)))
+
     def show(self, id: int, around: int = 0, *, actions: bool = False) -> list[Line]:
         """Return a record, with its neighbours in its conversation.
 
@@ -379,42 +411,62 @@ class Memory:
         """
         from lossless.browse import file_history
 
-        def read(db: Connection) -> list[Change]:
-            scope = self._scope(db, now, filters)
-            if path is None:
-                return file_history.changes(db, file_history.touches(db, scope))
-            return file_history.changes(db, file_history.of_file(db, scope, os.fspath(path))[0])
-
-        return self._read(read)
+        name = None if path is None else os.fspath(path)
+        return self._read(lambda db: file_history.changes(db, self._scope(db, now, filters), name))
 
     def file_at(
         self,
         path: StrPath,
-        when: datetime | date | str,
+        when: datetime | date | str | None = None,
         *,
+        before: int | None = None,
+        after: int | None = None,
         now: datetime | None = None,
         project: StrPath | None = None,
-    ) -> str:
-        """Return a file's text at an earlier time, rebuilt from the calls on it.
+    ) -> FileText:
+        """Return the last text of a file that is certain, up to a time or a change.
 
-        Raises LosslessError, naming the last time that is certain, rather than guess.
+        Its `since` is empty unless something may have changed it after that. Raises LosslessError
+        if no text is certain.
 
         :param path: A path or the end of one.
         :param when: A datetime, a date or a time phrase. The text is that at its end.
+        :param before: In place of `when`, the id of a change.
+        :param after: Likewise.
         :param now: The moment from which times such as "yesterday" are counted.
         :param project: Only look in this project.
         """
-        from lossless.browse import file_history
+        from lossless.browse import file_history, touches
         from lossless.recall.question import moment_of_asking
         from lossless.recall.scope.filters import end_of
 
-        def read(db: Connection) -> str:
+        if [when, before, after].count(None) != 2:
+            raise BadInput("Give one of these: a time, a change to stop before, or one to follow.")
+
+        def read(db: Connection) -> FileText:
             scope = self._scope(db, now, {"project": project})
-            found, copy = file_history.of_file(db, scope, os.fspath(path))
+            found, copy = touches.of_file(db, scope, os.fspath(path))
+            if when is None:
+                return file_history.text_beside(
+                    db, found, before or after or 0, is_after=not before
+                )
             end = end_of(when, moment_of_asking(now), self._config)
-            return file_history.text_at(db, found, copy, end, self.zone)
+            return file_history.text_at(db, found, copy, end)
 
         return self._read(read)
+
+    def repeats(self, *, now: datetime | None = None, **filters: Any) -> Repeats:
+        """Return the errors that recur, and what the person keeps saying.
+
+        :param now: The moment from which times such as "last month" are counted.
+        :param filters: Any of the filters that `recall` takes, from `actor` to `until`.
+        """
+        from lossless.repeats import repeat_list
+
+        masker, model = self._masker(), self._model
+        return self._read(
+            lambda db: repeat_list.make(db, self._scope(db, now, filters), model, masker)
+        )
 
     def retries(self, session: str) -> dict[int, int | None]:
         """Return, by the id of each failed command, its next call that worked, or None.
@@ -454,18 +506,28 @@ class Memory:
         self._read(lambda db: None)
         return self._home.database
 
-    def add_sql_functions(self, connection: Any, *, time_limit: float | None = None) -> None:
+    def add_sql_functions(
+        self,
+        connection: Any,
+        *,
+        time_limit: float | None = None,
+        on_error: Callable[[str], None] | None = None,
+    ) -> None:
         """Add recall() and the other SQL functions to a connection.
 
         :param connection: A SQLite connection.
         :param time_limit: The seconds that its statements may take. The limit starts again
             after a function has loaded the model or rebuilt the index.
+        :param on_error: Called with the reason why a function fails, which SQLite drops.
+            Default: it is logged.
         """
+        import logging
+
         from lossless.browse import sql_functions
 
-        sql_functions.register(
-            connection, sql_functions.Searchable(self.recall, self.zone), time_limit
-        )
+        searchable = sql_functions.Searchable(self.recall, self.zone)
+        on_error = on_error or logging.getLogger("lossless").error
+        sql_functions.register(connection, searchable, time_limit, on_error)
 
     def search_condition(self, words: str) -> tuple[str, dict[str, str]]:
         """Return an SQL condition on `records`, and its parameters.

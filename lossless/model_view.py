@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from lossless.browse import digest, in_order, pinned, session_search
+from lossless.browse import digest, file_history, in_order, pinned, session_search
 from lossless.browse.digest import Digest
+from lossless.browse.file_history import Change
 from lossless.browse.sessions import Session, Sessions, describe
 from lossless.config import Config
 from lossless.display import project_name
@@ -24,10 +25,13 @@ from lossless.recall import answer
 from lossless.recall.question import Asker, Question, moment_of_asking, require_count
 from lossless.recall.result import Hit, Result
 from lossless.recall.scope import visible
-from lossless.recall.scope.filters import Filters
-from lossless.recall.scope.sql import fetch
+from lossless.recall.scope.filters import Filters, compile_filters
+from lossless.recall.scope.sql import Scope, fetch
 from lossless.store.record import Line, well_formed
 from lossless.store.sqlite import Connection
+
+if TYPE_CHECKING:
+    from lossless.repeats.repeat_list import Repeats
 
 _HOW_TO_WIDEN = 'The person can open them with recall_on_request = "all" in config.toml.'
 _OF_A_NAMESAKE = (
@@ -121,6 +125,40 @@ class ModelView:
         found = self._read(lambda db: digest.make(db, *given))
         return found._replace(notes=self._released_notes(found.notes))
 
+    def changes(self, path: str) -> list[Change]:
+        """Return the changes of `Memory.changes` that stand and that the model may see.
+
+        A diff has only its signs, since a part of a secret would pass unmasked.
+        """
+
+        def read(db: Connection) -> list[Change]:
+            try:
+                found = file_history.changes(db, self._scope(db, {}), path, self._audience)
+            except BadInput as error:
+                raise BadInput(self._masker.mask(str(error))) from None
+            calls = fetch(db, (x.id for x in found if not (x.failed or x.withdrawn))).values()
+            allowed = {line.id: line for line in visible.released(db, self._audience, calls)}
+            return [
+                each._replace(
+                    session=allowed[each.id].session,
+                    path=self._masker.mask(each.path),
+                    diff=tuple(line[:1] for line in each.diff),
+                )
+                for each in found
+                if each.id in allowed
+            ]
+
+        return self._read(read)
+
+    def repeats(self, **filters: Any) -> "Repeats":
+        """Return what `Memory.repeats` would, limited to what the model may see."""
+        from lossless.repeats import repeat_list
+
+        given = self._model, self._masker, self._audience
+        found = self._read(lambda db: repeat_list.make(db, self._scope(db, filters), *given))
+        found.notes = self._released_notes(found.notes)
+        return found
+
     def sessions_of(self, lines: Iterable[Line | Hit]) -> dict[str, Session]:
         """Return what `Memory.sessions_of` would, limited to what the model may see."""
         # By their ids, since a line's `session` may have been masked.
@@ -164,6 +202,10 @@ class ModelView:
         found = self._index.read(reader)
         self._require_no_forgotten_text()
         return found
+
+    def _scope(self, db: Connection, filters: dict[str, Any]) -> Scope:
+        within, now = visible.scope_for(db, self._audience), moment_of_asking(None)
+        return compile_filters(db, Filters.of(filters), now, self._config, within)[0]
 
     def _require_no_forgotten_text(self) -> None:
         if self._index.is_behind and self._index.home.is_forgetting:

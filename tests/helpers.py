@@ -148,7 +148,9 @@ def call_tools(*calls, project=None, cwd=None):
         )
         async with Client(server) as client:
             tools = (await client.list_tools()).tools
-            assert {tool.name for tool in tools} == {"recall", "sessions", "digest", "show", "lll"}
+            assert {tool.name for tool in tools} == {
+                *["recall", "sessions", "digest", "file", "repeats", "show", "lll"]
+            }
             assert all(
                 t.annotations.read_only_hint and len(t.description.encode()) < 2000 for t in tools
             )

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from coding import Session
 from helpers import TRANSCRIPTS, claude_line, logged, result, run, use, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -142,3 +143,19 @@ def test_a_failed_export_leaves_the_file_as_it_was(memory):
     run("export", "--session", "unheard of", "-o", kept, status=1)
     assert "folder does not exist" in run("export", "-o", "no/out.md", status=1).output
     assert kept.read_text() == "mine"
+
+
+def test_markdown_keeps_code_and_arithmetic_and_says_what_it_left_out(memory):
+    thinking = {"type": "thinking", "thinking": "Hm."}
+    text = "Run `ls | wc` for 2*3*4 and 2**8.\n\n| a |\n|---|\n| `x|<b>` |"
+    session = (
+        Session(memory).say("Count").say([thinking, {"type": "text", "text": text}], "assistant")
+    )
+    session.call("Bash", command="ls", description="List them")
+    session.say("[Request interrupted by user]").save()
+    exported = "".join(memory.export(actions=True))
+    html = MarkdownIt("commonmark").enable("table").render(exported)
+    assert "<code>ls | wc</code> for 2*3*4 and 2**8." in html
+    assert "<td><code>x|&lt;b&gt;</code></td>" in html
+    assert "description: List them" in html
+    assert "Left out: 1 thinking block, 1 interruption." in html

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -123,6 +124,10 @@ def test_nothing_leaks_to_a_model(memory, seed, reach):
             continue
     digest = view.digest(since="yesterday")
     given += [digest.markdown(exact=True), digest.to_dict(exact=True), view.block()]
+    given += [digest.markdown(exact=True, detail=True), view.repeats().to_dict()]
+    for path in {each.path for each in memory.changes()}:
+        with suppress(lossless.BadInput):
+            given += view.changes(path)
     assert leaked(words, given, allowed=["other"] * (reach == "all")) == []
 
 
@@ -138,7 +143,7 @@ def test_nothing_leaks_through_the_hook_or_mcp(memory):
     told = [told_by_the_hook(OWN), told_by_the_hook(OWN, "What does the kiln need tomorrow?")]
     told.append(fire("PostToolUseFailure", write("live/new.jsonl", ""), cwd=OWN, **failed))
     calls = [(tool, {"query": query}) for query in QUESTIONS for tool in ("recall", "sessions")]
-    calls += [("digest", {"since": "yesterday"}), ("lll", {})]
+    calls += [("digest", {"since": "yesterday"}), ("lll", {}), ("repeats", {})]
     calls += [("show", {"id": line.id, "around": 9}) for line in memory.lines(role="user")]
     told += map(without_marked_lines, call_tools(*calls, project=OWN))
     assert leaked(words, told) == []

@@ -241,11 +241,16 @@ def test_a_new_failure_brings_nothing(memory, session, error):
     assert not after_a_command(session, error=error)
 
 
-@pytest.mark.parametrize("sessions", [["s1"], ["a", "bb", "ccc", "dddd", "eeeee"]])
-def test_nor_does_one_that_it_just_saw_or_an_everyday_one(memory, session, sessions):
-    for name in sessions:
-        a_mended_failure(memory, name)
+def test_nor_does_one_that_it_just_saw(memory, session):
+    a_mended_failure(memory, "s1")
     assert not after_a_command(session, error=LOCKED.format(99))
+
+
+def test_an_everyday_failure_brings_its_steady_fix(memory, session):
+    for name in ["a", "bb", "ccc", "dddd", "eeeee"]:
+        a_mended_failure(memory, name)
+    told = after_a_command(session, error=LOCKED.format(99))
+    assert ("make stop-server" in told, "The dev server" in told) == (True, False)
 
 
 def test_a_session_starts_with_the_last_ones_end_and_the_near_plans(memory):

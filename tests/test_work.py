@@ -3,13 +3,15 @@
 from datetime import UTC, datetime
 
 import pytest
+from coding import Session
 from helpers import (
     NOW,
     call_tools,
-    claude_line,
+    files_containing,
     made_up,
     repository,
     result,
+    rows,
     run,
     run_json,
     use,
@@ -19,36 +21,6 @@ from helpers import (
 import lossless
 
 KEY = f"ghp_{made_up(36)}"
-
-
-class Session:
-    """A Claude Code session that starts at an hour of a day in July."""
-
-    def __init__(self, memory, name="s", cwd="/p", day=1, hour=10):
-        self.memory, self.lines = memory, []
-        self.name, self.cwd, self.start = name, str(cwd), f"2026-07-{day:02}T{hour:02}"
-
-    def _add(self, line):
-        fields = {"sessionId": self.name, "cwd": self.cwd, "uuid": f"{self.name}{line['uuid']}"}
-        self.lines.append(line | fields | {"timestamp": self.start + line["timestamp"][13:]})
-        return self
-
-    def say(self, text, role="user"):
-        return self._add(claude_line(len(self.lines), text, role=role))
-
-    def call(self, tool, output="ok", is_error=False, **arguments):
-        number = len(self.lines)
-        self._add(use(number, tool, **arguments))
-        return self._add(result(number + 1, number, output, is_error=is_error))
-
-    def write(self, path, content):
-        return self.call("Write", file_path=path, content=content)
-
-    def edit(self, path, old, new, **more):
-        return self.call("Edit", file_path=path, old_string=old, new_string=new, **more)
-
-    def save(self):
-        self.memory.import_paths(write(f"{self.name}.jsonl", self.lines))
 
 
 @pytest.fixture
@@ -83,8 +55,8 @@ def test_a_digest_is_excerpts_and_counts_that_lead_to_their_lines(worked):
 
 
 def test_a_digest_for_pasting_is_masked_unless_it_is_to_be_exact(worked):
-    assert "with the key \\[secret\\]" in run("digest").output
-    assert KEY[4:] in run("digest", "--exact").output
+    assert "with the key \\[secret\\]" in run("digest", "--detail").output
+    assert KEY[4:] in run("digest", "--detail", "--exact").output
 
 
 def test_a_digest_needs_a_time_and_says_when_nothing_lies_in_it(worked):
@@ -110,7 +82,7 @@ def test_a_busy_day_fits_and_a_week_gets_less_detail(memory):
         for part in range(10):
             session.write(f"/p/src/package/module_{number}_{part}.py", "x\n")
         session.say("It is done, " * 90, "assistant").save()
-    day, week = (memory.digest(when).markdown() for when in ("2026-07-06", "2026-W28"))
+    day, week = (memory.digest(when).markdown(detail=True) for when in ("2026-07-06", "2026-W28"))
     assert max(len(day), len(week)) <= 15_000
     assert (day.count("\n### "), week.count("\n### ")) == (12, 60)
     assert ("module_0_0.py" in day, "module_0_0.py" in week) == (True, False)
@@ -207,13 +179,15 @@ def test_patches_are_applied(memory):
         ("Bash", "", {"command": "ruff format ."}),
     ],
 )
-def test_a_file_that_may_have_changed_elsewhere_is_never_printed(memory, tool, output, arguments):
+def test_a_file_that_may_have_changed_elsewhere_is_given_as_last_known(
+    memory, tool, output, arguments
+):
     Session(memory).say("go").write("/p/x.py", "a = 1\n").save()
     Session(memory, "t", day=2).say("more").call(tool, output, **arguments).save()
-    refusal = run("file", "x.py", "--at", "2026-07-02", status=1)
-    assert refusal.stdout == ""
-    certain = refusal.stderr.rpartition("--at ")[2].strip()
-    assert run("file", "x.py", "--at", certain).stdout == "a = 1\n"
+    printed = run("file", "x.py", "--at", "2026-07-02")
+    assert printed.stdout == "a = 1\n"
+    assert "certain, of Wed 2026-07-01 10:00. Since then:\n  Thu 2026-07-02" in printed.stderr
+    assert run("file", "x.py", "--at", "2026-07-01").stderr == ""
 
 
 def test_a_file_with_a_forgotten_part_is_not_printed(memory):
@@ -230,3 +204,110 @@ def test_a_file_is_restored_only_on_success(memory):
     assert path.read_text() == "mine"
     run("file", "orders.py", "--at", "2026-07-02", "-o", path)
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"old\r\n", 0o755)
+
+
+@pytest.fixture
+def overwritten(memory):
+    """A file that was changed outside the session, between an edit and an overwrite."""
+    path, first, second = "/p/x.py", "a\nfox\na\n", "b\nfox\nb\n"
+    session = Session(memory).say("Rename the letter everywhere").say("yes, do it")
+    session.edit(path, "a\n", "b\n", replace_all=True)
+    session.stating(
+        filePath=path, originalFile=first, oldString="a\n", newString="b\n", replaceAll=True
+    )
+    session.edit(path, "fox", "okapi")
+    session.stating(filePath=path, originalFile=second, oldString="fox", newString="okapi")
+    session.run("bun run lint").call(
+        "Write", "It has been updated.", file_path=path, content="b\nc\n"
+    )
+    session.stating(filePath=path, originalFile="b\nquagga\n", content="b\nc\n").save()
+    return memory
+
+
+def test_diffs_and_texts_rest_on_what_the_source_states(overwritten):
+    changes = overwritten.changes("x.py")
+    assert [x.summary for x in changes] == ["edit +2 -2", "edit +1 -1", "write +1 -1"]
+    assert {x.prompt for x in changes} == {"Rename the letter everywhere"}
+    texts = [
+        run("file", "x.py", side, x.id).output for x in changes for side in ("--before", "--after")
+    ]
+    assert texts == [
+        *("a\nfox\na\n", "b\nfox\nb\n", "b\nfox\nb\n", "b\nokapi\nb\n"),
+        *("b\nquagga\n", "b\nc\n"),
+    ]
+    assert "made no change" in run("file", "x.py", "--after", 7, status=1).output
+
+
+def test_a_files_text_is_stored_once_and_unsearched_and_can_be_forgotten(overwritten):
+    stated = [x.text for x in overwritten.lines(type="meta") if x.text.startswith("File before")]
+    assert [", as at" in text for text in stated] == [False, True, False]
+    assert overwritten.recall("quagga", type="meta").total == 0
+    assert overwritten.import_paths("s.jsonl").added == 0
+    overwritten.forget(text="quagga")
+    assert files_containing(overwritten.home, "quagga") == []
+    assert overwritten.verify().ok
+
+
+def test_a_new_import_adds_the_texts_to_an_existing_home(memory):
+    session = Session(memory).say("Mend it")
+    session.call("Write", "It has been updated.", file_path="/p/x.py", content="new\n").save()
+    assert memory.changes("x.py")[0].summary == "write of 1 line; the text before it is not known"
+    session.stating(filePath="/p/x.py", originalFile="old\n", content="new\n").save()
+    assert [x.diff for x in memory.changes("x.py")] == [("-old", "+new")]
+
+
+def test_a_notice_or_a_local_command_is_no_prompt_and_causes_nothing(memory):
+    session = Session(memory).say("Mend the tide table")
+    session.say("<command-name>/model</command-name>").say('{"task_id":"b1","status":"done"}')
+    session.say("/help").write("/p/x.py", "a\n")
+    session.say(
+        "<command-message>ship</command-message>\n<command-name>/ship</command-name>\n"
+        "<command-args>the harbour chart</command-args>"
+    )
+    session.write("/p/y.py", "a\n").save()
+    causes = [x.prompt for x in memory.changes()]
+    assert causes == ["Mend the tide table", "/ship the harbour chart"]
+    assert rows(memory, "select kind from prompts order by id") == [("typed",), ("command",)]
+    assert [x.text for x in memory.digest().sessions[0].prompts] == causes
+
+
+def test_a_model_is_given_a_files_reasons_in_its_own_project(memory):
+    here, there = repository("here"), repository("there")
+    Session(memory, "a", here).say(f"Add the tide table, {KEY}").write(f"{here}/x.py", "a\n").save()
+    Session(memory, "b", there, day=2).say("Paint the hull").write(f"{there}/x.py", "a\n").save()
+    (answer,) = call_tools(("file", {"path": "x.py"}), project=here)
+    assert ("Add the tide table, [secret]" in answer, "write +1 -0" in answer) == (True, True)
+    assert "hull" not in answer
+
+
+def test_a_stand_up_counts_each_real_commit_once(memory):
+    session = Session(memory).say("commit")
+    session.run("git commit -q -m 'Add tides' && git log --oneline -1", "1a2b3c4 Add tides")
+    session.run("git commit -m 'Add mons'", "[main 2b3c4d5] Add mons")
+    session.run("git commit --amend -m 'Add moons'", "[main 3c4d5e6] Add moons")
+    session.run("cd /tmp/trial && git commit -m one", "[main 4d5e6f7] one")
+    session.run("rtk git commit -m 'Add stars'", "ok 5e6f7a8")
+    session.run("git commit -q -m 'Not made'", "nothing to commit", fails=True)
+    session.run("git commit -m 'Add stars'", "[main 6f7a8b9] Add stars").run("git push").save()
+    assert run("digest").output.splitlines()[-1] == (
+        "- Add tides; Add moons; Add stars; and 1 more (1a2b3c4, 3c4d5e6, 5e6f7a8, 6f7a8b9)"
+    )
+
+
+@pytest.mark.parametrize(
+    ("steps", "unresolved"),
+    [
+        ([("pytest -q", "1 failed", True), ("git push",)], ["pytest -q"]),
+        ([("pytest a.py", "1 failed", True), ("pytest",)], []),
+        ([("bun tset", 'error: Script not found "tset"', True)], []),
+        ([("grep -c x y", "0", True)], []),
+        ([("git merge main", "CONFLICT", True), ("git commit",)], []),
+        ([("git push", "rejected", True), ("git push", "rejected", True)], ["git push"]),
+    ],
+)
+def test_a_failure_is_unresolved_only_on_evidence(memory, steps, unresolved):
+    session = Session(memory).say("Mend the tides")
+    for step in steps:
+        session.run(*step)
+    session.save()
+    assert [x.text for x in memory.digest().sessions[0].failures] == unresolved

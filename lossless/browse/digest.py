@@ -2,26 +2,16 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime, time, timedelta, tzinfo
 from functools import cache, partial
-from itertools import groupby
 from typing import Any, NamedTuple
 
-from lossless.browse import file_history, retries, session_search
+from lossless.browse import digest_text, requests, retries, session_search, touches
 from lossless.browse.sessions import Session, describe
+from lossless.browse.work_done import Item, Work
 from lossless.config import Config
-from lossless.display import (
-    NARROWED,
-    counted,
-    local_days,
-    local_time,
-    one_line,
-    project_name,
-    tokens_used,
-    well_formed,
-    without_colours,
-)
+from lossless.display import NARROWED, without_colours
 from lossless.errors import BadInput
 from lossless.index.companion_tables import tallies
 from lossless.index.schema import PLACE_BITS
@@ -34,49 +24,12 @@ from lossless.recall import ranges
 from lossless.recall.question import Question
 from lossless.recall.scope import visible
 from lossless.recall.scope.sql import IN_LIST, Range, Scope, fetch, id_list
-from lossless.rendering import plain_markdown as md
 from lossless.store.record import FIRST_TS, LAST_TS, format_ts, id_bounds, just_after, parse_ts
 from lossless.store.sqlite import Connection
+from lossless.toolcalls import commits
 
 _EXCERPT_CHARS = 2000
 _PULL_REQUEST = re.compile(r"https://[\w.-]+/[\w./-]+/(?:pull|merge_requests)/\d+")
-
-
-class Item(NamedTuple):
-    """A few verbatim words, and the line that they lead to."""
-
-    id: int
-    text: str
-    times: int = 1  # of a file's changes, or of a command's failures
-
-
-class Work(NamedTuple):
-    """What one session did within the range."""
-
-    session: Session
-    first_ts: str
-    last_ts: str
-    prompts: list[Item]  # the first is the request
-    ending: Item | None  # the last reply
-    commits: list[Item]  # each a hash and a subject
-    pull_requests: list[Item]
-    files: list[Item]  # the most changed first
-    failures: list[Item]  # commands that did not work again in the session
-    tokens: Tokens
-    plans: list[Item]  # lines that look forward to a day
-
-    @property
-    def request(self) -> Item | None:
-        return self.prompts[0] if self.prompts else None
-
-    def to_dict(self) -> dict[str, Any]:
-        def plain(value: Any) -> Any:
-            if isinstance(value, list):
-                return list(map(plain, value))
-            return value._asdict() if isinstance(value, Item | Tokens) else value
-
-        fields = self._asdict() | {"request": self.request, "prompts": len(self.prompts)}
-        return self.session.to_dict() | {k: plain(v) for k, v in fields.items() if k != "session"}
 
 
 class Digest(NamedTuple):
@@ -86,10 +39,16 @@ class Digest(NamedTuple):
     markers: list[Marker]  # that were set in the range
     zone: tzinfo
     masker: Masker
+    tokens: dict[str, Tokens]  # by model
 
-    def markdown(self, max_chars: int = 15_000, *, exact: bool = False) -> str:
-        """Return it with as much detail as fits. Secrets are masked, unless it is to be `exact`."""
-        return _as_markdown(self, max_chars, is_masked=not exact)
+    def markdown(
+        self, max_chars: int = 15_000, *, exact: bool = False, detail: bool = False
+    ) -> str:
+        """Return a stand-up, or as much `detail` as fits. Secrets are masked, unless `exact`."""
+        hide = str if exact else cache(partial(self.masker.mask, may_be_cut=True))
+        parts = self.range, self.notes, self.sessions, self.markers, self.zone, self.tokens
+        shown = digest_text.Contents(*parts)
+        return digest_text.markdown(shown, hide, max_chars, in_detail=detail)
 
     def to_dict(self, *, exact: bool = False) -> dict[str, Any]:
         """Return it as JSON. Secrets are masked, unless it is to be `exact`."""
@@ -97,6 +56,7 @@ class Digest(NamedTuple):
             "range": self.range and self.range._asdict(),
             "notes": self.notes,
             "sessions": [work.to_dict() for work in self.sessions],
+            "tokens": {model: tokens._asdict() for model, tokens in self.tokens.items()},
             "markers": [marker.to_dict() for marker in self.markers],
         }
         return fields if exact else dict(self.masker.mask_values(fields))
@@ -122,7 +82,7 @@ def make(
         if works and during.start <= marker.ts < during.end
         if audience or marker.project in projects or marker.session in names
     ]
-    return Digest(span, notes, works, set_then, config.zone, masker)
+    return Digest(span, notes, works, set_then, config.zone, masker, gathering.tokens_by_model())
 
 
 def _where(
@@ -153,7 +113,7 @@ class _Gathering:
     def __init__(
         self, db: Connection, scope: Scope, names: list[str], audience: Audience | None
     ) -> None:
-        self._db, self._audience, self._names = db, audience, names
+        self._db, self._audience, self._names = db, audience, set(names)
         where, values = scope.on_activity()
         query = f"select min(first_ts), max(last_ts) from activity where {where}"
         first, last = db.execute(query, values).fetchone()
@@ -163,6 +123,7 @@ class _Gathering:
         self._times: dict[str, list[str]] = defaultdict(list)
         self._items: dict[tuple[str, str], list[Item]] = defaultdict(list)  # by session and kind
         self._tokens: dict[str, list[Tokens]] = defaultdict(list)
+        self._tokens_of_models: dict[str, list[Tokens]] = defaultdict(list)
         if names:
             self._read_speech()
             self._read_calls()
@@ -170,27 +131,29 @@ class _Gathering:
     def work(self, name: str, session: Session) -> Work:
         times = self._times[name]
         kinds = (self._items[name, kind] for kind in ("commit", "pull", "file", "failure"))
-        counts = zip(*self._tokens[name], strict=True)
-        sums = (None if set(each) == {None} else sum(filter(None, each)) for each in counts)
         span = (min(times), max(times)) if times else (session.first_ts, session.last_ts)
-        commits, pulls, files, failures = kinds
+        made, pulls, files, failures = kinds
         return Work(
             session,
             *span,
             self._prompts[name],
             self._endings.get(name),
-            commits,
+            made,
             pulls,
             files,
             failures,
-            Tokens(*sums),
+            _added_up(self._tokens[name]),
             self._items[name, "plan"],
         )
 
+    def tokens_by_model(self) -> dict[str, Tokens]:
+        mask = self._audience.masker.mask if self._audience else str
+        return {mask(x): _added_up(each) for x, each in sorted(self._tokens_of_models.items())}
+
     def _excerpts(self, ids: Iterable[int]) -> dict[int, Item]:
         # A model's are masked before they are cut.
-        lines = visible.released(self._db, self._audience, fetch(self._db, ids).values())
-        return {x.id: Item(x.id, _opening(well_formed(x.text))) for x in lines}
+        texts = requests.worded(self._db, ids, self._audience)
+        return {line: Item(line, _opening(text)) for line, text in texts.items()}
 
     def _released(self, item: Item) -> list[Item]:
         # A part of a line reaches a model only as the line would. It has no place for a mark.
@@ -205,11 +168,11 @@ class _Gathering:
         span = id_bounds(self.scope.start)[0], id_bounds(self.scope.end)[1]
         rows = self._db.execute(
             "select id, ts, session, role = 'assistant' from (select id from turns"
-            " where id between ? and ? union select id from plans where id between ? and ?)"
+            " where id between ? and ? union select id from prompts where id between ? and ?)"
             f" cross join records using (id) where not withdrawn and {where} order by ts, id",
             (*span, *span, *values),
         ).fetchall()
-        prompts = [(line, session) for line, _, session, is_reply in rows if not is_reply]
+        prompts = requests.within(self._db, self.scope)
         endings = {session: line for line, _, session, is_reply in rows if is_reply}
         items = self._excerpts([*(line for line, _ in prompts), *endings.values()])
         for _, ts, session, _ in rows:
@@ -231,9 +194,7 @@ class _Gathering:
     def _read_calls(self) -> None:
         db, scope = self._db, self.scope
         found: list[tuple[str, str, Item]] = []
-        where, values = scope.on_ids("commits.id")
-        query = f"select id, session, hash, subject from commits where {where} order by ts, id"
-        found += ((x[1], "commit", Item(x[0], f"{x[2]} {x[3]}")) for x in db.execute(query, values))
+        found += ((session, "commit", item) for session, item in _commits(db, scope))
         where, values = scope.on_ids("calls.id")
         opened = db.execute(
             "select result_id, session, (select text from records where id = result_id) from calls"
@@ -244,18 +205,49 @@ class _Gathering:
         for line, session, text in opened:
             urls = dict.fromkeys(_PULL_REQUEST.findall(without_colours(text)))
             found += ((session, "pull", Item(line, url)) for url in list(urls)[:1])
-        changed = [x for x in file_history.touches(db, scope) if not x.failed]
+        changed = [x for x in touches.touches(db, scope) if x.action != "read" and not x.failed]
         found += _counted("file", [(x.session, x.short_path, x.id) for x in changed])
         failed = retries.failures(db, self._names, scope.start, LAST_TS)
-        unresolved = (x for x in failed if x.ts < scope.end and not x.worked_at)
+        unresolved = (x for x in failed if x.ts < scope.end and x.is_unresolved)
         found += _counted("failure", [(x.session, x.command, x.id) for x in unresolved])
         for session, kind, item in found:
             self._items[session, kind] += self._released(item)
-        for ts, session, _, tokens in tallies(
+        for ts, session, model, tokens in tallies(
             db, id_bounds(scope.start)[0], id_bounds(scope.end)[1]
         ):
-            if scope.start <= ts < scope.end:
+            if scope.start <= ts < scope.end and session in self._names:
                 self._tokens[session].append(tokens)
+                self._tokens_of_models[model or "unknown model"].append(tokens)
+
+
+def _commits(db: Connection, scope: Scope) -> list[tuple[str, Item]]:
+    """Return the commits with their sessions: an amended one once, and none from a trial."""
+    where, values = scope.on_ids("commits.id")
+    rows = db.execute(
+        "select commits.id, commits.session, hash, subject, coalesce(command, ''), folder"
+        " from commits left join calls using (id)"
+        f" join sessions on sessions.session = commits.session where {where}"
+        " order by commits.ts, commits.id",
+        values,
+    )
+    made: dict[str, list[Item]] = defaultdict(list)
+    for line, session, digest, subject, command, folder in rows:
+        if commits.is_in_a_scratch_folder(command, folder or ""):
+            continue
+        own = made[session]
+        # An amendment or a rebase reports a commit again, under another hash.
+        again = [x for x in own if x.id != line and x.text.endswith(f" {subject}")]
+        if again and (commits.amends(command) or "rebase" in command):
+            own.remove(again[-1])
+        elif own and commits.amends(command):
+            own.pop()
+        own.append(Item(line, f"{digest} {subject}"))
+    return [(name, x._replace(text=x.text.strip())) for name, items in made.items() for x in items]
+
+
+def _added_up(tokens: list[Tokens]) -> Tokens:
+    counts = zip(*tokens, strict=True)
+    return Tokens(*(None if set(each) == {None} else sum(filter(None, each)) for each in counts))
 
 
 def _opening(text: str) -> str:
@@ -269,95 +261,3 @@ def _counted(kind: str, found: list[tuple[str, str, int]]) -> list[tuple[str, st
     """Count (session, text, id) triples. Return each text once, the commonest first."""
     counts, last = Counter(each[:2] for each in found), {each[:2]: each[2] for each in found}
     return [(key[0], kind, Item(last[key], key[1], count)) for key, count in counts.most_common()]
-
-
-class _Detail(NamedTuple):
-    excerpt: int  # characters, or 0 for none
-    commits: int
-    others: int  # files, failures and plans
-
-
-_DETAILS = [
-    _Detail(300, 30, 8),
-    _Detail(200, 30, 5),
-    _Detail(120, 20, 3),
-    _Detail(80, 8, 0),
-    _Detail(0, 3, 0),
-    _Detail(0, 0, 0),
-]
-
-
-def _as_markdown(digest: Digest, max_chars: int, *, is_masked: bool) -> str:
-    text = ""
-    hide = cache(partial(digest.masker.mask, may_be_cut=True)) if is_masked else str
-    for detail in _DETAILS:
-        text = "\n".join(_Writer(digest, detail, hide).lines()) + "\n"
-        if len(text) <= max_chars:
-            return text
-    ending = "\n\nThe rest does not fit. Ask for a shorter time, or for one project.\n"
-    return text[: max_chars - len(ending)].rpartition("\n")[0] + ending
-
-
-class _Writer(NamedTuple):
-    digest: Digest
-    detail: _Detail
-    hide: Callable[[str], str]
-
-    def lines(self) -> Iterator[str]:
-        span, zone = self.digest.range, self.digest.zone
-        yield f"# {local_days(span, zone) if span else 'Digest'}"
-        for note in self.digest.notes:
-            yield f"\n{md.text(self.hide(note))}"
-        projects = {work.session.project for work in self.digest.sessions}
-        names = [project_name(project) for project in projects if project]
-        for project, works in groupby(self.digest.sessions, lambda work: work.session.project):
-            name = project_name(project) if project else "No project"
-            if projects != {None}:
-                heading = project if project and names.count(name) > 1 else name
-                yield f"\n## {md.text(self.hide(heading))}"
-            for work in works:
-                yield from self._work(work)
-        if self.digest.markers:
-            yield "\n## Markers\n"
-        for marker in self.digest.markers:
-            state = f"{marker.priority}{', done' * marker.done}"
-            time = local_time(marker.ts, zone, "%a %H:%M")
-            yield f"- {time} {self._text(marker.text, 200)} ({state})"
-
-    def _work(self, work: Work) -> Iterator[str]:
-        session, zone, detail = work.session, self.digest.zone, self.detail
-        start, end = (local_time(ts, zone, "%a %d %H:%M") for ts in (work.first_ts, work.last_ts))
-        facts = [f"{start}–{end[-5:] if start[:6] == end[:6] else end}", session.branch]
-        facts += [counted(len(work.prompts), "prompt"), f"session {session.short_id}"]
-        facts.append(tokens_used(work.tokens) if detail.excerpt else None)
-        title = session.title or (work.request.text if work.request else session.session)
-        stated = " · ".join(map(self.hide, filter(None, facts)))
-        yield f"\n### {self._text(title, 70)}\n\n{md.text(stated)}\n"
-        for label, item in (("Asked", work.request), ("Ended", work.ending)):
-            if item and detail.excerpt:
-                yield f"- {label}: {self._text(item.text, detail.excerpt)} #{item.id}"
-        yield from self._list("commit", work.commits, detail.commits, self._text)
-        for item in work.pull_requests:
-            yield f"- Pull request: {md.code(self.hide(item.text))} #{item.id}"
-        yield from self._list("changed file", work.files, detail.others, self._code)
-        yield from self._list(
-            "unresolved failure", work.failures, min(detail.others, 3), self._code
-        )
-        yield from self._list("plan", work.plans, detail.others, self._text)
-
-    def _list(
-        self, noun: str, items: list[Item], most: int, show: Callable[[str, int], str]
-    ) -> Iterator[str]:
-        if items:
-            yield f"- {counted(len(items), noun)}{':' * bool(most)}"
-        for item in items[:most]:
-            times = f" ×{item.times}" if item.times > 1 else ""
-            yield f"  - {show(item.text, 100)}{times} #{item.id}"
-        if 0 < most < len(items):
-            yield f"  - and {len(items) - most} more"
-
-    def _text(self, text: str, width: int) -> str:
-        return md.excerpt(one_line(self.hide(text), width))
-
-    def _code(self, text: str, width: int) -> str:
-        return md.code(one_line(self.hide(text), width))

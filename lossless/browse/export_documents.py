@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import tzinfo
 from importlib.util import find_spec
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -104,6 +104,8 @@ class _Reading:
                     self.left_out[
                         "call" if line.id in calls else "other attachment"
                     ] += not is_a_result
+                elif line.type == "meta" and not (self._is_wanted(line) or line.is_bookkeeping):
+                    self.left_out[_kind_of_meta(line)] += 1
 
     def _is_wanted(self, line: Line) -> bool:
         kinds = self._setting.kinds
@@ -115,6 +117,13 @@ class _Reading:
             masked = masker.mask_arguments(call.arguments, step.lines[0].text, edits.REPLACEMENTS)
             call = call._replace(tool=masker.mask(call.tool), arguments=masked)
         return Step([released[line.id] for line in step.lines if line.id in released], call)
+
+
+def _kind_of_meta(line: Line) -> str:
+    if line.role == "assistant":
+        return "thinking block"
+    is_an_interruption = "interrupted" in line.text[:60]
+    return "interruption" if is_an_interruption else "summary or system note"
 
 
 def as_markdown(conversations: Conversations, setting: ExportContext) -> Iterator[str]:
@@ -144,7 +153,7 @@ def _step_as_markdown(step: Step, setting: ExportContext) -> str:
     first, call = step.lines[0], step.call
     blocks = [md.fenced(line.text) for line in step.lines]
     if call and call.command:
-        blocks[0] = md.fenced(call.command, "sh")
+        blocks[0] = md.fenced(call.command, "sh") + _other_arguments(call, "command", "cmd")
     elif (
         call
         and call.path
@@ -152,10 +161,17 @@ def _step_as_markdown(step: Step, setting: ExportContext) -> str:
         and (diff := edits.diff_of(call, call.path))
     ):
         blocks[0] = f"{md.code(call.path)}\n\n{md.fenced(chr(10).join(diff), 'diff')}"
+        blocks[0] += _other_arguments(call, "edits", *chain(*edits.REPLACEMENTS.items()))
     byline = (
         f"**{md.text(step.name)}** {md.text(_stamp(first, setting))}{' · failed' * step.has_failed}"
     )
     return "\n\n".join([byline, *blocks, ""])
+
+
+def _other_arguments(call: Call, *shown: str) -> str:
+    given = call.arguments.items() if isinstance(call.arguments, dict) else ()
+    rest = [f"{name}: {x}" for name, x in given if name not in shown and x != call.path]
+    return f"\n\n{md.text(one_line(' · '.join(rest), 2000))}" if rest else ""
 
 
 def as_html(conversations: Conversations, setting: ExportContext) -> Iterator[str]:

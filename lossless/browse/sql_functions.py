@@ -25,10 +25,16 @@ class Searchable(NamedTuple):
     zone: tzinfo
 
 
-def register(connection: Any, memory: Searchable, time_limit: float | None) -> None:
+def register(
+    connection: Any, memory: Searchable, time_limit: float | None, on_error: Callable[[str], None]
+) -> None:
     def recall(query: Any, limit: Any = _DEFAULT_LIMIT, options: Any = None) -> str:
-        _options(memory, options)  # raises: a join would hide the row that says what is wrong
-        return json.dumps(_answer(memory, query, limit, options)["hits"])
+        answer = _answer(memory, query, limit, options)
+        # A join would hide the row that says what is wrong, so a wrong option fails the statement.
+        if "error" in answer and options and "error" not in _answer(memory, query, 0, None):
+            on_error(f"recall(): {answer['error']}")
+            raise BadInput(answer["error"])
+        return json.dumps(answer["hits"])
 
     def recall_explain(query: Any, limit: Any = _DEFAULT_LIMIT, options: Any = None) -> str:
         answer = _answer(memory, query, limit, options)

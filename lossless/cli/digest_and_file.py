@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,14 +26,15 @@ _COLOURS = {"+": "green", "-": "red"}
 
 @click.command()
 @click.argument("when", nargs=-1)
+@click.option("--detail", is_flag=True, help="Add each request, ending, file, id and token count.")
 @click.option("--exact", is_flag=True, help="Do not mask keys and passwords.")
 @now_option
 @filter_options
 @json_option
 def digest(
-    when: tuple[str, ...], exact: bool, now: str | None, as_json: bool, **filters: Any
+    when: tuple[str, ...], detail: bool, exact: bool, now: str | None, as_json: bool, **filters: Any
 ) -> None:
-    """Print what was asked, done and left undone, as Markdown.
+    """Print a stand-up in Markdown: what was done, and what was left undone.
 
     \b
     lossless digest
@@ -40,18 +42,29 @@ def digest(
     """
     memory = read_memory()
     found = memory.digest(" ".join(when), now=moment(now, memory.zone), **filters)
-    print_json(found.to_dict(exact=exact)) if as_json else say(found.markdown(exact=exact).rstrip())
+    if as_json:
+        return print_json(found.to_dict(exact=exact))
+    say(found.markdown(exact=exact, detail=detail).rstrip())
 
 
 @click.command()
 @click.argument("path")
 @click.option("--at", metavar="WHEN", help="Print the file as it stood at the end of this time.")
+@click.option("--before", type=int, metavar="ID", help="Print it as it stood before this change.")
+@click.option("--after", type=int, metavar="ID", help="Print it as this change left it.")
 @output_option
 @now_option
 @filter_options
 @json_option
 def file(
-    path: str, at: str | None, output: Path | None, now: str | None, as_json: bool, **filters: Any
+    path: str,
+    at: str | None,
+    before: int | None,
+    after: int | None,
+    output: Path | None,
+    now: str | None,
+    as_json: bool,
+    **filters: Any,
 ) -> None:
     """List each change to a file, with its prompt and its diff.
 
@@ -61,9 +74,10 @@ def file(
     """
     memory = read_memory()
     asked = moment(now, memory.zone)
-    if output and (at is None or as_json):
-        raise click.UsageError("-o writes the file as it stood. Give it --at, and no --json.")
-    if at is None:
+    wants_the_text = (at, before, after) != (None, None, None)
+    if output and (as_json or not wants_the_text):
+        raise click.UsageError("-o writes the file. Give --at, --before or --after, and no --json.")
+    if not wants_the_text:
         changes = _of_the_nearest(path, lambda path: memory.changes(path, now=asked, **filters))
         if as_json:
             return print_json({"changes": [change.to_dict() for change in changes]})
@@ -71,11 +85,14 @@ def file(
     project = filters.pop("project")
     if any(filters.values()):
         raise click.UsageError(
-            "--at needs every change to the file. Of the filters, it takes --project."
+            "The text needs every change to the file. Of the filters, it takes --project."
         )
-    text = _of_the_nearest(path, lambda path: memory.file_at(path, at, now=asked, project=project))
+    read = partial(memory.file_at, when=at, before=before, after=after, now=asked, project=project)
+    text = _of_the_nearest(path, read)
     if as_json:
-        return print_json({"text": text})
+        return print_json(text.to_dict())
+    if caveat := text.caveat(memory.zone):
+        say(caveat, err=True)
     if output and str(output) != "-":
         return write_whole(memory, output, [text.encode("utf-8", "surrogatepass")])
     # A terminal would obey control codes. A pipe or a file gets the very bytes.
@@ -111,7 +128,7 @@ def _print_changes(memory: Memory, changes: list[Change]) -> None:
         marks = " [failed]" * bool(change.failed) + " [withdrawn]" * change.withdrawn
         time = display.local_time(change.ts, memory.zone)
         say(
-            f"\n{time}  {change.action} +{change.added} -{change.removed}  #{change.id}{marks}",
+            f"\n{time}  {change.summary}  #{change.id}{marks}",
             bold=True,
         )
         for line in () if change.failed else change.diff:

@@ -125,10 +125,11 @@ _TABLES: dict[str, tuple[str | tuple[str, ...], dict[str, type]]] = {
         },
     ),
 }
-# A command's arguments and an answer to a question are the person's words, but no new prompt.
+# A command's arguments, a queued /help and an answer to a question are typed, but ask for nothing.
 _PROMPTS = """
     select id, line.session, ts, 'typed' as kind from turns cross join records line using (id)
     where is_prompt and not withdrawn
+    and not (text glob '/[a-z]*' and text not glob '/*[^a-z:-]*' or text glob '/model *')
     and not exists (select 1 from commands where (session, ts) = (line.session, line.ts))
     and not exists (
         select 1 from results cross join records result using (id)

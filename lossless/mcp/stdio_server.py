@@ -1,4 +1,4 @@
-"""`lossless mcp`: five read-only tools, over stdio."""
+"""`lossless mcp`: read-only tools, over stdio."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -15,7 +15,15 @@ from pydantic import Field
 
 from lossless import FILTERS, LosslessError, ModelView, assistants
 from lossless.mcp import tools
-from lossless.mcp.formatting import BUDGET_CHARS, MAX_LINES, MAX_SESSIONS, Formatter, digest_answer
+from lossless.mcp.formatting import (
+    BUDGET_CHARS,
+    MAX_LINES,
+    MAX_SESSIONS,
+    Formatter,
+    digest_answer,
+    file_answer,
+    repeats_answer,
+)
 
 _INSTRUCTIONS = (
     "Lossless holds this person's past conversations with assistants, word for word. Use recall "
@@ -47,6 +55,11 @@ _DIGEST = """What was worked on in a time, such as "yesterday" or "last week", b
 
 It gives each request, how it ended, commits, pull requests, changed files and unresolved \
 failures, as verbatim excerpts with their #ids. With no time, it is the last day with work."""
+_FILE = """A file's history across past conversations: each change, and the request that caused it.
+
+Use it to learn why code is as it is. The end of a path will do."""
+_REPEATS = """The errors that recur in this project, each with the command that worked next, and \
+what the person keeps having to say."""
 _LLL = """The local time, the current topic, the open topic markers and the person's latest turns.
 
 Only the person writes markers. To set one, they start a prompt with "lll:"."""
@@ -141,6 +154,15 @@ def build(home: Path) -> MCPServer:
     ) -> str:
         filters = _given(None, None, None, session, project, source, since, until)
         return answer(context, lambda view, zone: digest_answer(view.digest(when, **filters)))
+
+    @server.tool(description=_FILE, annotations=read_only, structured_output=False)
+    def file(context: Context, path: str) -> str:
+        return answer(context, lambda view, zone: file_answer(view.changes(path), zone))
+
+    @server.tool(description=_REPEATS, annotations=read_only, structured_output=False)
+    def repeats(context: Context, project: Project = None, since: Time = None) -> str:
+        filters = _given(None, None, None, None, project, None, since, None)
+        return answer(context, lambda view, zone: repeats_answer(view.repeats(**filters), zone))
 
     @server.tool(description=_SHOW, annotations=read_only, structured_output=False)
     def show(

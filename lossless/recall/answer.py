@@ -69,7 +69,12 @@ def recall(index: Index, config: Config, spec: ModelSpec, question: Question) ->
                 found = other if other.total else found
             return found.result()
 
-    return index.read(read)
+    result, filters = index.read(read), question.filters
+    if filters.actor and not (filters.type or result.total):
+        # A tool is a speaker too, but has no speech.
+        of_a_tool = question._replace(filters=filters._replace(type="action"))
+        return found if (found := recall(index, config, spec, of_a_tool)).total else result
+    return result
 
 
 class Inquiry(ExitStack):
@@ -209,8 +214,9 @@ class Answer:
                 self.notes,
                 question.most_to_embed,
             )
-            if meaning := self._inquiry.enter_context(opened):
-                search.add_meaning(meaning)
+            if not (meaning := self._inquiry.enter_context(opened)):
+                return
+            search.add_meaning(meaning)
         except (LosslessError, DatabaseError) as error:
             cause = (
                 str(error)

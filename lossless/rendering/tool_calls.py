@@ -27,7 +27,13 @@ class Step(NamedTuple):
         return bool(self.call and self.call.failed)
 
     @property
+    def is_thinking(self) -> bool:
+        return not self.call and (self.lines[0].role, self.lines[0].type) == ("assistant", "meta")
+
+    @property
     def name(self) -> str:
+        if self.is_thinking:
+            return "thinking"
         return display.visible(self.call.tool if self.call else self.lines[0].actor)
 
     @property

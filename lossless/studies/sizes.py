@@ -32,7 +32,7 @@ def growing_bytes_by_table(copy: Memory) -> tuple[pd.Series, int]:
 def bytes_by_table(copy: Memory) -> pd.Series:
     """Return each table's size, by dropping it and rolling back. Not every SQLite has dbstat."""
     copy.index()
-    named = ["records", "turns", *schema.FTS_TABLES.values()]
+    named = ["records", "turns", "passages", *schema.FTS_TABLES.values()]
     sizes = {}
     with closing(sqlite.connect(copy.database())) as db:
         db.execute("begin")
@@ -95,6 +95,15 @@ def vector_costs(dimensions: int = 384, count: int = 5000) -> pd.Series:
     return pd.Series(
         {name: _cost(create, [bytes(w)] * count) / count for name, w in widths.items()}
     )
+
+
+def passage_counts(copy: Memory) -> tuple[int, int]:
+    """Return how many passages there are, and how many vectors they need."""
+    with closing(sqlite.connect(copy.database())) as db:
+        count, distinct = db.execute(
+            "select count(*), count(distinct digest) from passages"
+        ).fetchone()
+    return count, distinct
 
 
 def compaction(copy: Memory) -> pd.Series:

@@ -68,3 +68,7 @@ def is_in_a_scratch_folder(command: str, own_folder: str) -> bool:
     """Return whether a command works in a temporary folder, other than its session's own."""
     moved = re.search(rf"(?:\bcd|\bpushd|git -C|git init) +{_TEMPORARY}|=\$\(mktemp -d", command)
     return bool(moved) and not (own_folder and moved and (moved[1] or "").startswith(own_folder))
+
+
+def amends(command: str) -> bool:
+    return bool(re.search(r"git\b[^\n;&|]* commit\b[^\n;&|]* --amend\b", command))

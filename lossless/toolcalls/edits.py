@@ -27,9 +27,13 @@ class Replacement(NamedTuple):
     is_for_all: bool
 
 
+def lines_of(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
+
+
 def diff(old: str, new: str) -> list[str]:
     """Return the changed lines with their signs, a few lines around them, and … for the rest."""
-    before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
+    before, after = lines_of(old), lines_of(new)
     lines: list[str] = []
     matcher = SequenceMatcher(None, before, after, autojunk=len(before) > _MANY_LINES)
     for group in matcher.get_grouped_opcodes(_CONTEXT):
@@ -41,14 +45,16 @@ def diff(old: str, new: str) -> list[str]:
     return lines
 
 
-def diff_of(call: Call, path: str, before: str | None = None) -> list[str]:
-    """Return the call's change to the file. A whole write is compared with `before`, if known."""
+def diff_of(call: Call, path: str) -> list[str]:
+    """Return the change that an edit or a patch states."""
     if call.patch:
         return [line for _, body in _sections(call.patch, path) for line in body]
-    if (content := content_of(call)) is not None:
-        return diff(before or "", content)
     pieces = (["…", *diff(each.old, each.new)] for each in _replacements(call.arguments))
     return [line for piece in pieces for line in piece][1:]
+
+
+def replaces_all(call: Call) -> bool:
+    return any(each.is_for_all for each in _replacements(call.arguments))
 
 
 def content_of(call: Call) -> str | None:
@@ -117,7 +123,7 @@ def _patched(how: str, body: list[str], text: str | None) -> str:
         raise DoesNotApply("it was deleted or moved")
     if text is None:
         raise DoesNotApply("an edit came before any whole write or read")
-    lines, at = text.removesuffix("\n").split("\n") if text else [], 0
+    lines, at = lines_of(text), 0
     for hunk in filter(None, re.split(r"(?m)^(?=@@)", "".join(f"{x}\n" for x in body))):
         rows = hunk.split("\n")[:-1]
         if rows[0].startswith("@@") and (heading := rows.pop(0)[2:].strip()):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lossless.store.record import FILE_TEXT_PREFIX
 
-_STATEMENT = re.compile(rf"(?s){FILE_TEXT_PREFIX}(?:, as at (\S+))?: ([^\n]*)\n?(.*)")
+_STATEMENT = re.compile(rf"(?s){FILE_TEXT_PREFIX}(?:, as at (\S+), (\d+) long)?: ([^\n]*)\n?(.*)")
 _NUMBERED = re.compile(r" *(\d+)(?:→|\t|$)(.*)")
 # Claude Code reads no more lines than this, nor longer ones.
 READ_LIMIT = 2000
@@ -17,16 +17,17 @@ class Original(NamedTuple):
     path: str
     text: str = ""
     as_at: str | None = None  # in place of the text: the time of the result that left it so
+    length: int = 0  # of that text, against which a reader checks its own
 
     def written(self) -> str:
         if self.as_at:
-            return f"{FILE_TEXT_PREFIX}, as at {self.as_at}: {self.path}"
+            return f"{FILE_TEXT_PREFIX}, as at {self.as_at}, {self.length} long: {self.path}"
         return f"{FILE_TEXT_PREFIX}: {self.path}\n{self.text}"
 
     @classmethod
     def read(cls, record_text: str) -> "Original | None":
         found = _STATEMENT.fullmatch(record_text)
-        return cls(found[2], found[3], found[1]) if found else None
+        return cls(found[3], found[4], found[1], int(found[2] or 0)) if found else None
 
 
 def lines_read(result: str) -> dict[int, str]:

@@ -2,6 +2,7 @@
 
 import re
 
+from lossless.when import tense
 from lossless.when.builders import dated
 from lossless.when.moment import Phrase, Trust
 from lossless.when.occurrences import is_open
@@ -48,6 +49,12 @@ def is_one(prose: str, start: int, end: int, phrase: Phrase) -> bool:
     ):
         return True
     if re.search(_HOW_LONG_IT_TAKES, before + words):
+        return True
+    # In a story, "the next year" follows what was being told, and not the telling.
+    is_the_next = re.match(
+        r"the (?:next|following) ", before[-4:] * before.endswith("the ") + words
+    )
+    if is_the_next and tense.around(prose, start, end) is tense.Tense.PAST:
         return True
     moment = phrase.moment
     says_which = moment.date.month or moment.choice.pick or words.startswith("this ")

@@ -1,0 +1,1 @@
+"""What keeps going wrong, and what the person keeps having to say."""
