@@ -14,7 +14,8 @@ from datasette_plugins.served import Served, served_by
 def prepare_connection(conn: Any, database: str, datasette: Any) -> None:
     served = _served_as(datasette, database)
     if served:
-        served.memory.add_sql_functions(conn, time_limit=datasette.sql_time_limit_ms / 1000)
+        limit = datasette.sql_time_limit_ms / 1000
+        served.memory.add_sql_functions(conn, time_limit=limit, on_error=served.note_sql_error)
 
 
 @hookimpl
@@ -68,7 +69,8 @@ def extra_css_urls(template: str, datasette: Any) -> list[str]:
 
 @hookimpl
 def skip_csrf(datasette: Any, scope: Any) -> bool:
-    is_ours = served_by(datasette) and scope["path"].endswith("/-/lll")
+    forms = "/-/lll", "/-/pin", "/-/forget", "/-/move"
+    is_ours = served_by(datasette) and scope["path"].endswith(forms)
     return bool(is_ours and guard.is_from_our_own_page(scope))
 
 

@@ -1,6 +1,8 @@
 """ASGI wrappers: who may read the memory, and what a response may do in a browser."""
 
 import asyncio
+import html
+import json
 import re
 import secrets
 from codecs import BOM_UTF8
@@ -20,7 +22,7 @@ Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Message, Any, Send], Awaitable[None]]
 
 _NOT_SIGNED_IN = (
-    "Open the address that the server printed as it started. It is new each time. Then try again."
+    "Open the address that `lossless serve` prints. It is new at each start. Then try again."
 )
 _HEADERS = [
     # Datasette's own pages use inline scripts and styles. Nothing may load from elsewhere.
@@ -74,27 +76,44 @@ def careful(app: App, served: Served) -> App:
             return await app(scope, receive, send)
         if scope["method"] not in ("GET", "HEAD") and _is_from_another_site(_headers(scope)):
             return await _reply(send, 403, "Changes are not accepted from another site.")
+        if _is_a_tables_csv(scope, served):
+            scope = scope | {"query_string": scope["query_string"] + b"&_stream=on"}
         with suppress(LosslessError):
             await asyncio.to_thread(served.memory.database)
         is_csv = False
+        error_type = None
         # Without it, Excel reads the file in the system's own encoding.
         opening = BOM_UTF8 if ("_excel", "on") in _parameters(scope) else b""
 
         async def send_carefully(message: Message) -> None:
-            nonlocal is_csv, opening
+            nonlocal is_csv, opening, error_type
             if message["type"] == "http.response.start":
                 replaced = dict(_HEADERS)
                 kept = [(k, v) for k, v in message.get("headers", ()) if k.lower() not in replaced]
                 is_csv = message["status"] == 200 and _asks_for_csv(scope)
+                error_type = dict(kept).get(b"content-type") if message["status"] == 400 else None
                 message = message | {"headers": [*kept, *_HEADERS]}
             elif is_csv and message.get("body"):
                 message = message | {"body": opening + without_formulas(message["body"])}
                 opening = b""
+            elif error_type and message.get("body"):
+                message = message | {"body": _with_the_reason(message["body"], error_type, served)}
             await send(message)
 
         await app(scope, receive, send_carefully)
 
     return wrapped
+
+
+def _with_the_reason(body: bytes, media_type: bytes, served: Served) -> bytes:
+    """Put the reason why an SQL function failed in place of SQLite's stock message."""
+    reason = served.sql_error
+    if b"json" in media_type:
+        reason = json.dumps(reason)[1:-1]
+    elif b"html" in media_type:
+        reason = html.escape(reason)
+    stock = b"user-defined function raised exception"
+    return body.replace(stock, reason.encode(errors="replace") or stock)
 
 
 def _parameters(scope: Message) -> list[tuple[str, str]]:
@@ -103,6 +122,14 @@ def _parameters(scope: Message) -> list[tuple[str, str]]:
 
 def _asks_for_csv(scope: Message) -> bool:
     return bool(scope["path"].endswith(".csv")) or ("_format", "csv") in _parameters(scope)
+
+
+def _is_a_tables_csv(scope: Message, served: Served) -> bool:
+    # Unless it is streamed, Datasette ends it after one page, and says nothing.
+    is_a_table = scope["path"].startswith(served.url(f"{served.database}/"))
+    is_paged = {"_stream", "_next"} & dict(_parameters(scope)).keys()
+    is_cut_on_purpose = dict(_parameters(scope)).get("_size", "max") != "max"
+    return is_a_table and _asks_for_csv(scope) and not (is_paged or is_cut_on_purpose)
 
 
 def has_access_rules(datasette: Any, database: str) -> bool:

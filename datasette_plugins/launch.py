@@ -3,9 +3,8 @@
 import signal
 import socket
 import sys
-import threading
-import webbrowser
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from datasette_plugins.served import served_by
@@ -36,11 +35,9 @@ def launch(
     memory: Memory,
     metadata_file: Path,
     port: int | None,
-    *,
-    open_browser: bool,
-    beside: AbstractContextManager[None] | None = None,
+    beside: Callable[[str], AbstractContextManager[None]],
 ) -> None:
-    """Serve until a signal comes. `beside` is entered once the index is ready."""
+    """Serve until a signal comes. Once the index is ready, `beside` is given the address."""
     import uvicorn
     from datasette import app as datasette_app
     from datasette.utils import parse_metadata
@@ -62,16 +59,13 @@ def launch(
         log_level="warning",
         access_log=False,
         lifespan="on",
+        use_colors=False,  # or it asks for a terminal, which a service may lack
         timeout_graceful_shutdown=3,
     )
     # Uvicorn raises the signal again once it has stopped; this lets the callers clean up.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit(0))
-    url = f"http://127.0.0.1:{port}/?token={served.token}"
-    print(url, flush=True)
-    if open_browser:
-        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-    with beside or nullcontext():
+    with beside(f"http://127.0.0.1:{port}/?token={served.token}"):
         uvicorn.Server(config).run(sockets=[listener])
 
 

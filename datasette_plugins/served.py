@@ -21,6 +21,10 @@ class Served:
         self._base = base_url
         # The forms that have been acted on, so that one sent twice counts once.
         self.forms_taken: deque[str] = deque(maxlen=200)
+        self.sql_error = ""  # why one of our SQL functions last failed, which SQLite drops
+
+    def note_sql_error(self, message: str) -> None:
+        self.sql_error = message
 
     def url(self, path: str, /, **parameters: Any) -> str:
         given = {k: well_formed(str(v)) for k, v in parameters.items() if v not in (None, "")}

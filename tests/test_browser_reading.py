@@ -155,7 +155,9 @@ def test_a_long_conversation_is_listed_within_the_range_and_with_its_days(page, 
     page.goto("/-/conversations?since=2020-08-04&until=2020-08-04")
     expect(page.locator("section h2")).to_have_text("Tuesday 04 August 2020")
     expect(page.locator(".conversation")).to_contain_text("Mon 03 Aug 23:55–Wed 05 Aug 08:10")
-    expect(page.locator("main")).to_contain_text("JSON Lines, with only the lines of this time")
+    expect(page.locator("main")).to_contain_text(
+        "unmasked JSON Lines, with only the lines of this time"
+    )
 
 
 def test_a_long_day_says_at_the_top_that_more_follow(page, sample):

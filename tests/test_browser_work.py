@@ -23,7 +23,7 @@ def test_a_digest_leads_to_its_lines_and_can_be_copied(page):
     assert fits(page)
     page.get_by_role("button", name="Copy").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    assert "### Postage by weight" in page.evaluate("navigator.clipboard.readText()")
+    assert "Charge postage by weight (9be02d4" in page.evaluate("navigator.clipboard.readText()")
     work.get_by_role("link", name="9be02d4").click()
     expect(page.locator(":target")).to_contain_text("git commit")
 
@@ -34,8 +34,9 @@ def test_a_conversation_opens_with_its_work_and_a_failure_leads_to_its_mending(p
     digest.get_by_text("1 prompt").click()
     expect(digest.locator(".outline")).to_contain_text("The shop charges one price")
     digest.get_by_text("1 changed file").click()
-    digest.locator(".file summary").click()
-    expect(digest.locator(".removed")).to_contain_text("kilos < limit")
+    digest.get_by_role("link", name="postage.py").click()
+    expect(page.locator(".removed").first).to_contain_text("kilos < limit")
+    page.go_back()
     assert fits(page)
     page.locator(".folded > summary", has_text="1 failed").first.click()
     page.locator(".step summary", has_text="failed").first.click()
@@ -49,7 +50,7 @@ def test_a_files_page_shows_its_changes_and_its_text_then(page):
     page.get_by_role("button", name="Show").click()
     expect(page.locator("section h2")).to_contain_text(["one price for postage", "dinner set"])
     assert fits(page)
-    page.get_by_role("link", name="the file then").nth(1).click()
+    page.get_by_role("link", name="after", exact=True).nth(1).click()
     expect(page.locator("#text")).to_contain_text(re.compile(r"14\.00}.*kilos <= limit", re.S))
 
 

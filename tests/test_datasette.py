@@ -235,3 +235,9 @@ def test_the_search_box_takes_a_quotation_literally(memory, server):
         memory.append(text)
     found = server.get("/memory/records.json", _search='"C++"', _shape="array").json()
     assert [row["text"] for row in found] == ["C++ again"]
+
+
+def test_a_tables_csv_has_every_row(memory, server):
+    memory.import_paths(write("many.jsonl", turns(1100)))
+    for path in ("/memory/records.csv", "/memory/records.csv?_size=max"):
+        assert server.get(path).text.count("line ") == 1100

@@ -3,6 +3,8 @@
 from typing import Any
 
 from datasette_plugins.pages import (
+    by_project,
+    changing,
     conversations,
     front,
     marker_list,
@@ -27,6 +29,13 @@ def routes(datasette: Any) -> list[tuple[str, Any]]:
         (rf"^/-/conversations{_JSON}", conversations.page),
         (rf"^/-/digest{_JSON}", work.digest),
         (rf"^/-/file{_JSON}", work.file),
+        (rf"^/-/repeats{_JSON}", work.repeats),
+        (rf"^/-/projects{_JSON}", by_project.listed),
+        (rf"^/-/project{_JSON}", by_project.page),
+        (rf"^/-/coming-up{_JSON}", front.coming_up),
+        (r"^/-/pin$", changing.pin),
+        (rf"^/-/forget{_JSON}", changing.forget),
+        (rf"^/-/move{_JSON}", changing.move),
         (r"^/-/export$", conversations.export),
         (rf"^/-/line/(?P<id>\d{{1,18}}){_JSON}", transcript.line),
         (r"^/-/line/(?P<id>\d{1,18})\.txt$", transcript.exact_text),
@@ -45,6 +54,8 @@ def menu(datasette: Any) -> list[dict[str, str]]:
         "Recall": "/-/recall",
         "Conversations": "/-/conversations",
         "Digest": "/-/digest",
+        "Repeats": "/-/repeats",
+        "Projects": "/-/projects",
         "LLL": "/-/lll",
     }
     return [{"label": label, "href": datasette.urls.path(path)} for label, path in pages.items()]

@@ -6,9 +6,10 @@ from datetime import UTC, date, datetime, timedelta
 from datasette_plugins.pages import charts, model_download
 from datasette_plugins.pages.page import Page, Visit
 from lossless import BadInput, Hit
-from lossless.display import byte_size
+from lossless.display import byte_size, unread_transcript
 
 _DAYS_AHEAD = 60
+_SHOWN_PLANS = 8
 _EXAMPLES = (
     "what did we decide last Tuesday night?",
     "yesterday",
@@ -41,18 +42,19 @@ def page(visit: Visit) -> Page:
     for moment, count in speech.over_time().items():
         days[moment.date()] += count
     topic, sessions = memory.lll.current(), memory.sessions(limit=6).sessions
-    coming_up = memory.mentions(today, today + timedelta(days=_DAYS_AHEAD), limit=500)
-    coming_up = sorted(filter(_is_still_to_come, coming_up), key=_is_vague)[:8]
+    plans = _plans(visit)
     data = {
-        "coming_up": [hit.to_dict() for hit in coming_up],
+        "coming_up": [hit.to_dict() for hit in plans[:_SHOWN_PLANS]],
         "status": status,
         "topic": topic.to_dict() if topic else None,
         "days": {day.isoformat(): count for day, count in sorted(days.items())},
         "sessions": [session.to_dict() for session in sessions],
     }
     context = {
-        "mentioned": coming_up,
+        "mentioned": plans[:_SHOWN_PLANS],
+        "more_url": len(plans) > _SHOWN_PLANS and visit.served.url("-/coming-up"),
         "model_job": model_download.job_of(visit.served),
+        "unread_transcript": unread_transcript,
         "examples": _EXAMPLES,
         "titles": {session.session: session.heading for session in sessions},
         "weeks": charts.heat_map(days, first, last),
@@ -66,12 +68,24 @@ def page(visit: Visit) -> Page:
     return Page("lossless_home.html", data, context)
 
 
+def coming_up(visit: Visit) -> Page:
+    plans = _plans(visit)
+    data = {"coming_up": [hit.to_dict() for hit in plans]}
+    return Page("lossless_coming_up.html", data, {"mentioned": plans})
+
+
+def _plans(visit: Visit) -> list[Hit]:
+    today = datetime.now(visit.served.zone).date()
+    found = visit.served.memory.mentions(today, today + timedelta(days=_DAYS_AHEAD), limit=500)
+    return sorted(filter(_is_still_to_come, found), key=_is_vague)
+
+
 def _is_still_to_come(hit: Hit) -> bool:
     return bool(hit.about and datetime.fromisoformat(hit.about.end) > datetime.now(UTC))
 
 
 def _is_vague(hit: Hit) -> bool:
-    # A story of the past says "the next quarter" too. A day or a weekend is more likely a plan.
+    # A day or a weekend is more likely a plan than a month is.
     assert hit.about
     start, end = map(datetime.fromisoformat, hit.about[1:])
     return end - start > timedelta(days=4)

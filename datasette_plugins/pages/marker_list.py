@@ -1,5 +1,6 @@
 """/-/lll."""
 
+from contextlib import suppress
 from secrets import token_hex
 from threading import Lock
 from typing import Any
@@ -9,7 +10,7 @@ from datasette.utils.asgi import Response
 from datasette_plugins.pages.page import Page, Visit
 from datasette_plugins.served import Served
 from lossless import PRIORITIES, BadInput, Marker
-from lossless.display import by_priority, local_time, project_name, reach_of
+from lossless.display import by_priority, project_name, reach_of
 
 _ADDING = Lock()
 # A new marker can be given to the project of any of these.
@@ -49,6 +50,12 @@ def _as_in_a_box(text: str) -> str:
     return text.replace("\r", "").replace("\n", "").strip()
 
 
+def _has_lines(served: Served, marker: Marker) -> bool:
+    with suppress(BadInput):
+        return served.memory.recall(f"topic:#{marker.id}", 0).total > 0
+    return False
+
+
 def page(visit: Visit) -> Any:
     served, memory = visit.served, visit.served.memory
     error = None
@@ -61,13 +68,12 @@ def page(visit: Visit) -> Any:
     markers = memory.lll.list(all=True)
 
     def stretch_url(marker: Marker) -> str:
-        if marker.priority == "parked":
-            # It may never have been the topic, so this is what followed it on its day.
-            day = local_time(marker.ts, served.zone, "%Y-%m-%d")
-            return served.url("-/recall", since=marker.ts, until=day, limit=100)
         is_unique = sum(marker.text.lower() == other.text.lower() for other in markers) == 1
         can_be_quoted = marker.text.isprintable() and not set(marker.text) & set('"“”＂「」『』')
         name = f'"{marker.text}"' if is_unique and can_be_quoted else f"#{marker.id}"
+        if marker.priority == "parked" and not _has_lines(served, marker):
+            # It was never the topic, so this is what followed it.
+            return served.url("-/recall", since=marker.ts, until=marker.until, limit=100)
         return served.url("-/recall", q=f"topic:{name}", limit=100)
 
     latest = memory.sessions(limit=_LATEST_SESSIONS)

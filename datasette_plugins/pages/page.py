@@ -2,8 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from datasette.utils.asgi import Response
 
@@ -21,6 +21,8 @@ from lossless.display import (
 )
 from lossless.rendering import code
 
+T = TypeVar("T")
+
 
 class Missing(LosslessError):
     pass
@@ -37,6 +39,19 @@ class Visit(NamedTuple):
         if not value.isdecimal() or len(value) > 18:
             raise BadInput(f"{name} must be a whole number, not {value!r:.40}.")
         return int(value)
+
+    def page_of(
+        self, items: Sequence[T], size: int, link: Callable[..., str], holding: int = 0
+    ) -> tuple[Sequence[T], tuple[str, str, str]]:
+        """Return the items from `offset` on, and the arguments of the `pager` macro."""
+        last = max(len(items) - 1, 0) // size * size
+        offset = min(self.number("offset", holding // size * size), last)
+        shown = items[offset : offset + size]
+        return shown, (
+            link(offset=max(offset - size, 0)) if offset else "",
+            link(offset=offset + size) if offset + size < len(items) else "",
+            f"{offset + 1:,} to {offset + len(shown):,} of {len(items):,}",
+        )
 
 
 class Page(NamedTuple):
@@ -72,7 +87,10 @@ def as_view(page: Callable[[Visit], Any]) -> Callable[..., Any]:
         if visit.wants_json:
             return Response(json.dumps(result.data), result.status, content_type="application/json")
         twin = "/-/home" if request.path == "/" else request.path
+        pins = await asyncio.to_thread(served.memory.pins) if result.status < 500 else ()
         context = {
+            "pinned": {line.id for line in pins},
+            "here": f"{request.path}?{request.query_string}".removesuffix("?"),
             "served": served,
             "counted": counted,
             "local_days": lambda span: local_days(span, served.zone),

@@ -18,6 +18,7 @@ from lossless.rendering import markdown, tool_calls
 PAGE_RECORDS = 150
 IMAGES = {"png": "image/png", "jpg": "image/jpeg", "gif": "image/gif", "webp": "image/webp"}
 _SPEECH_CHARS = 8000
+_OUTLINE_PROMPTS = 300  # the latest
 
 
 class Run(NamedTuple):
@@ -73,6 +74,7 @@ def _transcript_page(
             k: v for name in {x.session for x in lines} for k, v in memory.retries(name).items()
         },
         "images": IMAGES,
+        "on_this_page": {line.id for line in lines},
     }
     return Page("lossless_transcript.html", data, context)
 
@@ -155,6 +157,7 @@ def session(visit: Visit) -> Page:
     }
     if not visit.number("offset", 0):
         context["work"] = next(iter(memory.digest(session=name).sessions), None)
+        context["outline_prompts"] = _OUTLINE_PROMPTS
         by_file = defaultdict[str, list[Change]](list)
         for change in memory.changes(session=name):
             by_file[change.path] += [] if change.failed else [change]

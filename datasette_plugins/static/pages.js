@@ -17,6 +17,11 @@ for (const fold of folds) {
   });
 }
 
+// After Back, a browser would put what was typed later above this page's results.
+addEventListener("pageshow", (event) => {
+  if (event.persisted) document.querySelector("form[role=search]")?.reset();
+});
+
 // On a phone, the filters would push the answer off the screen.
 if (matchMedia("(max-width: 46rem)").matches) {
   document.querySelector(".filter-fold")?.removeAttribute("open");
@@ -69,7 +74,7 @@ document.addEventListener("click", (event) => {
   const summary = event.target.closest("summary");
   if (summary && event.detail === 1 && isSelecting(summary)) event.preventDefault();
   const hit = event.target.closest(".hit");
-  if (hit && !event.target.closest("a") && !isSelecting(hit)) {
+  if (hit && !event.target.closest("a, form") && !isSelecting(hit)) {
     const address = hit.querySelector(".permalink").href;
     if (event.ctrlKey || event.metaKey) open(address);
     else location.assign(address);
