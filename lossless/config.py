@@ -41,6 +41,7 @@ class Config(NamedTuple):
     recall_on_prompt: str = "project"
     recall_on_request: str = "project"
     background: bool = True
+    upstream: str | None = None
 
     @property
     def zone(self) -> tzinfo:
@@ -142,6 +143,15 @@ def _one_of(*choices: str) -> Callable[[str, Any], str]:
     return check
 
 
+def _base_url(key: str, value: Any) -> str:
+    url = _text(key, value).strip()
+    if not re.fullmatch(r"https?://[^\s/?#]+\S*", url):
+        raise BadInput(
+            f"{key} must be a model server's base URL, such as http://127.0.0.1:11434/v1."
+        )
+    return url
+
+
 def _exclude(key: str, value: Any) -> tuple[str, ...]:
     from lossless.privacy.exclusion import patterns_of
 
@@ -189,6 +199,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = dict.fromkeys(Config._fields, _t
     "recall_on_prompt": _one_of("project", "all", "off"),
     "recall_on_request": _one_of("project", "all"),
     "background": _switch,
+    "upstream": _base_url,
 }
 
 

@@ -30,7 +30,7 @@ _FOLDERS = """HOME USERPROFILE APPDATA LOCALAPPDATA XDG_CONFIG_HOME XDG_DATA_HOM
 
 
 # `make quick` leaves out the tests that use one of these, and those that are marked `slow`.
-_SLOW_FIXTURES = {"browser", "proxy", "real_model", "serve", "server"}
+_SLOW_FIXTURES = {"browser", "proxy", "real_model", "serve", "server", "service"}
 
 
 def pytest_collection_modifyitems(items):

@@ -17,6 +17,7 @@ _MODULES = {
     "sessions": "sessions_and_export",
     "digest": "digest_and_file",
     "file": "digest_and_file",
+    "repeats": "recurring",
     "export": "sessions_and_export",
     "import": "writing",
     "append": "writing",
@@ -36,6 +37,7 @@ _MODULES = {
     "mcp": "assistant",
     "proxy": "proxy",
     "serve": "workbench",
+    "service": "service",
     "demo": "workbench",
     "lab": "workbench",
 }

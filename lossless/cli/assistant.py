@@ -20,6 +20,7 @@ from lossless.live import connecting
 
 _yes = click.option("--yes", "-y", is_flag=True, help="Accept everything without asking.")
 _dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and stop.")
+_OLLAMA = "http://127.0.0.1:11434/v1"
 _ON_RECALL = (
     "A model is told only of the project that it is working in, with keys and passwords masked.\n"
     "- When earlier lines may help with a prompt or a failure, the hook sends a few, unasked. "
@@ -53,6 +54,22 @@ def setup(ctx: click.Context, yes: bool, dry_run: bool) -> None:
     for each in map(assistants.hooked, sorted(assistants.HOOKED)):
         if each.hooks_file().parent.exists() or _history_of(each).exists():
             say(f"`lossless setup {each.name}` also saves each turn of {each.title} as it happens.")
+    is_new_to_chat = not (yes or dry_run or peek_memory().settings.upstream) and sys.stdin.isatty()
+    if is_new_to_chat and click.confirm("Do you use a chat app, such as SillyTavern?"):
+        ctx.invoke(chat)
+
+
+@setup.command()
+@click.option("--upstream", metavar="URL", help="The model server's base URL. Default: ask.")
+def chat(upstream: str | None) -> None:
+    """Connect a chat app: save its model's address, and print the one to paste."""
+    from lossless.cli.service import print_base_url
+
+    question = "Which address does your app use for its model now?"
+    upstream = upstream or click.prompt(question, peek_memory().settings.upstream or _OLLAMA)
+    connecting.save_setting(open_memory().home, "upstream", upstream)
+    print_base_url(open_memory())
+    say("`lossless service install` keeps it running. Your key stays in your app.")
 
 
 def _histories() -> list[tuple[str, Path]]:

@@ -65,6 +65,10 @@ def status(as_json: bool) -> None:
         if not (places or each["sessions"]):
             matches = "matches nothing so far"
         say(f"{'Exclude':<10} {each['entry'].strip()}: {matches}")
+    if facts["service"]:
+        say(f"{'Service':<10} running")
+    if facts["proxy"]["has_upstream"] or facts["proxy"]["address"]:
+        say(f"{'Proxy':<10} {facts['proxy']['address'] or 'not running'}")
     for each in facts["assistants"]:
         state = "connected" if each["connected"] else "not connected"
         saved = each["last_saved"]

@@ -2,15 +2,20 @@
 
 import signal
 import sys
+import time
 
 import click
 
 from lossless.cli import model_offer
 from lossless.cli.common import open_memory, say
 
+ON_CHARACTERS = "To give a character a memory of its own, put its name before /v1."
+
 
 @click.command()
-@click.option("--upstream", metavar="URL", required=True, help="The model server's base URL.")
+@click.option(
+    "--upstream", metavar="URL", help="The model server's base URL. Default: the setting."
+)
 @click.option("--port", type=click.IntRange(0, 65535), default=8002, help="Default: 8002.")
 @click.option("--host", default="127.0.0.1", help="0.0.0.0 lets Docker or a phone connect.")
 @click.option(
@@ -21,7 +26,7 @@ from lossless.cli.common import open_memory, say
 )
 @click.option("--new-token", is_flag=True, help="Make a new token. The old base URL stops working.")
 def proxy(
-    upstream: str,
+    upstream: str | None,
     port: int,
     host: str,
     names: tuple[str, ...],
@@ -32,17 +37,19 @@ def proxy(
     from lossless.proxy import server
     from lossless.watcher.background import watching
 
-    def on_ready(url: str, reach: str) -> None:
-        print(url, flush=True)
-        say(f"Give your app this base URL. {reach}", err=True)
-        say("To give a character a memory of its own, put its name before /v1.", err=True)
-
     memory = open_memory()
+    upstream = upstream or memory.settings.upstream
+    if not upstream:
+        raise click.UsageError("Give --upstream, or run `lossless setup chat` to save one.")
     model_offer.offer(memory)
     server.token(memory.home, renew=new_token)
     access = server.Access(host, port, names, [origin.rstrip("/") for origin in origins])
-    # Uvicorn raises the signal again once it has stopped; this lets what is waiting be saved.
+    # So that what is waiting is saved.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit(0))
-    with watching(memory):
-        server.serve(memory.home, upstream, access, on_ready)
+    with watching(memory), server.running(memory.home, upstream, access) as (url, reach):
+        print(url, flush=True)
+        say(f"Give your app this base URL. {reach}", err=True)
+        say(ON_CHARACTERS, err=True)
+        while True:
+            time.sleep(3600)

@@ -5,14 +5,18 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+import webbrowser
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
 
-from lossless import LosslessError
+from lossless import LosslessError, Memory
 from lossless.cli.common import peek_memory, say, upkeep_memory
 from lossless.display import install_command
+from lossless.watcher import servers
 
 _port = click.option(
     "--port", type=click.IntRange(0, 65535), help="Default: 8001, or any that is free."
@@ -25,13 +29,33 @@ _no_open = click.option("--no-open", is_flag=True, help="Do not open a browser."
 @_no_open
 @click.option("--no-watch", is_flag=True, help="Do not import, index and embed meanwhile.")
 def serve(port: int | None, no_open: bool, no_watch: bool) -> None:
-    """Browse the memory in Datasette, behind a launch token."""
-    from datasette_plugins.launch import launch
+    """Browse the memory in Datasette, behind a launch token.
+
+    If the service is running, this opens its pages.
+    """
+    memory = upkeep_memory()
+    if port is None and (url := servers.workbench(memory.home)):
+        print(url, flush=True)
+        if not no_open:
+            webbrowser.open(url)
+        return
     from lossless.watcher.background import watching
 
-    memory = upkeep_memory()
-    beside = None if no_watch else watching(memory)
-    launch(memory, _bundled("metadata.yml"), port, open_browser=not no_open, beside=beside)
+    _serve_here(memory, port, no_open, nullcontext() if no_watch else watching(memory))
+
+
+def _serve_here(
+    memory: Memory, port: int | None, no_open: bool, beside: AbstractContextManager[None]
+) -> None:
+    from datasette_plugins.launch import launch
+
+    def announce(url: str) -> AbstractContextManager[None]:
+        print(url, flush=True)
+        if not no_open:
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        return beside
+
+    launch(memory, bundled("metadata.yml"), port, announce)
 
 
 @click.command()
@@ -46,10 +70,8 @@ def demo(port: int | None, no_open: bool, save: str | None) -> None:
         if os.path.isdir(save) and os.listdir(save):
             raise LosslessError(f"{save} is not empty. Name a new folder for the sample.")
         return say(f"The sample is in {build(Path(save)).home}.")
-    from datasette_plugins.launch import launch
-
     with TemporaryDirectory(prefix="lossless-demo-") as folder:
-        launch(build(Path(folder)), _bundled("metadata.yml"), port, open_browser=not no_open)
+        _serve_here(build(Path(folder)), port, no_open, nullcontext())
 
 
 @click.command()
@@ -64,7 +86,7 @@ def lab(folder: Path, no_open: bool, copy_only: bool) -> None:
     They are copied to FOLDER (default: lossless-notebooks). One that is there stays as it is.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    for notebook in sorted(_bundled("notebooks").glob("*.ipynb")):
+    for notebook in sorted(bundled("notebooks").glob("*.ipynb")):
         if not (folder / notebook.name).exists():
             shutil.copyfile(notebook, folder / notebook.name)
     say(f"The notebooks are in {folder.absolute()}.")
@@ -84,7 +106,7 @@ def lab(folder: Path, no_open: bool, copy_only: bool) -> None:
     os.execv(sys.executable, command)  # so that Ctrl-C and signals reach JupyterLab alone
 
 
-def _bundled(name: str) -> Path:
+def bundled(name: str) -> Path:
     package = Path(__file__).parents[1]
     in_wheel = package / "shipped" / name
     return in_wheel if in_wheel.exists() else package.parent / name

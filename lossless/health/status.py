@@ -19,7 +19,7 @@ from lossless.store import failures, state
 from lossless.store.home import FORMAT_VERSION, Home
 from lossless.store.record import TYPES, parse_ts
 from lossless.store.sqlite import Connection, DatabaseError
-from lossless.watcher import client, launching
+from lossless.watcher import client, launching, servers
 
 _WELL_AFTER_SECONDS = 3600
 
@@ -110,6 +110,8 @@ def status(index: Index, config: Config, spec: ModelSpec) -> dict[str, Any]:
         "vectors": {"model": spec.name, "covered": covered, "speech": counts["by_type"]["text"]},
         "model": model.status(spec),
         "watcher": _watcher(home),
+        "service": bool(servers.workbench(home.root)),
+        "proxy": {"has_upstream": bool(config.upstream), "address": servers.proxy(home.root)},
         "assistants": _assistants(index),
         "last_pass": next(reversed(passes.history(home)), None),
         "failures": failures.latest(home),

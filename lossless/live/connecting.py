@@ -16,6 +16,7 @@ def home_folder(given: str | None) -> Path:
 def save_setting(folder: Path, name: str, value: str | list[str]) -> Path:
     """Save one setting, and return the path of config.toml."""
     path = Home(folder).config
+    config.checked_setting(name, value)
     config.save_setting(path, name, value)
     return path
 

@@ -6,8 +6,8 @@ import json
 import secrets
 import socket
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
@@ -30,7 +30,9 @@ from lossless.proxy.remembering import Recorder, Unrecorded
 from lossless.store import state
 from lossless.store.files import read_bytes, replace_file
 from lossless.store.home import Home
+from lossless.watcher import servers
 
+USUAL_PORT = 8002
 _RETRY_SECONDS = 2
 _OF_ONE_HOP = {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"}
 _OF_ONE_HOP |= {"content-length", "proxy-authorization", "proxy-authenticate", "expect"}
@@ -40,10 +42,10 @@ _NOT_RELAYED = _OF_ONE_HOP | {"content-encoding", "set-cookie", "date", "server"
 
 
 class Access(NamedTuple):
-    host: str  # to listen on
-    port: int
-    names: Sequence[str]  # of this machine, beside its addresses
-    origins: Sequence[str]
+    host: str = "127.0.0.1"  # to listen on
+    port: int = USUAL_PORT
+    names: Sequence[str] = ()  # of this machine, beside its addresses
+    origins: Sequence[str] = ()
 
 
 class Refusal(Exception):
@@ -67,8 +69,9 @@ def token(home: Path, *, renew: bool = False) -> str:
     return read_bytes(_token_file(home)).decode().strip()
 
 
-def serve(home: Path, upstream: str, access: Access, on_ready: Callable[[str, str], None]) -> None:
-    """Serve until a signal comes. `on_ready` is given the base URL, and a sentence on it."""
+@contextmanager
+def running(home: Path, upstream: str, access: Access) -> Iterator[tuple[str, str]]:
+    """Serve in a thread. Yield the base URL, and a sentence on it."""
     base = _base_url(upstream)
     family = socket.AF_INET6 if ":" in access.host else socket.AF_INET
     try:
@@ -90,14 +93,20 @@ def serve(home: Path, upstream: str, access: Access, on_ready: Callable[[str, st
         access_log=False,  # its lines would hold the token
         lifespan="off",
         ws="none",
+        use_colors=False,  # or it asks for a terminal, which a service may lack
         timeout_graceful_shutdown=3,
     )
     shown = "127.0.0.1" if access.host in ("0.0.0.0", "::") else access.host
     url = httpx.URL(scheme="http", host=shown, port=listener.getsockname()[1])
-    on_ready(f"{url}/{token(home)}/v1", memory.reach_of_the_plain_address())
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
     try:
-        uvicorn.Server(config).run(sockets=[listener])
+        with servers.as_a_proxy(home, str(url)):
+            yield f"{url}/{token(home)}/v1", memory.reach_of_the_plain_address()
     finally:
+        server.should_exit = True
+        thread.join(10)
         stop.set()
         memory.save()
 
@@ -262,7 +271,7 @@ class Proxy:
             raise Refusal(
                 502,
                 f"{self._name} did not answer ({type(error).__name__}). "
-                "Start it, or check --upstream.",
+                "Start it, or check the upstream.",
             ) from error
 
     @property

@@ -150,7 +150,7 @@ PASSES = Kind("index/passes.jsonl", is_disposable=True, erasing="nothing")
 # Not under index/, which may be deleted while a lock is held.
 LOCKS = Kind(
     "locks",
-    names="log|lll|pending|index|vectors|embed|forget|watch|background",
+    names="log|lll|pending|index|vectors|embed|forget|watch|background|service",
     is_disposable=True,
     erasing="nothing",
 )
@@ -158,6 +158,8 @@ CHANGE_STAMP = Kind("locks/stamp", is_disposable=True, erasing="nothing")
 # Touched when a `forget` ends, so that a running proxy drops what it has read.
 FORGET_STAMP = Kind("locks/forgot", is_disposable=True, erasing="nothing")
 WATCHER_ADDRESS = Kind("locks/address", is_disposable=True, erasing="nothing")
+SERVICE_ADDRESS = Kind("locks/service-address", is_disposable=True, erasing="nothing")
+PROXY_ADDRESS = Kind("locks/proxy-address", is_disposable=True, erasing="nothing")
 # It lies with the locks, which are neither synced nor deleted with the index.
 PROXY_TOKEN = Kind("locks/proxy-token", is_disposable=False, erasing="nothing")
 
@@ -195,5 +197,7 @@ TABLE = (
     CHANGE_STAMP,
     FORGET_STAMP,
     WATCHER_ADDRESS,
+    SERVICE_ADDRESS,
+    PROXY_ADDRESS,
     PROXY_TOKEN,
 )

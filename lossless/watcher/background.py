@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 import threading
 import time
@@ -29,6 +30,7 @@ from lossless.watcher.loop import Watcher, WatchReport
 
 QUIET_SECONDS = 1800.0
 _LOOK_SECONDS = 2
+_OUTDATED_SECONDS = 10
 
 
 class _Answerer:
@@ -68,6 +70,32 @@ def watching(memory: lossless.Memory) -> Iterator[None]:
     finally:
         stop.set()
         thread.join(5)
+
+
+@contextmanager
+def noting_failure(folder: Path, origin: str) -> Iterator[None]:
+    """Keep an error for `status` and the home page, and go on."""
+    try:
+        yield
+    except LosslessError as error:
+        failures.record(Home(folder), origin, str(error))
+
+
+def end_when_outdated(memory: lossless.Memory) -> None:
+    """Have this process end after an upgrade, or a change of the settings that it cannot follow."""
+
+    def state() -> object:
+        config = settings.load(Home(memory.home).config)
+        return _installed_version(), config._replace(sources=(), exclude=())
+
+    def look(at_the_start: object) -> None:
+        while True:
+            time.sleep(_OUTDATED_SECONDS)
+            with suppress(LosslessError, OSError):
+                if state() != at_the_start:
+                    return signal.raise_signal(signal.SIGTERM)
+
+    threading.Thread(target=look, args=(state(),), daemon=True).start()
 
 
 def _watch_when_free(memory: lossless.Memory, stop: threading.Event) -> None:
