@@ -44,6 +44,8 @@ def launch(
 
     _silence_rich()
     listener = _listen(port)
+    # Or a page's body would wait 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     port = listener.getsockname()[1]
     for note in memory.index().notes:
         print(note, file=sys.stderr)

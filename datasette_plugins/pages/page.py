@@ -19,6 +19,7 @@ from lossless.display import (
     visible,
     well_formed,
 )
+from lossless.privacy.projects import is_path
 from lossless.rendering import code
 
 T = TypeVar("T")
@@ -65,6 +66,11 @@ def nowhere(visit: Visit) -> Page:
     raise Missing("There is no page at this address.")
 
 
+def _in_full(path: str, project: str | None) -> str:
+    """Return a path within a project as a whole one, which no other file's ends in."""
+    return f"{project}/{path}" if project and is_path(project) and not is_path(path) else path
+
+
 def as_view(page: Callable[[Visit], Any]) -> Callable[..., Any]:
     async def view(request: Any, datasette: Any) -> Any:
         served = served_by(datasette)
@@ -96,6 +102,7 @@ def as_view(page: Callable[[Visit], Any]) -> Callable[..., Any]:
             "local_days": lambda span: local_days(span, served.zone),
             "brief": lambda text: visible(one_line(text, 200)),
             "project_name": project_name,
+            "in_full": _in_full,
             "one_line": lambda text, width: visible(one_line(text, width)),
             "tokens_used": tokens_used,
             "signed_lines": code.signed_lines,

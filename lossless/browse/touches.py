@@ -89,7 +89,6 @@ def of_file(db: Connection, scope: Scope, given: str) -> tuple[list[Touch], str 
         return path == wanted or (not is_path(wanted) and path.endswith(f"/{wanted}"))
 
     by_file = [each for each in found if ends_so(each.file)]
-    by_file = [each for each in by_file if each.short_path == wanted] or by_file
     files = sorted({each.file for each in by_file or found if by_file or ends_so(each.path)})
     if len(files) > 1:
         raise AmbiguousPath(given, files)
