@@ -38,8 +38,8 @@ def forget(visit: Visit) -> Page:
     context: dict[str, Any] = {"back": _way_back(visit), "is_a_session": bool(session)}
     if (visit.form or {}).get("seen") == _fingerprint(plan):
         return Page("lossless_forget.html", {"report": report.to_dict()}, context)
-    speech_first = sorted(plan.lines, key=lambda each: each.type != "text")
-    context |= {"plan": plan, "shown": sorted(speech_first[:_SHOWN_LINES])}
+    speech = [each for each in plan.lines if each.type == "text"] if session else []
+    context |= {"plan": plan, "shown": (speech or plan.lines)[:_SHOWN_LINES]}
     context |= {"seen": _fingerprint(plan), "error": visit.form is not None and _HAS_CHANGED}
     return Page("lossless_forget.html", {"ids": [each.id for each in plan.lines]}, context)
 

@@ -85,7 +85,7 @@ class Replay:
         )
         for line, ts, session, command, folder, project in rows:
             # What a commit's message says, or where errors go, changes no file.
-            bare = re.sub(r"(?s)git commit .*|\d?>&\d|\d?> ?/dev/null", "", command)
+            bare = re.sub(r"(?s)git (?:-C \S+ )?commit .*|\d?>&\d|\d?> ?/dev/null", "", command)
             names_it = name.search(bare) and re.search(_WRITES_NAMED, bare)
             if not (names_it or re.search(_WRITES_ANY, bare)):
                 continue

@@ -70,6 +70,7 @@ def file(
 
     \b
     lossless file orders.py
+    lossless file orders.py --before 344067149292
     lossless file shop/orders.py --at yesterday -o orders.py
     """
     memory = read_memory()
