@@ -3,6 +3,7 @@
 import base64
 import json
 import shutil
+import time
 
 import pytest
 from chat_model import SYSTEM, App, Proxy, assistant, reply, sse, user
@@ -216,6 +217,10 @@ def test_a_reply_that_lands_after_a_forget_keeps_its_character(proxy, model, mem
 
     def after_a_forget(file):
         file.write(deltas({"content": "The kiln "}).content)
+        # The proxy saves the prompt once the answer has begun, and the forget must follow that.
+        deadline = time.monotonic() + 30
+        while "Two." not in said(memory) and time.monotonic() < deadline:
+            time.sleep(0.02)
         memory.forget(project="Mira")
         file.write(deltas({"content": "is hot."}).content)
 
