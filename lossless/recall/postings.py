@@ -108,17 +108,8 @@ class Postings:
 
     def among(self, forms: Forms, ids: Iterable[int]) -> set[int]:
         """Return those of these lines that hold it, at a cost that follows their number."""
-        table, ids = self._table, sorted(ids)
-        if not ids:
-            return set()
-        runs = _runs(ids, forms)
-        sql = (
-            f"select json_group_array({table}.rowid) from json_each(?) run cross join {table}"
-            f" on {table}.rowid between run.value->>0 and run.value->>1"
-            f" where {table} match ? and +{table}.rowid {IN_LIST}"
-        )
-        ((found,),) = self._budget.rows(sql, [str(runs), _affordable(any_of(forms)), str(ids)])
-        return set(json.loads(found))
+        ids = sorted(ids)
+        return set(self._in_runs(self._table, 0, forms, ids)) if ids else set()
 
     def typing(self, word: str, forms: Forms, most: int) -> list[int]:
         """Return the latest lines that hold a word just so, and not only its stem."""
@@ -128,16 +119,17 @@ class Postings:
 
     def passages_among(self, forms: Forms, ids: Iterable[int]) -> list[int]:
         """Return the keys of the passages that hold it, in those of these lines with several."""
-        table, ids = PASSAGE_WORDS, sorted(ids)
-        keys = [
-            [first << PASSAGE_BITS, last + 1 << PASSAGE_BITS] for first, last in _runs(ids, forms)
-        ]
+        return self._in_runs(PASSAGE_WORDS, PASSAGE_BITS, forms, sorted(ids))
+
+    def _in_runs(self, table: str, bits: int, forms: Forms, ids: list[int]) -> list[int]:
+        """Return the matching rows of these lines. A rowid is a line's id, and then `bits` more."""
+        runs = [[first << bits, (last + 1 << bits) - 1] for first, last in _runs(ids, forms)]
         sql = (
             f"select json_group_array({table}.rowid) from json_each(?) run cross join {table}"
             f" on {table}.rowid between run.value->>0 and run.value->>1"
-            f" where {table} match ? and {table}.rowid >> {PASSAGE_BITS} {IN_LIST}"
+            f" where {table} match ? and {table}.rowid >> {bits} {IN_LIST}"
         )
-        ((found,),) = self._budget.rows(sql, [str(keys), _affordable(any_of(forms)), str(ids)])
+        ((found,),) = self._budget.rows(sql, [str(runs), _affordable(any_of(forms)), str(ids)])
         return list(json.loads(found))
 
     def count(self, forms: Forms) -> int:
