@@ -13,7 +13,7 @@ from lossless.browse.work_done import Item, Work
 from lossless.config import Config
 from lossless.display import NARROWED, without_colours
 from lossless.errors import BadInput
-from lossless.index.companion_tables import tallies
+from lossless.index.companion_tables import added_up, tallies
 from lossless.index.schema import PLACE_BITS
 from lossless.lll.markers import Marker
 from lossless.log.companions import Tokens
@@ -142,13 +142,13 @@ class _Gathering:
             pulls,
             files,
             failures,
-            _added_up(self._tokens[name]),
+            added_up(self._tokens[name]),
             self._items[name, "plan"],
         )
 
     def tokens_by_model(self) -> dict[str, Tokens]:
         mask = self._audience.masker.mask if self._audience else str
-        return {mask(x): _added_up(each) for x, each in sorted(self._tokens_of_models.items())}
+        return {mask(x): added_up(each) for x, each in sorted(self._tokens_of_models.items())}
 
     def _excerpts(self, ids: Iterable[int]) -> dict[int, Item]:
         # A model's are masked before they are cut.
@@ -166,13 +166,13 @@ class _Gathering:
     def _read_speech(self) -> None:
         where, values = self.scope.on_records()
         span = id_bounds(self.scope.start)[0], id_bounds(self.scope.end)[1]
+        prompts = requests.within(self._db, self.scope)
         rows = self._db.execute(
             "select id, ts, session, role = 'assistant' from (select id from turns"
-            " where id between ? and ? union select id from prompts where id between ? and ?)"
+            " where id between ? and ? union select value from json_each(?))"
             f" cross join records using (id) where not withdrawn and {where} order by ts, id",
-            (*span, *span, *values),
+            (*span, id_list(line for line, _ in prompts), *values),
         ).fetchall()
-        prompts = requests.within(self._db, self.scope)
         endings = {session: line for line, _, session, is_reply in rows if is_reply}
         items = self._excerpts([*(line for line, _ in prompts), *endings.values()])
         for _, ts, session, _ in rows:
@@ -243,11 +243,6 @@ def _commits(db: Connection, scope: Scope) -> list[tuple[str, Item]]:
             own.pop()
         own.append(Item(line, f"{digest} {subject}"))
     return [(name, x._replace(text=x.text.strip())) for name, items in made.items() for x in items]
-
-
-def _added_up(tokens: list[Tokens]) -> Tokens:
-    counts = zip(*tokens, strict=True)
-    return Tokens(*(None if set(each) == {None} else sum(filter(None, each)) for each in counts))
 
 
 def _opening(text: str) -> str:

@@ -48,8 +48,8 @@ def markdown(
 ) -> str:
     """Return the text, with `hide` applied to all that is quoted."""
     text = ""
-    for detail in _DETAILS:
-        text = "\n".join(_Writer(digest, detail if in_detail else None, hide).lines()) + "\n"
+    for detail in _DETAILS if in_detail else [None]:
+        text = "\n".join(_Writer(digest, detail, hide).lines()) + "\n"
         if len(text) <= max_chars:
             return text
     ending = "\n\nThe rest does not fit. Ask for a shorter time, or for one project.\n"

@@ -98,7 +98,7 @@ def _count_usage(db: Connection, day: str) -> None:
     for _, session, model, tokens in tallies(db, *id_bounds(day)):
         groups[session, day, model and well_formed(model)].append(tokens)
     db.execute("delete from usage where day = ?", (day,))
-    sums = [(*group, *map(_sum, zip(*each, strict=True))) for group, each in groups.items()]
+    sums = [(*group, *added_up(each)) for group, each in groups.items()]
     insert_rows(db, "usage", sums)
 
 
@@ -106,5 +106,7 @@ def _total(tokens: Tokens) -> int:
     return sum(filter(None, tokens))
 
 
-def _sum(counts: tuple[int | None, ...]) -> int | None:
-    return None if set(counts) == {None} else sum(filter(None, counts))
+def added_up(tokens: Iterable[Tokens]) -> Tokens:
+    """Return the sum of each count, or None for one that none of them states."""
+    counts = zip(*tokens, strict=True)
+    return Tokens(*(None if set(each) == {None} else sum(filter(None, each)) for each in counts))
