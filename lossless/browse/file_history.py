@@ -117,6 +117,8 @@ def _causes(
     for line, session in requests.within(db, scope):
         by_session[session].append(line)
 
+    is_a_nudge = cache(says_little)  # one request causes many changes
+
     @cache
     def wording(line: int) -> str | None:
         text = requests.worded(db, [line], audience).get(line)
@@ -126,8 +128,8 @@ def _causes(
         earlier = [line for line in reversed(by_session[touch.session]) if line < touch.id]
         worded = ((line, text) for line in earlier if (text := wording(line)))
         nearest = next(worded, None)
-        if nearest and says_little(nearest[1]):
-            return next((each for each in worded if not says_little(each[1])), nearest)
+        if nearest and is_a_nudge(nearest[1]):
+            return next((each for each in worded if not is_a_nudge(each[1])), nearest)
         return nearest or (None, None)
 
     return cause
@@ -137,9 +139,9 @@ def _diff(replay: Replay, touch: Touch) -> tuple[tuple[str, ...], bool]:
     """Return a change's diff, and whether it is exact."""
     call = replay.calls[touch.id]
     content, is_for_all = edits.content_of(call), edits.replaces_all(call)
-    if touch.path in replay.after[touch.id] and (content is not None or is_for_all):
-        old = replay.certain_text(replay.before[touch.id][touch.path])
-        new = replay.after[touch.id][touch.path].text
+    if touch in replay.after and (content is not None or is_for_all):
+        old = replay.certain_text(replay.before[touch])
+        new = replay.after[touch].text
         if old is not None and new is not None:
             return tuple(edits.diff(old, new)), True
     if content is not None:
@@ -178,7 +180,7 @@ def text_beside(db: Connection, found: list[Touch], line: int, *, is_after: bool
     touch = changed[0]
     found = [each for each in found[: found.index(touch) + 1] if each.path == touch.path]
     replay = Replay(db, found)
-    version = (replay.after if is_after else replay.before)[line][touch.path]
+    version = (replay.after if is_after else replay.before)[touch]
     if (text := replay.certain_text(version)) is not None:
         return _file_text(text, touch.ts, [])
     return text_at(db, found if is_after else found[:-1], touch.path, touch.ts)

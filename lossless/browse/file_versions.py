@@ -49,7 +49,7 @@ class Version(NamedTuple):
 
 
 class Replay:
-    """Goes through the calls on some files. `before` and `after` are by the id of each change."""
+    """Goes through the calls on some files. `before` and `after` are by each change."""
 
     def __init__(self, db: Connection, found: list[Touch]) -> None:
         self._db = db
@@ -58,8 +58,8 @@ class Replay:
         self._originals = _originals(db, {each.session for each in found}, self._results)
         self._left: dict[tuple[str, str, str], str | None] = {}  # by path, session and time
         self.versions: dict[str, list[Version]] = defaultdict(list)  # by path
-        self.before: dict[int, dict[str, Version]] = defaultdict(dict)
-        self.after: dict[int, dict[str, Version]] = defaultdict(dict)
+        self.before: dict[Touch, Version] = {}
+        self.after: dict[Touch, Version] = {}
         for touch in found:
             if touch.id in self.calls and not touch.failed:
                 self._take(touch)
@@ -108,7 +108,7 @@ class Replay:
         stated = "" if re.match(_CREATED, output) else self._stated_before(touch, key[2])
         before = last if stated is None else Version(touch, stated, touch.ts)
         after = self._changed(before, output)
-        self.before[touch.id][touch.path], self.after[touch.id][touch.path] = before, after
+        self.before[touch], self.after[touch] = before, after
         self._left[key] = after.text
         versions.append(after)
         if touch.withdrawn:

@@ -103,8 +103,12 @@ def _errors(
             error = Repeat("error", lines[-1], text, sessions, met[0].ts, met[-1].ts, lines, [])
             fix = fixes.usual_fix(met, runs)
             if fix and (command := released(fix.run.id, fix.run.command)):
-                error = error._replace(fix=command, fix_id=fix.run.id, fix_sessions=fix.sessions)
-                error = error._replace(is_steady=fix.is_steady)
+                error = error._replace(
+                    fix=command,
+                    fix_id=fix.run.id,
+                    fix_sessions=fix.sessions,
+                    is_steady=fix.is_steady,
+                )
             yield error
 
 
