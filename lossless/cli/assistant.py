@@ -14,12 +14,11 @@ from lossless import LosslessError, Memory, assistants
 from lossless.assistants.base import HookedAssistant
 from lossless.assistants.installing import Installer, Plan
 from lossless.cli import model_offer
-from lossless.cli.common import open_memory, peek_memory, read_memory, say
+from lossless.cli.common import dry_run_option, open_memory, peek_memory, read_memory, say
 from lossless.cli.writing import import_with_progress, print_report
 from lossless.live import connecting
 
 _yes = click.option("--yes", "-y", is_flag=True, help="Accept everything without asking.")
-_dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and stop.")
 _OLLAMA = "http://127.0.0.1:11434/v1"
 _ON_RECALL = (
     "A model is told only of the project that it is working in, with keys and passwords masked.\n"
@@ -33,7 +32,7 @@ _ON_RECALL = (
 
 @click.group(invoke_without_command=True)
 @_yes
-@_dry_run
+@dry_run_option
 @click.pass_context
 def setup(ctx: click.Context, yes: bool, dry_run: bool) -> None:
     """Find the assistants' histories here, and add them to `sources`."""
@@ -90,7 +89,7 @@ def _add_command(assistant: HookedAssistant) -> None:
 
     @setup.command(assistant.name, help=summary)
     @_yes
-    @_dry_run
+    @dry_run_option
     @click.option("--remove", is_flag=True, help="Take the hooks and the MCP server out again.")
     @click.option("--no-allow", is_flag=True, help="Add no rule that allows the read-only tools.")
     @click.option(

@@ -28,6 +28,7 @@ _FILTER_OPTIONS = (
     click.option("--until", metavar="TIME", help="Likewise. A day is included."),
 )
 
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, and stop.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 now_option = click.option("--now", metavar="TIME", help="Answer as if it were this ISO time.")
 output_option = click.option(

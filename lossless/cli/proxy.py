@@ -3,20 +3,25 @@
 import signal
 import sys
 import time
+from functools import partial
 
 import click
 
 from lossless.cli import model_offer
 from lossless.cli.common import open_memory, say
+from lossless.watcher.servers import PROXY_PORT
 
 ON_CHARACTERS = "To give a character a memory of its own, put its name before /v1."
+proxy_port_option = partial(
+    click.option, type=click.IntRange(0, 65535), default=PROXY_PORT, help=f"Default: {PROXY_PORT}."
+)
 
 
 @click.command()
 @click.option(
     "--upstream", metavar="URL", help="The model server's base URL. Default: the setting."
 )
-@click.option("--port", type=click.IntRange(0, 65535), default=8002, help="Default: 8002.")
+@proxy_port_option("--port")
 @click.option("--host", default="127.0.0.1", help="0.0.0.0 lets Docker or a phone connect.")
 @click.option(
     "--allow-host", "names", metavar="NAME", multiple=True, help="A name of this machine."

@@ -10,15 +10,14 @@ import click
 
 from lossless import Busy, LosslessError, Memory
 from lossless.cli import model_offer
-from lossless.cli.common import open_memory, say
-from lossless.cli.proxy import ON_CHARACTERS
+from lossless.cli.common import dry_run_option, open_memory, say
+from lossless.cli.proxy import ON_CHARACTERS, proxy_port_option
 from lossless.cli.workbench import bundled
 from lossless.live import connecting
 from lossless.watcher import login_items, servers
 
 _START_SECONDS = 30
 _yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
-_dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and stop.")
 
 
 @click.group()
@@ -28,7 +27,7 @@ def service() -> None:
 
 @service.command()
 @_yes
-@_dry_run
+@dry_run_option
 def install(yes: bool, dry_run: bool) -> None:
     """Start it now, and at every login."""
     item = login_items.for_home(connecting.home_folder(click.get_current_context().obj))
@@ -57,7 +56,7 @@ def install(yes: bool, dry_run: bool) -> None:
 
 @service.command()
 @_yes
-@_dry_run
+@dry_run_option
 def remove(yes: bool, dry_run: bool) -> None:
     """Stop it, and start it no more. The memory stays."""
     item = login_items.for_home(connecting.home_folder(click.get_current_context().obj))
@@ -72,7 +71,7 @@ def remove(yes: bool, dry_run: bool) -> None:
 
 @service.command()
 @click.option("--port", type=click.IntRange(0, 65535), help="The workbench's. Default: 8001.")
-@click.option("--proxy-port", type=click.IntRange(0, 65535), default=8002, help="Default: 8002.")
+@proxy_port_option("--proxy-port")
 def run(port: int | None, proxy_port: int) -> None:
     """Run it here, as the system does at login. It ends after an upgrade, or new settings."""
     from datasette_plugins.launch import launch
@@ -102,7 +101,7 @@ def run(port: int | None, proxy_port: int) -> None:
 def print_base_url(memory: Memory) -> None:
     from lossless.proxy import server
 
-    origin = servers.proxy(memory.home) or f"http://127.0.0.1:{server.USUAL_PORT}"
+    origin = servers.proxy(memory.home) or f"http://127.0.0.1:{servers.PROXY_PORT}"
     say("Paste this into your chat app, as its base URL:")
     say(f"{origin}/{server.token(memory.home)}/v1", bold=True)
     say(ON_CHARACTERS)

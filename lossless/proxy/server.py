@@ -32,7 +32,6 @@ from lossless.store.files import read_bytes, replace_file
 from lossless.store.home import Home
 from lossless.watcher import servers
 
-USUAL_PORT = 8002
 _RETRY_SECONDS = 2
 _OF_ONE_HOP = {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"}
 _OF_ONE_HOP |= {"content-length", "proxy-authorization", "proxy-authenticate", "expect"}
@@ -43,7 +42,7 @@ _NOT_RELAYED = _OF_ONE_HOP | {"content-encoding", "set-cookie", "date", "server"
 
 class Access(NamedTuple):
     host: str = "127.0.0.1"  # to listen on
-    port: int = USUAL_PORT
+    port: int = servers.PROXY_PORT
     names: Sequence[str] = ()  # of this machine, beside its addresses
     origins: Sequence[str] = ()
 

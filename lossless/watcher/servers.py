@@ -11,6 +11,8 @@ from lossless.store import state
 from lossless.store.files import locked, read_bytes, replace_file
 from lossless.store.home import Home
 
+PROXY_PORT = 8002
+
 
 @contextmanager
 def as_the_service(folder: Path, url: str) -> Iterator[None]:
