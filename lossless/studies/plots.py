@@ -49,7 +49,7 @@ def stack_over_time(ax: Any, totals: Any, *, title: str, ylabel: str) -> None:
     locator = dates.AutoDateLocator(minticks=2, maxticks=6)
     ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
     ax.set(title=title, ylabel=ylabel)
-    ax.legend(loc="upper left", bbox_to_anchor=(0, -0.14), ncols=2, fontsize="small")
+    ax.legend(loc="upper left", bbox_to_anchor=(0, -0.25), ncols=2, fontsize="small")
 
 
 def log_ticks(axis: Any, values: Iterable[float]) -> None:
